@@ -1,0 +1,42 @@
+"""The two build steps that pyproject.toml cannot declare: the C kernels and the workflow."""
+
+import shutil
+from pathlib import Path
+
+from setuptools import Extension, setup
+from setuptools.command.build_py import build_py
+
+WORKFLOW = ["Snakefile", "config.yaml", "workflow", "envs"]
+
+
+class BuildWithWorkflow(build_py):
+    """Ship the workflow inside the package, where `tailwise run` finds it."""
+
+    def run(self) -> None:
+        super().run()
+        if self.editable_mode:
+            return
+        target = Path(self.build_lib, "tailwise", "_workflow")
+        shutil.rmtree(target, ignore_errors=True)
+        target.mkdir(parents=True)
+        for name in WORKFLOW:
+            copy = shutil.copytree if Path(name).is_dir() else shutil.copy
+            copy(name, target / name)
+
+
+def kernel(source: Path) -> Extension:
+    """`a/name.c` becomes the plain C library `a/_name`, which `tailwise._native` loads."""
+    return Extension(
+        ".".join([*source.parent.parts[1:], f"_{source.stem}"]),
+        sources=[source.as_posix()],
+        depends=[header.as_posix() for header in source.parent.glob("*.h")],
+        # No fused or reordered arithmetic unless the source asks for it.
+        extra_compile_args=["-O3", "-std=gnu11", "-ffp-contract=off"],
+        libraries=["m"],
+    )
+
+
+setup(
+    ext_modules=[kernel(source) for source in sorted(Path("src").rglob("*.c"))],
+    cmdclass={"build_py": BuildWithWorkflow},
+)

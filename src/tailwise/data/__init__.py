@@ -1,0 +1,1 @@
+"""Data sets: their type, readers, catalogue, synthetic data and the head/tail split."""

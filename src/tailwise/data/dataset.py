@@ -1,0 +1,125 @@
+"""The data set type, and its prepared form on disk."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._files import PathLike
+from tailwise._store import Store, write_store
+from tailwise.errors import TailwiseError
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What the columns mean. A model keeps it, to read later files as it read its training file."""
+
+    #: The id that the files gave their first feature and their first label.
+    feature_base: int = 0
+    label_base: int = 0
+    label_names: list[str] | None = None
+    #: The names of the feature columns; for raw text, the words of the training rows.
+    feature_names: list[str] | None = None
+    #: Whether the features are word counts made from raw text.
+    text: bool = False
+    #: The reader options that the user gave.
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Features `X` and 0/1 labels `Y` of the same rows, as `as_features` and `as_labels` give."""
+
+    X: sparse.csr_array
+    Y: sparse.csr_array
+
+    def __post_init__(self) -> None:
+        if self.X.shape[0] != self.Y.shape[0]:
+            raise TailwiseError(
+                f"The features have {self.X.shape[0]} rows but the labels have {self.Y.shape[0]}."
+            )
+
+    def __len__(self) -> int:
+        return int(self.X.shape[0])
+
+    def take(self, rows: np.ndarray) -> Rows:
+        return replace(self, X=self.X[rows], Y=self.Y[rows])
+
+    @property
+    def label_counts(self) -> np.ndarray:
+        """The number of positive rows of each label."""
+        return np.bincount(self.Y.indices, minlength=self.Y.shape[1])
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Training and test rows over the same columns, with the features as they were read."""
+
+    train: Rows
+    test: Rows
+    schema: Schema = field(default_factory=Schema)
+    synthetic: bool = False
+
+    def save(self, path: PathLike) -> None:
+        meta = {"schema": asdict(self.schema), "synthetic": self.synthetic}
+        with write_store(path, "dataset", meta) as store:
+            store.add("train", {"X": self.train.X, "Y": self.train.Y})
+            store.add("test", {"X": self.test.X, "Y": self.test.Y})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Dataset:
+        """Memory-map a prepared data set. Its arrays are read-only."""
+        store = Store(path, "dataset")
+        with store.reporting_damage():
+            train, test = (Rows(**store.read(part, mapped=True)) for part in ("train", "test"))
+            return cls(train, test, Schema(**store.meta["schema"]), store.meta["synthetic"])
+
+
+def as_features(X: Any) -> sparse.csr_array:
+    """Any matrix as finite float32 CSR with sorted int32 column ids. `X` is never changed."""
+    with np.errstate(over="ignore"):
+        matrix = _canonical(X, "features")
+    bad = np.flatnonzero(~np.isfinite(matrix.data))
+    if bad.size:
+        raise TailwiseError(
+            f"The features hold NaN, infinity or a value too large for float32 "
+            f"at {_place(matrix, bad[0])}."
+        )
+    return matrix
+
+
+def as_labels(Y: Any) -> sparse.csr_array:
+    """A rows × labels matrix of 0 and 1 as float32 CSR that stores only the ones."""
+    matrix = _canonical(Y, "labels")
+    bad = np.flatnonzero(matrix.data != 1)
+    if bad.size:
+        raise TailwiseError(
+            f"The labels must be 0 or 1, but {_place(matrix, bad[0])} is {matrix.data[bad[0]]:g}."
+        )
+    return matrix
+
+
+def _canonical(values: Any, what: str) -> sparse.csr_array:
+    if not sparse.issparse(values):
+        values = np.asarray(values, dtype=np.float32)
+    if values.ndim != 2:
+        raise TailwiseError(f"The {what} must be a matrix, not {values.ndim}-dimensional.")
+    matrix = sparse.csr_array(values, dtype=np.float32)
+    if max(matrix.nnz, *matrix.shape) > np.iinfo(np.int32).max:
+        raise TailwiseError(f"The {what} have over 2,147,483,647 rows, columns or entries.")
+    if not matrix.has_canonical_format or not matrix.data.all():
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    matrix.data = np.ascontiguousarray(matrix.data)
+    matrix.indices = np.ascontiguousarray(matrix.indices, dtype=np.int32)
+    matrix.indptr = np.ascontiguousarray(matrix.indptr, dtype=np.int32)
+    return matrix
+
+
+def _place(matrix: sparse.csr_array, entry: int) -> str:
+    row = np.searchsorted(matrix.indptr, entry, side="right") - 1
+    return f"row {row}, column {matrix.indices[entry]}"

@@ -1,0 +1,57 @@
+"""Split labels into head and tail, and rows into two parts."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tailwise.errors import TailwiseError
+
+#: The paper's tail is a tenth of the labels on its two sets under this size, and half above it.
+_SMALL_LABEL_SET = 1000
+
+
+@dataclass(frozen=True)
+class LabelSplit:
+    """Head and tail label ids, each ascending. A label without a positive is in neither."""
+
+    head: np.ndarray
+    tail: np.ndarray
+    fraction: float
+    #: The largest count in the tail, and how many labels on both sides have that count.
+    count_at_cut: int
+    tied_at_cut: int
+
+    def head_sample(self, size: int) -> np.ndarray:
+        """Up to `size` random head labels, ascending: the same ones for every method and seed."""
+        return np.sort(np.random.default_rng(0).permutation(self.head)[:size])
+
+
+def split_labels(counts: np.ndarray, fraction: float | None = None) -> LabelSplit:
+    """The tail is the rarest `round(fraction × labels)` labels, and at least one.
+
+    Labels are ordered by descending training count, then by id. Without a `fraction`, the tail
+    is a tenth of the labels if there are under 1,000, and half otherwise.
+    """
+    seen = np.flatnonzero(counts)
+    if seen.size == 0:
+        raise TailwiseError("No training row has a label, so there is nothing to learn.")
+    if fraction is None:
+        fraction = 0.1 if seen.size < _SMALL_LABEL_SET else 0.5
+    if not 0 < fraction <= 1:
+        raise TailwiseError(f"The tail fraction must be above 0 and at most 1, not {fraction}.")
+    order = seen[np.argsort(-counts[seen].astype(np.int64), kind="stable")]
+    cut = seen.size - max(1, round(fraction * seen.size))
+    count = int(counts[order[cut]])
+    tied = int(np.sum(counts == count))
+    return LabelSplit(np.sort(order[:cut]), np.sort(order[cut:]), fraction, count, tied)
+
+
+def split_rows(n_rows: int, held_out: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
+    """Ascending ids of the rows kept, and of a seeded random share `held_out` of them."""
+    if n_rows < 2:
+        raise TailwiseError(f"Cannot split {n_rows} sample in two: at least 2 rows are needed.")
+    size = min(max(1, round(held_out * n_rows)), n_rows - 1)
+    order = np.random.default_rng(seed).permutation(n_rows)
+    return np.sort(order[size:]), np.sort(order[:size])

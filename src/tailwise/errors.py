@@ -1,0 +1,25 @@
+"""The errors that users can mend. The command line prints them without a traceback."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from os import PathLike
+
+
+class TailwiseError(ValueError):
+    """Bad input or a bad setting. The message names the cause and, where it can, the cure."""
+
+
+def file_error(path: str | PathLike[str], cause: str, line: int | None = None) -> TailwiseError:
+    """An error that names a file and, if known, a line counted from 1."""
+    place = f"{path}" if line is None else f"{path}, line {line}"
+    return TailwiseError(f"{place}: {cause}")
+
+
+def unknown_name(kind: str, name: object, valid: Iterable[str]) -> TailwiseError:
+    """An error for a misspelt name that lists the valid ones."""
+    names = sorted(valid)
+    close = difflib.get_close_matches(str(name), names, n=1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    return TailwiseError(f"Unknown {kind} {name!r}.{hint} Valid names: {', '.join(names)}.")

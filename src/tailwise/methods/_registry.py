@@ -1,0 +1,39 @@
+"""Find a method by its name, importing that method alone."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from typing import TYPE_CHECKING, Any
+
+from tailwise import methods
+from tailwise.errors import unknown_name
+
+if TYPE_CHECKING:
+    from tailwise.methods._base import Method
+
+
+def method_names() -> list[str]:
+    modules = pkgutil.iter_modules(methods.__path__)
+    return sorted(module.name for module in modules if not module.name.startswith("_"))
+
+
+def method_class(name: str) -> type[Method]:
+    if name not in method_names():
+        raise unknown_name("method", name, method_names())
+    members = vars(importlib.import_module(f"{methods.__name__}.{name}")).values()
+    return next(
+        each for each in members if isinstance(each, type) and vars(each).get("name") == name
+    )
+
+
+def make_method(name: str, settings: dict[str, Any]) -> Method:
+    """An unfitted method, with its settings' names and values checked."""
+    cls = method_class(name)
+    valid = cls().get_params()
+    for key in settings:
+        if key not in valid:
+            raise unknown_name(f"{name} setting", key, valid)
+    method = cls(**settings)
+    method._check_settings()
+    return method

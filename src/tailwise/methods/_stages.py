@@ -1,0 +1,54 @@
+"""How a method describes its training, so that threads and cluster jobs can share it out.
+
+Training is a few *stages*, run in order. A stage is a list of independent *tasks*, such as a block
+of labels or a tree, and each task returns one *part* of the model. The tasks depend only on the
+data and the settings, and a shard is any subset of them, so sharding cannot change a result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from tailwise._store import Group
+from tailwise.data.dataset import Rows
+
+Part = Group
+Task = Callable[[], Part]
+
+
+@dataclass(frozen=True)
+class Size:
+    """The size of a data set, from which costs are estimated. `nonzeros` counts training rows."""
+
+    rows: int
+    features: int
+    labels: int
+    nonzeros: int
+    positives: int
+    test_rows: int
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough estimate for a whole stage, or for ranking the test rows."""
+
+    #: CPU seconds on one current core.
+    seconds: float
+    #: The peak memory of one running task, beyond the interpreter and the data set.
+    megabytes: float = 0.0
+    #: About how many tasks there are: more shards than this are of no use.
+    tasks: int = 1
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    #: Makes the tasks from the weighted training rows. Every shard calls it, so what it prepares
+    #: for the tasks to share should be cheap beside them. Tasks may run on several threads.
+    tasks: Callable[[Rows], Sequence[Task]]
+    cost: Callable[[Size], Cost]
+    #: All that the stage's result depends on besides the weighted rows and earlier stages, if that
+    #: is less than every setting. Runs that agree on it share the stage.
+    depends_on: Mapping[str, Any] | None = None

@@ -1,0 +1,55 @@
+"""The simplest baseline for rare labels: cosine to the mean of a label's training rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import row_slices, slices, thread_map
+from tailwise.data.dataset import Rows
+from tailwise.data.weighting import unit_rows
+from tailwise.methods._base import Method
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.ranking import Block
+
+_LABELS_PER_PART = 2048
+
+
+class Centroid(Method):
+    """Ranks labels by the cosine between a row and the mean of the label's training rows."""
+
+    name = "centroid"
+    _title = "Centroid"
+    _seeded = False
+
+    def _stages(self) -> list[Stage]:
+        return [Stage("centroids", self._tasks, self._cost)]
+
+    def _tasks(self, train: Rows) -> list[Task]:
+        rows_of_label = train.Y.T.tocsr()
+
+        def fit(labels: np.ndarray) -> Part:
+            return {"labels": labels, "centroids": unit_rows(rows_of_label[labels] @ train.X)}
+
+        seen = np.flatnonzero(self.label_counts_)
+        return [partial(fit, seen[block]) for block in slices(len(seen), _LABELS_PER_PART)]
+
+    def _cost(self, size: Size) -> Cost:
+        entries = size.positives * size.nonzeros / size.rows
+        tasks = -(-size.labels // _LABELS_PER_PART)
+        return Cost(entries * 3e-8, entries / tasks * 1e-4, tasks)
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        X = unit_rows(X)
+
+        def score(ids: np.ndarray, centroids: sparse.csr_array, rows: slice) -> Block:
+            return Block(rows.start, ids, (X[rows] @ centroids).toarray())
+
+        for part in self.parts_["centroids"]:
+            wanted = np.isin(part["labels"], labels)
+            ids, centroids = part["labels"][wanted], part["centroids"][wanted].T.tocsr()
+            blocks = row_slices(X.shape[0], len(ids))
+            yield from thread_map(partial(score, ids, centroids), blocks, self._threads)

@@ -1,0 +1,21 @@
+"""Which ranked labels are true: the one place where rankings meet the truth."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse
+
+
+def hit_matrix(truth: sparse.csr_array, ranked: np.ndarray) -> np.ndarray:
+    """For `ranked` label ids (rows × depth), whether each is among its row's true labels.
+
+    `truth` is canonical CSR, as `as_labels` gives.
+    """
+    width = np.int64(max(truth.shape[1], ranked.max(initial=0) + 1))
+    row_starts = np.arange(truth.shape[0], dtype=np.int64) * width
+    true_cells = np.repeat(row_starts, np.diff(truth.indptr)) + truth.indices
+    if true_cells.size == 0:
+        return np.zeros(ranked.shape, bool)
+    cells = row_starts[:, None] + ranked
+    nearest = np.minimum(np.searchsorted(true_cells, cells), true_cells.size - 1)
+    return np.asarray(true_cells[nearest] == cells)

@@ -1,0 +1,77 @@
+/* Keep each row's best labels in a heap whose root is the worst label kept.
+ * "Better" is a higher score, then a lower id: a total order, so the result does not depend on
+ * the order in which labels arrive. */
+#include <math.h>
+#include <stdint.h>
+
+static inline int worse(float score_a, int32_t id_a, float score_b, int32_t id_b) {
+    return score_a < score_b || (score_a == score_b && id_a > id_b);
+}
+
+static void replace_root(float *scores, int32_t *ids, int64_t size, float score, int32_t id) {
+    int64_t at = 0;
+    for (int64_t child = 1; child < size; child = 2 * at + 1) {
+        if (child + 1 < size && worse(scores[child + 1], ids[child + 1], scores[child], ids[child]))
+            child++;
+        if (!worse(scores[child], ids[child], score, id)) break;
+        scores[at] = scores[child];
+        ids[at] = ids[child];
+        at = child;
+    }
+    scores[at] = score;
+    ids[at] = id;
+}
+
+/* Offer the given columns of a rows x width block. Returns 1 if one of them holds a NaN. */
+int offer(const float *block, int64_t rows, int64_t width, const int32_t *columns,
+          const int32_t *column_ids, int64_t n_columns, float *heap_scores, int32_t *heap_ids,
+          int64_t depth) {
+    for (int64_t row = 0; row < rows; row++) {
+        const float *offered = block + row * width;
+        float *scores = heap_scores + row * depth;
+        int32_t *ids = heap_ids + row * depth;
+        for (int64_t c = 0; c < n_columns; c++) {
+            float score = offered[columns[c]];
+            if (score < scores[0]) continue;
+            if (isnan(score)) return 1;
+            if (score > -INFINITY && worse(scores[0], ids[0], score, column_ids[c]))
+                replace_root(scores, ids, depth, score, column_ids[c]);
+        }
+    }
+    return 0;
+}
+
+/* Offer the entries of a CSR matrix. */
+void offer_sparse(const float *values, const int32_t *value_ids, const int64_t *indptr,
+                  int64_t rows, float *heap_scores, int32_t *heap_ids, int64_t depth) {
+    for (int64_t row = 0; row < rows; row++) {
+        float *scores = heap_scores + row * depth;
+        int32_t *ids = heap_ids + row * depth;
+        for (int64_t at = indptr[row]; at < indptr[row + 1]; at++)
+            if (values[at] > -INFINITY && worse(scores[0], ids[0], values[at], value_ids[at]))
+                replace_root(scores, ids, depth, values[at], value_ids[at]);
+    }
+}
+
+/* Sort each heap best first, and fill its empty places with the lowest unused ids of the set. */
+void finish(float *heap_scores, int32_t *heap_ids, int64_t rows, int64_t depth,
+            const int32_t *label_set) {
+    for (int64_t row = 0; row < rows; row++) {
+        float *scores = heap_scores + row * depth;
+        int32_t *ids = heap_ids + row * depth;
+        for (int64_t last = depth - 1; last > 0; last--) {
+            float score = scores[last];
+            int32_t id = ids[last];
+            scores[last] = scores[0];
+            ids[last] = ids[0];
+            replace_root(scores, ids, last, score, id);
+        }
+        int64_t scored = depth;
+        while (scored > 0 && scores[scored - 1] == -INFINITY) scored--;
+        for (int64_t place = scored, next = 0; place < depth; next++) {
+            int used = 0;
+            for (int64_t i = 0; i < scored; i++) used |= ids[i] == label_set[next];
+            if (!used) ids[place++] = label_set[next];
+        }
+    }
+}

@@ -1,0 +1,52 @@
+"""The ranking type and its file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from tailwise._files import PathLike
+from tailwise._store import Store, write_store
+
+DEFAULT_DEPTH = 100
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """Each row's best labels within a label set, best first, with ties to the lower label id.
+
+    Every row has the same depth: the depth asked for, or the size of the label set if that is
+    smaller. A label that got no score has the score -inf.
+    """
+
+    #: Label ids (int32) and their scores (float32), each rows × depth.
+    labels: np.ndarray
+    scores: np.ndarray
+    #: The ids of the labels that were ranked, ascending.
+    label_set: np.ndarray
+    #: Whether the scores estimate the probability that a label is observed.
+    probabilities: bool = False
+    #: A score at or below this says nothing of the row, such as 0 from a neighbour vote.
+    floor: float = -np.inf
+
+    @property
+    def scored(self) -> np.ndarray:
+        """How many of each row's ranked labels have a score above the floor."""
+        return np.asarray(np.sum(self.scores > self.floor, axis=1))
+
+
+def save_rankings(path: PathLike, rankings: Mapping[str, Ranking], meta: Mapping[str, Any]) -> None:
+    """Store one method's rankings of the same rows, by the name of their label set."""
+    with write_store(path, "ranking", meta) as store:
+        for name, ranking in rankings.items():
+            store.add(name, {each.name: getattr(ranking, each.name) for each in fields(ranking)})
+
+
+def load_rankings(path: PathLike) -> tuple[dict[str, Ranking], dict[str, Any]]:
+    """The rankings and the `meta` that `save_rankings` was given."""
+    store = Store(path, "ranking")
+    with store.reporting_damage():
+        return {name: Ranking(**store.read(name)) for name in store.groups}, store.meta

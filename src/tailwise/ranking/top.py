@@ -1,0 +1,118 @@
+"""Turn scores into rankings a block at a time, without holding rows × labels."""
+
+from __future__ import annotations
+
+from ctypes import c_int, c_int64
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tailwise import _native
+from tailwise.errors import TailwiseError
+from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
+
+_LIBRARY = "tailwise.ranking._heaps"
+_FLOATS, _IDS = _native.array(np.float32), _native.array(np.int32)
+_HEAPS = (_FLOATS, _IDS, c_int64)
+_NAN = "The scores hold NaN, which cannot be ranked."
+
+
+class Block(NamedTuple):
+    """Dense `scores` of the `labels` for consecutive rows, from `first_row` on."""
+
+    first_row: int
+    labels: np.ndarray
+    scores: np.ndarray
+
+
+class TopK:
+    """Collects each row's `depth` best labels of `label_set`. Offer each (row, label) once."""
+
+    def __init__(self, n_rows: int, label_set: np.ndarray, depth: int) -> None:
+        self._label_set = np.unique(label_set).astype(np.int32)
+        if depth < 1 or self._label_set.size == 0:
+            raise TailwiseError("A ranking needs at least one label and a k of at least 1.")
+        self._depth = min(depth, self._label_set.size)
+        self._scores = np.full((n_rows, self._depth), -np.inf, np.float32)
+        self._ids = np.full((n_rows, self._depth), -1, np.int32)
+
+    def add(self, block: Block) -> None:
+        """Offer a block. Its labels outside the label set are passed over."""
+        scores = np.ascontiguousarray(block.scores, np.float32)
+        rows = slice(block.first_row, block.first_row + len(scores))
+        if scores.shape != (len(self._scores[rows]), len(block.labels)):
+            raise ValueError(f"A block of shape {scores.shape} does not fit its rows and labels.")
+        columns = np.flatnonzero(np.isin(block.labels, self._label_set)).astype(np.int32)
+        ids = block.labels[columns].astype(np.int32)
+        offer = _native.function(
+            _LIBRARY, "offer", c_int, _FLOATS, c_int64, c_int64, _IDS, _IDS, c_int64, *_HEAPS
+        )
+        heaps = self._scores[rows], self._ids[rows], self._depth
+        if offer(scores, *scores.shape, columns, ids, len(ids), *heaps):
+            raise TailwiseError(_NAN)
+
+    def add_sparse(self, scores: sparse.csr_array) -> None:
+        """Offer the stored entries of a matrix of all rows, stored zeros included."""
+        if scores.shape[0] != len(self._scores):
+            raise ValueError(f"Scores of {scores.shape[0]} rows do not fit {len(self._scores)}.")
+        if np.isnan(scores.data).any():
+            raise TailwiseError(_NAN)
+        wanted = np.isin(scores.indices, self._label_set)
+        values = np.where(wanted, scores.data, -np.inf).astype(np.float32)
+        offer = _native.function(
+            _LIBRARY, "offer_sparse", None, _FLOATS, _IDS, _native.array(np.int64), c_int64, *_HEAPS
+        )
+        ids, starts = scores.indices.astype(np.int32), scores.indptr.astype(np.int64)
+        offer(values, ids, starts, len(self._scores), self._scores, self._ids, self._depth)
+
+    def finish(self, *, probabilities: bool = False, floor: float = -np.inf) -> Ranking:
+        """The ranking. Call this once, after the last block."""
+        finish = _native.function(_LIBRARY, "finish", None, _FLOATS, _IDS, c_int64, c_int64, _IDS)
+        finish(self._scores, self._ids, *self._scores.shape, self._label_set)
+        return Ranking(self._ids, self._scores, self._label_set, probabilities, floor)
+
+
+def rank_scores(
+    scores: Any,
+    k: int = DEFAULT_DEPTH,
+    labels: np.ndarray | None = None,
+    *,
+    probabilities: bool = False,
+) -> Ranking:
+    """Rank the `labels` (by default all) by a rows × labels matrix of scores.
+
+    In a sparse matrix, a label that is not stored ranks below every stored one, even a negative.
+    """
+    scores = sparse.csr_array(scores) if sparse.issparse(scores) else np.asarray(scores)
+    top = TopK(scores.shape[0], np.arange(scores.shape[1]) if labels is None else labels, k)
+    if sparse.issparse(scores):
+        if not scores.has_canonical_format:
+            scores = scores.copy()
+            scores.sum_duplicates()
+        top.add_sparse(_within_float32(scores))
+    else:
+        top.add(Block(0, np.arange(scores.shape[1]), _float32_in_order(scores)))
+    return top.finish(probabilities=probabilities)
+
+
+def _within_float32(scores: sparse.csr_array) -> sparse.csr_array:
+    data = _float32_in_order(scores.data)
+    return sparse.csr_array((data, scores.indices, scores.indptr), scores.shape)
+
+
+def _float32_in_order(values: np.ndarray) -> np.ndarray:
+    """`values` as float32, with distinct ones moved apart where rounding would tie them."""
+    with np.errstate(over="ignore"):
+        rounded = values.astype(np.float32)
+    if np.array_equal(rounded, values) or np.isnan(values).any():
+        return rounded
+    distinct, position = np.unique(values, return_inverse=True)
+    largest = np.finfo(np.float32).max
+    bits = np.clip(distinct, -largest / 2, largest / 2).astype(np.float32).view(np.int32)
+    # Number the floats in order, make the numbers rise strictly, and turn them back.
+    steps = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) - np.arange(len(bits))
+    steps = np.minimum.accumulate(steps[::-1])[::-1] + np.arange(len(bits))
+    spread = np.sign(steps) * np.abs(steps).astype(np.int32).view(np.float32)
+    spread = np.where(np.isinf(distinct), distinct, spread)
+    return np.asarray(spread.astype(np.float32)[position].reshape(values.shape))

@@ -1,0 +1,40 @@
+"""Validation splits, and choosing a setting on them. Test rows never come here."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import Rows
+from tailwise.data.split import split_rows
+from tailwise.metrics.hits import hit_matrix
+from tailwise.ranking import Ranking
+
+VALIDATION_SHARE = 0.2
+VALIDATION_DEPTH = 5
+
+
+def validation_split(
+    train: Rows, share: float = VALIDATION_SHARE, seed: int = 0
+) -> tuple[Rows, Rows]:
+    """The rows to fit on and the rows to validate on.
+
+    The split takes the only positive of some labels, so find the tail again on the first part.
+    """
+    kept, held_out = split_rows(len(train), share, seed)
+    return train.take(kept), train.take(held_out)
+
+
+def validation_score(truth: sparse.csr_array, ranking: Ranking) -> float:
+    """The mean of P@1, P@3 and P@5, which is steadier than any one of them."""
+    hits = hit_matrix(truth, ranking.labels)
+    return float(np.mean([hits[:, :k].sum(axis=1).mean() / k for k in (1, 3, 5)]))
+
+
+def combinations(grid: Mapping[str, Sequence[Any]]) -> list[dict[str, Any]]:
+    """Every way to take one value of each setting, in the order given."""
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]

@@ -1,0 +1,118 @@
+"""What every method promises. A new method is tested here as soon as its file exists."""
+
+import functools
+import zipfile
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.base import clone
+
+from tailwise import TailwiseError, load_model
+from tailwise.methods._file import merge_shards
+from tailwise.methods._registry import make_method, method_names
+from tailwise.methods._stages import Size
+from tailwise.metrics.hits import hit_matrix
+from tests.support import toy_data
+
+pytestmark = pytest.mark.parametrize("name", method_names())
+DATA = toy_data()
+
+
+def new(name, **settings):
+    return make_method(name, {"tail_fraction": 0.4} | settings)
+
+
+@functools.cache
+def fitted(name):
+    return new(name).fit(DATA.train.X, DATA.train.Y)
+
+
+def assert_same_scores(first, second):
+    expected = first.decision_function(DATA.test.X)
+    np.testing.assert_array_equal(second.decision_function(DATA.test.X), expected)
+
+
+def test_ranks_the_tail_far_better_than_chance(name):
+    ranking = fitted(name).top_k(DATA.test.X, 1, "tail")
+    chance = DATA.test.Y[:, ranking.label_set].mean()
+    assert hit_matrix(DATA.test.Y, ranking.labels).mean() > 3 * chance
+
+
+def test_top_k_is_a_stable_sort_of_the_scores(name):
+    model = fitted(name)
+    ranking = model.top_k(DATA.test.X, 7)
+    scores = model.decision_function(DATA.test.X)[:, ranking.label_set]
+    order = np.argsort(-scores, axis=1, kind="stable")[:, :7]
+    np.testing.assert_array_equal(ranking.labels, ranking.label_set[order])
+
+
+def test_scores_depend_on_neither_the_other_labels_nor_the_other_rows(name):
+    model = fitted(name)
+    some = model.tail_labels_[::3]
+    expected = model.decision_function(DATA.test.X)[5:20, some]
+    assert np.isfinite(expected).all()
+    found = model.decision_function(DATA.test.X[5:20], some)
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+
+
+def test_a_label_without_a_positive_ranks_last_or_is_refused(name):
+    model = fitted(name)
+    if model._tail_only:
+        with pytest.raises(TailwiseError, match="tail labels only"):
+            model.top_k(DATA.test.X, labels="all")
+    else:
+        assert (model.top_k(DATA.test.X, 1000).labels[:, -1] == 29).all()
+
+
+def test_a_saved_model_scores_the_same_and_holds_no_pickle(name, tmp_path):
+    fitted(name).save(tmp_path / "model")
+    assert_same_scores(fitted(name), load_model(tmp_path / "model"))
+    with zipfile.ZipFile(tmp_path / "model") as archive:
+        for member in set(archive.namelist()) - {"manifest.json"}:
+            assert np.load(archive.open(member), allow_pickle=False).dtype != object
+
+
+def test_shards_give_the_model_that_one_fit_gives(name, tmp_path):
+    files = []
+    for stage in new(name)._plan():
+        earlier = list(files)
+        for shard in range(3):
+            method = new(name)
+            rows = method._begin(DATA.train.X, DATA.train.Y)
+            files.append(tmp_path / f"{stage.name}-{shard}")
+            method._fit_shard(stage.name, rows, shard, 3, earlier, files[-1])
+    merge_shards(files, tmp_path / "merged")
+    assert_same_scores(fitted(name), load_model(tmp_path / "merged"))
+
+
+def test_threads_change_nothing(name):
+    assert_same_scores(fitted(name), new(name, n_jobs=2).fit(DATA.train.X, DATA.train.Y))
+
+
+def test_the_seed_and_the_cut_matter_only_where_declared(name):
+    model = fitted(name)
+    ignored = {"random_state": 7, "tail_fraction": 0.2}
+    ignored = {key: ignored[key] for key in ignored if key not in model._result_settings()}
+    assert_same_scores(model, clone(model).set_params(**ignored).fit(DATA.train.X, DATA.train.Y))
+
+
+def test_odd_rows_work_and_read_only_input_stays_untouched(name):
+    X = np.array([[1, 0, 2], [1, 0, 2], [0, 0, 0], [0, 3, -1], [1, 0, 2], [0, 1, 0]], np.float32)
+    Y = np.array([[1, 1, 0], [1, 0, 0], [1, 0, 1], [1, 0, 0], [0, 0, 0], [1, 0, 0]], np.float32)
+    X, Y = sparse.csr_array(X), sparse.csr_array(Y)
+    for array in (X.data, X.indices, X.indptr, Y.data, Y.indices, Y.indptr):
+        array.flags.writeable = False
+    model = new(name, tail_fraction=0.7).fit(X, Y)
+    assert np.isfinite(model.decision_function(X, "tail")).all()
+
+
+def test_costs_are_estimated_without_data(name):
+    small, large = (
+        Size(1000, 500, 100, 30_000, 3000, 200),
+        Size(10**5, 10**5, 10**4, 10**7, 10**6, 10**4),
+    )
+    seconds = [
+        sum(stage.cost(size).seconds for stage in new(name)._plan()) for size in (small, large)
+    ]
+    assert 0 < seconds[0] < seconds[1]
