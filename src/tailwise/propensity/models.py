@@ -1,0 +1,218 @@
+"""Propensity models. Each has `fit`, and then `propensities_`: one value in (0, 1] per label.
+
+`JPV` needs only the training labels. The others also need a bias-controlled sample: rows in
+which every relevant label had the same known chance of being observed.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from tailwise.data.dataset import as_labels
+from tailwise.errors import TailwiseError, unknown_name
+
+#: Estimated propensities are clipped to this, so no label weighs more than 1,000 others.
+SMALLEST = 1e-3
+
+_TARGETS = {"inverse": np.reciprocal, "log": np.log}
+
+
+def jpv(counts: Any, n_rows: float, a: float, b: float) -> np.ndarray:
+    """The formula of Jain, Prabhu and Varma (2016), for labels seen `counts` times."""
+    odds = (math.log(n_rows) - 1) * ((b + 1) / (np.asarray(counts, np.float64) + b)) ** a
+    return np.asarray(1 / (1 + odds))
+
+
+def smoothed_priors(counts: np.ndarray, n_rows: int) -> np.ndarray:
+    """Label frequencies with one imagined positive each, so that none is zero."""
+    return (counts + 1) / (n_rows + 1)
+
+
+@dataclass(eq=False)
+class JPV:
+    """p = 1 / (1 + (ln n − 1) · ((b + 1) / (count + b))^a), with given constants."""
+
+    a: float = 0.55
+    b: float = 1.5
+
+    def fit(self, Y: Any) -> Self:
+        """Count the labels of the training rows `Y`."""
+        counts, n_rows = _counts(Y)
+        if not (_is_number(self.a) and _is_number(self.b) and self.a >= 0 and self.b > 0):
+            raise TailwiseError(
+                f"JPV needs numbers a ≥ 0 and b > 0, not a={self.a!r} and b={self.b!r}."
+            )
+        _check_jpv_rows(n_rows)
+        with np.errstate(over="ignore"):
+            propensities = jpv(counts, n_rows, self.a, self.b)
+        if not propensities.all():
+            raise TailwiseError(f"JPV with a={self.a} and b={self.b} gives a propensity of 0.")
+        self.parameters_ = {"a": float(self.a), "b": float(self.b)}
+        self.propensities_ = propensities
+        return self
+
+
+@dataclass(eq=False)
+class Direct:
+    """Each label's own estimate: its training frequency over its true frequency."""
+
+    def fit(self, Y: Any, controlled: Any, controlled_propensity: float) -> Self:
+        """Compare the training labels `Y` with the labels of a `controlled` sample.
+
+        In that sample, each relevant label was observed with `controlled_propensity`: 1 if its
+        rows were labelled in full, 0.01 if each was checked for a random 1% of the labels.
+        """
+        if not (_is_number(controlled_propensity) and 0 < controlled_propensity <= 1):
+            raise TailwiseError(
+                "The controlled propensity must be above 0 and at most 1, "
+                f"not {controlled_propensity!r}."
+            )
+        counts, n_rows = _counts(Y)
+        found, n_controlled = _counts(controlled)
+        if len(found) != len(counts):
+            raise TailwiseError(
+                f"The training rows have {len(counts)} labels, "
+                f"but the controlled sample has {len(found)}."
+            )
+        if not found.any():
+            raise TailwiseError("The controlled sample has no label, so it measures nothing.")
+        true_priors = smoothed_priors(found, n_controlled) / controlled_propensity
+        self.parameters_: dict[str, float] = {}
+        self.propensities_ = np.clip(smoothed_priors(counts, n_rows) / true_priors, SMALLEST, 1)
+        return self
+
+
+@dataclass(eq=False)
+class _Curve:
+    """A curve of label frequency, fitted to the direct estimates by bounded least squares."""
+
+    #: What the squared error compares: `inverse` (1 / p) or `log` (ln p).
+    target: str = "inverse"
+
+    _names: ClassVar[tuple[str, ...]]
+    _bounds: ClassVar[tuple[tuple[float, ...], tuple[float, ...]]]
+
+    def fit(self, Y: Any, controlled: Any, controlled_propensity: float) -> Self:
+        """Fit the curve to the estimates of `Direct`, which describes the arguments."""
+        measured = Direct().fit(Y, controlled, controlled_propensity).propensities_
+        return self._fit_measured(*_counts(Y), measured)
+
+    def _fit_measured(self, counts: np.ndarray, n_rows: int, measured: np.ndarray) -> Self:
+        from scipy.optimize import least_squares
+
+        if self.target not in _TARGETS:
+            raise unknown_name("fit target", self.target, _TARGETS)
+        scale = _TARGETS[self.target]
+        # Labels of one count share a point of the curve, so their mean can stand for them.
+        distinct, group, sizes = np.unique(counts, return_inverse=True, return_counts=True)
+        means, weights = np.bincount(group, scale(measured)) / sizes, np.sqrt(sizes)
+        priors = smoothed_priors(distinct, n_rows)
+
+        def curve(parameters: np.ndarray) -> np.ndarray:
+            with np.errstate(over="ignore", divide="ignore"):
+                return np.clip(self._curve(priors, n_rows, *parameters), 1e-6, 1e6)
+
+        def residuals(parameters: np.ndarray) -> np.ndarray:
+            return np.asarray(weights * (scale(curve(parameters)) - means))
+
+        fits = [
+            least_squares(
+                residuals,
+                np.clip(start, *self._bounds),
+                bounds=self._bounds,
+                x_scale="jac",
+                max_nfev=300,
+            )
+            for start in self._starts(priors.max())
+        ]
+        best = min(fits, key=lambda each: each.cost).x
+        self.parameters_ = dict(zip(self._names, best.tolist(), strict=True))
+        self.propensities_ = np.clip(curve(best), SMALLEST, 1)[group]
+        return self
+
+    def _curve(self, priors: np.ndarray, n_rows: int, *parameters: float) -> np.ndarray:
+        raise NotImplementedError
+
+    def _starts(self, top_prior: float) -> list[tuple[float, ...]]:
+        raise NotImplementedError
+
+
+class FittedJPV(_Curve):
+    """JPV's formula, with a and b fitted to a controlled sample."""
+
+    _names = ("a", "b")
+    _bounds = ((-5, -0.99), (5, 1e4))
+
+    def _curve(self, priors: np.ndarray, n_rows: int, *parameters: float) -> np.ndarray:
+        _check_jpv_rows(n_rows)
+        a, b = parameters
+        return jpv(np.maximum(n_rows * priors, 1e-9 - b), n_rows, a, b)
+
+    def _starts(self, top_prior: float) -> list[tuple[float, ...]]:
+        return [(0.55, 1.5), (-0.1, 1.5), (0.5, 50)]
+
+
+class PowerLaw(_Curve):
+    """p = (β · frequency)^γ, fitted to a controlled sample."""
+
+    _names = ("beta", "gamma")
+    _bounds = ((1e-6, 0), (1e6, 5))
+
+    def _curve(self, priors: np.ndarray, n_rows: int, *parameters: float) -> np.ndarray:
+        beta, gamma = parameters
+        return np.asarray((beta * priors) ** gamma)
+
+    def _starts(self, top_prior: float) -> list[tuple[float, ...]]:
+        return [(1, 0.5), (1 / top_prior, 1)]
+
+
+class Richards(_Curve):
+    """p = c + (d − c) / (e + f · exp(−g · frequency))^(1/h), fitted to a controlled sample.
+
+    Many sets of parameters give the same curve, so read `propensities_`, not `parameters_`.
+    """
+
+    _names = ("c", "d", "e", "f", "g", "h")
+    _bounds = ((-1, 0, 0.1, 0, 0, 0.01), (1, 1, 10, 1e3, 1e5, 10))
+
+    def _curve(self, priors: np.ndarray, n_rows: int, *parameters: float) -> np.ndarray:
+        c, d, e, f, g, h = parameters
+        return np.asarray(c + (d - c) / (e + f * np.exp(-g * priors)) ** (1 / h))
+
+    def _starts(self, top_prior: float) -> list[tuple[float, ...]]:
+        return [(0, 0.2, 1, 1, g / top_prior, h) for g in (3, 30) for h in (0.2, 1)]
+
+
+#: The models that are fitted to a controlled sample, by their name in settings and results.
+CONTROLLED_MODELS: dict[str, type[Direct | _Curve]] = {
+    "jpv-fitted": FittedJPV,
+    "power-law": PowerLaw,
+    "richards": Richards,
+    "direct": Direct,
+}
+
+
+def fit_error(propensities: np.ndarray, reference: np.ndarray) -> float:
+    """The mean squared difference in 1 / p, the weight that a label gets in PSP@k."""
+    return float(np.mean((1 / propensities - 1 / reference) ** 2))
+
+
+def _counts(Y: Any) -> tuple[np.ndarray, int]:
+    labels = as_labels(Y)
+    return np.bincount(labels.indices, minlength=labels.shape[1]), labels.shape[0]
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _check_jpv_rows(n_rows: int) -> None:
+    if n_rows < 3:
+        raise TailwiseError(
+            f"JPV needs at least 3 training rows: with {n_rows}, its formula gives no probability."
+        )
