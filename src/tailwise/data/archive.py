@@ -1,0 +1,70 @@
+"""Read a data set from SciPy sparse files inside a `.tar.gz`. Nothing is unpacked to disk."""
+
+from __future__ import annotations
+
+import gzip
+import io
+import tarfile
+import zlib
+from collections.abc import Sequence
+from pathlib import Path, PurePosixPath
+
+from scipy import sparse
+
+from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
+from tailwise.data.download import BadFile
+from tailwise.errors import TailwiseError
+
+
+def read_archive(path: Path, members: Sequence[str]) -> Dataset:
+    """`members` name the training features and labels, then the test features and labels."""
+    found = _matrices(path, members)
+    for member in members:
+        if member not in found:
+            raise BadFile(f"the archive does not hold {member}")
+    X, Y, test_X, test_Y = (found[member] for member in members)
+    if (X.shape[1], Y.shape[1]) != (test_X.shape[1], test_Y.shape[1]):
+        raise BadFile("its training and test matrices differ in their numbers of columns")
+    try:
+        return Dataset(
+            Rows(as_features(X), as_labels(Y)), Rows(as_features(test_X), as_labels(test_Y))
+        )
+    except TailwiseError as error:
+        raise BadFile(f"its matrices are not valid ({error})") from None
+
+
+def _matrices(path: Path, wanted: Sequence[str]) -> dict[str, sparse.csr_array]:
+    found = {}
+    try:
+        with gzip.open(path) as stream, tarfile.open(fileobj=stream, mode="r|") as archive:
+            for member in archive:
+                name = _safe_name(member)
+                if name in wanted and (content := archive.extractfile(member)):
+                    found[name] = _matrix(name, content.read())
+            while stream.read(1 << 20):  # gzip verifies its own checksum only at the very end.
+                pass
+    except (EOFError, gzip.BadGzipFile, tarfile.TarError, zlib.error) as error:
+        raise BadFile(f"it is cut short, damaged or not a .tar.gz archive ({error})") from None
+    return found
+
+
+def _safe_name(member: tarfile.TarInfo) -> str:
+    """Refuse what would harm a user who unpacks the archive that we have kept."""
+    name = PurePosixPath(member.name.replace("\\", "/"))
+    if name.is_absolute() or ".." in name.parts:
+        raise BadFile(f"the archive's member {member.name!r} lies outside its folder")
+    if not (member.isfile() or member.isdir()):
+        raise BadFile(f"the archive's member {member.name!r} is a link or a special file")
+    return str(name)
+
+
+def _matrix(name: str, content: bytes) -> sparse.csr_array:
+    try:
+        matrix = sparse.load_npz(io.BytesIO(content))
+        if hasattr(matrix, "check_format"):
+            matrix.check_format()  # Conversions trust the indices.
+        return sparse.csr_array(matrix)
+    except MemoryError:
+        raise
+    except Exception:
+        raise BadFile(f"the archive's member {name} is not a valid SciPy sparse file") from None

@@ -1,0 +1,186 @@
+# The data sets known by name. `Entry` in catalogue.py explains each key and gives its default.
+#
+# `forms` lists, for each group of splits, the sets of files that can serve. Only the first set is
+# ever downloaded; the others are accepted from a mirror. Training files come before test files.
+
+bibtex:
+  title: Bibtex
+  credit: Katakis, Tsoumakas and Vlahavas, 2008
+  tail_fraction: 0.1
+  shape: {training rows: 4880, test rows: 2515, features: 1836, labels: 159}
+  forms:
+    default: [[bibtex.mat]]
+    xc: [[Bibtex_data.txt, Bibtex_trSplit.txt, Bibtex_tstSplit.txt]]
+  files:
+    Bibtex_data.txt:
+      size: 6889089
+      sha256: 9768a851d74823f125c5344d17eb2b1741f1615c926ba8b8387f5e76dfd53d24
+      addresses:
+        - https://raw.githubusercontent.com/theGuyWithBlackTie/Deep-Extreme-Multi-Label-Learning/e90e4fb5ebeba009358af529594db2201f8f434c/data/Bibtex-small/Bibtex_data.txt
+    Bibtex_trSplit.txt:
+      size: 236753
+      sha256: 99c4b1f878bb3a43f547c2e6996e6c13477a777463bb77e9dae13b3b96569927
+      addresses:
+        - https://raw.githubusercontent.com/theGuyWithBlackTie/Deep-Extreme-Multi-Label-Learning/e90e4fb5ebeba009358af529594db2201f8f434c/data/Bibtex-small/Bibtex_trSplit.txt
+    Bibtex_tstSplit.txt:
+      size: 121927
+      sha256: f51c5d01b0d2b5386ff0c1c26cdfcc8e92124f4e07022049468c672624df3651
+      addresses:
+        - https://raw.githubusercontent.com/theGuyWithBlackTie/Deep-Extreme-Multi-Label-Learning/e90e4fb5ebeba009358af529594db2201f8f434c/data/Bibtex-small/Bibtex_tstSplit.txt
+    bibtex.mat:
+      size: 998081
+      sha256: f4b7601e25a8def5a574ab97208dc555e90e7553ae2cd77d8ed5899a935d2950
+      addresses:
+        - https://raw.githubusercontent.com/Stomach-ache/AdaTTL/68fff7811ab618ba6cfd90ca4e80828701131706/dataset/bibtex.mat
+
+delicious:
+  title: Delicious
+  credit: Tsoumakas, Katakis and Vlahavas, 2008
+  tail_fraction: 0.1
+  shape: {training rows: 12920, test rows: 3185, features: 500, labels: 983}
+  forms:
+    default: [[delicious.mat]]
+    xc: [[Delicious_data.txt, delicious_trSplit.txt, delicious_tstSplit.txt]]
+  files:
+    Delicious_data.txt:
+      size: 4981827
+      sha256: 7c6732b0ba3e2acb8b6f8cd147b83107f798e50fedf47c3429f549d53d971b9b
+      addresses:
+        - https://raw.githubusercontent.com/JinseokNam/CLPRNN/eae6c424fee65b3a00c07375d2c8a69549a87a54/data/Delicious/Delicious_data.txt
+    delicious.mat:
+      size: 1001823
+      sha256: 1f6da6edefc426234fec457ee4958753366146f41cc3fedd6bf6cbc7f40ebf7a
+      addresses:
+        - https://raw.githubusercontent.com/Stomach-ache/AdaTTL/68fff7811ab618ba6cfd90ca4e80828701131706/dataset/delicious.mat
+    delicious_trSplit.txt:
+      size: 686088
+      sha256: 8dbe2f693e62ae6e45ee617db8372fd5f547f4bb2f59e17c47f55c97b7977d1e
+      addresses:
+        - https://raw.githubusercontent.com/JinseokNam/CLPRNN/eae6c424fee65b3a00c07375d2c8a69549a87a54/data/Delicious/delicious_trSplit.txt
+    delicious_tstSplit.txt:
+      size: 169152
+      sha256: aac14f9f84e6fe3f77d81db8ceb04be935e72adf22d9284d78d58d7763f242fa
+      addresses:
+        - https://raw.githubusercontent.com/JinseokNam/CLPRNN/eae6c424fee65b3a00c07375d2c8a69549a87a54/data/Delicious/delicious_tstSplit.txt
+
+eurlex:
+  title: EUR-Lex
+  credit: Loza Mencía and Fürnkranz, 2008
+  shape: {training rows: 15539, test rows: 3809, features: 5000, labels: 3993}
+  note: The EUR-Lex with 186,104 features that PECOS and LIBSVM serve is another data set.
+  forms:
+    default: [[eurlex_train.txt, eurlex_test.txt]]
+  files:
+    eurlex_train.txt:
+      git_blob: 002fcbb4dfe516224f91c311f4940a8be9215188
+      addresses:
+        - https://raw.githubusercontent.com/tomtung/omikuji/b860dc1d3363da757ddbd48ec663435849475247/examples/eurlex_train.txt
+        - https://raw.githubusercontent.com/xmc-aalto/bonsai/bdf9fb3a0417c45754b25d70cea7598a3bb77882/sandbox/data/eurlex/eurlex_train.txt
+    eurlex_test.txt:
+      git_blob: 57aa8c3f73c1f53fe99d147651e87ecb5ba8ad8f
+      addresses:
+        - https://raw.githubusercontent.com/tomtung/omikuji/b860dc1d3363da757ddbd48ec663435849475247/examples/eurlex_test.txt
+        - https://raw.githubusercontent.com/xmc-aalto/bonsai/bdf9fb3a0417c45754b25d70cea7598a3bb77882/sandbox/data/eurlex/eurlex_test.txt
+
+wiki10:
+  title: Wiki10
+  credit: Zubiaga, 2009
+  shape: {training rows: 14146, test rows: 6616, features: 101938, labels: 30938}
+  forms:
+    default: [[wiki10-31k.tar.gz], [wiki10_train.txt, wiki10_test.txt]]
+  files:
+    wiki10-31k.tar.gz:  # No checksum is known, so its content is checked instead.
+      members:
+        - xmc-base/wiki10-31k/tfidf-attnxml/X.trn.npz
+        - xmc-base/wiki10-31k/Y.trn.npz
+        - xmc-base/wiki10-31k/tfidf-attnxml/X.tst.npz
+        - xmc-base/wiki10-31k/Y.tst.npz
+      counts: {training non-zeros: 9526572, training positives: 263705}
+      addresses:
+        - https://archive.org/download/pecos-dataset/xmc-base/wiki10-31k.tar.gz
+
+cve:  # Its addresses say eurlex, but the files are vulnerability reports.
+  title: CVE
+  credit: soarsmu's replication package for ICPC 2022
+  shape: {training rows: 6016, test rows: 1649, features: 11041, labels: 2817}
+  forms:
+    default: [[train.txt, test.txt]]
+  files:
+    test.txt:
+      size: 489845
+      sha256: 7a60aef779be35e14351921c9f47b00e32bdbf3dc9454bbd5590b21e775c4cdb
+      addresses:
+        - https://raw.githubusercontent.com/soarsmu/ICPC_2022_Automated-Identification-of-Libraries-from-Vulnerability-Data-Can-We-Do-Better/346d942bd90b84c34c7f7435e3fa11c58bf5ea1c/dismec/eurlex/test.txt
+    train.txt:
+      size: 1595664
+      sha256: 72e78a2e394a94885960c3b9e076fdc24cb24d42ae5bea942bf034f418ef9ad2
+      addresses:
+        - https://raw.githubusercontent.com/soarsmu/ICPC_2022_Automated-Identification-of-Libraries-from-Vulnerability-Data-Can-We-Do-Better/346d942bd90b84c34c7f7435e3fa11c58bf5ea1c/dismec/eurlex/train.txt
+
+citeulike-t:
+  title: CiteULike-t
+  credit: Wang, Chen and Li, IJCAI 2013
+  shape: {training rows: 20780, test rows: 5195, features: 20000, labels: 52946}
+  forms:
+    default: [[mult.dat, tag-item.dat, tags.dat]]
+  files:
+    mult.dat:
+      size: 3722706
+      sha256: 5ed81e6fdbf8d475122d4a18d622202571ac80f27be017e194a1957da585283d
+      addresses:
+        - https://raw.githubusercontent.com/js05212/citeulike-t/4f103c6ea0fe407b23be230837b65517e613c34a/mult.dat
+    tag-item.dat:
+      size: 1731579
+      sha256: e2b80fc0e023780b63c00a397a2d0934eff6dbaf8a1b918778698361dae7ce6b
+      addresses:
+        - https://raw.githubusercontent.com/js05212/citeulike-t/4f103c6ea0fe407b23be230837b65517e613c34a/tag-item.dat
+    tags.dat:
+      size: 717243
+      sha256: 2f1e6dd94fe216a4453caf67e337c45f73938373b21d2aa3b6d2696387449e76
+      addresses:
+        - https://raw.githubusercontent.com/js05212/citeulike-t/4f103c6ea0fe407b23be230837b65517e613c34a/tags.dat
+
+coat:
+  title: Coat
+  credit: Schnabel et al., ICML 2016
+  kind: ratings
+  forms:
+    default: [[train.ascii, test.ascii]]
+  files:
+    test.ascii:
+      size: 174290
+      sha256: de6714ab105a5e0be8166be7fd313901b29f9a09c3bea307901457d1d71847e6
+      addresses:
+        - https://raw.githubusercontent.com/DongHande/AutoDebias/39101ad5a67194ef3828268102cf9b23487cb759/datasets/coat/test.ascii
+    train.ascii:
+      size: 174290
+      sha256: a87bd9e7eaf3b89f976df3f25d4aa5d5d871be8a00b58947df9e6e015559bd37
+      addresses:
+        - https://raw.githubusercontent.com/DongHande/AutoDebias/39101ad5a67194ef3828268102cf9b23487cb759/datasets/coat/train.ascii
+
+yahoo-r3:
+  title: Yahoo! R3
+  credit: Yahoo! Webscope
+  kind: ratings
+  user_supplied: true
+  note: Its licence forbids passing it on, so ask Yahoo! Webscope for data set R3.
+  forms:
+    default:
+      - [ydata-ymusic-rating-study-v1_0-train.txt, ydata-ymusic-rating-study-v1_0-test.txt]
+      - [train.txt, test.txt]
+      - [train.csv, test.csv]
+      - [user.txt, random.txt]
+
+amazon-670k:
+  title: Amazon-670K
+  credit: McAuley and Leskovec, 2013
+  user_supplied: true
+  jpv: [0.6, 2.6]
+  shape: {training rows: 490449, test rows: 153025, features: 135909, labels: 670091}
+  note: Take its bag-of-words files from the Extreme Classification Repository.
+  forms:
+    default:
+      - [train.txt, test.txt]
+      - [amazon_train.txt, amazon_test.txt]
+      - [Amazon670K_train.txt, Amazon670K_test.txt]
+      - [amazon670k_train.txt, amazon670k_test.txt]
