@@ -10,22 +10,38 @@ from typing import Any
 
 __version__ = "0.1.0"
 
-# Each name's module is imported on first use, so that a job pays only for what it needs.
+_METHODS = {
+    "BR": "br",
+    "Centroid": "centroid",
+    "CoH": "coh",
+    "DiSMEC": "dismec",
+    "FastXML": "fastxml",
+    "LEML": "leml",
+    "PDSparse": "pdsparse",
+    "PfastreXML": "pfastrexml",
+    "Pooled": "pooled",
+    "REML": "reml",
+    "SLEEC": "sleec",
+    "TAIL": "tail",
+}
 _HOMES = {
-    "Centroid": "methods.centroid",
-    "load_model": "methods._base",
+    "load_model": "estimators",
+    "tail_scorer": "estimators",
     "Ranking": "ranking",
     "rank_scores": "ranking",
     "TailwiseError": "errors",
 }
 
-__all__ = sorted(_HOMES)
+__all__ = sorted([*_METHODS, *_HOMES])
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    """Import each name on first use, so that a job pays only for what it needs."""
+    if name in _METHODS:
+        return importlib.import_module(f"{__name__}.estimators").estimator_class(_METHODS[name])
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

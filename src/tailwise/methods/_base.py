@@ -5,27 +5,24 @@ from __future__ import annotations
 import copy
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from tailwise._blocks import thread_map
 from tailwise._files import PathLike
 from tailwise._store import Store
-from tailwise.data.dataset import Rows, Schema
+from tailwise.data.dataset import Rows, Schema, as_features
 from tailwise.data.split import LabelSplit, split_labels
 from tailwise.data.weighting import WEIGHTINGS, Weighting
-from tailwise.errors import TailwiseError
+from tailwise.errors import TailwiseError, unknown_name
 from tailwise.methods._choice import CHOICE, best_settings, choice_stage
 from tailwise.methods._file import Header, each_part, read_parts, write_parts
-from tailwise.methods._input import Labels, checked_features, checked_rows, label_ids
+from tailwise.methods._input import Labels, label_ids, label_matrix
 from tailwise.methods._registry import make_method
 from tailwise.methods._settings import check_settings, is_grid, setting
 from tailwise.methods._stages import Cost, Part, Size, Stage
@@ -41,8 +38,8 @@ class _Settings:
         dataclass(kw_only=True, repr=False, eq=False)(cls)
 
 
-class Method(_Settings, BaseEstimator):
-    """A scikit-learn estimator that ranks labels.
+class Method(_Settings):
+    """Ranks labels. `tailwise.estimators` makes a scikit-learn estimator of each method.
 
     A subclass declares its `name` and settings, and writes `_stages` and `_score`. Any of its own
     settings may be a list, of which the best on a validation part of the training rows is used.
@@ -147,7 +144,7 @@ class Method(_Settings, BaseEstimator):
 
     def save(self, path: PathLike) -> None:
         """Write the fitted model, atomically, to a file that `tailwise.load_model` opens."""
-        check_is_fitted(self)
+        self._require_fit()
         write_parts(path, "model", self._header(), each_part(self.parts_))
 
     @property
@@ -160,11 +157,15 @@ class Method(_Settings, BaseEstimator):
         """The value that validation chose for each setting that was given as a list."""
         return best_settings(self.parts_[CHOICE]) if CHOICE in self.parts_ else {}
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
-        tags.target_tags.required = tags.target_tags.multi_output = True
-        return tags
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        for key, value in settings.items():
+            if key not in self.get_params():
+                raise unknown_name(f"{self.name} setting", key, self.get_params())
+            setattr(self, key, value)
+        return self
 
     # Training, shared by `fit`, the command line and the workflow.
 
@@ -174,7 +175,8 @@ class Method(_Settings, BaseEstimator):
 
     def _begin(self, X: Any, y: Any, schema: Schema | None = None) -> Rows:
         self._check_settings()
-        rows = checked_rows(self, X, y)
+        rows = Rows(self._features(X, fitting=True), label_matrix(y))
+        split_labels(rows.label_counts)  # Refuses rows without any label.
         self.label_counts_ = rows.label_counts
         self.weighting_ = Weighting.fit(self.features, rows.X)
         self.schema_ = schema or Schema()
@@ -297,10 +299,24 @@ class Method(_Settings, BaseEstimator):
                 yield from self._settled()._score(X, seen)
 
     def _weighted(self, X: Any) -> sparse.csr_array:
-        return self.weighting_.apply(checked_features(self, X))
+        return self.weighting_.apply(self._features(X, fitting=False))
+
+    def _features(self, X: Any, *, fitting: bool) -> sparse.csr_array:
+        X = as_features(X)
+        if fitting:
+            self.n_features_in_ = X.shape[1]
+        elif X.shape[1] != self.n_features_in_:
+            raise TailwiseError(
+                f"The rows have {X.shape[1]} features, but the model has {self.n_features_in_}."
+            )
+        return X
+
+    def _require_fit(self) -> None:
+        if not hasattr(self, "parts_"):
+            raise TailwiseError(f"This {self._title} is not fitted yet: call fit first.")
 
     def _label_ids(self, labels: Labels) -> np.ndarray:
-        check_is_fitted(self)
+        self._require_fit()
         if labels is None:
             labels = "tail" if self._tail_only else "all"
         ids = label_ids(labels, self._split, len(self.label_counts_))
@@ -312,7 +328,7 @@ class Method(_Settings, BaseEstimator):
         return ids
 
 
-def load_model(path: PathLike) -> Method:
+def open_model(path: PathLike) -> Method:
     """Open a saved model. Its parts stay on disk until they are needed."""
     header, parts = read_parts([path], "model")
     with Store(path, "model").reporting_damage():

@@ -7,37 +7,26 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from sklearn.utils.validation import validate_data
 
-from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.data.split import LabelSplit, split_labels
+from tailwise.data.dataset import as_labels
+from tailwise.data.split import LabelSplit
 from tailwise.errors import TailwiseError, unknown_name
 
 #: "all", "tail", "head", label ids, or None for the method's default.
 Labels = str | Sequence[int] | np.ndarray | None
 
 
-def checked_features(estimator: Any, X: Any, *, reset: bool = False) -> sparse.csr_array:
-    X = validate_data(
-        estimator, X, reset=reset, accept_sparse="csr", dtype="numeric", ensure_all_finite=False
-    )
-    return as_features(X)
-
-
-def checked_rows(estimator: Any, X: Any, y: Any) -> Rows:
-    """Training rows. As elsewhere in scikit-learn, a vector `y` holds one label id per row."""
+def label_matrix(y: Any) -> sparse.csr_array:
+    """Training labels. As elsewhere in scikit-learn, a vector holds one label id per row."""
     if y is None:
-        raise TailwiseError(f"{estimator.name} requires y to be passed, but the target y is None.")
-    X = checked_features(estimator, X, reset=True)
+        raise TailwiseError("Fitting requires y to be passed, but the target y is None.")
     if not sparse.issparse(y):
         y = np.asarray(y, dtype=np.float64)
         if y.ndim == 1:
-            if not np.all((y >= 0) & (y < 2**31 - 1) & (y == np.floor(y))):
+            if not (y.size and np.all((y >= 0) & (y < 2**31 - 1) & (y == np.floor(y)))):
                 raise TailwiseError("A vector of labels must hold whole label ids from 0.")
             y = sparse.csr_array((np.ones(len(y)), y.astype(np.int32), np.arange(len(y) + 1)))
-    rows = Rows(X, as_labels(y))
-    split_labels(rows.label_counts)  # Refuses rows without any label.
-    return rows
+    return as_labels(y)
 
 
 def label_ids(labels: Labels, split: LabelSplit, n_labels: int) -> np.ndarray:
