@@ -1,0 +1,250 @@
+"""Judge rankings against the truth. docs/metrics.md gives every formula."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import as_labels
+from tailwise.errors import TailwiseError
+from tailwise.metrics import _checks
+from tailwise.metrics.hits import hit_matrix
+from tailwise.metrics.labelwise import f_scores, frequency_bins
+from tailwise.metrics.rowwise import FORMULAS, RowHits, best_gains
+from tailwise.metrics.uncertainty import Estimate, estimate_ratio
+from tailwise.ranking import Ranking, rank_scores
+
+ABOVE_100 = "above 100%: evidence against the propensities"
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """Every metric by name, and what it was taken over."""
+
+    metrics: dict[str, Estimate]
+    #: The rows in the means; the rows with no true label in the label set; that set's size.
+    rows: int
+    empty_rows: int
+    labels: int
+
+
+def evaluate(
+    truth: Any,
+    ranking: Ranking | Any,
+    propensities: Any = None,
+    ks: int | Iterable[int] = (1, 3, 5),
+    *,
+    labels: Any = None,
+    label_counts: Any = None,
+    beta: float = 1.0,
+    drop_empty_rows: bool = False,
+) -> dict[str, float | None]:
+    """Metrics in percent by names such as `P@1` and `PSP@5`; None where one is undefined.
+
+    `truth` is a rows × labels matrix of 0 and 1, and `ranking` a Ranking or a matrix of scores.
+    Only the `labels` are judged: by default, those that were ranked. A row with no true label
+    among them scores 0, unless `drop_empty_rows`. One propensity for each column of `truth` adds
+    the propensity-scored metrics; training `label_counts` add results by label frequency.
+    """
+    details = evaluate_in_detail(
+        truth,
+        ranking,
+        propensities,
+        ks,
+        labels=labels,
+        label_counts=label_counts,
+        beta=beta,
+        drop_empty_rows=drop_empty_rows,
+    )
+    return {name: estimate.percent for name, estimate in details.metrics.items()}
+
+
+def evaluate_in_detail(
+    truth: Any,
+    ranking: Ranking | Any,
+    propensities: Any = None,
+    ks: int | Iterable[int] = (1, 3, 5),
+    *,
+    labels: Any = None,
+    label_counts: Any = None,
+    beta: float = 1.0,
+    drop_empty_rows: bool = False,
+) -> Evaluation:
+    """As `evaluate`, with a 95% interval for each value and a reason for each undefined one."""
+    truth, ks = as_labels(truth), _checks.checked_ks(ks)
+    if labels is not None:
+        labels = _checks.checked_labels(labels, truth.shape[1])
+    if not isinstance(ranking, Ranking):
+        if np.shape(ranking) != truth.shape:
+            raise TailwiseError(
+                f"The scores have shape {np.shape(ranking)}, but the truth has {truth.shape}."
+            )
+        ranking = rank_scores(ranking, ks[-1], labels)
+    labels = ranking.label_set if labels is None else labels
+    judge = Judge(truth, labels, propensities, ks, drop_empty_rows=drop_empty_rows)
+    metrics = judge.row_metrics(ranking) | judge.label_metrics(ranking, beta)
+    if label_counts is not None:
+        metrics |= judge.bin_metrics(ranking, label_counts, beta)
+    return Evaluation(metrics, judge.rows, judge.empty_rows, len(judge.labels))
+
+
+class _Top(NamedTuple):
+    """The first ranks of a ranking within the label set. A place left empty holds label -1."""
+
+    labels: np.ndarray
+    hits: np.ndarray
+    scored: np.ndarray
+    #: The deepest k that the ranking can answer for.
+    reach: float
+
+
+class Judge:
+    """The truth within one label set, made ready once to judge any number of rankings."""
+
+    def __init__(
+        self,
+        truth: Any,
+        labels: Any,
+        propensities: Any = None,
+        ks: int | Iterable[int] = (1, 3, 5),
+        *,
+        drop_empty_rows: bool = False,
+    ) -> None:
+        truth = as_labels(truth)
+        self._shape = n_rows, n_labels = truth.shape
+        self.ks, self.labels = _checks.checked_ks(ks), _checks.checked_labels(labels, n_labels)
+        self._depth = min(self.ks[-1], len(self.labels))
+        self._weighted = propensities is not None
+        self._gains = np.ones(n_labels)
+        if self._weighted:
+            self._gains /= _checks.checked_propensities(propensities, n_labels)
+        truth = _within(truth, self._member(self.labels))
+        filled = np.flatnonzero(np.diff(truth.indptr))
+        self._kept = filled if drop_empty_rows else slice(None)
+        self._truth = truth[filled] if drop_empty_rows else truth
+        self.rows, self.empty_rows = int(self._truth.shape[0]), n_rows - len(filled)
+        self._positives = np.bincount(self._truth.indices, minlength=n_labels)
+        self._best_by_bin: dict[bytes, RowHits] = {}
+
+    @cached_property
+    def perfect(self) -> RowHits:
+        """The hits of a ranker that puts the true labels first, the least observed first."""
+        return self._perfect_for(self._truth)
+
+    def ceiling(self) -> dict[str, Estimate]:
+        """The best value that any ranking can get in each row-wise metric."""
+        return dict(self._row_metrics(self.perfect, math.inf))
+
+    def hits(self, ranking: Ranking) -> RowHits:
+        return self._hits(self._top(ranking), self.perfect, self._gains)
+
+    def row_metrics(self, ranking: Ranking) -> dict[str, Estimate]:
+        top = self._top(ranking)
+        metrics = dict(self._row_metrics(self._hits(top, self.perfect, self._gains), top.reach))
+        for k in self.ks:
+            short = top.scored < min(k, len(self.labels))
+            metrics[f"short-rankings@{k}"] = self._estimate(short, np.ones(self.rows), k, top.reach)
+        return metrics
+
+    def label_metrics(self, ranking: Ranking, beta: float = 1.0) -> dict[str, Estimate]:
+        return dict(self._label_metrics(self._top(ranking), {"": self.labels}, beta))
+
+    def bin_metrics(
+        self, ranking: Ranking, label_counts: Any, beta: float = 1.0
+    ) -> dict[str, Estimate]:
+        """How well the one ranking serves the labels of each bin of training counts."""
+        counts = _checks.checked_counts(label_counts, self._shape[1])
+        bins = {f"[{name}]": ids for name, ids in frequency_bins(counts, self.labels).items()}
+        top, metrics = self._top(ranking), {}
+        formulas = ("recall@{}-micro", "PSP@{}") if self._weighted else ("recall@{}-micro",)
+        for suffix, ids in bins.items():
+            member, key = self._member(ids), ids.tobytes()
+            if key not in self._best_by_bin:
+                self._best_by_bin[key] = self._perfect_for(_within(self._truth, member))
+            hits = self._hits(top, self._best_by_bin[key], self._gains * member)
+            for formula in formulas:
+                for k in self.ks:
+                    name = formula.format(k)
+                    metrics[name + suffix] = self._estimate(*hits.terms(name), k, top.reach)
+        return metrics | dict(self._label_metrics(top, bins, beta))
+
+    def _member(self, labels: np.ndarray) -> np.ndarray:
+        member = np.zeros(self._shape[1], bool)
+        member[labels] = True
+        return member
+
+    def _perfect_for(self, truth: sparse.csr_array) -> RowHits:
+        best = best_gains(truth, self._gains, self._depth)
+        return RowHits(best, best, np.diff(truth.indptr))
+
+    def _hits(self, top: _Top, perfect: RowHits, gains: np.ndarray) -> RowHits:
+        return RowHits(top.hits * gains[top.labels], perfect.best, perfect.true_counts)
+
+    def _top(self, ranking: Ranking) -> _Top:
+        if len(ranking.labels) != self._shape[0]:
+            raise TailwiseError(
+                f"The ranking has {len(ranking.labels)} rows, but the truth has {self._shape[0]}."
+            )
+        _checks.check_in_range(ranking.label_set, self._shape[1], "The ranking")
+        labels, scores = ranking.labels[self._kept], ranking.scores[self._kept]
+        reach = math.inf if labels.shape[1] >= len(ranking.label_set) else labels.shape[1]
+        member = self._member(self.labels)
+        if not member[ranking.label_set].all():
+            inside = member[labels]
+            order = np.argsort(~inside, axis=1, kind="stable")[:, : self._depth]
+            labels = np.take_along_axis(np.where(inside, labels, -1), order, axis=1)
+            scores = np.take_along_axis(np.where(inside, scores, -np.inf), order, axis=1)
+        labels, scores = labels[:, : self._depth], scores[:, : self._depth]
+        hits = hit_matrix(self._truth, np.maximum(labels, 0)) & (labels >= 0)
+        return _Top(labels, hits, np.sum(scores > ranking.floor, axis=1), reach)
+
+    def _row_metrics(self, hits: RowHits, reach: float) -> Iterator[tuple[str, Estimate]]:
+        largest_gain = float(self._gains[self.labels].max())
+        for formula in FORMULAS:
+            if formula.startswith("PS") and not self._weighted:
+                continue
+            bound = largest_gain if "unnormalised" in formula else 1.0
+            for k in self.ks:
+                name = formula.replace("@k", f"@{k}")
+                yield name, self._estimate(*hits.terms(name), k, reach, bound)
+
+    def _label_metrics(
+        self, top: _Top, groups: dict[str, np.ndarray], beta: float
+    ) -> Iterator[tuple[str, Estimate]]:
+        if not 0 < beta < math.inf:
+            raise TailwiseError(f"beta must be a number above 0, not {beta}.")
+        for k in self.ks:
+            labels, n_labels = top.labels[:, :k], self._shape[1]
+            found = np.bincount(labels[top.hits[:, :k]], minlength=n_labels)
+            predicted = np.bincount(labels[labels >= 0], minlength=n_labels)
+            scores = f_scores(found, predicted, self._positives, beta)
+            for name, values in ((f"macro-F{beta:g}@{k}", scores), (f"coverage@{k}", found > 0)):
+                for suffix, ids in groups.items():
+                    yield (
+                        name + suffix,
+                        self._estimate(values[ids], np.ones(len(ids)), k, top.reach),
+                    )
+
+    def _estimate(
+        self, gained: np.ndarray, possible: np.ndarray, k: int, reach: float, bound: float = 1.0
+    ) -> Estimate:
+        if k > reach:
+            return Estimate(None, note=f"the ranking is only {reach:g} deep")
+        if self.rows == 0 or not possible.any():
+            return Estimate(None, note="no test row has one of these labels")
+        estimate = estimate_ratio(gained, possible, bound)
+        above = (estimate.percent or 0) > 100 + 1e-9
+        return estimate._replace(note=ABOVE_100) if above else estimate
+
+
+def _within(truth: sparse.csr_array, member: np.ndarray) -> sparse.csr_array:
+    """The truth without the labels that are not members; its columns keep their ids."""
+    kept = member[truth.indices]
+    starts = np.concatenate([[0], np.cumsum(kept)])[truth.indptr]
+    return sparse.csr_array((truth.data[kept], truth.indices[kept], starts), truth.shape)

@@ -1,0 +1,82 @@
+"""The metrics that are sums over rows. Each is defined once, as a numerator and a denominator."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class RowHits:
+    """All that the row-wise metrics need to know of a ranking.
+
+    A gain is the inverse propensity of a true label, or 1 where there are no propensities.
+    """
+
+    #: Rows × depth: the gain at each rank, 0 for a miss; and the same for a perfect ranker.
+    gains: np.ndarray
+    best: np.ndarray
+    #: The number of true labels of each row.
+    true_counts: np.ndarray
+
+    def terms(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's part of the numerator and the denominator of a metric such as `PSP@3`."""
+        family, _, rest = metric.partition("@")
+        k, dash, suffix = rest.partition("-")
+        return FORMULAS[f"{family}@k{dash}{suffix}"](_Top(self, int(k)))
+
+
+class _Top:
+    """The sums over each row's first k ranks that the formulas share."""
+
+    def __init__(self, hits: RowHits, k: int) -> None:
+        self.k, self.true_counts = k, hits.true_counts
+        self.gains, self.best = hits.gains[:, :k], hits.best[:, :k]
+        self.ones = np.ones(len(hits.gains))
+        self._discounts = 1 / np.log2(np.arange(k) + 2)
+        self.full_dcg = float(self._discounts.sum())
+
+    @cached_property
+    def hits(self) -> np.ndarray:
+        return (self.gains > 0).astype(float)
+
+    @cached_property
+    def ideal_dcg(self) -> np.ndarray:
+        """The DCG of min(k, true labels) hits. An empty row gets 1, so that it scores 0."""
+        return np.asarray(np.cumsum(self._discounts)[np.clip(self.true_counts, 1, self.k) - 1])
+
+    def total(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values @ np.ones(values.shape[1]))
+
+    def dcg(self, values: np.ndarray) -> np.ndarray:
+        return np.asarray(values @ self._discounts[: values.shape[1]])
+
+
+FORMULAS: dict[str, Callable[[_Top], tuple[np.ndarray, np.ndarray]]] = {
+    "P@k": lambda t: (t.total(t.hits) / t.k, t.ones),
+    "nDCG@k": lambda t: (t.dcg(t.hits) / t.ideal_dcg, t.ones),
+    "nDCG@k-fixed-denominator": lambda t: (t.dcg(t.hits) / t.full_dcg, t.ones),
+    "PSP@k": lambda t: (t.total(t.gains), t.total(t.best)),
+    "PSP@k-unnormalised": lambda t: (t.total(t.gains) / t.k, t.ones),
+    "PSnDCG@k": lambda t: (t.dcg(t.gains) / t.ideal_dcg, t.dcg(t.best) / t.ideal_dcg),
+    "PSnDCG@k-unnormalised": lambda t: (t.dcg(t.gains) / t.ideal_dcg, t.ones),
+    "PSnDCG@k-unnormalised-fixed-denominator": lambda t: (t.dcg(t.gains) / t.full_dcg, t.ones),
+    "recall@k-mean": lambda t: (t.total(t.hits) / np.maximum(t.true_counts, 1), t.ones),
+    "recall@k-micro": lambda t: (t.total(t.hits), t.true_counts.astype(float)),
+    "abandonment@k": lambda t: ((t.total(t.hits) == 0).astype(float), t.ones),
+}
+
+
+def best_gains(truth: sparse.csr_array, label_gains: np.ndarray, depth: int) -> np.ndarray:
+    """Rows × depth: the largest gains among each row's true labels, descending, then zeros."""
+    rows = np.repeat(np.arange(truth.shape[0]), np.diff(truth.indptr))
+    gains = label_gains[truth.indices]
+    gains = gains[np.lexsort((-gains, rows))]
+    ranks = np.arange(len(rows)) - truth.indptr[rows]
+    best, kept = np.zeros((truth.shape[0], depth)), ranks < depth
+    best[rows[kept], ranks[kept]] = gains[kept]
+    return best
