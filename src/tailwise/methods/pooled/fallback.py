@@ -1,0 +1,44 @@
+"""Probabilities for the labels that miss a row's shortlist, from their priority and count."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+#: Without evidence, a label is as likely as its share of the rows, and priority helps a little.
+#: The terms are: 1, log count, priority, priority × log count.
+_PRIOR_MEAN = np.array([0.0, 1.0, 1.0, 0.0])
+_PRIOR_PRECISION = np.array([0.1, 1.0, 0.1, 1.0])
+
+
+def fit_fallback(
+    priority: np.ndarray, counts: np.ndarray, truth: np.ndarray, weight: np.ndarray, n_rows: int
+) -> np.ndarray:
+    """The four coefficients of a logistic model on a weighted sample of pairs."""
+    size, score = np.log(counts, dtype=np.float64), _squashed(priority)
+    terms = np.column_stack([np.ones(len(size)), size, score, score * size])
+    centre = _PRIOR_MEAN - [np.log(n_rows + 1), 0, 0, 0]
+
+    def loss(coefficients: np.ndarray) -> tuple[float, np.ndarray]:
+        logits, pull = terms @ coefficients, _PRIOR_PRECISION * (coefficients - centre)
+        value = weight @ (np.logaddexp(0, logits) - truth * logits)
+        slope = (weight * (expit(logits) - truth)) @ terms
+        return value + pull @ (coefficients - centre) / 2, slope + pull
+
+    return minimize(loss, centre, jac=True, method="L-BFGS-B").x.astype(np.float32)
+
+
+def fallback(coefficients: np.ndarray, priority: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """The probabilities for a rows × labels block of priorities."""
+    base, by_size, by_score, by_both = coefficients
+    size = np.log(np.maximum(counts, 1))
+    odds = _squashed(priority)
+    odds *= by_score + by_both * size
+    odds += base + by_size * size
+    np.exp(np.clip(odds, -60, 60, out=odds), out=odds)
+    return np.divide(odds, odds + 1, out=odds)
+
+
+def _squashed(priority: np.ndarray) -> np.ndarray:
+    return priority / (np.abs(priority) + 0.25)

@@ -1,0 +1,86 @@
+"""What the model keeps of the training rows: the rows themselves, and sums over each label."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import Rows
+from tailwise.data.weighting import Weighting, unit_rows
+from tailwise.methods._stages import Part, Task
+from tailwise.methods.pooled.ridge import fit_ridge
+
+#: The ridge regressions read this many of the most frequent features, and of the head labels.
+RIDGE_FEATURES = 2048
+HEAD_LABELS = 512
+_FEATURE_PENALTY = 2.0
+_HEAD_PENALTY = 20.0
+
+
+def reweighted(X: sparse.csr_array, idf: np.ndarray | None) -> sparse.csr_array:
+    """Unit rows of signed square roots times `idf`; without `idf`, just unit rows."""
+    if idf is None:
+        return unit_rows(X)
+    roots = np.sign(X.data) * np.sqrt(np.abs(X.data))
+    return Weighting("tfidf", idf).apply(sparse.csr_array((roots, X.indices, X.indptr), X.shape))
+
+
+def triple(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A matrix as the kernels take it. Unsigned ids spare them the check for negative ones."""
+    columns = np.require(matrix.indices, np.int32, "CW").view(np.uint32)
+    return matrix.indptr.astype(np.uint64), columns, np.require(matrix.data, np.float32, "CW")
+
+
+def index_tasks(train: Rows, reweight: bool) -> list[Task]:
+    # Shuffled, so that the first rows, and a label's first positives, are a fair sample.
+    train = train.take(np.random.default_rng(0).permutation(len(train)))
+    idf = Weighting.fit("tfidf", train.X).idf if reweight else None
+    X, Y = reweighted(train.X, idf), train.Y
+    heads = min(HEAD_LABELS, np.count_nonzero(train.label_counts) // 2)
+    return [
+        lambda: {"X": train.X, "Y": Y, "idf": idf},
+        partial(_label_sums, X, Y),
+        partial(fit_ridge, X, RIDGE_FEATURES, Y, _FEATURE_PENALTY),
+        partial(fit_ridge, Y, heads, Y, _HEAD_PENALTY),
+    ]
+
+
+def _label_sums(X: sparse.csr_array, Y: sparse.csr_array) -> Part:
+    """For each feature and label: its sum over the positives, and how many of them have it."""
+    # One complex product gives both on the same entries, even where a sum cancels to zero.
+    both = sparse.csr_array((X.data + np.complex64(1j), X.indices, X.indptr), X.shape).T.tocsr() @ Y
+    sums = sparse.csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
+    return {"sums": sums, "together": both.data.imag.copy()}
+
+
+class Index:
+    """The stored parts, arranged for look-up."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        rows, sums, self.linear, self.heads = parts
+        self.train, self.idf = Rows(rows["X"], rows["Y"]), rows["idf"]
+        X, Y = reweighted(self.train.X, self.idf), self.train.Y
+        self.counts = self.train.label_counts.astype(np.float32)
+
+        self.rows = triple(X)
+        self.rows_by_feature = triple(X.T.tocsr())
+        self.given_by_feature = triple(unit_rows(self.train.X).T.tocsr())
+        self.frequency = np.bincount(X.indices, minlength=X.shape[1]).astype(np.float32)
+        self.hubness = X @ X.mean(axis=0)
+
+        self.labels = triple(Y)
+        self.label_weighting = Weighting.fit("tfidf", Y)
+        self.positives = triple(self.label_weighting.apply(Y).T.tocsr())
+        self.labels_per_row = np.diff(Y.indptr).astype(np.float32)
+
+        self.sums = triple(sums["sums"])
+        self.together = (*self.sums[:2], sums["together"])
+        self.squared_lengths = sums["sums"].power(2).sum(axis=0, dtype=np.float64)
+
+        self.linear_sums, self.head_sums = triple(self.linear["sums"]), triple(self.heads["sums"])
+        self.linear_head_weights = (
+            self.linear["sums"][self.heads["columns"]].toarray() @ self.linear["inverse"]
+        ).T.copy()

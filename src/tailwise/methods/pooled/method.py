@@ -1,0 +1,156 @@
+"""The estimator: its settings, its three stages, and scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.special import expit
+
+from tailwise._blocks import BLOCK_CELLS, slices, thread_map
+from tailwise.data.dataset import Rows
+from tailwise.methods._base import Method
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.pooled.index import RIDGE_FEATURES, Index, index_tasks
+from tailwise.methods.pooled.network import fit_network, logits
+from tailwise.ranking import Block
+
+_GROUPS = ("geometry", "linear", "head_labels")
+_ROWS_PER_BLOCK = 128
+
+
+class Pooled(Method):
+    """One model for all labels, which turns evidence on a row and a label into a probability.
+
+    A label with two positives cannot learn how far to trust its centroid, its nearest positive or
+    the head labels that it occurs with. All labels together can, from training rows that are each
+    scored as if they were new.
+
+    Args:
+        neighbours: The number of nearest training rows that vote on a row's labels.
+        shortlist: How many labels of each band of counts (1, 2 to 3, 4 to 7, ...) get a full look.
+        pooled_rows: The most training rows that the combiner learns from.
+        networks: The number of combiners, whose logits are averaged.
+        reweight: Whether to compare rows by square roots of their features times idf.
+        geometry: Whether to use centroids, nearest positives and the neighbours' votes.
+        linear: Whether to use ridge regression and single features that point to a label.
+        head_labels: Whether to use the predictions for other, mostly frequent, labels.
+    """
+
+    neighbours: int = setting(128, at_least=1, at_most=4096)
+    shortlist: int = setting(32, at_least=1, at_most=4096)
+    pooled_rows: int = setting(24_000, at_least=1)
+    networks: int = setting(2, at_least=1)
+    reweight: bool = setting(True)
+    geometry: bool = setting(True)
+    linear: bool = setting(True)
+    head_labels: bool = setting(True)
+
+    name = "pooled"
+    _title = "Pooled"
+
+    @property
+    def _probabilities(self) -> bool:
+        return True
+
+    def _stages(self) -> list[Stage]:
+        index = {"reweight": self.reweight}
+        pairs = {key: getattr(self, key) for key in ("neighbours", "shortlist", "pooled_rows")}
+        return [
+            Stage("index", partial(index_tasks, reweight=self.reweight), self._index_cost, index),
+            Stage("pairs", self._pair_tasks, self._pair_cost, index | pairs),
+            Stage("combiner", self._combiner_tasks, self._combiner_cost),
+        ]
+
+    def _pair_tasks(self, train: Rows) -> list[Task]:
+        from tailwise.methods.pooled.examples import examples
+        from tailwise.methods.pooled.shortlist import Query
+
+        index, total = Index(self.parts_["index"]), min(self.pooled_rows, len(train))
+
+        def sample(rows: slice) -> Part:
+            own = np.arange(rows.start, rows.stop)
+            query = Query(index, index.train.X[rows], self.neighbours, own)
+            return examples(query, self.shortlist, total)
+
+        return [partial(sample, rows) for rows in _row_blocks(total, index)]
+
+    def _combiner_tasks(self, train: Rows) -> list[Task]:
+        from tailwise.methods.pooled.fallback import fit_fallback
+
+        parts = list(self.parts_["pairs"])
+
+        def joined(key: str) -> np.ndarray:
+            return np.concatenate([part[key] for part in parts])
+
+        dropped = tuple(f"{group}/" for group in _GROUPS if not getattr(self, group))
+        names = np.array(parts[0]["names"])
+        used = np.array([not name.startswith(dropped) for name in names])
+
+        def outside() -> Part:
+            sample = (joined(f"outside_{key}") for key in ("priority", "counts", "truth", "weight"))
+            return {"fallback": fit_fallback(*sample, len(train)), "names": names[used].tolist()}
+
+        def network(number: int) -> Part:
+            rng = np.random.default_rng([self.random_state, number])
+            features = joined("features").compress(used, axis=1)
+            return fit_network(features, joined("truth"), joined("offset"), rng)
+
+        return [outside, *(partial(network, number) for number in range(self.networks))]
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        from tailwise.methods.pooled.evidence import describe
+        from tailwise.methods.pooled.fallback import fallback
+        from tailwise.methods.pooled.shortlist import Query
+
+        index = Index(self.parts_["index"])
+        shared, *networks = self.parts_["combiner"]
+
+        def score(rows: slice) -> Block:
+            query = Query(index, X[rows], self.neighbours)
+            pairs, _ = query.shortlist(self.shortlist)
+            described = describe(query, pairs)
+            features = np.stack([described[name] for name in shared["names"]], dtype=np.float32).T
+            scores = fallback(shared["fallback"], query.priority, index.counts)
+            mean = np.mean([logits(network, features) for network in networks], axis=0)
+            scores[pairs.rows, pairs.labels] = expit(mean)
+            return Block(rows.start, labels, scores.take(labels, axis=1))
+
+        yield from thread_map(score, _row_blocks(X.shape[0], index), self._threads)
+
+    def _index_cost(self, size: Size) -> Cost:
+        entries = _label_sum_entries(size)
+        return Cost(1 + entries * 5e-8, _megabytes(size), 4)
+
+    def _pair_cost(self, size: Size) -> Cost:
+        rows = min(self.pooled_rows, size.rows)
+        return Cost(rows * _seconds_per_row(size), _megabytes(size), -(-rows // _ROWS_PER_BLOCK))
+
+    def _combiner_cost(self, size: Size) -> Cost:
+        pairs = min(6e5, min(self.pooled_rows, size.rows) * min(size.labels, 100))
+        return Cost(self.networks * pairs * 6e-6, 100 + pairs * 1e-3, self.networks)
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        return Cost(1 + size.test_rows * _seconds_per_row(size), _megabytes(size))
+
+
+def _row_blocks(n_rows: int, index: Index) -> list[slice]:
+    width = max(len(index.train), len(index.counts))
+    return slices(n_rows, min(_ROWS_PER_BLOCK, max(16, BLOCK_CELLS // width)))
+
+
+def _label_sum_entries(size: Size) -> float:
+    return min(size.positives * size.nonzeros / size.rows, size.features * size.labels)
+
+
+def _seconds_per_row(size: Size) -> float:
+    return 6e-4 + 2e-8 * size.labels + 5e-9 * size.rows + 4e-10 * size.nonzeros
+
+
+def _megabytes(size: Size) -> float:
+    blocks = 16 * 4 * 12 * (size.rows + size.labels)
+    stored = 48 * (_label_sum_entries(size) + size.nonzeros) + 32 * RIDGE_FEATURES**2
+    return 400 + (blocks + stored) / 1e6

@@ -1,0 +1,68 @@
+"""Ridge regression to every label at once, with exact leave-one-out and no stored weights.
+
+A label's weights are (AᵀA + λI)⁻¹ Aᵀy. The inverse is shared by all labels and Aᵀy is sparse, so
+we apply the inverse to the row instead, and pay one sparse product per label that is asked for.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import linalg, sparse
+
+from tailwise._blocks import row_slices
+from tailwise.methods._stages import Part
+
+
+def most_frequent(matrix: sparse.csr_array, size: int) -> np.ndarray:
+    """The `size` columns with the most entries, ascending."""
+    entries = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    return np.sort(np.argsort(-entries, kind="stable")[:size])
+
+
+def with_bias(matrix: sparse.csr_array) -> sparse.csr_array:
+    ones = sparse.csr_array(np.ones((matrix.shape[0], 1), np.float32))
+    return sparse.hstack([matrix, ones], format="csr")
+
+
+def fit_ridge(inputs: sparse.csr_array, size: int, Y: sparse.csr_array, penalty: float) -> Part:
+    """Regress the labels on a bias and the `size` most frequent columns of `inputs`."""
+    columns = most_frequent(inputs, size)
+    A = with_bias(inputs[:, columns])
+    gram = penalty * np.eye(A.shape[1])
+    for rows in row_slices(*A.shape):
+        block = A[rows].astype(np.float64)
+        # BLAS overtakes the sparse product once a twentieth of the cells are filled.
+        if block.nnz > 0.05 * block.shape[0] * block.shape[1]:
+            dense = block.toarray()
+            gram += dense.T @ dense
+        else:
+            gram += (block.T @ block).toarray()
+    inverse = np.ascontiguousarray(linalg.inv(gram), np.float32)
+    return {"columns": columns, "inverse": inverse, "sums": Y.T.tocsr() @ A}
+
+
+@dataclass(frozen=True)
+class Solved:
+    """A row's score for a label is `direction · sums[label] - own_weight × y`.
+
+    `y` is the row's own value of the label, which `sums` includes if it is a training row.
+    """
+
+    direction: np.ndarray
+    own_weight: np.ndarray
+
+
+def solve(
+    inverse: np.ndarray, queries: np.ndarray | sparse.csr_array, own: sparse.csr_array | None
+) -> Solved:
+    """Apply the inverse to `queries`, each without the training row that has the inputs `own`."""
+    direction = queries @ inverse
+    if own is None:
+        return Solved(direction, np.zeros(len(direction), np.float32))
+    # The Sherman-Morrison formula takes one row out of the inverse.
+    removed = direction if own is queries else own @ inverse
+    leverage = own.multiply(removed).sum(axis=1)
+    weight = own.multiply(direction).sum(axis=1) / (1 - leverage)
+    return Solved(direction + weight[:, None] * removed, weight)
