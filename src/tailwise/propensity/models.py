@@ -43,7 +43,7 @@ class JPV:
     def fit(self, Y: Any) -> Self:
         """Count the labels of the training rows `Y`."""
         counts, n_rows = _counts(Y)
-        if not (_is_number(self.a) and _is_number(self.b) and self.a >= 0 and self.b > 0):
+        if not (is_number(self.a) and is_number(self.b) and self.a >= 0 and self.b > 0):
             raise TailwiseError(
                 f"JPV needs numbers a ≥ 0 and b > 0, not a={self.a!r} and b={self.b!r}."
             )
@@ -67,7 +67,7 @@ class Direct:
         In that sample, each relevant label was observed with `controlled_propensity`: 1 if its
         rows were labelled in full, 0.01 if each was checked for a random 1% of the labels.
         """
-        if not (_is_number(controlled_propensity) and 0 < controlled_propensity <= 1):
+        if not (is_number(controlled_propensity) and 0 < controlled_propensity <= 1):
             raise TailwiseError(
                 "The controlled propensity must be above 0 and at most 1, "
                 f"not {controlled_propensity!r}."
@@ -197,9 +197,32 @@ CONTROLLED_MODELS: dict[str, type[Direct | _Curve]] = {
 }
 
 
+def fit_controlled(
+    name: str, Y: Any, controlled: Any, controlled_propensity: float, target: str = "inverse"
+) -> Direct | _Curve:
+    """Fit one of `CONTROLLED_MODELS`. `target` matters only to the curves."""
+    kind = CONTROLLED_MODELS[name]
+    model = kind(target) if issubclass(kind, _Curve) else kind()
+    return model.fit(Y, controlled, controlled_propensity)
+
+
 def fit_error(propensities: np.ndarray, reference: np.ndarray) -> float:
     """The mean squared difference in 1 / p, the weight that a label gets in PSP@k."""
     return float(np.mean((1 / propensities - 1 / reference) ** 2))
+
+
+def as_propensities(values: Any, n_labels: int | None = None) -> np.ndarray:
+    """A vector of propensities as float64, each checked to be above 0 and at most 1."""
+    vector = np.asarray(values, np.float64)
+    if vector.ndim != 1 or n_labels not in (None, len(vector)):
+        wanted = "each label" if n_labels is None else f"each of {n_labels} labels"
+        raise TailwiseError(f"Give one propensity for {wanted}, not the shape {vector.shape}.")
+    bad = np.flatnonzero(~((vector > 0) & (vector <= 1)))
+    if bad.size:
+        raise TailwiseError(
+            f"A propensity is above 0 and at most 1, but label {bad[0]} has {vector[bad[0]]:g}."
+        )
+    return vector
 
 
 def _counts(Y: Any) -> tuple[np.ndarray, int]:
@@ -207,7 +230,7 @@ def _counts(Y: Any) -> tuple[np.ndarray, int]:
     return np.bincount(labels.indices, minlength=labels.shape[1]), labels.shape[0]
 
 
-def _is_number(value: Any) -> bool:
+def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
 
 

@@ -1,0 +1,136 @@
+"""Learn from labels that went missing: with known propensities, or by estimating them too."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+
+from tailwise._blocks import row_slices
+from tailwise.data.dataset import Rows, as_features, as_labels
+from tailwise.data.split import split_rows
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.propensity.models import SMALLEST, as_propensities, is_number
+from tailwise.ranking import Block, Ranking, TopK
+
+PENALTIES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
+PEJL_VARIANTS = ("product", "alternating")
+
+_HELD_OUT = 0.1
+#: Held-out losses within this share of each other count as level.
+_LEVEL = 1e-3
+
+
+@dataclass(eq=False, kw_only=True)
+class _Learner:
+    """One logistic model f per label, trained by Adam on nine tenths of the rows.
+
+    The other tenth stops training and chooses the penalty, by the cross-entropy of its observed
+    labels against p · f. Unlike the unbiased loss, that is bounded below and varies little.
+    """
+
+    #: λ of the penalty λ/2 · ‖weights‖², or several to choose from.
+    penalty: float | Sequence[float] = PENALTIES
+    step: float = 0.02
+    batch: int = 500
+    #: The most epochs for each penalty, and how many may pass without progress.
+    epochs: int = 20
+    patience: int = 3
+    random_state: int = 0
+
+    def decision_function(self, X: Any) -> np.ndarray:
+        """The log odds that each label is relevant, as a dense rows × labels array."""
+        X = as_features(X)
+        if X.shape[1] != len(self._weights):
+            raise TailwiseError(
+                f"The model was fitted on {len(self._weights)} features, not {X.shape[1]}."
+            )
+        return np.asarray(X @ self._weights + self._biases)
+
+    def top_k(self, X: Any, k: int = 5) -> Ranking:
+        """Rank by the log odds of relevance. These are corrected already: do not divide by p."""
+        X, labels = as_features(X), np.arange(len(self._biases))
+        top = TopK(X.shape[0], labels, k)
+        for rows in row_slices(X.shape[0], len(labels)):
+            top.add(Block(rows.start, labels, self.decision_function(X[rows])))
+        return top.finish()
+
+    def _train(self, data: Rows, propensities: np.ndarray, loss: str) -> np.ndarray:
+        """Go from the strongest penalty to weaker ones, each starting where the last ended."""
+        from tailwise.propensity._descent import Descent
+
+        penalties = self._checked_penalties()
+        rows, held_out = split_rows(len(data), _HELD_OUT, self.random_state)
+        rng = np.random.default_rng(self.random_state)
+        descent = Descent(data, rows, propensities, loss)
+        best, kept = np.inf, descent.parameters.copy()
+        for penalty in penalties:
+            lowest, waited = np.inf, 0
+            for _ in range(self.epochs):
+                descent.epoch(rng.permutation(rows), penalty, self.step, self.batch)
+                value = descent.observed_loss(held_out)
+                if not np.isfinite(value):
+                    raise TailwiseError("Training overflowed. Scale the rows to length 1.")
+                if value < best:
+                    best, kept[:], self.penalty_ = value, descent.parameters, penalty
+                waited = 0 if value < lowest * (1 - _LEVEL) else waited + 1
+                lowest = min(lowest, value)
+                if waited >= self.patience:
+                    break
+            if lowest > best * (1 + _LEVEL):
+                break
+        self._weights, self._biases, learned = descent.unpack(kept)
+        return learned
+
+    def _checked_penalties(self) -> list[float]:
+        for name in ("batch", "epochs", "patience"):
+            value = getattr(self, name)
+            if not isinstance(value, Integral) or value < 1:
+                raise TailwiseError(f"{name} must be a whole number above 0, not {value!r}.")
+        if not (is_number(self.step) and self.step > 0):
+            raise TailwiseError(f"step must be a number above 0, not {self.step!r}.")
+        penalties = np.ravel(np.array(self.penalty, object)).tolist()
+        if not penalties or not all(is_number(each) and each > 0 for each in penalties):
+            raise TailwiseError(
+                f"penalty must be one or more numbers above 0, not {self.penalty!r}."
+            )
+        return sorted(penalties, reverse=True)
+
+
+class UnbiasedLogistic(_Learner):
+    """Minimises ln(1 + e^z) − (y / p) · z, whose mean is the logistic loss on complete labels."""
+
+    def fit(self, X: Any, Y: Any, propensities: Any = None) -> Self:
+        """Train on observed labels `Y`. Without `propensities`, no label counts as missing."""
+        data = Rows(as_features(X), as_labels(Y))
+        n_labels = data.Y.shape[1]
+        given = np.ones(n_labels) if propensities is None else propensities
+        self._train(data, as_propensities(given, n_labels), "unbiased")
+        return self
+
+
+@dataclass(eq=False)
+class PEJL(_Learner):
+    """Propensity estimation by joint learning: learns p beside f, from biased labels alone.
+
+    The data fix little more than the product p · f, so `propensities_` stay near `start`.
+    """
+
+    #: `product` fits p · f to the labels; `alternating` fits f to y / p, and p to y / f.
+    variant: str = "product"
+    start: float = 0.1
+
+    def fit(self, X: Any, Y: Any) -> Self:
+        """Train on observed labels `Y`."""
+        if self.variant not in PEJL_VARIANTS:
+            raise unknown_name("PEJL variant", self.variant, PEJL_VARIANTS)
+        if not (is_number(self.start) and 0 < self.start < 1):
+            raise TailwiseError(f"start must be between 0 and 1, not {self.start!r}.")
+        data = Rows(as_features(X), as_labels(Y))
+        learned = self._train(data, np.full(data.Y.shape[1], self.start), self.variant)
+        self.parameters_ = {"start": float(self.start), "penalty": float(self.penalty_)}
+        self.propensities_ = np.clip(learned, SMALLEST, 1)
+        return self

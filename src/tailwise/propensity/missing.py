@@ -1,0 +1,153 @@
+"""Simulated missing labels: remove labels with known propensities, and see what it costs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import Rows, as_labels
+from tailwise.data.split import split_rows
+from tailwise.metrics.hits import hit_matrix
+from tailwise.propensity.learning import UnbiasedLogistic
+from tailwise.propensity.models import JPV, as_propensities, smoothed_priors
+
+KS = (1, 5)
+
+#: Larger steps and fewer penalties than the defaults: as accurate on Bibtex's and Delicious's
+#: validation rows, in under half the time.
+_LEARNER = {"penalty": (1e-3, 1e-4, 1e-5, 1e-6), "step": 0.1, "patience": 2}
+
+
+class Measurement(NamedTuple):
+    #: The model that removed labels, or `complete`, or `fewer-rows`.
+    removal: str
+    #: The models assumed in training and in evaluation; "" evaluates on the complete labels.
+    trained: str
+    evaluated: str
+    metric: str
+    percent: float
+
+
+def remove_labels(Y: Any, propensities: Any, seed: Any = 0) -> sparse.csr_array:
+    """Keep each positive of label j with the chance `propensities[j]`."""
+    kept = as_labels(Y).copy()
+    chances = as_propensities(propensities, kept.shape[1])[kept.indices]
+    kept.data *= np.random.default_rng(seed).random(kept.nnz) < chances
+    kept.eliminate_zeros()
+    return kept
+
+
+def removal_models(train: Rows) -> dict[str, np.ndarray]:
+    """Four shapes of propensity that all keep the same share of the positives as JPV does."""
+    from scipy.optimize import brentq
+
+    counts, jpv = train.label_counts, JPV().fit(train.Y).propensities_
+    share = np.average(jpv, weights=counts)
+    priors = smoothed_priors(counts, len(train))
+    relative = priors / priors.max()
+
+    def matched(curve: Callable[[float], np.ndarray], low: float, high: float) -> np.ndarray:
+        def excess(parameter: float) -> float:
+            return float(np.average(curve(parameter), weights=counts) - share)
+
+        if excess(low) * excess(high) > 0:  # Labels of about one frequency allow no slope.
+            return np.full(len(counts), share)
+        return curve(brentq(excess, low, high))
+
+    return {
+        "constant": np.full(len(counts), share),
+        "jpv": jpv,
+        "power-law": matched(lambda gamma: relative**gamma, 0, 5),
+        "richards": matched(lambda g: 0.1 + 0.9 / (1 + 50 * np.exp(-g * relative)), 0, 1e6),
+    }
+
+
+def train_and_evaluate(
+    train: Rows, test: Rows, seed: int, learner: Mapping[str, Any] = {}
+) -> Iterator[Measurement]:
+    """One repeat: remove labels under each model, then train and evaluate under each.
+
+    Two controls lose no label. `complete` has all training rows. `fewer-rows` has as few positives
+    as a removal leaves, so its labels are as rare without being missing.
+    """
+    models = removal_models(train)
+    groups = _frequency_thirds(train.label_counts)
+
+    def ranked(rows: Rows, propensities: np.ndarray | None) -> np.ndarray:
+        model = UnbiasedLogistic(**{**_LEARNER, **learner}, random_state=seed)
+        return model.fit(rows.X, rows.Y, propensities).top_k(test.X, max(KS)).labels
+
+    def truly(removal: str, trained: str, top: np.ndarray) -> Iterator[Measurement]:
+        hits = hit_matrix(test.Y, top)
+        for k in KS:
+            yield Measurement(removal, trained, "", f"P@{k}", _precision(hits, k))
+        for group, labels in groups.items():
+            if positives := test.label_counts[labels].sum():
+                recall = 100 * np.isin(top[hits], labels).sum() / positives
+                yield Measurement(removal, trained, "", f"recall@5-micro[{group}]", recall)
+
+    complete = ranked(train, None)
+    yield from truly("complete", "none", complete)
+    yield from _estimator_errors(test.Y, complete, models, seed)
+    _, fewer = split_rows(len(train), models["constant"][0], seed)
+    yield from truly("fewer-rows", "none", ranked(train.take(fewer), None))
+
+    assumed = {"none": np.ones(train.Y.shape[1]), **models}
+    for number, (removal, propensities) in enumerate(models.items()):
+        rng = np.random.default_rng([seed, 1, number])
+        thinned = Rows(train.X, remove_labels(train.Y, propensities, rng))
+        observed = remove_labels(test.Y, propensities, rng)
+        for trained in assumed:
+            top = ranked(thinned, assumed[trained])
+            yield from truly(removal, trained, top)
+            hits = hit_matrix(observed, top)
+            for evaluated, vector in assumed.items():
+                estimate = _precision(hits / vector[top], 1)
+                yield Measurement(removal, trained, evaluated, "PSP@1-unnormalised", estimate)
+
+
+def estimates_over_removals(
+    truth: sparse.csr_array,
+    top: np.ndarray,
+    propensities: np.ndarray,
+    assumed: Mapping[str, np.ndarray],
+    removals: int,
+    seed: Any,
+) -> dict[tuple[str, int], np.ndarray]:
+    """Unnormalised PSP@k of fixed predictions after each removal, by assumed model and k."""
+    rng = np.random.default_rng(seed)
+    weights = {name: 1 / vector[top] for name, vector in assumed.items()}
+    estimates = {(name, k): np.empty(removals) for name in assumed for k in KS}
+    for removal in range(removals):
+        hits = hit_matrix(remove_labels(truth, propensities, rng), top)
+        for (name, k), values in estimates.items():
+            values[removal] = _precision(hits * weights[name], k)
+    return estimates
+
+
+def _estimator_errors(
+    truth: sparse.csr_array, top: np.ndarray, models: dict[str, np.ndarray], seed: int
+) -> Iterator[Measurement]:
+    """The bias and spread of PSP@k as an estimate of P@k, over 100 removals of test labels."""
+    assumed = {"none": np.ones(truth.shape[1]), **models}
+    hits = hit_matrix(truth, top)
+    for number, (removal, propensities) in enumerate(models.items()):
+        found = estimates_over_removals(truth, top, propensities, assumed, 100, [seed, 2, number])
+        for (evaluated, k), values in found.items():
+            errors = {"bias": values.mean() - _precision(hits, k), "sd": values.std(ddof=1)}
+            for name, value in errors.items():
+                metric = f"PSP@{k}-unnormalised-{name}"
+                yield Measurement(removal, "complete", evaluated, metric, float(value))
+
+
+def _frequency_thirds(counts: np.ndarray) -> dict[str, np.ndarray]:
+    seen = np.flatnonzero(counts)
+    rarest, _, commonest = np.array_split(seen[np.argsort(counts[seen], kind="stable")], 3)
+    return {"rarest third": rarest, "commonest third": commonest}
+
+
+def _precision(gains: np.ndarray, k: int) -> float:
+    return float(100 * gains[:, :k].sum() / (k * len(gains)))
