@@ -1,0 +1,114 @@
+"""The one-vs-rest problem that all labels of a data set share."""
+
+from __future__ import annotations
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import slices
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.linear.descent import MAX_PASSES, BlockSolver
+from tailwise.linear.kernel import LANES
+from tailwise.linear.reference import LiblinearSolver
+from tailwise.linear.weights import Pruner, Weights
+
+LOSSES = ("squared_hinge", "logistic")
+SOLVERS = ("block", "liblinear")
+DEFAULT_PRUNE = 0.003
+
+
+class Problem:
+    """Minimises ½‖w‖² + Σ cost · loss(±(w·x + b)) + ½b² for any labels of the rows `X`.
+
+    A negative row costs `C`. `primal` makes liblinear use its Newton solver, to which `tolerance`
+    then refers. Any number of threads may call `solve`.
+    """
+
+    def __init__(
+        self,
+        X: sparse.csr_array,
+        loss: str = "squared_hinge",
+        C: float = 1.0,
+        tolerance: float = 0.1,
+        solver: str = "block",
+        *,
+        primal: bool = False,
+    ) -> None:
+        if loss not in LOSSES:
+            raise unknown_name("loss", loss, LOSSES)
+        if solver not in SOLVERS:
+            raise unknown_name("solver", solver, SOLVERS)
+        self._shape, self._prune = X.shape, Pruner(X)
+        self._solver = (
+            BlockSolver(X, loss, C, tolerance)
+            if solver == "block"
+            else LiblinearSolver(X, loss, C, tolerance, primal)
+        )
+
+    def solve(
+        self,
+        positives: Any,
+        positive_costs: np.ndarray | None = None,
+        prune: float = DEFAULT_PRUNE,
+        *,
+        absolute: bool = False,
+    ) -> Weights:
+        """A classifier for each row of the sparse labels × rows matrix `positives`.
+
+        A label's positive rows cost `C` times its entry of `positive_costs`. Its result is the
+        same, bit for bit, whatever the other labels are. `Pruner` explains `prune` and `absolute`.
+        """
+        positives, costs = self._checked(positives, positive_costs)
+        if not len(costs):
+            return Weights(sparse.csr_array((0, self._shape[1]), dtype=np.float32), costs)
+        distinct, position = _distinct_by_count(positives, costs)
+        blocks = [distinct[block] for block in slices(len(distinct), LANES)]
+        pieces, converged = [], True
+        for solved in self._solver.solve((positives[block], costs[block]) for block in blocks):
+            lanes = len(solved.converged)
+            pieces.append(self._prune(solved.weights, solved.bias, lanes, prune, absolute))
+            converged &= bool(solved.converged.all())
+        weights = Weights.stack(pieces).take(position)
+        if not (np.isfinite(weights.bias).all() and np.isfinite(weights.matrix.data).all()):
+            raise TailwiseError(
+                "The linear solver overflowed: the features or C are too large or too small. "
+                "Weight the features (unit or tfidf), and keep C near 1."
+            )
+        if not converged:
+            warnings.warn(
+                f"Some labels had not converged after {MAX_PASSES} passes. "
+                "Weight the features (unit or tfidf), or lower C.",
+                stacklevel=2,
+            )
+        return weights
+
+    def _checked(self, positives: Any, costs: Any) -> tuple[sparse.csr_array, np.ndarray]:
+        positives = sparse.csr_array(positives, copy=True)
+        positives.sum_duplicates()
+        positives.eliminate_zeros()
+        labels, rows = positives.shape
+        costs = np.ones(labels, np.float32) if costs is None else np.asarray(costs, np.float32)
+        if rows != self._shape[0] or costs.shape != (labels,):
+            raise ValueError(f"Expected labels × {self._shape[0]} positives, and a cost per label.")
+        if not np.all(np.isfinite(costs) & (costs > 0)):
+            raise TailwiseError("The cost of a label's positives must be finite and above 0.")
+        return positives, costs
+
+
+def _distinct_by_count(
+    positives: sparse.csr_array, costs: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """The labels to solve, and where in that list each label's problem is.
+
+    Rare labels often have the very same rows, and are solved once. A block takes as long as its
+    slowest label, so labels of like frequency go together.
+    """
+    rows = np.split(positives.indices, positives.indptr[1:-1])
+    seen: dict[tuple[bytes, float], int] = {}
+    position = np.empty(len(costs), np.intp)
+    for label in np.argsort(np.diff(positives.indptr), kind="stable"):
+        position[label] = seen.setdefault((rows[label].tobytes(), costs[label]), len(seen))
+    return np.unique(position, return_index=True)[1], position

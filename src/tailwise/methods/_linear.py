@@ -1,0 +1,88 @@
+"""Tasks, scoring and costs for methods whose parts are one-vs-rest linear classifiers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import row_slices, slices, thread_map
+from tailwise.linear import DEFAULT_PRUNE, SOLVERS, Problem, Weights
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Task
+from tailwise.ranking import Block
+
+LABELS_PER_PART = 256
+
+
+def solver_setting() -> Any:
+    return setting("block", choices=SOLVERS, searchable=False)
+
+
+def label_tasks(
+    problem: Problem,
+    Y: sparse.csr_array,
+    labels: np.ndarray,
+    *,
+    positive_costs: np.ndarray | None = None,
+    prune: float = DEFAULT_PRUNE,
+    absolute: bool = False,
+) -> list[Task]:
+    """Tasks that solve the columns `labels` of `Y`. `positive_costs` is indexed by label id."""
+    rows_of_label = Y.T.tocsr()
+
+    def fit(ids: np.ndarray) -> Part:
+        costs = None if positive_costs is None else positive_costs[ids]
+        weights = problem.solve(rows_of_label[ids], costs, prune, absolute=absolute)
+        return {"labels": ids, **weights.part()}
+
+    # The slow, frequent labels come first, and labels with the same rows meet in one task.
+    counts = np.diff(rows_of_label.indptr)[labels]
+    first_rows = np.append(rows_of_label.indices, 0)[rows_of_label.indptr[labels]]
+    ordered = labels[np.lexsort((first_rows, -counts))]
+    return [partial(fit, np.sort(ordered[part])) for part in slices(len(labels), LABELS_PER_PART)]
+
+
+def score_blocks(
+    parts: Sequence[Part], X: sparse.csr_array, labels: np.ndarray, threads: int = 1
+) -> Iterator[Block]:
+    """The decision values of `labels`, with only a few parts in memory at a time."""
+    row_blocks = row_slices(X.shape[0], LABELS_PER_PART)
+    pieces = [(rows.start, X[rows] if len(row_blocks) > 1 else X) for rows in row_blocks]
+
+    def score(part: Part, which: np.ndarray, first: int, rows: sparse.csr_array) -> Block:
+        return Block(first, part["labels"][which], Weights.from_part(part).scores(rows, which))
+
+    def jobs() -> Iterator[partial[Block]]:
+        for part in parts:
+            which = np.flatnonzero(np.isin(part["labels"], labels))
+            if which.size:
+                yield from (partial(score, part, which, *piece) for piece in pieces)
+
+    return thread_map(lambda job: job(), jobs(), threads)
+
+
+def score_matrix(parts: Sequence[Part], X: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
+    """Dense decision values of the ascending `labels`; for few labels or few rows."""
+    scores = np.full((X.shape[0], len(labels)), -np.inf, np.float32)
+    for first, ids, block in score_blocks(parts, X, labels):
+        scores[first : first + len(block), np.searchsorted(labels, ids)] = block
+    return scores
+
+
+def fit_cost(size: Size, n_labels: int, loss: str = "squared_hinge", solver: str = "block") -> Cost:
+    """The cost of `label_tasks` for `n_labels` labels."""
+    per_label = size.nonzeros * 1e-9 + size.rows * (3e-8 if loss == "logistic" else 1e-8)
+    megabytes = (size.rows * 160 + size.features * 1000 + size.nonzeros * 24) / 1e6
+    if solver == "liblinear":
+        per_label, megabytes = per_label * 40, megabytes + size.nonzeros * 40 / 1e6
+    return Cost(n_labels * per_label, megabytes, max(1, -(-n_labels // LABELS_PER_PART)))
+
+
+def ranking_cost(size: Size, n_labels: int) -> Cost:
+    """The cost of `score_blocks` on the test rows, and of ranking the scores."""
+    per_pair = size.nonzeros / size.rows * 6e-11 + 2e-9
+    return Cost(size.test_rows * n_labels * per_pair, 200 + size.features * 1e-3)
