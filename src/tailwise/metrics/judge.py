@@ -210,9 +210,10 @@ class Judge:
             if formula.startswith("PS") and not self._weighted:
                 continue
             bound = largest_gain if "unnormalised" in formula else 1.0
+            per_rank = formula.startswith(("P@", "PSP@"))
             for k in self.ks:
                 name = formula.replace("@k", f"@{k}")
-                yield name, self._estimate(*hits.terms(name), k, reach, bound)
+                yield name, self._estimate(*hits.terms(name), k, reach, bound, k if per_rank else 1)
 
     def _label_metrics(
         self, top: _Top, groups: dict[str, np.ndarray], beta: float
@@ -232,13 +233,19 @@ class Judge:
                     )
 
     def _estimate(
-        self, gained: np.ndarray, possible: np.ndarray, k: int, reach: float, bound: float = 1.0
+        self,
+        gained: np.ndarray,
+        possible: np.ndarray,
+        k: int,
+        reach: float,
+        bound: float = 1.0,
+        parts: int = 1,
     ) -> Estimate:
         if k > reach:
             return Estimate(None, note=f"the ranking is only {reach:g} deep")
         if self.rows == 0 or not possible.any():
             return Estimate(None, note="no test row has one of these labels")
-        estimate = estimate_ratio(gained, possible, bound)
+        estimate = estimate_ratio(gained, possible, bound, parts)
         above = (estimate.percent or 0) > 100 + 1e-9
         return estimate._replace(note=ABOVE_100) if above else estimate
 

@@ -39,18 +39,24 @@ class Difference(NamedTuple):
     p: float
 
 
-def estimate_ratio(gained: np.ndarray, possible: np.ndarray, bound: float = 1.0) -> Estimate:
+def estimate_ratio(
+    gained: np.ndarray, possible: np.ndarray, bound: float = 1.0, parts: int = 1
+) -> Estimate:
     """The ratio of two sums over independent units, known to lie between 0 and `bound`.
 
     The interval is Wilson's, for the number of coin tosses that would have the same variance.
-    For a mean of zeros and ones it is Wilson's interval exactly.
+    For a mean of zeros and ones it is Wilson's interval exactly. A unit gains in `parts` steps,
+    as a row does in P@k.
     """
     total = float(possible.sum())
     ratio = float(gained.sum()) / total
     share = min(ratio / bound, 1.0)
-    variance = float(np.square(gained - ratio * possible).sum()) / (total * bound) ** 2
-    spread = share * (1 - share)
-    tosses = spread / variance if min(variance, spread) > 1e-20 else np.count_nonzero(possible)
+    # What one toss is worth. One imagined large hit guards against having seen only small ones.
+    toss = step = float(possible.max()) / parts
+    if share < 1 - 1e-9:
+        squares = float(np.square(gained - ratio * possible).sum()) / bound**2
+        toss = (squares / (1 - share) + step**2) / (share * total + step)
+    tosses, spread = total / toss, share * (1 - share)
     pull = _Z**2 / tosses
     centre = (share + pull / 2) / (1 + pull)
     half = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)

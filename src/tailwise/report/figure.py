@@ -1,0 +1,106 @@
+"""A figure, the style that all figures share, and files whose bytes repeat."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tailwise._files import atomic
+from tailwise.report.text import as_plot_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+#: Okabe and Ito's colours, which colour-blind readers can tell apart.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*")
+GREY = "#777777"
+
+#: The width of two columns of a paper, in inches.
+PAGE_WIDTH = 7.0
+PNG_DPI = 170
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "axes.titleweight": "bold",
+    "axes.titlelocation": "left",
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.axisbelow": True,
+    "axes.grid": True,
+    "grid.color": "#E8E8E8",
+    "grid.linewidth": 0.5,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+}
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture that is drawn only when it is written."""
+
+    #: The file name without its suffix, and the anchor in the page.
+    name: str
+    title: str
+    caption: str
+    #: Draws on an empty matplotlib figure. Pass users' names through `as_plot_text`.
+    draw: Callable[[Canvas], None]
+    size: tuple[float, float] = (PAGE_WIDTH, 2.6)
+    #: What the paper's own figure shows.
+    published: str = ""
+
+    def write(self, folder: Path) -> None:
+        from matplotlib import rcsetup, style
+        from matplotlib.figure import Figure as Canvas
+
+        colours: dict[Any, Any] = {"axes.prop_cycle": rcsetup.cycler(color=COLOURS)}
+        with style.context(["default", _STYLE, colours]), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            canvas = Canvas(self.size, layout="constrained")
+            self.draw(canvas)
+            with atomic(folder / f"{self.name}.png") as path:
+                canvas.savefig(path, dpi=PNG_DPI, metadata={"Software": None})
+            canvas.set_layout_engine(None)  # The layout is settled, and costs as much as drawing.
+            with atomic(folder / f"{self.name}.pdf") as path:
+                canvas.savefig(
+                    path, metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
+                )
+
+
+def grid_size(count: int, height: float = 2.2, extra: float = 0.4) -> tuple[float, float]:
+    """The size of a figure of `count` panels, with `extra` inches for a legend."""
+    rows, columns = _grid(count)
+    return PAGE_WIDTH if columns > 1 else 4.6, rows * height + extra
+
+
+def panels(canvas: Canvas, titles: Sequence[str], **shared: Any) -> list[Axes]:
+    """One titled panel for each title, at most three across."""
+    grid = list(canvas.subplots(*_grid(len(titles)), squeeze=False, **shared).flat)
+    for axes, title in zip(grid, titles, strict=False):
+        axes.set_title(as_plot_text(title))
+    for axes in grid[len(titles) :]:
+        axes.remove()
+    return grid[: len(titles)]
+
+
+def legend_below(canvas: Canvas, columns: int = 5) -> None:
+    """One legend for all panels, with each label once."""
+    handles = {}
+    for axes in canvas.axes:
+        found, labels = axes.get_legend_handles_labels()
+        handles.update(zip(labels, found, strict=True))
+    if handles:
+        canvas.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
+
+
+def _grid(count: int) -> tuple[int, int]:
+    columns = 2 if count == 4 else min(count, 3)
+    return -(-count // columns), columns

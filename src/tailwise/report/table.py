@@ -1,0 +1,185 @@
+"""A table, and its CSV, Markdown and LaTeX. The HTML page draws it from the same cells."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+
+from markupsafe import Markup
+
+from tailwise._files import write_text
+from tailwise.report.text import as_csv, as_latex, as_markdown
+
+_LONG_TABLE_ROWS = 40
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A number with what is known about it, or a text. CSV gives each part its own column."""
+
+    value: float | str | None = None
+    low: float | None = None
+    high: float | None = None
+    #: The standard deviation over seeds or splits.
+    spread: float | None = None
+    published: float | None = None
+    digits: int = 2
+    bold: bool = False
+    #: A sign after the value, which one of the table's notes explains.
+    mark: str = ""
+    #: Why there is no value, or a warning about it.
+    note: str = ""
+
+    def lines(self) -> tuple[str, list[str]]:
+        """The value as shown, and the small print under it."""
+        main = self.value if isinstance(self.value, str) else self._shown(self.value)
+        small = []
+        if self.low is not None:
+            small.append(f"{self._shown(self.low)} to {self._shown(self.high)}")
+        if self.spread is not None:
+            small.append(f"sd {self._shown(self.spread)}")
+        if self.published is not None:
+            small.append(f"published {self._shown(self.published)}")
+        if self.note:
+            small.append(self.note)
+        return f"{main} {self.mark}".strip(), small
+
+    def _shown(self, number: float | None) -> str:
+        if number is None:
+            return ""
+        return f"{round(number, self.digits) + 0.0:,.{self.digits}f}".replace("-", "−")
+
+
+def as_cell(value: object) -> Cell:
+    if isinstance(value, Cell):
+        return value
+    if isinstance(value, Integral):
+        return Cell(int(value), digits=0)
+    if isinstance(value, Real):
+        return Cell(None if math.isnan(value) else float(value))
+    return Cell(None if value is None else str(value))
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of cells, plain numbers or text. Every writer escapes the text."""
+
+    #: The file name without its suffix, and the anchor in the page.
+    name: str
+    title: str
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    notes: Sequence[str] = ()
+
+    @property
+    def cells(self) -> list[list[Cell]]:
+        return [[as_cell(value) for value in row] for row in self.rows]
+
+    def write(self, folder: Path) -> None:
+        for suffix, text in (("csv", self.csv()), ("md", self.markdown()), ("tex", self.latex())):
+            write_text(folder / f"{self.name}.{suffix}", text)
+
+    def csv(self) -> str:
+        columns: list[list[object]] = []
+        for name, cells in zip(self.header, self._columns(), strict=True):
+            columns.append([name, *(_stored(cell.value, cell.digits) for cell in cells)])
+            for part in ("low", "high", "spread", "published", "bold", "mark", "note"):
+                values = [_stored(getattr(cell, part), cell.digits) for cell in cells]
+                if any(value != "" for value in values):
+                    columns.append([f"{name} {part}", *values])
+        return as_csv(zip(*columns, strict=True))
+
+    def markdown(self) -> str:
+        def shown(cell: Cell) -> str:
+            main, small = cell.lines()
+            main = f"**{as_markdown(main)}**" if cell.bold else as_markdown(main)
+            small = [f"<sub>{as_markdown(line)}</sub>" for line in small]
+            return "<br>".join(filter(None, [main, *small]))
+
+        rules = ["--:" if numeric else ":--" for numeric in self._numeric()]
+        rows = [map(as_markdown, self.header), rules, *(map(shown, row) for row in self._grouped())]
+        grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        parts = f"# {as_markdown(self.title)}", as_markdown(self.caption), grid
+        return "\n\n".join([*parts, *map(as_markdown, self.notes)]) + "\n"
+
+    def latex(self) -> str:
+        def shown(cell: Cell) -> str:
+            main, small = cell.lines()
+            main = rf"\textbf{{{as_latex(main)}}}" if cell.bold else as_latex(main)
+            if not small:
+                return main
+            lines = r" \\ ".join([main, *(rf"{{\scriptsize {as_latex(x)}}}" for x in small)])
+            return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
+
+        sides = "".join("r" if numeric else "l" for numeric in self._numeric())
+        caption = as_latex(" ".join([f"{self.title}.", self.caption, *self.notes]))
+        caption = rf"\caption{{{caption}}}\label{{tab:{self.name}}}"
+        head = [r"\toprule", " & ".join(map(as_latex, self.header)) + r" \\", r"\midrule"]
+        body = [" & ".join(map(shown, row)) + r" \\" for row in self._grouped()]
+        if sum(max(1 + len(c.lines()[1]) for c in row) for row in self.cells) > _LONG_TABLE_ROWS:
+            start = [
+                "% Needs booktabs and longtable.",
+                rf"{{\footnotesize\begin{{longtable}}{{{sides}}}",
+            ]
+            lines = [*start, caption + r" \\", *head, *body, r"\bottomrule", r"\end{longtable}}"]
+        else:
+            start = ["% Needs booktabs and adjustbox.", r"\begin{table}\centering", caption]
+            start += [r"\begin{adjustbox}{max width=\linewidth}", rf"\begin{{tabular}}{{{sides}}}"]
+            end = [r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"]
+            lines = [*start, *head, *body, *end]
+        return "\n".join(lines) + "\n"
+
+    def html(self) -> Markup:
+        """The grid alone; the page adds the title, caption and notes."""
+        sides = [Markup(' class="number"' if numeric else "") for numeric in self._numeric()]
+
+        def shown(cell: Cell, side: Markup) -> Markup:
+            main, small = cell.lines()
+            content = Markup("<b>{}</b>" if cell.bold else "{}").format(main)
+            for line in small:
+                kind = Markup(' class="published"' if line.startswith("published ") else "")
+                content += Markup("<small{}>{}</small>").format(kind, line)
+            return Markup("<td{}>{}</td>").format(side, content)
+
+        names = Markup().join(map(Markup('<th scope="col"{}>{}</th>').format, sides, self.header))
+        rows = Markup("\n").join(
+            Markup("<tr>{}</tr>" if row[0].value is None else '<tr class="first">{}</tr>').format(
+                Markup().join(map(shown, row, sides))
+            )
+            for row in self._grouped()
+        )
+        return Markup("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>").format(
+            names, rows
+        )
+
+    def _columns(self) -> list[list[Cell]]:
+        cells = self.cells
+        return [[row[place] for row in cells] for place in range(len(self.header))]
+
+    def _numeric(self) -> list[bool]:
+        return [
+            any(isinstance(cell.value, Real) or cell.published is not None for cell in column)
+            for column in self._columns()
+        ]
+
+    def _grouped(self) -> list[list[Cell]]:
+        """The cells, with a text in the first column shown only where it changes."""
+        rows, previous = self.cells, None
+        for row in rows:
+            if row[0] == previous and isinstance(row[0].value, str):
+                row[0] = Cell()
+            else:
+                previous = row[0]
+        return rows
+
+
+def _stored(value: object, digits: int) -> object:
+    if value is None or value is False:
+        return ""
+    if value is True:
+        return "yes"
+    return round(float(value), digits + 2) + 0.0 if isinstance(value, float) else value
