@@ -1,0 +1,1 @@
+"""The trees that FastXML and PfastreXML share."""

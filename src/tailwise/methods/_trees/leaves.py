@@ -1,0 +1,59 @@
+"""The scores that a forest's leaves give to rows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.methods._trees.tree import dense_product
+
+
+def leaf_means(
+    leaf_of_row: np.ndarray, leaves: np.ndarray, Y: sparse.csr_array, weights: np.ndarray
+) -> sparse.csr_array:
+    """For each of the ascending `leaves`, the mean of its training rows' weighted labels."""
+    rows = np.flatnonzero(np.isin(leaf_of_row, leaves)).astype(np.int32)
+    owners = np.searchsorted(leaves, leaf_of_row[rows]).astype(np.int32)
+    ones = np.ones(len(rows), np.float32)
+    means = sparse.csr_array((ones, (owners, rows)), (len(leaves), Y.shape[0])) @ Y
+    sizes = np.bincount(owners, minlength=len(leaves)).astype(np.float32)
+    means.data *= weights[means.indices]
+    means.data /= np.repeat(sizes, np.diff(means.indptr))
+    return means
+
+
+def cut(means: sparse.csr_array, most: int) -> None:
+    """Keep each row's `most` largest entries, with ties to the lower column."""
+    lengths = np.diff(means.indptr)
+    long = lengths > most
+    if not long.any():
+        return
+    entries = np.flatnonzero(np.repeat(long, lengths))
+    lengths = lengths[long]
+    owners = np.repeat(np.arange(len(lengths)), lengths)
+    order = np.lexsort((means.indices[entries], -means.data[entries], owners))
+    ranks = np.arange(len(entries)) - (np.cumsum(lengths) - lengths)[owners]
+    means.data[entries[order[ranks >= most]]] = 0
+    means.eliminate_zeros()
+
+
+class Reached:
+    """The leaves that some rows reach in every tree, from which any block of scores follows."""
+
+    def __init__(self, trees: Iterable[tuple[np.ndarray, sparse.csr_array]]) -> None:
+        """Each tree gives the scores of some leaves, and which of them each row reaches."""
+        choices, tables = zip(*trees, strict=True)
+        offsets = np.cumsum([0, *(table.shape[0] for table in tables)])
+        leaves = (np.column_stack(choices) + offsets[:-1]).astype(np.int32)
+        starts = np.arange(0, leaves.size + 1, len(tables), dtype=np.int32)
+        shares = np.full(leaves.size, 1 / len(tables), np.float32)
+        self._shares = sparse.csr_array(
+            (shares, leaves.ravel(), starts), (len(leaves), offsets[-1])
+        )
+        self._scores = sparse.vstack(tables, "csr").tocsc()
+
+    def scores(self, labels: np.ndarray) -> np.ndarray:
+        """The mean over trees, as dense rows × `labels`."""
+        return dense_product(self._shares, self._scores[:, labels].tocsr())

@@ -1,0 +1,113 @@
+"""PfastreXML (Jain, Prabhu and Varma, KDD 2016): FastXML with propensities and re-ranking."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import slices, thread_map
+from tailwise.data.dataset import Rows
+from tailwise.data.weighting import unit_rows
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods._trees.forest import LABELS_PER_BLOCK, Forest
+from tailwise.methods._trees.leaves import Reached
+from tailwise.methods._trees.tree import dense_product
+from tailwise.propensity.models import JPV
+from tailwise.ranking import Block
+
+#: No leaf score above zero has a logarithm this low: it is at least 1 / (trees × training rows).
+_LEAST_LOG_SHARE = -40.0
+
+
+class PfastreXML(Forest):
+    """Grows FastXML's trees on labels weighted by inverse propensity, and re-ranks their scores
+    by a row's distance to the mean of each label's training rows.
+
+    It takes FastXML's settings, and these.
+
+    Args:
+        a: The constant A of the JPV propensity model.
+        b: Its constant B.
+        alpha: The trees' share of the log score. The distances have the rest.
+        gamma: How fast a label's score falls with the squared distance.
+    """
+
+    a: float = setting(0.55, at_least=0)
+    b: float = setting(1.5, above=0)
+    alpha: float = setting(0.8, at_least=0, at_most=1)
+    gamma: float = setting(30.0, above=0)
+
+    name = "pfastrexml"
+    _title = "PfastreXML"
+    _scoring_settings = ("leaf_labels", "alpha", "gamma")
+
+    def _label_weights(self, Y: sparse.csr_array) -> np.ndarray:
+        return 1 / JPV(self.a, self.b).fit(Y).propensities_
+
+    def _stages(self) -> list[Stage]:
+        return [*super()._stages(), Stage("means", self._mean_tasks, self._mean_cost)]
+
+    def _mean_tasks(self, train: Rows) -> list[Task]:
+        X, members = unit_rows(train.X), train.Y.T.tocsr()
+        members.data = members.data / np.repeat(self.label_counts_, self.label_counts_)
+
+        def fit(block: slice) -> Part:
+            return {"means": members[block].astype(np.float32) @ X}
+
+        return [partial(fit, block) for block in slices(members.shape[0], LABELS_PER_BLOCK)]
+
+    def _mean_cost(self, size: Size) -> Cost:
+        terms = size.positives * size.nonzeros / size.rows
+        largest = min(terms, LABELS_PER_BLOCK * size.features)
+        megabytes = (16 * largest + 40 * size.nonzeros) / 1e6
+        return Cost(terms * 2e-8, megabytes, -(-size.labels // LABELS_PER_BLOCK))
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        trees, means = super()._ranking_cost(size), self._mean_cost(size)
+        seconds = size.test_rows * size.labels * (size.nonzeros / size.rows * 3e-10 + 1e-8)
+        return Cost(trees.seconds + seconds, trees.megabytes + means.megabytes + 100)
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        def blocks() -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
+            for index in np.unique(labels // LABELS_PER_BLOCK):
+                ids = labels[labels // LABELS_PER_BLOCK == index]
+                yield ids, self.parts_["means"][index]["means"][ids % LABELS_PER_BLOCK]
+
+        for rows, reached in self._passes(X):
+            score = partial(self._rerank, rows.start, unit_rows(X[rows]), reached)
+            yield from thread_map(score, blocks(), self._threads)
+
+    def _rerank(
+        self,
+        first_row: int,
+        X: sparse.csr_array,
+        reached: Reached,
+        block: tuple[np.ndarray, sparse.csr_array],
+    ) -> Block:
+        labels, means = block
+        exponents = _squared_distances(X, means)
+        exponents *= self.gamma
+        # ln(1 / (1 + exp(e))), in a form that cannot overflow.
+        near = -np.log1p(np.exp(-np.minimum(exponents, 80))) - exponents
+        shares = reached.scores(labels)
+        found = np.flatnonzero(shares)
+        scores = self.alpha * np.log(shares.flat[found]) + (1 - self.alpha) * near.flat[found]
+        # Labels in no leaf come after all others, nearest first. A squared distance is at most 4.
+        near += _LEAST_LOG_SHARE - (1 - self.alpha) * (4 * self.gamma + 1)
+        near.flat[found] = scores
+        return Block(first_row, labels, near)
+
+
+def _squared_distances(X: sparse.csr_array, means: sparse.csr_array) -> np.ndarray:
+    def squared_lengths(rows: sparse.csr_array) -> np.ndarray:
+        return sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)
+
+    distances = dense_product(X, means.T.tocsr())
+    distances *= -2
+    distances += squared_lengths(X)[:, None]
+    distances += squared_lengths(means)
+    return np.maximum(distances, 0, out=distances)
