@@ -1,0 +1,116 @@
+"""The classifiers of a block of tail labels: fitting them, and their decision values."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.errors import TailwiseError
+from tailwise.methods.tail import kernels
+from tailwise.methods.tail.samples import Samples
+
+
+@dataclass(frozen=True)
+class Classifiers:
+    """A label's score is bias + centre_weights · distances + head_weights · head scores.
+
+    A centre is stored as the training rows that it is the mean of: a hundred row ids, where the
+    mean of a hundred documents has tens of thousands of non-zeros.
+    """
+
+    labels: np.ndarray
+    #: Each label has this many positive centres, and then as many negative ones.
+    per_side: np.ndarray
+    #: Centres × training rows, and each centre's squared length and weight.
+    members: sparse.csr_array
+    centre_lengths: np.ndarray
+    centre_weights: np.ndarray
+    #: Labels × k: the ids of the head neighbours, and their weights.
+    neighbours: np.ndarray
+    head_weights: np.ndarray
+    bias: np.ndarray
+
+    def __post_init__(self) -> None:
+        # The kernels trust these shapes, and they may come from a file.
+        if not (
+            self.labels.shape == self.per_side.shape == self.bias.shape == self.neighbours.shape[:1]
+            and self.neighbours.shape == self.head_weights.shape
+            and self.members.format == "csr"
+            and self.centre_lengths.shape == self.centre_weights.shape == self.members.shape[:1]
+            and np.all((self.per_side >= 0) & (self.per_side <= self.members.shape[0]))
+            and 2 * self.per_side.sum() == self.members.shape[0]
+        ):
+            raise TailwiseError("The TAIL model is damaged: its arrays do not fit each other.")
+
+    def scores(
+        self,
+        which: np.ndarray,
+        X: kernels.Matrix,
+        train: kernels.Matrix,
+        heads: np.ndarray,
+        head_scores: np.ndarray,
+    ) -> np.ndarray:
+        """Decision values of the labels at positions `which`, given the scores of their `heads`."""
+        if self.members.shape[1] != train.rows or X.features != train.features:
+            raise TailwiseError("The TAIL model is damaged: its centres do not fit its rows.")
+        scores = np.empty((X.rows, len(which)), np.float32)
+        # A missing neighbour has weight 0, so any column will do for it.
+        columns = np.searchsorted(heads, self.neighbours[which]).astype(np.int32)
+        k = columns.shape[1] if len(heads) else 0
+        linear = columns, self.head_weights[which], self.bias[which]
+        kernels.score(
+            "weigh_heads", head_scores, X.rows, len(heads), len(which), k, *linear, scores
+        )
+        first = 2 * (np.cumsum(self.per_side) - self.per_side)
+        members = (np.asarray(ids, np.int32) for ids in (self.members.indptr, self.members.indices))
+        centres = *members, self.centre_lengths, self.centre_weights
+        places = len(which), first[which], self.per_side[which]
+        kernels.score("add_distances", X, train, *centres, *places, scores)
+        return scores
+
+
+def fit_classifiers(
+    X: kernels.Matrix,
+    samples: Samples,
+    per_side: np.ndarray,
+    neighbours: np.ndarray,
+    head_scores: np.ndarray,
+    learner: kernels.Learner,
+    *,
+    head_scale: float,
+    bias: bool,
+) -> Classifiers:
+    """Lines 3 to 8 of Algorithm 1. `head_scores` has a row for each sampled row."""
+    given = np.full((len(head_scores), neighbours.shape[1] + 1), bias, np.float32)
+    np.multiply(head_scores, head_scale, out=given[:, :-1])
+    centres, n_labels = 2 * int(per_side.sum()), len(samples.labels)
+    clusters = np.zeros(len(samples.rows), np.int32)
+    lengths, centre_weights = np.empty((2, centres), np.float32)
+    weights = np.empty((n_labels, given.shape[1]), np.float32)
+    labels = n_labels, samples.labels, samples.positives, per_side, samples.starts, samples.rows
+    results = clusters, lengths, centre_weights, weights
+    kernels.learn("fit_labels", X, learner, samples.seed, *labels, given, given.shape[1], *results)
+    if not (np.isfinite(weights).all() and np.isfinite(centre_weights).all()):
+        raise TailwiseError("TAIL's learner overflowed. Use unit rows, and keep C near 1.")
+
+    clusters += np.repeat(2 * (np.cumsum(per_side) - per_side), samples.sizes)
+    clustered = np.repeat(per_side > 0, samples.sizes)
+    rows, clusters = samples.rows[clustered], clusters[clustered]
+    starts = np.concatenate([[0], np.cumsum(np.bincount(clusters, minlength=centres))])
+    members = (
+        np.ones(len(rows), bool),
+        rows[np.argsort(clusters, kind="stable")],
+        starts.astype(np.int32),
+    )
+    return Classifiers(
+        labels=samples.labels,
+        per_side=per_side,
+        members=sparse.csr_array(members, (centres, X.rows)),
+        centre_lengths=lengths,
+        centre_weights=centre_weights,
+        neighbours=neighbours,
+        head_weights=weights[:, :-1] * np.float32(head_scale),
+        bias=weights[:, -1].copy(),
+    )

@@ -1,0 +1,95 @@
+"""The head classifiers, and their scores as features (Eq. 5)."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import Rows
+from tailwise.linear import Problem, Weights
+from tailwise.methods._linear import label_tasks, score_matrix
+from tailwise.methods._stages import Part, Task
+from tailwise.methods.tail import kernels
+from tailwise.methods.tail.samples import Samples
+
+#: The `fold` of a part whose classifiers saw every training row. Other parts left their fold out.
+ALL_ROWS = -1
+#: Head classifiers beyond this size are read again whenever they are needed.
+KEPT_BYTES = 600 << 20
+
+
+def row_folds(n_rows: int, folds: int) -> np.ndarray:
+    """Each row's fold, the same for every seed so that seeds can share their head classifiers."""
+    return np.random.default_rng(0).permutation(n_rows) % folds
+
+
+def head_tasks(
+    train: Rows, heads: np.ndarray, folds: int, problem: Callable[[sparse.csr_array], Problem]
+) -> list[Task]:
+    """Tasks that fit `heads` on all rows, and again without each of the `folds`."""
+
+    def tagged(task: Task, fold: int) -> Part:
+        return task() | {"fold": fold}
+
+    tasks: list[Task] = []
+    for fold in range(ALL_ROWS, folds) if len(heads) else ():
+        rows = train
+        if fold != ALL_ROWS:
+            rows = train.take(np.flatnonzero(row_folds(len(train), folds) != fold))
+        tasks += [
+            partial(tagged, each, fold) for each in label_tasks(problem(rows.X), rows.Y, heads)
+        ]
+    return tasks
+
+
+class HeadClassifiers:
+    """The parts of the heads stage, read once and kept in memory as far as they fit.
+
+    With `folds`, these are the classifiers that left out a fold; without, those that saw all rows.
+    """
+
+    def __init__(self, parts: Sequence[Part], folds: int = 0) -> None:
+        self._parts, self._folds = parts, folds
+        self._labels: dict[int, np.ndarray] = {}
+        self._kept: dict[int, Part] = {}
+        room = KEPT_BYTES
+        for index, part in enumerate(parts):
+            if (part["fold"] == ALL_ROWS) == (folds == 0):
+                self._labels[index] = part["labels"]
+                room -= 8 * part["weights"].nnz
+                if room >= 0:
+                    self._kept[index] = part
+
+    def _holding(self, heads: np.ndarray) -> Iterator[Part]:
+        for index, labels in self._labels.items():
+            if np.isin(labels, heads).any():
+                yield self._kept.get(index) or self._parts[index]
+
+    def scores(self, X: sparse.csr_array, heads: np.ndarray) -> np.ndarray:
+        """Decision values, rows × `heads`, which ascend."""
+        return score_matrix(self._holding(heads), X, heads)
+
+    def sample_scores(
+        self, X: kernels.Matrix, samples: Samples, neighbours: np.ndarray
+    ) -> np.ndarray:
+        """For each sampled row of each label, the scores of that label's `neighbours`."""
+        k, wanted = neighbours.shape[1], neighbours.ravel()
+        slots = np.argsort(wanted, kind="stable")
+        scores = np.zeros((len(samples.rows), k), np.float32)
+        vector = np.zeros(X.features, np.float32)
+        fold_of = row_folds(X.rows, self._folds)[samples.rows] if self._folds else None
+        for part in self._holding(wanted):
+            weights = Weights.from_part(part)
+            here = slots[np.isin(wanted[slots], part["labels"])]
+            uses = len(here), np.searchsorted(part["labels"], wanted[here]), here
+            found = scores if fold_of is None else scores.copy()
+            model = kernels.Matrix(weights.matrix, lengths=False), weights.bias
+            kernels.learn(
+                "score_samples", X, *model, *uses, k, samples.starts, samples.rows, vector, found
+            )
+            if fold_of is not None:
+                np.copyto(scores, found, where=(fold_of == part["fold"])[:, None])
+        return scores

@@ -1,0 +1,128 @@
+/* k-means on sparse rows. A centre is never kept as a vector: it is the mean of its members. */
+#include "random.h"
+#include "rows.h"
+
+enum { NARROW = 2, WIDE = 16, MOST_ITERATIONS = 100 };
+
+/* Scratch space for one label at a time. `table` is all zeros between uses. */
+typedef struct {
+    const Matrix *X;
+    float *table;     /* features x lanes */
+    float *distances; /* rows x lanes, squared */
+    float *nearest;   /* each row's squared distance to its centre */
+    int32_t *previous, *sizes;
+} Clustering;
+
+static inline int lanes_for(int centres) { return centres <= NARROW ? NARROW : WIDE; }
+
+INLINE void measure_lanes(Clustering *work, const int32_t *rows, const int32_t *cluster, int n,
+                          int first, float *lengths, const int lanes) {
+    const Matrix *X = work->X;
+    const int32_t *sizes = work->sizes + first;
+    double sums[WIDE] = {0};
+    for (int i = 0; i < n; i++) {
+        unsigned lane = cluster[i] - first;
+        if (lane < lanes) add_row(work->table, lanes, lane, X, rows[i], 1.0f / sizes[lane]);
+    }
+    for (int i = 0; i < n; i++) {
+        float dots[WIDE] = {0};
+        for (int32_t at = X->starts[rows[i]], end = X->starts[rows[i] + 1]; at < end; at++) {
+            const float *cells = work->table + (int64_t)X->ids[at] * lanes;
+#pragma GCC unroll 1
+            for (int lane = 0; lane < lanes; lane++) dots[lane] += X->values[at] * cells[lane];
+        }
+        memcpy(work->distances + (int64_t)i * lanes, dots, lanes * sizeof(float));
+    }
+    /* A mean's squared length is the mean of its dot products with its members. */
+    for (int i = 0; i < n; i++) {
+        unsigned lane = cluster[i] - first;
+        if (lane >= lanes) continue;
+        sums[lane] += (double)work->distances[(int64_t)i * lanes + lane] / sizes[lane];
+        erase_row(work->table, lanes, lane, X, rows[i]);
+    }
+    for (int lane = 0; lane < lanes; lane++) lengths[lane] = sums[lane];
+    for (int i = 0; i < n; i++) {
+        float *cells = work->distances + (int64_t)i * lanes;
+        for (int lane = 0; lane < lanes; lane++)
+            cells[lane] = squared_distance(X->lengths[rows[i]], lengths[lane], cells[lane]);
+    }
+}
+
+/* Fill work->distances, and the centres' squared `lengths`, for `lanes` clusters from `first`. */
+static void measure(Clustering *work, const int32_t *rows, const int32_t *cluster, int n, int first,
+                    float *lengths, int lanes) {
+    if (lanes == NARROW)
+        measure_lanes(work, rows, cluster, n, first, lengths, NARROW);
+    else
+        measure_lanes(work, rows, cluster, n, first, lengths, WIDE);
+}
+
+static void count_members(Clustering *work, const int32_t *cluster, int n, int centres) {
+    memset(work->sizes, 0, centres * sizeof(int32_t));
+    for (int i = 0; i < n; i++) work->sizes[cluster[i]]++;
+}
+
+/* k-means++: draw each seed in proportion to its squared distance from the earlier ones. */
+static void seed_clusters(Clustering *work, const int32_t *rows, int32_t *cluster, int n,
+                          int centres, uint64_t *random) {
+    const Matrix *X = work->X;
+    int32_t seed = rows[next_random(random) % n];
+    for (int centre = 0;; centre++) {
+        double total = 0;
+        add_row(work->table, 1, 0, X, seed, 1);
+        for (int i = 0; i < n; i++) {
+            float dot = dot_row(work->table, X, rows[i]);
+            float distance = squared_distance(X->lengths[rows[i]], X->lengths[seed], dot);
+            if (centre == 0 || distance < work->nearest[i])
+                work->nearest[i] = distance, cluster[i] = centre;
+            total += work->nearest[i];
+        }
+        erase_row(work->table, 1, 0, X, seed);
+        if (centre + 1 == centres) return;
+        double remaining = uniform(random) * total;
+        int drawn = 0;
+        while (drawn < n - 1 && (remaining -= work->nearest[drawn]) >= 0) drawn++;
+        seed = rows[drawn];
+    }
+}
+
+/* Give each empty cluster the row farthest from its centre, of those that are not alone. */
+static void refill_clusters(Clustering *work, int32_t *cluster, int n, int centres) {
+    count_members(work, cluster, n, centres);
+    for (int centre = 0; centre < centres; centre++) {
+        if (work->sizes[centre]) continue;
+        int far = -1;
+        for (int i = 0; i < n; i++)
+            if (work->sizes[cluster[i]] > 1 && (far < 0 || work->nearest[i] > work->nearest[far]))
+                far = i;
+        work->sizes[cluster[far]]--;
+        work->sizes[cluster[far] = centre] = 1;
+    }
+}
+
+/* Lloyd's algorithm: put the n `rows` into 1 <= centres <= n clusters, none of them empty. */
+static void kmeans(Clustering *work, const int32_t *rows, int32_t *cluster, int n, int centres,
+                   uint64_t *random) {
+    memset(cluster, 0, n * sizeof(int32_t));
+    if (centres == 1) return;
+    seed_clusters(work, rows, cluster, n, centres, random);
+    refill_clusters(work, cluster, n, centres);
+    int lanes = lanes_for(centres);
+    float lengths[WIDE];
+    for (int iteration = 0; iteration < MOST_ITERATIONS; iteration++) {
+        memcpy(work->previous, cluster, n * sizeof(int32_t));
+        for (int i = 0; i < n; i++) work->nearest[i] = INFINITY;
+        for (int first = 0; first < centres; first += lanes) {
+            measure(work, rows, work->previous, n, first, lengths, lanes);
+            int used = centres - first < lanes ? centres - first : lanes;
+            for (int i = 0; i < n; i++) {
+                const float *distances = work->distances + (int64_t)i * lanes;
+                for (int lane = 0; lane < used; lane++)
+                    if (distances[lane] < work->nearest[i])
+                        work->nearest[i] = distances[lane], cluster[i] = first + lane;
+            }
+        }
+        refill_clusters(work, cluster, n, centres);
+        if (!memcmp(work->previous, cluster, n * sizeof(int32_t))) return;
+    }
+}

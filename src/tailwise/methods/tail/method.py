@@ -1,0 +1,175 @@
+"""TAIL's settings, and its two stages of training."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import slices
+from tailwise.data.dataset import Rows
+from tailwise.errors import TailwiseError
+from tailwise.linear import LOSSES, Problem
+from tailwise.methods import _linear
+from tailwise.methods._base import Method
+from tailwise.methods._settings import is_grid, setting
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.tail import costs, kernels
+from tailwise.methods.tail.classifiers import fit_classifiers
+from tailwise.methods.tail.heads import HeadClassifiers, head_tasks
+from tailwise.methods.tail.neighbours import NONE, HeadGraph
+from tailwise.methods.tail.samples import draw_samples, sample_sizes
+from tailwise.methods.tail.scoring import score_blocks
+from tailwise.ranking import Block
+
+#: Heads are trained for at least this many neighbours, so that a sweep up to it shares them.
+_SHARED_NEIGHBOURS = 5
+_HEAD_SETTINGS = ("tail_fraction", "head_sample", "ties", "fill", "head_C", "solver", "cross_fit")
+
+
+class TAIL(Method):
+    """Learns each tail label from its distances to cluster centres and from head labels' scores.
+
+    Args:
+        gamma: Centres per side, as a share of the label's positives.
+        neighbours: How many head labels lend their scores; 0 leaves only the distances.
+        distances: Whether to use the distances; without them only the head scores are left.
+        negatives: How many negative rows are sampled for each positive.
+        C: The cost of an error in each tail label's classifier.
+        loss: That classifier's loss: squared_hinge or logistic.
+        bias: Whether it has a bias.
+        tolerance: liblinear's stopping tolerance for it.
+        correct_sampling: Whether to take the effect of sampling out of a logistic loss's scores.
+        rounding: Whether the number of centres is rounded `up` or `down`.
+        ties: Whether the more `frequent` or the more `rare` of equally near heads is taken.
+        fill: Whether heads that never co-occur with a label fill its empty places.
+        head_scale: A factor on the head scores. Below 1, the distances count for more.
+        head_C: The cost of an error in the head classifiers.
+        solver: The head classifiers' solver: block or liblinear.
+        cross_fit: Whether a training row's head scores come from classifiers that never saw it.
+        head_sample: If above 0, learn this many sampled head labels instead of the tail.
+    """
+
+    name = "tail"
+    _title = "TAIL"
+    _tail_only = _uses_tail = True
+
+    choose_on: str = setting("tail", choices=("tail",), searchable=False)
+    gamma: float = setting(0.1, above=0, at_most=1)
+    neighbours: int = setting(5, at_least=0, at_most=1000)
+    distances: bool = setting(True)
+    negatives: int = setting(100, at_least=1)
+    C: float = setting(1.0, above=0, at_most=1e6)
+    loss: str = setting("squared_hinge", choices=LOSSES)
+    bias: bool = setting(True)
+    tolerance: float = setting(0.001, above=0, searchable=False)
+    correct_sampling: bool = setting(False)
+    rounding: str = setting("up", choices=("up", "down"))
+    ties: str = setting("frequent", choices=("frequent", "rare"))
+    fill: bool = setting(True)
+    head_scale: float = setting(1.0, above=0, at_most=1e6)
+    head_C: float = setting(1.0, above=0)
+    solver: str = _linear.solver_setting()
+    cross_fit: bool = setting(False)
+    head_sample: int = setting(0, at_least=0, searchable=False)
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        neighbours, distances, loss, correct = (
+            set(value) if is_grid(value) else {value}
+            for value in map(
+                self.get_params().get, ("neighbours", "distances", "loss", "correct_sampling")
+            )
+        )
+        if 0 in neighbours and len(neighbours) > 1:
+            raise TailwiseError("tail: a list of neighbours cannot hold 0, which needs no heads.")
+        if 0 in neighbours and False in distances:
+            raise TailwiseError("tail: with neighbours=0 and distances=false no feature is left.")
+        if True in correct and loss != {"logistic"}:
+            raise TailwiseError("tail: correct_sampling needs loss=logistic.")
+        if self.head_sample and self._grid:
+            raise TailwiseError("tail: lists are judged on the tail, which head_sample leaves out.")
+
+    @property
+    def _scorable(self) -> np.ndarray:
+        return self._split.head_sample(self.head_sample) if self.head_sample else self._split.tail
+
+    @property
+    def _folds(self) -> int:
+        return costs.FOLDS if self.cross_fit else 0
+
+    def _stages(self) -> list[Stage]:
+        labels = Stage("labels", self._label_tasks, partial(costs.labels, self))
+        if not self.neighbours:
+            return [labels]
+        shared = {key: getattr(self, key) for key in _HEAD_SETTINGS}
+        shared["neighbours"] = max(self.neighbours, _SHARED_NEIGHBOURS)
+        return [Stage("heads", self._head_tasks, partial(costs.heads, self), shared), labels]
+
+    def _head_tasks(self, train: Rows) -> list[Task]:
+        graph = HeadGraph(train.Y, self._split.head, self.ties, self.fill)
+        labels, rows_of_label = self._scorable, train.Y.T.tocsr()
+        k, used = max(self.neighbours, _SHARED_NEIGHBOURS), np.empty(0, np.int32)
+        for block in slices(len(labels), 4096):
+            used = np.union1d(used, graph.nearest(labels[block], rows_of_label[labels[block]], k))
+        problem = partial(Problem, C=self.head_C, solver=self.solver)
+        return head_tasks(train, used[used != NONE], self._folds, problem)
+
+    def _label_tasks(self, train: Rows) -> list[Task]:
+        X, rows_of_label = kernels.Matrix(train.X), train.Y.T.tocsr()
+        graph = HeadGraph(train.Y, self._split.head, self.ties, self.fill)
+        heads = HeadClassifiers(self.parts_.get("heads", []), self._folds)
+        learner = kernels.Learner(self.loss, self.C, self.tolerance)
+
+        def fit(labels: np.ndarray) -> Part:
+            positives = rows_of_label[labels]
+            samples = draw_samples(labels, positives, self.negatives, self.random_state)
+            neighbours = graph.nearest(labels, positives, self.neighbours)
+            head_scores = heads.sample_scores(X, samples, neighbours)
+            per_side = self._per_side(samples.positives, len(train))
+            fitted = fit_classifiers(
+                X,
+                samples,
+                per_side,
+                neighbours,
+                head_scores,
+                learner,
+                head_scale=self.head_scale,
+                bias=self.bias,
+            )
+            if self.correct_sampling:
+                kept, every = (
+                    np.maximum(1, n - samples.positives) for n in (samples.sizes, len(train))
+                )
+                fitted.bias[:] += np.log(kept / every)
+            return dict(vars(fitted))
+
+        rows = train.X if self.distances else sparse.csr_array(train.X.shape, dtype=np.float32)
+        return [lambda: {"rows": rows}, *(partial(fit, each) for each in self._parts(len(train)))]
+
+    def _per_side(self, positives: np.ndarray, n_rows: int) -> np.ndarray:
+        """Eq. 2. The first rounding keeps 0.1 × 30 from becoming 4."""
+        exact = np.round(self.gamma * np.minimum(positives, n_rows - positives), 9)
+        whole = np.ceil(exact) if self.rounding == "up" else np.floor(exact)
+        return np.asarray(whole * self.distances, np.int64)
+
+    def _parts(self, n_rows: int) -> list[np.ndarray]:
+        """The labels of each task. Like counts go together, as scoring runs them side by side."""
+        labels = self._scorable
+        if not labels.size:
+            raise TailwiseError("tail: there are no head labels to sample. Lower tail_fraction.")
+        labels = labels[np.argsort(-self.label_counts_[labels], kind="stable")]
+        counts = self.label_counts_[labels]
+        width = 2 * self._per_side(counts, n_rows) + self.neighbours + 1
+        cells = sample_sizes(counts, n_rows, self.negatives) * width
+        filled = np.cumsum(np.maximum(cells, costs.CELLS_PER_PART // costs.LABELS_PER_PART)) - 1
+        return np.split(labels, np.flatnonzero(np.diff(filled // costs.CELLS_PER_PART)) + 1)
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        heads = HeadClassifiers(self.parts_.get("heads", []))
+        return score_blocks(self.parts_["labels"], heads, X, labels, self._threads)
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        return costs.ranking(self, size)

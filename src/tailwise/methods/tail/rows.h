@@ -1,0 +1,38 @@
+/* Sparse rows, and dense tables of cluster centres. A table is features x lanes, with a centre in
+ * each lane, so that one non-zero of a row meets all the centres in one vector operation. */
+#include <math.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Inlined, so that each caller gets a version for its own constant number of lanes. */
+#define INLINE static inline __attribute__((always_inline))
+
+/* A CSR matrix with the squared length of each row; `Matrix` in kernels.py. */
+typedef struct {
+    int64_t rows, features;
+    const int32_t *starts, *ids;
+    const float *values, *lengths;
+} Matrix;
+
+INLINE void add_row(float *table, int lanes, int lane, const Matrix *X, int32_t row, float scale) {
+    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
+        table[(int64_t)X->ids[at] * lanes + lane] += scale * X->values[at];
+}
+
+INLINE void erase_row(float *table, int lanes, int lane, const Matrix *X, int32_t row) {
+    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
+        table[(int64_t)X->ids[at] * lanes + lane] = 0;
+}
+
+INLINE float dot_row(const float *vector, const Matrix *X, int32_t row) {
+    float sum = 0;
+    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
+        sum += X->values[at] * vector[X->ids[at]];
+    return sum;
+}
+
+INLINE float squared_distance(float row_length, float centre_length, float dot) {
+    float distance = row_length + centre_length - 2 * dot;
+    return distance > 0 ? distance : 0;
+}

@@ -1,0 +1,43 @@
+"""The training rows of each label: its positives and a sample of its negatives."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.methods.tail import kernels
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The rows of `labels[i]` are `rows[starts[i] : starts[i + 1]]`, its `positives[i]` first."""
+
+    labels: np.ndarray
+    positives: np.ndarray
+    starts: np.ndarray
+    rows: np.ndarray
+    seed: int
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+
+def sample_sizes(positives: np.ndarray, n_rows: int, negatives: int) -> np.ndarray:
+    """The number of rows in each sample, with `negatives` per positive or all that there are."""
+    return np.asarray(np.minimum(n_rows, positives * (1 + min(negatives, n_rows))))
+
+
+def draw_samples(
+    labels: np.ndarray, positives: sparse.csr_array, negatives: int, seed: int
+) -> Samples:
+    """Samples that depend only on the seed and each label's id and `positives` (labels × rows)."""
+    n_rows, counts = positives.shape[1], np.diff(positives.indptr).astype(np.int64)
+    starts = np.concatenate([[0], np.cumsum(sample_sizes(counts, n_rows, negatives))])
+    labels, rows, seed = labels.astype(np.int64), np.empty(starts[-1], np.int32), int(seed) % 2**64
+    given = positives.indptr.astype(np.int32), positives.indices.astype(np.int32)
+    taken = np.zeros(n_rows, np.uint8)
+    kernels.learn("draw_samples", seed, len(labels), labels, *given, n_rows, taken, starts, rows)
+    return Samples(labels, counts, starts, rows, seed)
