@@ -80,10 +80,10 @@ def simulate_ratings(users: int = 15_400, items: int = 1000, seed: int = 0) -> R
     rng = np.random.default_rng(seed)
     normal = partial(rng.standard_normal, dtype=np.float32)
     appeal = normal(items)
-    liking = 0.7 * normal((users, 8)) @ normal((8, items))
-    liking += 0.9 * appeal
-    liking += 0.8 * normal((users, 1))
-    liking += 1.8 * normal(liking.shape)
+    liking = normal((users, 5)) @ normal((5, items))
+    liking += 0.8 * appeal
+    liking += 0.5 * normal((users, 1))
+    liking += normal(liking.shape)
     relevant = liking > np.quantile(liking, 1 - 0.088)
 
     exposure = np.exp(0.5 * appeal + 0.8 * rng.standard_normal(items))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from ctypes import c_double, c_float, c_int, c_int64
 
 import numpy as np
@@ -9,11 +10,8 @@ from scipy.special import expit, logit
 
 from tailwise import _native
 from tailwise.data.dataset import Rows
-from tailwise.errors import TailwiseError
 
 LOSSES = ("unbiased", "product", "alternating")
-#: The weights are dense, and training holds four arrays of their size: 1.6 GB at this limit.
-MOST_WEIGHTS = 100_000_000
 
 _LIBRARY = "tailwise.propensity._adam"
 _BLOCK = 32
@@ -27,11 +25,6 @@ class Descent:
     def __init__(self, data: Rows, rows: np.ndarray, propensities: np.ndarray, loss: str) -> None:
         X, Y = data.X, data.Y
         n_features, self._n_labels = X.shape[1], Y.shape[1]
-        if n_features * self._n_labels > MOST_WEIGHTS:
-            raise TailwiseError(
-                f"This learner holds dense weights, and {n_features:,} features × "
-                f"{self._n_labels:,} labels is over its limit of {MOST_WEIGHTS:,}."
-            )
         self._X = X.indptr.astype(np.int32), X.indices.astype(np.int32), X.data, n_features
         self._loss, self._steps = LOSSES.index(loss), 0
 
@@ -45,12 +38,12 @@ class Descent:
         starts = np.zeros((2, n_blocks * _BLOCK))
         starts[0, : self._n_labels] = logit(np.minimum(priors / propensities, 0.99))
         starts[1, : self._n_labels] = np.minimum(logit(propensities), 30)
-        self.parameters = np.zeros((n_blocks, n_features + 2, _BLOCK), np.float32)
+        self.parameters = _aligned_zeros(n_blocks, n_features + 2, _BLOCK)
         self.parameters[:, -2:] = starts.reshape(2, n_blocks, _BLOCK).swapaxes(0, 1)
-        self._moments = np.zeros((n_blocks, 2, *self.parameters.shape[1:]), np.float32)
+        self._moments = _aligned_zeros(n_blocks, 2, n_features + 2, _BLOCK)
 
     def epoch(self, rows: np.ndarray, penalty: float, step: float, batch: int) -> None:
-        """Pass once over `rows`, in that order."""
+        """Pass once over `rows`, in batches cut from that order."""
         run = _native.function(
             _LIBRARY, "epoch", None, *_DATA, *[_FLOATS] * 5, c_int64, c_float, c_int
         )
@@ -58,7 +51,7 @@ class Descent:
         self._steps = int(steps[-1])
         rates = (step * np.sqrt(1 - 0.999**steps) / (1 - 0.9**steps)).astype(np.float32)
         shared = *self._X, rows.astype(np.int32), len(rows)
-        gradient = np.zeros_like(self.parameters[0])
+        gradient = _aligned_zeros(*self.parameters.shape[1:])
         for masks, weights, moments in zip(
             self._masks, self.parameters, self._moments, strict=True
         ):
@@ -79,3 +72,11 @@ class Descent:
         table = parameters.swapaxes(0, 1).reshape(parameters.shape[1], -1)[:, : self._n_labels]
         table = np.ascontiguousarray(table)
         return table[:-2], table[-2], expit(table[-1].astype(np.float64))
+
+
+def _aligned_zeros(*shape: int) -> np.ndarray:
+    """Zeros that start on a cache line, so that no vector of the kernel straddles two."""
+    size = math.prod(shape)
+    room = np.zeros(size + 16, np.float32)
+    start = -room.ctypes.data % 64 // 4
+    return room[start : start + size].reshape(shape)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
@@ -16,12 +17,23 @@ from tailwise.errors import TailwiseError, unknown_name
 from tailwise.propensity.models import SMALLEST, as_propensities, is_number
 from tailwise.ranking import Block, Ranking, TopK
 
-PENALTIES = (1e-2, 1e-3, 1e-4, 1e-5, 1e-6)
 PEJL_VARIANTS = ("product", "alternating")
 
 _HELD_OUT = 0.1
 #: Held-out losses within this share of each other count as level.
 _LEVEL = 1e-3
+#: Training holds four dense arrays of weights: 1.6 GB at this limit.
+_MOST_WEIGHTS = 100_000_000
+
+
+def too_large(n_features: int, n_labels: int) -> str:
+    """Why the learners refuse data of this shape, or "" if they take it."""
+    if n_features * n_labels <= _MOST_WEIGHTS:
+        return ""
+    return (
+        f"The unbiased and joint learners hold dense weights, and {n_features:,} features × "
+        f"{n_labels:,} labels is over their limit of {_MOST_WEIGHTS:,}."
+    )
 
 
 @dataclass(eq=False, kw_only=True)
@@ -32,13 +44,14 @@ class _Learner:
     labels against p · f. Unlike the unbiased loss, that is bounded below and varies little.
     """
 
-    #: λ of the penalty λ/2 · ‖weights‖², or several to choose from.
-    penalty: float | Sequence[float] = PENALTIES
-    step: float = 0.02
+    #: λ of the penalty λ/2 · ‖weights‖², or several to choose from. By default, five powers of
+    #: ten, from the first below 100 / rows downwards.
+    penalty: float | Sequence[float] | None = None
+    step: float = 0.05
     batch: int = 500
     #: The most epochs for each penalty, and how many may pass without progress.
     epochs: int = 20
-    patience: int = 3
+    patience: int = 2
     random_state: int = 0
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -62,7 +75,9 @@ class _Learner:
         """Go from the strongest penalty to weaker ones, each starting where the last ended."""
         from tailwise.propensity._descent import Descent
 
-        penalties = self._checked_penalties()
+        if reason := too_large(data.X.shape[1], data.Y.shape[1]):
+            raise TailwiseError(reason)
+        penalties = self._checked_penalties(len(data))
         rows, held_out = split_rows(len(data), _HELD_OUT, self.random_state)
         rng = np.random.default_rng(self.random_state)
         descent = Descent(data, rows, propensities, loss)
@@ -74,9 +89,9 @@ class _Learner:
                 value = descent.observed_loss(held_out)
                 if not np.isfinite(value):
                     raise TailwiseError("Training overflowed. Scale the rows to length 1.")
+                waited = 0 if value < best * (1 - _LEVEL) else waited + 1
                 if value < best:
                     best, kept[:], self.penalty_ = value, descent.parameters, penalty
-                waited = 0 if value < lowest * (1 - _LEVEL) else waited + 1
                 lowest = min(lowest, value)
                 if waited >= self.patience:
                     break
@@ -85,13 +100,16 @@ class _Learner:
         self._weights, self._biases, learned = descent.unpack(kept)
         return learned
 
-    def _checked_penalties(self) -> list[float]:
+    def _checked_penalties(self, n_rows: int) -> list[float]:
         for name in ("batch", "epochs", "patience"):
             value = getattr(self, name)
             if not isinstance(value, Integral) or value < 1:
                 raise TailwiseError(f"{name} must be a whole number above 0, not {value!r}.")
         if not (is_number(self.step) and self.step > 0):
             raise TailwiseError(f"step must be a number above 0, not {self.step!r}.")
+        if self.penalty is None:
+            first = math.floor(math.log10(100 / max(n_rows, 1)))
+            return [10.0 ** (first - place) for place in range(5)]
         penalties = np.ravel(np.array(self.penalty, object)).tolist()
         if not penalties or not all(is_number(each) and each > 0 for each in penalties):
             raise TailwiseError(

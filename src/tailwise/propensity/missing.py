@@ -16,9 +16,8 @@ from tailwise.propensity.models import JPV, as_propensities, smoothed_priors
 
 KS = (1, 5)
 
-#: Larger steps and fewer penalties than the defaults: as accurate on Bibtex's and Delicious's
-#: validation rows, in under half the time.
-_LEARNER = {"penalty": (1e-3, 1e-4, 1e-5, 1e-6), "step": 0.1, "patience": 2}
+#: Multi-label data need larger weights than ratings do, and larger steps reach them sooner.
+_LEARNER = {"step": 0.1}
 
 
 class Measurement(NamedTuple):
@@ -83,11 +82,11 @@ def train_and_evaluate(
     def truly(removal: str, trained: str, top: np.ndarray) -> Iterator[Measurement]:
         hits = hit_matrix(test.Y, top)
         for k in KS:
-            yield Measurement(removal, trained, "", f"P@{k}", _precision(hits, k))
+            yield Measurement(removal, trained, "", f"true-P@{k}", _precision(hits, k))
         for group, labels in groups.items():
             if positives := test.label_counts[labels].sum():
                 recall = 100 * np.isin(top[hits], labels).sum() / positives
-                yield Measurement(removal, trained, "", f"recall@5-micro[{group}]", recall)
+                yield Measurement(removal, trained, "", f"true-recall@5[{group}]", recall)
 
     complete = ranked(train, None)
     yield from truly("complete", "none", complete)

@@ -1,0 +1,73 @@
+"""Read a user's own propensities."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from tailwise._files import PathLike
+from tailwise.data.dataset import Schema
+from tailwise.errors import file_error
+
+_LINE = re.compile(r"(?:(.*?)\s*[\s,]\s*)?([^\s,]+)")
+
+
+def read_propensities(
+    path: PathLike, n_labels: int, schema: Schema | None = None, *, inverse: bool = False
+) -> np.ndarray:
+    """Read a line for each label: its value alone, in label order, or after its name or id.
+
+    A header line is passed over. With `inverse`, the file holds 1 / p.
+    """
+    schema = schema or Schema()
+    ids = (str(label + schema.label_base) for label in range(n_labels))
+    columns = {name: column for column, name in enumerate(schema.label_names or ids)}
+    lines = list(_entries(path))
+    if all(name is None for _, name, _ in lines) and len(lines) != n_labels:
+        raise file_error(path, f"holds {len(lines)} values, but the data has {n_labels} labels.")
+    vector = np.zeros(n_labels)
+    for place, (number, name, value) in enumerate(lines):
+        if (name is None) != (lines[0][1] is None):
+            raise file_error(path, "name the label on every line, or on none.", number)
+        if name is not None and name not in columns:
+            raise file_error(path, f"the data has no label {name!r}.", number)
+        column = place if name is None else columns[name]
+        if vector[column]:
+            raise file_error(path, f"label {name!r} is given a second time.", number)
+        if inverse and not 1 <= value < np.inf:
+            raise file_error(path, f"an inverse propensity is at least 1, not {value:g}.", number)
+        if not inverse and not 0 < value <= 1:
+            hint = " If the file holds 1 / p, set `inverse: true`." if value > 1 else ""
+            cause = f"a propensity is above 0 and at most 1, not {value:g}.{hint}"
+            raise file_error(path, cause, number)
+        vector[column] = 1 / value if inverse else value
+    if missing := [name for name, column in columns.items() if not vector[column]]:
+        raise file_error(path, f"{len(missing)} labels have no value, such as {missing[0]!r}.")
+    return vector
+
+
+def _entries(path: PathLike) -> Iterator[tuple[int, str | None, float]]:
+    """Each line's number, label (if any) and value."""
+    try:
+        text = Path(path).read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise file_error(path, f"cannot be read ({error.strerror}).") from None
+    except UnicodeDecodeError:
+        raise file_error(path, "is not UTF-8 text.") from None
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip():
+            continue
+        match = _LINE.fullmatch(line.strip())
+        name, field = match.groups() if match else (None, line)
+        try:
+            value = float(field)
+        except ValueError:
+            if number == 1:
+                continue
+            raise file_error(path, f"{field[:40]!r} is not a number.", number) from None
+        if name and len(name) > 1 and name[0] == name[-1] == '"':
+            name = name[1:-1].replace('""', '"')
+        yield number, name, value
