@@ -1,0 +1,125 @@
+"""What a data set or a file holds: its shape, its tail, and the flaws that sway results."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._files import PathLike
+from tailwise.data.dataset import Dataset, Rows
+from tailwise.data.formats.load import load
+from tailwise.data.formats.options import Options, check_options
+from tailwise.data.read import join_parts, training_rows
+from tailwise.data.split import split_labels
+
+
+def audit(dataset: Dataset, tail_fraction: float | None = None) -> dict[str, int | float]:
+    """Statistics of a data set. docs/formats.md explains each."""
+    train, test = dataset.train, dataset.test
+    counts, test_counts = train.label_counts, test.label_counts
+    positives, n_labels = train.Y.nnz + test.Y.nnz, train.Y.shape[1]
+    tail = split_labels(counts, tail_fraction).tail
+    seen = set(_fingerprints(train.X))
+    return {
+        "train_rows": len(train),
+        "test_rows": len(test),
+        "features": int(train.X.shape[1]),
+        "labels": int(n_labels),
+        "train_nonzeros": int(train.X.nnz),
+        "test_nonzeros": int(test.X.nnz),
+        "train_positives": int(train.Y.nnz),
+        "test_positives": int(test.Y.nnz),
+        "labels_per_point": positives / (len(train) + len(test)),
+        "labels_per_point_train": train.Y.nnz / len(train),
+        "points_per_label": positives / n_labels,
+        "points_per_label_train": train.Y.nnz / n_labels,
+        **_tail(counts, tail_fraction),
+        "tail_test_positives": int(test_counts[tail].sum()),
+        "test_rows_with_tail_label": len(test) - _empty_rows(test.Y[:, tail]),
+        "labels_unseen_in_training": int(np.sum((counts == 0) & (test_counts > 0))),
+        "unseen_test_positives": int(test_counts[counts == 0].sum()),
+        "train_rows_without_labels": _empty_rows(train.Y),
+        "test_rows_without_labels": _empty_rows(test.Y),
+        "train_rows_without_features": _empty_rows(train.X),
+        "test_rows_without_features": _empty_rows(test.X),
+        "repeated_train_rows": len(train) - _empty_rows(train.X) - len(seen),
+        "test_rows_also_in_train": sum(row in seen for row in _fingerprints(test.X)),
+    }
+
+
+def inspect_file(
+    path: PathLike,
+    labels: PathLike | None = None,
+    *,
+    tail_fraction: float | None = None,
+    **options: Any,
+) -> dict[str, Any]:
+    """What a file holds, with its label file if it has one.
+
+    A file with its own split is counted whole, and also gets the statistics of `audit`.
+    """
+    given = check_options(options)
+    content = load(path, labels, Options(**given))
+    report: dict[str, Any] = {"format": content.format}
+    if content.features and content.labels and content.features.path != content.labels.path:
+        report |= {"feature_file": str(content.features.path)}
+        report |= {"label_file": str(content.labels.path)}
+    if content.test:
+        dataset = join_parts(content, content.test, given)
+        report |= _shape([dataset.train, dataset.test])
+        return report | (audit(dataset, tail_fraction) if dataset.train.Y.nnz else {})
+    rows, schema = training_rows(content, None, given)
+    report |= _shape([rows])
+    if content.features:
+        report["repeated_rows"] = len(rows) - _empty_rows(rows.X) - len(set(_fingerprints(rows.X)))
+    if rows.Y.nnz:
+        report["labels_per_point"] = rows.Y.nnz / len(rows)
+        report["points_per_label"] = rows.Y.nnz / rows.Y.shape[1]
+        report |= _tail(rows.label_counts, tail_fraction)
+    if content.features and content.features.base is not None:
+        report["feature_base"] = schema.feature_base
+    return report | content.found
+
+
+def _shape(parts: list[Rows]) -> dict[str, int]:
+    return {
+        "rows": sum(map(len, parts)),
+        "features": int(parts[0].X.shape[1]),
+        "labels": int(parts[0].Y.shape[1]),
+        "nonzeros": sum(int(part.X.nnz) for part in parts),
+        "positives": sum(int(part.Y.nnz) for part in parts),
+        "rows_without_labels": sum(_empty_rows(part.Y) for part in parts),
+        "rows_without_features": sum(_empty_rows(part.X) for part in parts),
+    }
+
+
+def _tail(counts: np.ndarray, fraction: float | None) -> dict[str, int | float]:
+    split = split_labels(counts, fraction)
+    return {
+        "tail_fraction": split.fraction,
+        "head_labels": len(split.head),
+        "tail_labels": len(split.tail),
+        "tail_positives": int(counts[split.tail].sum()),
+        "count_at_cut": split.count_at_cut,
+        "tied_at_cut": split.tied_at_cut,
+        "single_positive_labels": int(np.sum(counts == 1)),
+        "labels_without_positives": int(np.sum(counts == 0)),
+    }
+
+
+def _empty_rows(matrix: sparse.csr_array) -> int:
+    return int(np.sum(np.diff(matrix.indptr) == 0))
+
+
+def _fingerprints(X: sparse.csr_array) -> Iterator[bytes]:
+    """A digest of each row that has features."""
+    ids, values = np.asarray(X.indices), np.asarray(X.data)
+    for start, end in pairwise(X.indptr.tolist()):
+        if start < end:
+            row = ids[start:end].tobytes() + values[start:end].tobytes()
+            yield hashlib.blake2b(row, digest_size=16).digest()

@@ -1,0 +1,30 @@
+"""The largest input that is read. Each limit is well above the largest public data sets."""
+
+from __future__ import annotations
+
+from tailwise._files import PathLike
+from tailwise.errors import file_error
+
+MOST = {"rows": 100_000_000, "features": 100_000_000, "labels": 50_000_000, "entries": 2**31 - 1}
+LINE_BYTES = 32 * 2**20
+#: Compressed data may expand to `FREE_BYTES`, or to `EXPANSION` times its size if that is more.
+FREE_BYTES = 32 * 2**20
+EXPANSION = 500
+
+
+def check_count(path: PathLike, what: str, count: int, line: int | None = None) -> None:
+    if count > MOST[what]:
+        raise file_error(path, f"{count:,} {what} are over the limit of {MOST[what]:,}.", line)
+
+
+def most_expanded(packed: int) -> int:
+    return max(FREE_BYTES, EXPANSION * packed)
+
+
+def check_expansion(path: PathLike, packed: int, expanded: int) -> None:
+    if expanded > most_expanded(packed):
+        raise file_error(
+            path,
+            f"it expands to over {EXPANSION} times its size, which is the limit. "
+            "If it is real data, store it uncompressed.",
+        )
