@@ -52,22 +52,24 @@ class Classifiers:
         heads: np.ndarray,
         head_scores: np.ndarray,
     ) -> np.ndarray:
-        """Decision values of the labels at positions `which`, given the scores of their `heads`."""
+        """Decision values of the labels at positions `which`. `head_scores` is `heads` × rows."""
         if self.members.shape[1] != train.rows or X.features != train.features:
             raise TailwiseError("The TAIL model is damaged: its centres do not fit its rows.")
         scores = np.empty((X.rows, len(which)), np.float32)
-        # A missing neighbour has weight 0, so any column will do for it.
-        columns = np.searchsorted(heads, self.neighbours[which]).astype(np.int32)
-        k = columns.shape[1] if len(heads) else 0
-        linear = columns, self.head_weights[which], self.bias[which]
-        kernels.score(
-            "weigh_heads", head_scores, X.rows, len(heads), len(which), k, *linear, scores
+        k = self.neighbours.shape[1] if len(heads) else 0
+        model = kernels.Model(
+            first=_first_centres(self.per_side)[which],
+            per_side=self.per_side[which],
+            member_starts=self.members.indptr,
+            members=self.members.indices,
+            centre_lengths=self.centre_lengths,
+            centre_weights=self.centre_weights,
+            # A missing neighbour has weight 0, so any head will do in its place.
+            neighbours=np.searchsorted(heads, self.neighbours[which, :k]),
+            head_weights=self.head_weights[which, :k],
+            bias=self.bias[which],
         )
-        first = 2 * (np.cumsum(self.per_side) - self.per_side)
-        members = (np.asarray(ids, np.int32) for ids in (self.members.indptr, self.members.indices))
-        centres = *members, self.centre_lengths, self.centre_weights
-        places = len(which), first[which], self.per_side[which]
-        kernels.score("add_distances", X, train, *centres, *places, scores)
+        kernels.score("score_labels", X, train, model, head_scores, scores)
         return scores
 
 
@@ -95,7 +97,7 @@ def fit_classifiers(
     if not (np.isfinite(weights).all() and np.isfinite(centre_weights).all()):
         raise TailwiseError("TAIL's learner overflowed. Use unit rows, and keep C near 1.")
 
-    clusters += np.repeat(2 * (np.cumsum(per_side) - per_side), samples.sizes)
+    clusters += np.repeat(_first_centres(per_side), samples.sizes)
     clustered = np.repeat(per_side > 0, samples.sizes)
     rows, clusters = samples.rows[clustered], clusters[clustered]
     starts = np.concatenate([[0], np.cumsum(np.bincount(clusters, minlength=centres))])
@@ -114,3 +116,7 @@ def fit_classifiers(
         head_weights=weights[:, :-1] * np.float32(head_scale),
         bias=weights[:, -1].copy(),
     )
+
+
+def _first_centres(per_side: np.ndarray) -> np.ndarray:
+    return np.asarray(2 * (np.cumsum(per_side) - per_side))

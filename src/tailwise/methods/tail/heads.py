@@ -8,9 +8,11 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.linear import Problem, Weights
-from tailwise.methods._linear import label_tasks, score_matrix
+from tailwise.linear.kernel import LANES
+from tailwise.methods._linear import label_tasks
 from tailwise.methods._stages import Part, Task
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.samples import Samples
@@ -69,8 +71,17 @@ class HeadClassifiers:
                 yield self._kept.get(index) or self._parts[index]
 
     def scores(self, X: sparse.csr_array, heads: np.ndarray) -> np.ndarray:
-        """Decision values, rows × `heads`, which ascend."""
-        return score_matrix(self._holding(heads), X, heads)
+        """Decision values, `heads` (which ascend) × rows."""
+        table = np.full((len(heads), X.shape[0]), np.nan, np.float32)
+        for part in self._holding(heads):
+            weights, wanted = (
+                Weights.from_part(part),
+                np.flatnonzero(np.isin(part["labels"], heads)),
+            )
+            # A narrow block stays in the cache while it is transposed.
+            for which in (wanted[block] for block in slices(len(wanted), LANES)):
+                table[np.searchsorted(heads, part["labels"][which])] = weights.scores(X, which).T
+        return table
 
     def sample_scores(
         self, X: kernels.Matrix, samples: Samples, neighbours: np.ndarray

@@ -15,6 +15,17 @@ from tailwise.errors import TailwiseError
 
 #: Rows up to this squared length keep every sum of squared distances within float32.
 _LONGEST = 1e30
+_MODEL_ARRAYS = {
+    "first": np.int64,
+    "per_side": np.int64,
+    "member_starts": np.int32,
+    "members": np.int32,
+    "centre_lengths": np.float32,
+    "centre_weights": np.float32,
+    "neighbours": np.int64,
+    "head_weights": np.float32,
+    "bias": np.float32,
+}
 _LIBLINEAR_FUNCTIONS = (
     "set_print_string_function",
     "train",
@@ -44,6 +55,18 @@ class Matrix(Structure):
             _call("score", "squared_lengths", self, squares)
         if not squares.max(initial=0) <= _LONGEST:
             raise TailwiseError("The features are too large to measure distances. Use unit rows.")
+
+
+class Model(Structure):
+    """The arrays of a block of classifiers, as score.c reads them."""
+
+    _fields_ = (("labels", c_int64), ("k", c_int64), *((name, c_void_p) for name in _MODEL_ARRAYS))
+
+    def __init__(self, **arrays: np.ndarray) -> None:
+        self._arrays = [
+            np.ascontiguousarray(arrays[name], kind) for name, kind in _MODEL_ARRAYS.items()
+        ]
+        super().__init__(*arrays["neighbours"].shape, *(each.ctypes.data for each in self._arrays))
 
 
 class Learner(Structure):
@@ -80,8 +103,7 @@ _SIGNATURES = {
     "fit_labels": (c_int, _MATRIX, POINTER(Learner), _SEED, _SIZE, _I64, _I64, _I64, _I64, _I32,
                    _F32, _SIZE, _I32, _F32, _F32, _F32),
     "squared_lengths": (None, _MATRIX, _F32),
-    "weigh_heads": (None, _F32, _SIZE, _SIZE, _SIZE, _SIZE, _I32, _F32, _F32, _F32),
-    "add_distances": (c_int, _MATRIX, _MATRIX, _I32, _I32, _F32, _F32, _SIZE, _I64, _I64, _F32),
+    "score_labels": (c_int, _MATRIX, _MATRIX, POINTER(Model), _F32, _F32),
 }
 # fmt: on
 

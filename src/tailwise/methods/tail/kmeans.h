@@ -2,7 +2,10 @@
 #include "random.h"
 #include "rows.h"
 
-enum { NARROW = 2, WIDE = 16, MOST_ITERATIONS = 100 };
+enum { NARROW = 4, WIDE = 16, MOST_ITERATIONS = 100 };
+
+/* The vector that every CPU has. */
+typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 
 /* Scratch space for one label at a time. `table` is all zeros between uses. */
 typedef struct {
@@ -13,33 +16,40 @@ typedef struct {
     int32_t *previous, *sizes;
 } Clustering;
 
-static inline int lanes_for(int centres) { return centres <= NARROW ? NARROW : WIDE; }
+static inline int lanes_for(int centres) {
+    return centres <= NARROW ? NARROW : centres <= WIDE / 2 ? WIDE / 2 : WIDE;
+}
 
 INLINE void measure_lanes(Clustering *work, const int32_t *rows, const int32_t *cluster, int n,
                           int first, float *lengths, const int lanes) {
     const Matrix *X = work->X;
     const int32_t *sizes = work->sizes + first;
     double sums[WIDE] = {0};
+    int64_t written = 0;
     for (int i = 0; i < n; i++) {
         unsigned lane = cluster[i] - first;
-        if (lane < lanes) add_row(work->table, lanes, lane, X, rows[i], 1.0f / sizes[lane]);
+        if (lane >= lanes) continue;
+        add_row(work->table, lanes, lane, X, rows[i], 1.0f / sizes[lane]);
+        written += X->starts[rows[i] + 1] - X->starts[rows[i]];
     }
+    /* Whether clearing the whole table is quicker than clearing the cells that were written. */
+    int wipe = 16 * written > X->features * lanes;
     for (int i = 0; i < n; i++) {
-        float dots[WIDE] = {0};
-        for (int32_t at = X->starts[rows[i]], end = X->starts[rows[i] + 1]; at < end; at++) {
-            const float *cells = work->table + (int64_t)X->ids[at] * lanes;
-#pragma GCC unroll 1
-            for (int lane = 0; lane < lanes; lane++) dots[lane] += X->values[at] * cells[lane];
+        Quad dots[WIDE / 4] = {0}, *out = (Quad *)(work->distances + (int64_t)i * lanes);
+        for (int64_t at = X->starts[rows[i]], end = X->starts[rows[i] + 1]; at < end; at++) {
+            const Quad *cells = (const Quad *)(work->table + (int64_t)X->ids[at] * lanes);
+            for (int quad = 0; quad < lanes / 4; quad++) dots[quad] += X->values[at] * cells[quad];
         }
-        memcpy(work->distances + (int64_t)i * lanes, dots, lanes * sizeof(float));
+        for (int quad = 0; quad < lanes / 4; quad++) out[quad] = dots[quad];
     }
     /* A mean's squared length is the mean of its dot products with its members. */
     for (int i = 0; i < n; i++) {
         unsigned lane = cluster[i] - first;
         if (lane >= lanes) continue;
         sums[lane] += (double)work->distances[(int64_t)i * lanes + lane] / sizes[lane];
-        erase_row(work->table, lanes, lane, X, rows[i]);
+        if (!wipe) erase_row(work->table, lanes, lane, X, rows[i]);
     }
+    if (wipe) memset(work->table, 0, X->features * lanes * sizeof(float));
     for (int lane = 0; lane < lanes; lane++) lengths[lane] = sums[lane];
     for (int i = 0; i < n; i++) {
         float *cells = work->distances + (int64_t)i * lanes;
@@ -53,6 +63,8 @@ static void measure(Clustering *work, const int32_t *rows, const int32_t *cluste
                     float *lengths, int lanes) {
     if (lanes == NARROW)
         measure_lanes(work, rows, cluster, n, first, lengths, NARROW);
+    else if (lanes == WIDE / 2)
+        measure_lanes(work, rows, cluster, n, first, lengths, WIDE / 2);
     else
         measure_lanes(work, rows, cluster, n, first, lengths, WIDE);
 }

@@ -101,7 +101,7 @@ int fit_labels(const Matrix *X, const Learner *learner, uint64_t seed, int64_t n
         int64_t n = starts[label + 1] - starts[label], width = 2 * per_side[label] + n_given;
         if (n > most_rows) most_rows = n;
         if (n * (width + 1) > most_nodes) most_nodes = n * (width + 1);
-        if (2 * per_side[label] > NARROW) lanes = WIDE;
+        if (lanes_for(2 * per_side[label]) > lanes) lanes = lanes_for(2 * per_side[label]);
     }
     Clustering work = {
         .X = X,

@@ -16,18 +16,18 @@ typedef struct {
 } Matrix;
 
 INLINE void add_row(float *table, int lanes, int lane, const Matrix *X, int32_t row, float scale) {
-    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
+    for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
         table[(int64_t)X->ids[at] * lanes + lane] += scale * X->values[at];
 }
 
 INLINE void erase_row(float *table, int lanes, int lane, const Matrix *X, int32_t row) {
-    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
+    for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
         table[(int64_t)X->ids[at] * lanes + lane] = 0;
 }
 
 INLINE float dot_row(const float *vector, const Matrix *X, int32_t row) {
     float sum = 0;
-    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
+    for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
         sum += X->values[at] * vector[X->ids[at]];
     return sum;
 }
