@@ -26,16 +26,11 @@ def leaf_means(
 
 def cut(means: sparse.csr_array, most: int) -> None:
     """Keep each row's `most` largest entries, with ties to the lower column."""
-    lengths = np.diff(means.indptr)
-    long = lengths > most
-    if not long.any():
-        return
-    entries = np.flatnonzero(np.repeat(long, lengths))
-    lengths = lengths[long]
-    owners = np.repeat(np.arange(len(lengths)), lengths)
-    order = np.lexsort((means.indices[entries], -means.data[entries], owners))
-    ranks = np.arange(len(entries)) - (np.cumsum(lengths) - lengths)[owners]
-    means.data[entries[order[ranks >= most]]] = 0
+    # Positive floats are in the order of their bits, so one integer key holds both rules.
+    keys = (means.data.view(np.int32).astype(np.int64) << 32) - means.indices
+    for row in np.flatnonzero(np.diff(means.indptr) > most):
+        span = slice(means.indptr[row], means.indptr[row + 1])
+        means.data[span][np.argpartition(keys[span], -most)[:-most]] = 0
     means.eliminate_zeros()
 
 
