@@ -17,7 +17,9 @@ Features = dict[str, np.ndarray]
 _POSITIVES = 64
 #: Predicted labels under this share of a row's best are left out of its label profile.
 _PROFILE_CUT = 0.1
-#: Features that also come as the gap to the row's best label, in the same band and overall.
+#: The first places of each band. Some features also come as the gap to the best of these leaders,
+#: in the pair's band and in its whole row.
+LEADERS = 6
 _RELATIVE = (
     "geometry/centroid",
     "geometry/nearest",
@@ -29,8 +31,8 @@ _RELATIVE = (
 )
 
 
-def describe(query: Query, pairs: Pairs) -> Features:
-    """All features of a shortlist, each named `group/feature`."""
+def describe(query: Query, pairs: Pairs, places: np.ndarray) -> Features:
+    """All features, named `group/feature`, of a shortlist or any part of it with its leaders."""
     index = query.index
     inputs = with_bias(query.X[:, index.linear["columns"]])
     linear = solve(index.linear["inverse"], inputs, inputs if query.left_out else None)
@@ -45,8 +47,9 @@ def describe(query: Query, pairs: Pairs) -> Features:
     }
     rivals = {"band": _runs(pairs.rows * 64 + band_of(pairs.counts)), "row": _runs(pairs.rows)}
     for name in _RELATIVE:
+        of_leaders = np.where(places < LEADERS, features[name], -np.inf)
         for scope, (starts, sizes) in rivals.items():
-            best = np.repeat(np.maximum.reduceat(features[name], starts), sizes)
+            best = np.repeat(np.maximum.reduceat(of_leaders, starts), sizes)
             features[f"{name}, behind its {scope}"] = features[name] - best
     return features
 
@@ -120,7 +123,8 @@ def _head_labels(query: Query, pairs: Pairs, predicted: np.ndarray) -> Features:
 
     likely = query.local.copy()
     likely[:, index.heads["columns"]] = predicted
-    rows, labels = np.nonzero(likely > _PROFILE_CUT * likely.max(axis=1, keepdims=True).clip(0))
+    cut = _PROFILE_CUT * likely.max(axis=1, keepdims=True).clip(0)
+    rows, labels = np.divmod(np.flatnonzero(likely > cut), likely.shape[1])
     profile = sparse.csr_array((likely[rows, labels], (rows, labels)), likely.shape)
     agreement = product(index.label_weighting.apply(profile), index.positives, len(index.train))
     (mean, first, second), _ = _over_positives(query, pairs, agreement)

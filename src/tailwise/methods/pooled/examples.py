@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tailwise.methods._stages import Part
-from tailwise.methods.pooled.evidence import describe
+from tailwise.methods.pooled.evidence import LEADERS, describe
 from tailwise.methods.pooled.shortlist import Pairs, Query, band_of
 
 #: About how many positives and negatives each band gives, so that rare labels weigh as much
@@ -23,7 +23,6 @@ def examples(query: Query, depth: int, total_rows: int) -> Part:
     """
     rng = np.random.default_rng(query.own[0])
     pairs, places = query.shortlist(depth)
-    features = describe(query, pairs)
 
     counts = query.index.counts
     per_band = np.bincount(band_of(counts - 1), counts * (counts > 1), band_of(counts).max() + 1)
@@ -35,9 +34,13 @@ def examples(query: Query, depth: int, total_rows: int) -> Part:
     share = 1 / np.arange(2, depth + 2)
     if_negative = np.minimum(1, share / share.sum() * _NEGATIVES_PER_BAND / total_rows)[places]
     kept = rng.random(len(places)) < np.where(pairs.own, if_positive, if_negative)
+    needed = kept | (places < LEADERS)
+    features = describe(
+        query, query.pairs(pairs.rows[needed], pairs.labels[needed]), places[needed]
+    )
     return {
         "names": list(features),
-        "features": np.stack([each[kept] for each in features.values()], 1, dtype=np.float16),
+        "features": np.stack(list(features.values()), axis=1)[kept[needed]].astype(np.float16),
         "truth": pairs.own[kept] > 0,
         "offset": np.log(if_positive / if_negative)[kept].astype(np.float32),
     } | _outside(query, pairs, total_rows, rng)

@@ -34,6 +34,10 @@ def triple(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray
     return matrix.indptr.astype(np.uint64), columns, np.require(matrix.data, np.float32, "CW")
 
 
+def inverse_root(squares: np.ndarray) -> np.ndarray:
+    return np.where(squares > 1e-4, np.maximum(squares, 1e-4) ** -0.5, 0).astype(np.float32)
+
+
 def index_tasks(train: Rows, reweight: bool) -> list[Task]:
     # Shuffled, so that the first rows, and a label's first positives, are a fair sample.
     train = train.take(np.random.default_rng(0).permutation(len(train)))
@@ -52,6 +56,7 @@ def _label_sums(X: sparse.csr_array, Y: sparse.csr_array) -> Part:
     """For each feature and label: its sum over the positives, and how many of them have it."""
     # One complex product gives both on the same entries, even where a sum cancels to zero.
     both = sparse.csr_array((X.data + np.complex64(1j), X.indices, X.indptr), X.shape).T.tocsr() @ Y
+    both.sort_indices()  # Or SciPy may sort the sums later, and leave the counts behind.
     sums = sparse.csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
     return {"sums": sums, "together": both.data.imag.copy()}
 
@@ -79,6 +84,7 @@ class Index:
         self.sums = triple(sums["sums"])
         self.together = (*self.sums[:2], sums["together"])
         self.squared_lengths = sums["sums"].power(2).sum(axis=0, dtype=np.float64)
+        self.inverse_lengths = inverse_root(self.squared_lengths)
 
         self.linear_sums, self.head_sums = triple(self.linear["sums"]), triple(self.heads["sums"])
         self.linear_head_weights = (

@@ -111,8 +111,8 @@ class Pooled(Method):
 
         def score(rows: slice) -> Block:
             query = Query(index, X[rows], self.neighbours)
-            pairs, _ = query.shortlist(self.shortlist)
-            described = describe(query, pairs)
+            pairs, places = query.shortlist(self.shortlist)
+            described = describe(query, pairs, places)
             features = np.stack([described[name] for name in shared["names"]], dtype=np.float32).T
             scores = fallback(shared["fallback"], query.priority, index.counts)
             mean = np.mean([logits(network, features) for network in networks], axis=0)

@@ -9,7 +9,7 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from tailwise.methods.pooled import kernels
-from tailwise.methods.pooled.index import Index, reweighted, triple
+from tailwise.methods.pooled.index import Index, inverse_root, reweighted, triple
 
 _LOCAL_PENALTY = 0.5
 
@@ -51,6 +51,7 @@ class Query:
         self.own = np.full(X.shape[0], -1) if own is None else own
         shape = X.shape[0], len(index.counts)
         self.Y = sparse.csr_array(shape, dtype=np.float32) if own is None else index.train.Y[own]
+        self._has_label = self.Y.astype(bool).toarray()
 
         self.similarity = product(self.X, index.rows_by_feature, len(index.train))
         if own is not None:
@@ -71,7 +72,7 @@ class Query:
         return product(voters, self.index.labels, len(self.index.counts))
 
     def pairs(self, rows: np.ndarray, labels: np.ndarray) -> Pairs:
-        own = self.Y.toarray()[rows, labels] if self.left_out else np.zeros(len(rows), np.float32)
+        own = self._has_label[rows, labels].astype(np.float32)
         return Pairs(rows, labels, own, self.index.counts[labels] - own)
 
     def shortlist(self, depth: int) -> tuple[Pairs, np.ndarray]:
@@ -92,16 +93,12 @@ class Query:
     def _compare_with_centroids(self) -> None:
         self._products = product(self.X, self.index.sums, len(self.index.counts))
         self._own_length = self.X.power(2).sum(axis=1)
-        self.centroid = self._products * _inverse_root(self.index.squared_lengths)
+        self.centroid = self._products * self.index.inverse_lengths
         own = self.pairs(*self.Y.nonzero())
         others = self._products[own.rows, own.labels] - self._own_length[own.rows]
         # What rounding leaves of the row's product with itself must not pass for evidence.
         others[np.abs(others) < 1e-5] = 0
-        self.centroid[own.rows, own.labels] = others * _inverse_root(self.squared_lengths(own))
-
-
-def _inverse_root(squares: np.ndarray) -> np.ndarray:
-    return np.where(squares > 1e-4, np.maximum(squares, 1e-4) ** -0.5, 0).astype(np.float32)
+        self.centroid[own.rows, own.labels] = others * inverse_root(self.squared_lengths(own))
 
 
 def _top(scores: np.ndarray, groups: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
