@@ -1,0 +1,1 @@
+"""What LEML, REML, SLEEC and CoH are built from."""

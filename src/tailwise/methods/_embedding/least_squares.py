@@ -1,0 +1,144 @@
+"""Products and regressions with many dense columns, for the embedding methods.
+
+Threads take pieces whose bounds are fixed, so their number cannot change a bit of any result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from ctypes import c_float, c_int64
+from itertools import cycle
+
+import numpy as np
+from scipy import sparse
+
+from tailwise import _native
+from tailwise._blocks import slices, thread_map
+
+#: The number of columns that the kernels in panels.c take at once.
+WIDTH = 32
+
+_LIBRARY = "tailwise.methods._embedding._panels"
+FLOATS, _IDS = _native.array(np.float32), _native.array(np.int32)
+CSR_TYPES = (FLOATS, _IDS, _IDS)
+_CACHE_LINE = 64
+_ROWS_PER_PIECE = 2048
+_TOLERANCE = 1e-3
+#: Each order of the rows is a copy of the features, so later epochs reuse these.
+_ROW_ORDERS = 4
+
+
+def csr_arrays(X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """A matrix as the kernels take it."""
+    return np.asarray(X.data, np.float32), *(np.asarray(a, np.int32) for a in (X.indices, X.indptr))
+
+
+def product(A: sparse.sparray | np.ndarray, B: np.ndarray, threads: int = 1) -> np.ndarray:
+    """A @ B in float32. If `A` is sparse, a row's result does not depend on the other rows."""
+    B = np.asarray(B, np.float32)
+    if isinstance(A, np.ndarray):
+        out = np.empty((len(A), B.shape[1]), np.float32)
+        pieces = slices(len(A), _ROWS_PER_PIECE)
+        list(thread_map(lambda rows: np.matmul(A[rows], B, out=out[rows]), pieces, threads))
+        return out
+    kernel = _native.function(_LIBRARY, "product", None, *CSR_TYPES, c_int64, FLOATS, FLOATS)
+    arrays, n_rows = csr_arrays(A.tocsr()), A.shape[0]
+
+    def multiply(columns: slice) -> np.ndarray:
+        panel, result = _panels(B[:, columns], n_rows)
+        kernel(*arrays, n_rows, panel, result)
+        return result
+
+    return _by_panel(multiply, (n_rows, B.shape[1]), threads)
+
+
+def gram(A: np.ndarray, threads: int = 1) -> np.ndarray:
+    """AᵀA, summed in float64."""
+    pieces = thread_map(lambda rows: A[rows].T @ A[rows], slices(len(A), _ROWS_PER_PIECE), threads)
+    return sum(pieces, np.zeros((A.shape[1], A.shape[1])))
+
+
+def ridge(
+    X: sparse.csr_array,
+    targets: np.ndarray,
+    penalty: float | np.ndarray,
+    steps: int,
+    start: np.ndarray | None = None,
+    threads: int = 1,
+) -> np.ndarray:
+    """The W that minimises ‖targets − XW‖² + penalty·‖W‖², with one penalty or one per column.
+
+    Conjugate gradients go from `start` until the residual falls a thousandfold, or for `steps`.
+    """
+    sizes, limits = (c_int64, c_int64), (c_int64, c_float)
+    kernel = _native.function(
+        _LIBRARY, "ridge", None, *CSR_TYPES, *sizes, FLOATS, FLOATS, *limits, *[FLOATS] * 5
+    )
+    arrays, n_features = csr_arrays(X), X.shape[1]
+    squares = np.bincount(X.indices, X.data**2, n_features).astype(np.float32)
+    penalties = np.append(np.broadcast_to(penalty, targets.shape[1]), np.ones(WIDTH))
+
+    def solve(columns: slice) -> np.ndarray:
+        first = n_features if start is None else start[:, columns]
+        wanted, W, *scratch = _panels(targets[:, columns], first, *[n_features] * 3)
+        own = penalties[columns.start :][:WIDTH].astype(np.float32)
+        kernel(*arrays, *X.shape, squares, own, steps, _TOLERANCE, wanted, W, *scratch)
+        return W
+
+    return _by_panel(solve, (n_features, targets.shape[1]), threads)
+
+
+def sparse_output_ridge(
+    X: sparse.csr_array, penalty: float, l1_penalty: float, epochs: int, rng: np.random.Generator
+) -> Callable[[np.ndarray], np.ndarray]:
+    """A solver that maps targets to the W of least ‖targets − XW‖² + penalty·‖W‖² + l1·‖XW‖₁."""
+    visiting, penalties = (c_int64, _IDS, FLOATS, FLOATS), (c_float, c_float)
+    kernel = _native.function(
+        _LIBRARY, "sparse_output_ridge", None, *CSR_TYPES, *visiting, *penalties, *[FLOATS] * 3
+    )
+    squares = np.asarray(X.multiply(X).sum(axis=1), np.float32)
+    filled = np.flatnonzero(squares > 1e-20).astype(np.int32)
+    orders = [rng.permutation(filled) for _ in range(min(epochs, _ROW_ORDERS))]
+    sweeps = [(*csr_arrays(X[order]), len(order), order, squares[order]) for order in orders]
+    # Steps shrink through the second half: full ones would leave W fitted to the last few rows.
+    taper = np.linspace(2, 0, epochs * len(filled), endpoint=False, dtype=np.float32)
+    steps = np.minimum(1, taper).reshape(epochs, len(filled))
+
+    def solve(targets: np.ndarray) -> np.ndarray:
+        def solve_panel(columns: slice) -> np.ndarray:
+            wanted, W, duals = _panels(targets[:, columns], X.shape[1], X.shape[0])
+            for sweep, shares in zip(cycle(sweeps), steps):
+                kernel(*sweep, shares, penalty, l1_penalty / 2, wanted, W, duals)
+            return W
+
+        return _by_panel(solve_panel, (X.shape[1], targets.shape[1]), 1)
+
+    return solve
+
+
+def _by_panel(
+    compute: Callable[[slice], np.ndarray], shape: tuple[int, int], threads: int
+) -> np.ndarray:
+    out = np.empty(shape, np.float32)
+
+    def fill(columns: slice) -> None:
+        out[:, columns] = compute(columns)[:, : columns.stop - columns.start]
+
+    list(thread_map(fill, slices(shape[1], WIDTH), threads))
+    return out
+
+
+def _panels(*contents: np.ndarray | int) -> list[np.ndarray]:
+    """A panel for each array of up to WIDTH columns, and a panel of zeros for each length.
+
+    They start on cache lines, and share one allocation so that NumPy gives them huge pages.
+    """
+    ends = np.cumsum([each if isinstance(each, int) else len(each) for each in contents])
+    memory = np.zeros(ends[-1] * WIDTH * 4 + _CACHE_LINE, np.uint8)
+    skip = -memory.ctypes.data % _CACHE_LINE
+    lines = memory[skip : skip - _CACHE_LINE].view(np.float32).reshape(-1, WIDTH)
+    panels = np.split(lines, ends[:-1])
+    for panel, content in zip(panels, contents, strict=True):
+        if not isinstance(content, int):
+            panel[:, : content.shape[1]] = content
+    return panels

@@ -1,0 +1,126 @@
+"""CoH (Shen, Liu, Tsang, Sun and Ong, TNNLS 2018), reconstructed: search in shared binary codes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy import sparse
+from tqdm import trange
+
+from tailwise.data.dataset import Rows
+from tailwise.data.weighting import unit_rows
+from tailwise.methods._base import Method
+from tailwise.methods._embedding.least_squares import gram, product, ridge
+from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.ranking import Block
+
+_GRADIENT_STEPS = 10
+_POWER_STEPS = 3
+#: A constant feature this large has next to no penalty, which is the same as centring the others.
+_CONSTANT = 100.0
+
+
+class CoH(Method):
+    """Hashes features and labels to one space of binary codes; rows with near label codes vote.
+
+    With X and Y centred, it minimises ‖X·U − B‖² + penalty·‖U‖² + ‖√bits·Y·V − B‖² over signs B,
+    any U, and V with orthonormal columns.
+
+    Args:
+        bits: The length of a code. It is cut to the number of rows or labels.
+        penalty: The ridge penalty of the map from features to codes.
+        alternations: How often the two maps and the codes are refitted.
+        neighbours: How many training rows vote.
+    """
+
+    bits: int = setting(512, at_least=1)
+    penalty: float = setting((1.0, 0.2, 5.0), above=0)
+    alternations: int = setting(10, at_least=1)
+    neighbours: int = setting((30, 3, 10, 100, 300), at_least=1)
+
+    name = "coh"
+    _title = "CoH"
+    _reconstruction = True
+    _scoring_settings = ("neighbours",)
+    _floor = 0.0
+
+    def _stages(self) -> list[Stage]:
+        return [Stage("codes", self._tasks, self._cost)]
+
+    def _tasks(self, train: Rows) -> list[Task]:
+        def fit() -> Part:
+            rows = labelled_rows(train)
+            X, threads = _with_constant(rows.X), self._threads
+            view = _LabelView(rows.Y[:, np.flatnonzero(self.label_counts_)], threads)
+            from_labels = view.principal(self.bits, np.random.default_rng(self.random_state))
+            B, U = _signs(from_labels), None
+            for _ in trange(
+                self.alternations, desc="alternations", leave=False, disable=not self.verbose
+            ):
+                B -= B.mean(axis=0)
+                U = ridge(X, B, self.penalty, _GRADIENT_STEPS, U, threads)
+                from_labels = view.closest_to(B)
+                B = _signs(product(X, U, threads) + B.shape[1] ** 0.5 * from_labels)
+            return {"U": U, "codes": np.packbits(from_labels > 0, axis=1), "Y": rows.Y}
+
+        return [fit]
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        part = self.parts_["codes"][0]
+        queries = _signs(product(_with_constant(X), part["U"], self._threads))
+        stored = _signs(np.unpackbits(part["codes"], axis=1, count=queries.shape[1]))
+        # A product of signs is bits − 2 · Hamming distance, and exact in float32.
+        found, _ = nearest(queries, stored, self.neighbours, self._threads)
+        return vote(links(found, 1, len(stored)), part["Y"], labels, self._threads)
+
+    def _cost(self, size: Size) -> Cost:
+        bits = min(self.bits, size.rows, size.labels)
+        entries = size.nonzeros * (_GRADIENT_STEPS + 2) + size.positives + 30 * size.features
+        seconds = bits * (entries * 4e-10 + size.labels * bits * 1e-10) * (self.alternations + 1)
+        floats = (6 * size.rows + 3 * size.features + 5 * size.labels) * bits + 10 * size.nonzeros
+        return Cost(seconds, 50 + floats * 4e-6)
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        bits = min(self.bits, size.rows, size.labels)
+        seconds = size.test_rows * (size.rows * (bits + 100) * 4e-11 + size.labels * 3e-9)
+        floats = (size.features + 3 * (size.rows + size.test_rows)) * bits
+        return Cost(seconds, 200 + (floats + size.test_rows * (400 + 6 * self.neighbours)) * 4e-6)
+
+
+class _LabelView:
+    """Projections Y·V of the unit, centred label rows, for V with orthonormal columns."""
+
+    def __init__(self, Y: sparse.csr_array, threads: int) -> None:
+        self._Y, self._threads = unit_rows(Y), threads
+        self._Yt = self._Y.T.tocsr()
+
+    def principal(self, bits: int, rng: np.random.Generator) -> np.ndarray:
+        """The projection on a random basis of the leading principal directions, by power steps."""
+        projection = rng.standard_normal((self._Y.shape[0], min(bits, *self._Y.shape)), np.float32)
+        projection -= projection.mean(axis=0)
+        for _ in range(_POWER_STEPS):
+            projection = self.closest_to(projection)
+        return projection
+
+    def closest_to(self, centred: np.ndarray) -> np.ndarray:
+        """The projection with the largest inner product with `centred` (orthogonal Procrustes)."""
+        sums = product(self._Yt, centred, self._threads)
+        values, vectors = np.linalg.eigh(gram(sums.astype(np.float64), self._threads))
+        kept = values > 1e-10 * values[-1]
+        inverse_root = vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T
+        # V = sums · inverse_root, but Y·sums is usually the smaller matrix to multiply.
+        projection = product(product(self._Y, sums, self._threads), inverse_root, self._threads)
+        projection -= projection.mean(axis=0)
+        return projection
+
+
+def _signs(values: np.ndarray) -> np.ndarray:
+    return np.asarray((values > 0) * np.float32(2) - np.float32(1))
+
+
+def _with_constant(X: sparse.csr_array) -> sparse.csr_array:
+    constant = sparse.csr_array(np.full((X.shape[0], 1), _CONSTANT, np.float32))
+    return sparse.hstack([X, constant], "csr")

@@ -1,0 +1,180 @@
+"""REML (Xu, Tao and Xu, KDD 2016), reconstructed: a low-rank model plus a part for the tail."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import row_slices, slices, thread_map
+from tailwise.data.dataset import Rows
+from tailwise.methods._base import Method
+from tailwise.methods._embedding.least_squares import WIDTH, product, sparse_output_ridge
+from tailwise.methods._embedding.low_rank import (
+    alternate,
+    alternation_cost,
+    automatic_rank,
+    random_factors,
+    scoring_cost,
+)
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.ranking import Block
+
+_LARGEST_AUTOMATIC_RANK = 128
+_COLUMNS_PER_PART = 1024
+_COLUMNS_AT_ONCE = 4 * WIDTH
+
+
+class REML(Method):
+    """Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
+
+    It lowers ‖Y − X·W·Hᵀ − X·S‖² + penalty·(‖W‖² + ‖H‖²) + sparse_penalty·‖S‖² + l1_penalty·‖X·S‖₁.
+
+    Args:
+        rank: The most columns of W and H. By default 128, or four fifths of the number of rows,
+            features or labels if that is less.
+        penalty: The weight of the factors' squared norms.
+        sparse_penalty: The weight of the squared norm of S.
+        l1_penalty: The weight of the absolute values of X·S.
+        rounds: How often the factors and then S are refitted.
+        alternations: How often W and then H are refitted in a round.
+        epochs: The passes over the rows that fit S. By default more where the penalties need them.
+        max_weights: The most weights that a label keeps in S. By default 25 times the non-zeros of
+            a row, but from 500 to 2,000.
+    """
+
+    rank: int | None = setting(None, kind=int, at_least=1)
+    penalty: float = setting(3.0, above=0)
+    sparse_penalty: float = setting((1.0, 10.0), above=0)
+    l1_penalty: float = setting(0.01, at_least=0)
+    rounds: int = setting(2, at_least=1, searchable=False)
+    alternations: int = setting(3, at_least=1)
+    epochs: int | None = setting(None, kind=int, at_least=1)
+    max_weights: int | None = setting(None, kind=int, at_least=1)
+
+    name = "reml"
+    _title = "REML"
+    _reconstruction = True
+
+    def _stages(self) -> list[Stage]:
+        stages = []
+        for turn in range(1, self.rounds + 1):
+            stages += [
+                Stage(f"factors-{turn}", partial(self._factor_tasks, turn), self._factor_cost),
+                Stage(f"sparse-{turn}", partial(self._sparse_tasks, turn), self._sparse_cost),
+            ]
+        return stages
+
+    def _rank_for(self, *dimensions: int) -> int:
+        return self.rank or automatic_rank(_LARGEST_AUTOMATIC_RANK, *dimensions)
+
+    def _weights_for(self, n_rows: int, n_features: int, nonzeros: int) -> int:
+        return min(self.max_weights or min(max(500, 25 * nonzeros // n_rows), 2000), n_features)
+
+    @property
+    def _epochs(self) -> int:
+        # Dual coordinate descent slows as the L2 penalty falls and as the L1 penalty rises.
+        needed = 2 + (1 + 100 * self.l1_penalty) / self.sparse_penalty
+        return self.epochs or math.ceil(min(needed, 100))
+
+    def _factor_tasks(self, turn: int, train: Rows) -> list[Task]:
+        def fit() -> Part:
+            if turn == 1:
+                rank = self._rank_for(*train.X.shape, train.Y.shape[1])
+                start, S = random_factors(train, rank, self.random_state), None
+            else:
+                start = self.parts_[f"factors-{turn - 1}"][0]
+                S = _joined(self.parts_[f"sparse-{turn - 1}"])
+            return alternate(
+                train,
+                start,
+                self.penalty,
+                self.alternations,
+                S,
+                threads=self._threads,
+                verbose=self.verbose,
+            )
+
+        return [fit]
+
+    def _sparse_tasks(self, turn: int, train: Rows) -> list[Task]:
+        factors, rows_of_label = self.parts_[f"factors-{turn}"][0], train.Y.T.tocsr()
+        embedded = product(train.X, factors["W"], self._threads)
+        rng = np.random.default_rng([self.random_state, turn])
+        solve = sparse_output_ridge(
+            train.X, self.sparse_penalty, self.l1_penalty, self._epochs, rng
+        )
+        max_weights = self._weights_for(*train.X.shape, train.X.nnz)
+        # Labels with the same rows have the same solution, and the tail holds many such.
+        twins = _first_equal_row(rows_of_label)
+
+        def fit_block(labels: np.ndarray) -> sparse.csr_array:
+            residuals = embedded @ -factors["H"][labels].T
+            residuals[rows_of_label[labels].T.nonzero()] += 1
+            return _largest(solve(residuals).T, max_weights)
+
+        def fit(solved: np.ndarray) -> Part:
+            blocks = [fit_block(solved[block]) for block in slices(len(solved), _COLUMNS_AT_ONCE)]
+            labels = np.flatnonzero(np.isin(twins, solved))
+            places = np.searchsorted(solved, twins[labels])
+            return {"labels": labels, "places": places, "S": sparse.vstack(blocks, "csr")}
+
+        distinct = np.unique(twins)
+        return [partial(fit, distinct[part]) for part in slices(len(distinct), _COLUMNS_PER_PART)]
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        factors = self.parts_[f"factors-{self.rounds}"][0]
+        embedded = product(X, factors["W"], self._threads)
+
+        def score(ids: np.ndarray, S: sparse.csr_array, rows: slice) -> Block:
+            scores = embedded[rows] @ factors["H"][ids].T
+            return Block(rows.start, ids, scores + (X[rows] @ S).toarray())
+
+        for part in self.parts_[f"sparse-{self.rounds}"]:
+            wanted = np.isin(part["labels"], labels)
+            ids, S = part["labels"][wanted], part["S"][part["places"][wanted]].T.tocsr()
+            blocks = row_slices(X.shape[0], len(ids))
+            yield from thread_map(partial(score, ids, S), blocks, self._threads)
+
+    def _factor_cost(self, size: Size) -> Cost:
+        rank = self._rank_for(size.rows, size.features, size.labels)
+        weights = size.labels * self._weights_for(size.rows, size.features, size.nonzeros)
+        return alternation_cost(size, rank, self.alternations, weights)
+
+    def _sparse_cost(self, size: Size) -> Cost:
+        rank = self._rank_for(size.rows, size.features, size.labels)
+        per_label = self._epochs * size.nonzeros * 4e-10 + (size.rows + size.features) * 8e-9
+        shared = (size.rows + size.features + size.labels) * rank + 16 * size.nonzeros
+        own = _COLUMNS_AT_ONCE * (2 * size.rows + 5 * size.features)
+        tasks = -(-size.labels // _COLUMNS_PER_PART)
+        return Cost(size.labels * per_label, 100 + (shared + own) * 4e-6, tasks)
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        return scoring_cost(size, 2 * self._rank_for(size.rows, size.features, size.labels) + 100)
+
+
+def _first_equal_row(Y: sparse.csr_array) -> np.ndarray:
+    first: dict[bytes, int] = {}
+    rows = np.split(Y.indices, Y.indptr[1:-1])
+    return np.array([first.setdefault(row.tobytes(), at) for at, row in enumerate(rows)])
+
+
+def _joined(parts: Sequence[Part]) -> sparse.csr_array:
+    """Sᵀ, labels × features, from the parts of a sparse stage."""
+    labels, blocks = zip(
+        *((part["labels"], part["S"][part["places"]]) for part in parts), strict=True
+    )
+    return sparse.vstack(blocks, "csr")[np.argsort(np.concatenate(labels))]
+
+
+def _largest(weights: np.ndarray, count: int) -> sparse.csr_array:
+    """Each row's `count` entries of largest size; fewer if there is a tie for the last place."""
+    sizes = np.abs(weights, order="C")
+    cut = np.partition(sizes, -count - 1)[:, [-count - 1]] if count < sizes.shape[1] else 0
+    rows, columns = np.divmod(np.flatnonzero(sizes > cut), sizes.shape[1])
+    places = rows.astype(np.int32), columns.astype(np.int32)
+    return sparse.csr_array((weights[rows, columns], places), weights.shape)

@@ -1,0 +1,174 @@
+"""SLEEC (Bhatia, Jain, Kar, Varma and Jain, NIPS 2015): neighbours in local embeddings."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import thread_map
+from tailwise.data.dataset import Rows
+from tailwise.data.weighting import unit_rows
+from tailwise.methods._base import Method
+from tailwise.methods._embedding.clusters import cluster_centres, nearest_centre
+from tailwise.methods._embedding.completion import complete
+from tailwise.methods._embedding.least_squares import product, ridge
+from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.ranking import Block
+
+_ROWS_PER_CLUSTER = 6000
+_MOST_AUTOMATIC_LEARNERS = 15
+_RIDGE_STEPS = 30
+
+
+class SLEEC(Method):
+    """Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote.
+
+    Args:
+        learners: How many clusterings vote. By default 2 · clusters − 1, and at most 15.
+        clusters: The clusters per learner. By default one for every 6,000 rows.
+        rank: The dimension of the embeddings.
+        label_neighbours: To how many rows with the most similar labels a row keeps its cosine.
+        completion_penalty: The weight of the embeddings' squared norms in that fit.
+        rounds: The most rounds of that fit.
+        penalty: The ridge penalty of the regression from features to embeddings.
+        pruning: The share of smallest values set to zero in the regressors and embeddings.
+        neighbours: How many rows of each learner vote.
+        distance: How they are found: `euclidean`, as published, or `cosine`.
+    """
+
+    learners: int | None = setting(None, kind=int, at_least=1)
+    clusters: int | None = setting(None, kind=int, at_least=1)
+    rank: int = setting(100, at_least=1)
+    label_neighbours: int = setting((50, 250), at_least=1)
+    completion_penalty: float = setting(0.1, at_least=0)
+    rounds: int = setting(5, at_least=1)
+    penalty: float = setting(2.5, above=0)
+    pruning: float = setting(0.01, at_least=0, at_most=1)
+    neighbours: int = setting((25, 4, 10, 70), at_least=1)
+    distance: str = setting(("euclidean", "cosine"), choices=("euclidean", "cosine"))
+
+    name = "sleec"
+    _title = "SLEEC"
+    _scoring_settings = ("neighbours", "distance")
+    _floor = 0.0
+
+    def _stages(self) -> list[Stage]:
+        return [
+            Stage("clusters", self._cluster_tasks, self._cluster_cost),
+            Stage("embeddings", self._embedding_tasks, self._embedding_cost),
+        ]
+
+    def _ensemble(self, n_rows: int) -> tuple[int, int]:
+        """The number of learners, and of clusters in each."""
+        clusters = min(self.clusters or max(1, n_rows // _ROWS_PER_CLUSTER), n_rows)
+        return self.learners or min(2 * clusters - 1, _MOST_AUTOMATIC_LEARNERS), clusters
+
+    def _cluster_tasks(self, train: Rows) -> list[Task]:
+        X = labelled_rows(train).X
+        learners, clusters = self._ensemble(X.shape[0])
+
+        def fit(learner: int) -> Part:
+            rng = np.random.default_rng([self.random_state, learner])
+            centres = cluster_centres(X, clusters, rng)
+            return {"centres": centres, "homes": nearest_centre(unit_rows(X), centres)}
+
+        return [partial(fit, learner) for learner in range(learners)]
+
+    def _embedding_tasks(self, train: Rows) -> list[Task]:
+        train = labelled_rows(train)
+        groups = [
+            (learner, cluster, np.flatnonzero(part["homes"] == cluster))
+            for learner, part in enumerate(self.parts_["clusters"])
+            for cluster in range(part["centres"].shape[0])
+        ]
+        threads = max(1, self._threads // len(groups))
+
+        def fit(learner: int, cluster: int, members: np.ndarray) -> Part:
+            rng = np.random.default_rng([self.random_state, learner, cluster, 1])
+            embedding = self._embed(train.take(members), rng, threads)
+            return {"learner": learner, "cluster": cluster, **embedding}
+
+        return [partial(fit, *group) for group in groups]
+
+    def _embed(self, rows: Rows, rng: np.random.Generator, threads: int) -> Part:
+        cosines = _label_cosines(rows.Y, self.label_neighbours, threads)
+        Z, _ = complete(cosines, self.rank, self.completion_penalty, self.rounds, rng, threads)
+        features = np.unique(rows.X.indices)
+        X = rows.X[:, features]
+        V = _pruned(ridge(X, Z, self.penalty, _RIDGE_STEPS, threads=threads), self.pruning, None)
+        embedded = _pruned(product(X, V, threads), self.pruning, axis=0)
+        return {"features": features, "V": V, "embedded": embedded, "Y": rows.Y}
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        homes = [nearest_centre(X, part["centres"]) for part in self.parts_["clusters"]]
+        parts = self.parts_["embeddings"]
+        threads = max(1, self._threads // len(parts))
+
+        def search(part: Part) -> tuple[sparse.csr_array, sparse.csr_array]:
+            rows = np.flatnonzero(homes[part["learner"]] == part["cluster"])
+            queries = product(X[rows][:, part["features"]], part["V"], threads)
+            found = self._nearest(queries, part["embedded"], threads)
+            in_place = links(rows[:, None], 1, X.shape[0]).T
+            return in_place @ links(found, 1, len(part["embedded"])), part["Y"]
+
+        voters, Y = zip(*thread_map(search, parts, self._threads), strict=True)
+        return vote(sparse.hstack(voters, "csr"), sparse.vstack(Y, "csr"), labels, self._threads)
+
+    def _nearest(self, queries: np.ndarray, stored: np.ndarray, threads: int) -> np.ndarray:
+        # BLAS rounds a row differently in each batch. In float64 that stays far below the float32
+        # in which neighbours are compared.
+        queries, stored = queries.astype(np.float64), stored.astype(np.float64)
+        lengths = np.linalg.norm(stored, axis=1, keepdims=True)
+        if self.distance == "cosine":
+            stored /= np.where(lengths > 0, lengths, 1)
+        else:  # The nearest z has the largest q·z − ‖z‖²/2.
+            stored = np.hstack([stored, -(lengths**2) / 2])
+            queries = np.pad(queries, ((0, 0), (0, 1)), constant_values=1)
+        return nearest(queries, stored, self.neighbours, threads)[0]
+
+    def _cluster_cost(self, size: Size) -> Cost:
+        learners, clusters = self._ensemble(size.rows)
+        seconds = learners * size.nonzeros * (clusters + 20) * 2e-8
+        return Cost(
+            seconds, 50 + (60 * size.nonzeros + 30 * size.features * clusters) * 1e-6, learners
+        )
+
+    def _embedding_cost(self, size: Size) -> Cost:
+        learners, clusters = self._ensemble(size.rows)
+        linked = size.rows * min(self.label_neighbours, size.rows)
+        seconds = (
+            size.rows**2 / clusters * 1e-8
+            + linked * (3e-7 + self.rank * (self.rounds + 1) * 2e-9)
+            + size.nonzeros * self.rank * 1e-8
+        )
+        # k-means can leave nearly all rows in one cluster.
+        floats = (16 * size.rows + 6 * size.features) * self.rank + 12 * (linked + size.nonzeros)
+        return Cost(learners * seconds, 150 + floats * 4e-6, learners * clusters)
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        learners, clusters = self._ensemble(size.rows)
+        searched = learners * size.rows / clusters
+        seconds = size.test_rows * (searched * (self.rank + 50) * 1e-10 + size.labels * 3e-9)
+        voters = learners * (size.positives + size.test_rows * self.neighbours)
+        floats = (size.features + 6 * size.rows) * self.rank + 12 * voters + 400 * size.test_rows
+        return Cost(seconds, 250 + floats * 4e-6)
+
+
+def _label_cosines(Y: sparse.csr_array, count: int, threads: int) -> sparse.csr_array:
+    """Each row's cosine to the `count` rows whose labels are most like its own, where positive."""
+    Y = unit_rows(Y)
+    cosines = links(*nearest(Y, Y, count, threads), Y.shape[0])
+    cosines.eliminate_zeros()
+    return cosines
+
+
+def _pruned(values: np.ndarray, share: float, axis: int | None) -> np.ndarray:
+    if values.size:
+        sizes = np.abs(values)
+        values[sizes < np.quantile(sizes, share, axis)] = 0
+    return values
