@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -51,16 +52,14 @@ class HitsFile:
 
     def __init__(self, path: PathLike) -> None:
         self._store = Store(path, "hits")
+        self._group = functools.cache(self._store.read)
         with self._store.reporting_damage():
             meta = self._store.meta
             self.train_rows, self.test_rows = int(meta["train_rows"]), int(meta["test_rows"])
             self.keys = {HitsKey(*key): str(place) for place, key in enumerate(meta["keys"])}
 
     def read(self, key: HitsKey) -> RowHits:
-        truth, gains = (
-            self._store.read(_truth_group(key)),
-            self._store.read(self.keys[key])["gains"],
-        )
+        truth, gains = self._group(_truth_group(key)), self._group(self.keys[key])["gains"]
         return RowHits(gains.toarray(), truth["best"].toarray(), truth["true_counts"])
 
 

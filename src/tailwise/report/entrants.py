@@ -15,6 +15,7 @@ class Entrant(NamedTuple):
 BR, TUNED_BR, CENTROID = Entrant("br"), Entrant("br", "tuned"), Entrant("centroid")
 TAIL, POOLED, PERFECT = Entrant("tail"), Entrant("pooled"), Entrant("perfect")
 INSTANCE_ONLY, LABEL_ONLY = Entrant("tail", "instance-only"), Entrant("tail", "label-only")
+HEAD_BR, HEAD_TAIL = Entrant("br", "head-sample"), Entrant("tail", "head-sample")
 
 #: The rivals of the TAIL paper's Table 3, in its order.
 RIVALS = tuple(map(Entrant, ("fastxml", "leml", "sleec", "coh", "dismec", "pdsparse", "reml")))
@@ -45,7 +46,7 @@ def default_title(entrant: Entrant, method_title: str = "") -> str:
     if entrant == PERFECT:
         return "Perfect ranker"
     title = _TITLES.get(entrant.method) or method_title or entrant.method
-    if entrant.variant == "default":
+    if entrant.variant in ("default", "tail-size"):
         return title
     variant = entrant.variant
     words = variant.replace("-", " ") if variant.startswith("without-") else variant

@@ -15,6 +15,7 @@ from tailwise._files import PathLike, read_json
 from tailwise.errors import file_error
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.report.entrants import Entrant, default_title, entrant_order
+from tailwise.report.text import unguarded
 
 # Columns that hold names. A data set called `1e3` or a label called `NA` must stay as it is.
 _TEXT = (
@@ -53,7 +54,10 @@ def read_table(path: Path) -> pd.DataFrame:
         )
     except (OSError, ValueError) as error:
         raise file_error(path, f"cannot be read ({getattr(error, 'strerror', error)}).") from None
-    return frame.fillna({column: "" for column in _TEXT if column in frame})
+    for column in frame.columns.intersection(_TEXT):
+        texts = {text: unguarded(text) for text in frame[column].dropna().unique()}
+        frame[column] = frame[column].map(texts).astype(object).fillna("")
+    return frame
 
 
 class Results:
@@ -116,8 +120,10 @@ class Results:
 
     @cached_property
     def ks(self) -> list[int]:
-        names = set(self.metrics["metric"])
-        return sorted(int(name[2:]) for name in names if name[:2] == "P@" and name[2:].isdigit())
+        """The depths that the methods were judged at, or the paper's if none was."""
+        names = set(self.metrics.dropna(subset="tail_fraction")["metric"])
+        found = {int(name[2:]) for name in names if name[:2] == "P@" and name[2:].isdigit()}
+        return sorted(found or (1, 3, 5))
 
     def synthetic(self, dataset: str) -> bool:
         return is_true(self.datasets.get(dataset, {}).get("synthetic"))
@@ -216,7 +222,8 @@ class Results:
         index: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
         columns = "dataset", "labels", "split", "tail_fraction", "method", "variant", "metric"
         table = self.metrics[[*columns, "percent", "low", "high", "note"]]
-        for line in table.fillna({"tail_fraction": 0.0}).itertuples(index=False, name=None):
+        # The propensity experiments have no cut between head and tail, and tables of their own.
+        for line in table.dropna(subset="tail_fraction").itertuples(index=False, name=None):
             index[Scope(*line[:4])][Entrant(*line[4:6])][line[6]].append(line[7:])
         return dict(index)
 

@@ -28,7 +28,7 @@ class Cell:
     published: float | None = None
     digits: int = 2
     bold: bool = False
-    #: A sign after the value, which one of the table's notes explains.
+    #: A sign before the value, which one of the table's notes explains.
     mark: str = ""
     #: Why there is no value, or a warning about it.
     note: str = ""
@@ -36,16 +36,16 @@ class Cell:
     def lines(self) -> tuple[str, list[str]]:
         """The value as shown, and the small print under it."""
         main = self.value if isinstance(self.value, str) else self._shown(self.value)
+        if self.spread is not None:
+            main += f" ±{self._shown(self.spread)}"
         small = []
         if self.low is not None:
             small.append(f"{self._shown(self.low)} to {self._shown(self.high)}")
-        if self.spread is not None:
-            small.append(f"sd {self._shown(self.spread)}")
         if self.published is not None:
             small.append(f"published {self._shown(self.published)}")
         if self.note:
             small.append(self.note)
-        return f"{main} {self.mark}".strip(), small
+        return f"{self.mark} {main}".strip(), small
 
     def _shown(self, number: float | None) -> str:
         if number is None:

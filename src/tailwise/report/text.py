@@ -7,6 +7,8 @@ import io
 import re
 from collections.abc import Iterable, Sequence
 
+# Apostrophes count too, so that taking one off again always gives the original.
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -66,7 +68,12 @@ def _inert(value: object) -> object:
     if not isinstance(value, str):
         return value
     text = _one_line(value)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unguarded(text: str) -> str:
+    """A text of a CSV file, without the apostrophe that `as_csv` put before it."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
 
 
 def _one_line(text: str) -> str:

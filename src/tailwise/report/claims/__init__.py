@@ -1,0 +1,1 @@
+"""The verdicts. Each module has a `claims` function, and each claim states its own rule."""

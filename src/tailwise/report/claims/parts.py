@@ -1,0 +1,80 @@
+"""Build a claim from its parts: one verdict and one sentence for each data set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from tailwise.report.claim import Claim, Verdict, all_of
+from tailwise.report.contest import Comparison, Contest
+from tailwise.report.entrants import Entrant
+from tailwise.report.results import Results, Scope
+from tailwise.report.text import listed
+
+
+class Part(NamedTuple):
+    """A verdict with its sentence. `Verdict.NOT_RUN` adds a remark that decides nothing."""
+
+    verdict: Verdict
+    finding: str
+
+
+def from_parts(
+    parts: Iterable[Part],
+    name: str,
+    source: str,
+    statement: str,
+    rule: str,
+    evidence: Sequence[str],
+    needs: str,
+) -> Claim:
+    """A claim that needs all its parts. `needs` says what a run must have to judge it."""
+    parts = list(parts)
+    verdict = all_of(part.verdict for part in parts)
+    findings = [part.finding for part in parts]
+    if verdict is Verdict.NOT_RUN:
+        findings, evidence = [f"It needs {needs}."], ()
+    return Claim(name, source, statement, verdict, " ".join(findings), rule, evidence)
+
+
+def decided(holds: bool, fails: bool) -> Verdict:
+    """A verdict from the evidence for and against. Both, or neither, decide nothing."""
+    if holds == fails:
+        return Verdict.INCONCLUSIVE
+    return Verdict.HOLDS if holds else Verdict.FAILS
+
+
+def above_in_any(found: Sequence[Comparison]) -> Verdict:
+    return decided(any(each.above for each in found), any(each.below for each in found))
+
+
+def above_in_all(found: Sequence[Comparison]) -> Verdict:
+    return decided(all(each.above for each in found), any(each.below for each in found))
+
+
+def by_metric(
+    contest: Contest, scope: Scope, first: Entrant, second: Entrant, prefix: str = "P@"
+) -> dict[str, Comparison]:
+    """The comparisons of two entrants in each metric whose name starts with `prefix`."""
+    names = [metric for metric in contest.metrics if metric.startswith(prefix)]
+    found = {metric: contest.compare(scope, metric, first, second) for metric in names}
+    return {metric: comparison for metric, comparison in found.items() if comparison}
+
+
+def spelled(found: dict[str, Comparison]) -> str:
+    """The first comparison in full, and which of the others are significant."""
+    (metric, first), *rest = found.items()
+    words = f"{metric} {first}"
+    for side, names in (
+        ("above", [name for name, each in rest if each.above]),
+        ("below", [name for name, each in rest if each.below]),
+    ):
+        words += f", significantly {side} in {listed(names)}" if names else ""
+    return words
+
+
+def unjudged(results: Results, datasets: Iterable[str], judged: Iterable[str]) -> list[Part]:
+    """A remark that names the `datasets` which a verdict does not cover."""
+    covered = set(judged)
+    missing = [results.dataset_title(name) for name in datasets if name not in covered]
+    return [Part(Verdict.NOT_RUN, f"Not run on {listed(missing)}.")] if missing else []

@@ -1,0 +1,238 @@
+"""The targets that we set for our own method, judged as strictly as the papers' claims."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tailwise.report.claim import Claim, Verdict
+from tailwise.report.claims.parts import (
+    Part,
+    above_in_all,
+    by_metric,
+    decided,
+    from_parts,
+    spelled,
+    unjudged,
+)
+from tailwise.report.contest import REPOSITORY_SPLITS, Contest
+from tailwise.report.contests import PFASTREXML, POOLED_PLUG_IN, Contests
+from tailwise.report.entrants import BR, POOLED, TAIL, TUNED_BR, Entrant
+from tailwise.report.published import printed
+from tailwise.report.results import Scope
+from tailwise.report.tables.costs import cost
+from tailwise.report.text import listed, signed
+
+SOURCE = "Our targets for Pooled"
+
+#: The paper's two small data sets, with the tail P@1 that we aimed for on each.
+_AIMS = {"bibtex": 10.0, "delicious": 5.8}
+_OTHER_DATASETS = ("cve", "citeulike-t", "wordnet")
+_MARGIN = 0.15
+_MOST_TIMES_BR = 6
+
+_ALL_ABOVE = (
+    "Holds if significantly above in every case; does not hold if significantly below in any."
+)
+_BY_MARGIN = (
+    "Holds if the lead is significant and at least 15% of the other's value; does not hold if its "
+    "95% interval ends below that."
+)
+
+
+def claims(contests: Contests) -> Iterator[Claim]:
+    splits = "the `splits` and `tuned` experiments on Bibtex or Delicious"
+    others = "Pooled and another method on CVE, CiteULike-t or WordNet"
+    for name, judge, statement, rule, evidence, needs in (
+        (
+            "pooled-above-baselines",
+            _above_baselines,
+            "Over the repository's splits of Bibtex and Delicious, Pooled is above TAIL and tuned "
+            "BR in tail P@1 and P@5.",
+            _ALL_ABOVE,
+            "ten-splits",
+            splits,
+        ),
+        (
+            "pooled-margin-on-delicious",
+            _margin_on_delicious,
+            "Over those splits of Delicious, its tail P@1 is 15% above both.",
+            _BY_MARGIN,
+            "ten-splits",
+            splits,
+        ),
+        (
+            "pooled-above-printed",
+            _above_printed,
+            "On the default splits it is above the paper's six P@k for TAIL, with a P@1 of 10 on "
+            "Bibtex and 5.8 on Delicious.",
+            "Means are compared as they are, since the printed figures have no interval.",
+            "baselines",
+            "Pooled on Bibtex or Delicious",
+        ),
+        (
+            "pooled-never-below",
+            _never_below,
+            "On CVE, CiteULike-t and WordNet, no method is significantly above it in tail P@1.",
+            "Does not hold if any is, and holds otherwise.",
+            "tail-precision",
+            others,
+        ),
+        (
+            "pooled-above-tail-on-two",
+            _above_tail_on_two,
+            "On two of those three, it is significantly above TAIL in tail P@1.",
+            "Holds if on two; does not hold if it ran on two where it is not.",
+            "tail-precision",
+            others,
+        ),
+        (
+            "pooled-margin-elsewhere",
+            _margin_elsewhere,
+            "On those three, its tail P@1 is 15% above the best other method's.",
+            _BY_MARGIN,
+            "tail-precision",
+            others,
+        ),
+        (
+            "pooled-psp",
+            _psp,
+            "With the plug-in rule, its all-label PSP@k on Bibtex and Delicious is above "
+            "PfastreXML's and a propensity-scored PLT's.",
+            f"{_ALL_ABOVE} The PLT counts where a run has it as the plugin `plt`.",
+            "all-labels",
+            "PfastreXML and the `rules` experiment on Bibtex or Delicious",
+        ),
+        (
+            "pooled-fit-time",
+            _fit_time,
+            f"On WordNet it takes at most {_MOST_TIMES_BR} times as long to fit as BR.",
+            "Median CPU seconds are compared as they are.",
+            "costs",
+            "Pooled and BR on a data set named `wordnet`",
+        ),
+    ):
+        yield from_parts(judge(contests), name, SOURCE, statement, rule, [evidence], needs)
+
+
+def _above(
+    contest: Contest, scope: Scope, ours: Entrant, other: Entrant, metrics: list[str]
+) -> Iterator[Part]:
+    found = by_metric(contest, scope, ours, other, "")
+    found = {metric: found[metric] for metric in metrics if metric in found}
+    if found:
+        names = contest.results.dataset_title(scope.dataset), contest.results.title(other)
+        words = f"{names[0]}, against {names[1]}: {spelled(found)}."
+        yield Part(above_in_all(list(found.values())), words)
+
+
+def _by_margin(contest: Contest, scope: Scope, other: Entrant) -> Iterator[Part]:
+    results, found = contest.results, contest.compare(scope, "P@1", POOLED, other)
+    theirs = contest.standing(scope, "P@1").get(other)
+    if found and theirs:
+        gain, low, high = (value / theirs for value in found.difference[:3])
+        words = f"{signed(100 * gain, 0)}% ({signed(100 * low, 0)}% to {signed(100 * high, 0)}%)"
+        words = f"{results.dataset_title(scope.dataset)}, against {results.title(other)}: {words}."
+        yield Part(decided(found.above and gain >= _MARGIN, high < _MARGIN), words)
+
+
+def _above_baselines(contests: Contests) -> Iterator[Part]:
+    for dataset in _AIMS:
+        scope = Scope(dataset, split=REPOSITORY_SPLITS)
+        parts = [
+            _above(contests.splits, scope, POOLED, x, ["P@1", "P@5"]) for x in (TAIL, TUNED_BR)
+        ]
+        yield from _all_or_remark(contests, dataset, [list(each) for each in parts])
+
+
+def _margin_on_delicious(contests: Contests) -> Iterator[Part]:
+    scope = Scope("delicious", split=REPOSITORY_SPLITS)
+    parts = [list(_by_margin(contests.splits, scope, other)) for other in (TAIL, TUNED_BR)]
+    yield from _all_or_remark(contests, scope.dataset, parts)
+
+
+def _all_or_remark(contests: Contests, dataset: str, parts: list[list[Part]]) -> list[Part]:
+    """A data set counts only if it was compared with every method that the target names."""
+    if all(parts):
+        return [part for each in parts for part in each]
+    return unjudged(contests.results, [dataset], [])
+
+
+def _above_printed(contests: Contests) -> Iterator[Part]:
+    results, metrics = contests.results, ("P@1", "P@3", "P@5")
+    for dataset, aim in _AIMS.items():
+        theirs = printed(results, 2).get((dataset, TAIL))
+        means = [results.mean(Scope(dataset), POOLED, metric) for metric in metrics]
+        ours = [mean for mean in means if mean is not None]
+        if not theirs or len(ours) < len(metrics):
+            yield from unjudged(results, [dataset], [])
+            continue
+        targets = [theirs[metric] for metric in metrics]
+        met = ours[0] >= aim and all(x > target for x, target in zip(ours, targets, strict=True))
+        shown = [" / ".join(f"{value:.2f}" for value in values) for values in (ours, targets)]
+        words = f"{results.dataset_title(dataset)}: P@1 / 3 / 5 is {shown[0]}, printed {shown[1]}."
+        yield Part(decided(met, not met), words)
+
+
+def _rivals_elsewhere(contests: Contests) -> dict[Scope, list[Entrant]]:
+    """On each of the other data sets where Pooled ran, the other methods, best first."""
+    standings = {Scope(x): contests.headline.standing(Scope(x), "P@1") for x in _OTHER_DATASETS}
+    return {
+        scope: [entrant for entrant in standing if entrant.method != "pooled"]
+        for scope, standing in standings.items()
+        if POOLED in standing and {entrant.method for entrant in standing} != {"pooled"}
+    }
+
+
+def _elsewhere_remark(contests: Contests) -> list[Part]:
+    ran = [scope.dataset for scope in _rivals_elsewhere(contests)]
+    return unjudged(contests.results, _OTHER_DATASETS, ran)
+
+
+def _never_below(contests: Contests) -> Iterator[Part]:
+    results = contests.results
+    for scope, others in _rivals_elsewhere(contests).items():
+        found = [contests.headline.compare(scope, "P@1", POOLED, other) for other in others]
+        if found[0]:
+            below = any(each and each.below for each in found)
+            names = results.dataset_title(scope.dataset), results.title(others[0])
+            words = f"{names[0]}, against the best other, {names[1]}: {found[0]}."
+            yield Part(decided(not below, below), words)
+    yield from _elsewhere_remark(contests)
+
+
+def _above_tail_on_two(contests: Contests) -> Iterator[Part]:
+    tried = {x: contests.headline.compare(Scope(x), "P@1", POOLED, TAIL) for x in _OTHER_DATASETS}
+    found = {contests.results.dataset_title(name): each for name, each in tried.items() if each}
+    if found:
+        wins = sum(each.above for each in found.values())
+        words = listed(f"{name} {each}" for name, each in found.items())
+        yield Part(decided(wins >= 2, len(found) - wins >= 2), f"Pooled minus TAIL: {words}.")
+    yield from _elsewhere_remark(contests)
+
+
+def _margin_elsewhere(contests: Contests) -> Iterator[Part]:
+    for scope, others in _rivals_elsewhere(contests).items():
+        yield from _by_margin(contests.headline, scope, others[0])
+    yield from _elsewhere_remark(contests)
+
+
+def _psp(contests: Contests) -> Iterator[Part]:
+    contest, metrics = contests.all_labels, contests.at_each_k("PSP")
+    plt = Entrant("plt", "plug-in")
+    for dataset in _AIMS:
+        parts = [
+            list(_above(contest, Scope(dataset, "all"), POOLED_PLUG_IN, x, metrics))
+            for x in (PFASTREXML, plt)
+        ]
+        yield from _all_or_remark(contests, dataset, parts[:1])
+        yield from parts[1]
+    if plt not in contest.entrants:
+        yield Part(Verdict.NOT_RUN, "The PLT was not in this run.")
+
+
+def _fit_time(contests: Contests) -> Iterator[Part]:
+    ours, theirs = (cost(contests.results, "wordnet", x, "fit_seconds") for x in (POOLED, BR))
+    if ours and theirs:
+        met = ours <= _MOST_TIMES_BR * theirs
+        words = f"It took {ours:.1f} s against {theirs:.1f} s: {ours / theirs:.1f} times as long."
+        yield Part(decided(met, not met), words)

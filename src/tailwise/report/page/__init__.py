@@ -1,0 +1,63 @@
+"""The report: one HTML page that needs no script, no other file and no network."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections import Counter
+from pathlib import Path
+
+import jinja2
+from markupsafe import Markup, escape
+
+from tailwise.report.claim import Claim, Verdict
+from tailwise.report.contents import Contents
+from tailwise.report.figure import Figure
+
+#: A table with more rows than this starts folded.
+_OPEN_UP_TO_ROWS = 45
+
+
+def render(contents: Contents) -> str:
+    results, sections = contents.results, contents.sections()
+    groups: dict[str, list[Claim]] = {}
+    for claim in contents.claims(sections):
+        groups.setdefault(claim.source, []).append(claim)
+
+    def picture(figure: Figure) -> str:
+        path = results.folder / "figures" / f"{figure.name}.png"
+        if not path.exists():
+            figure.write(path.parent)
+        return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"picture": picture, "tally": _tally, "prose": _prose}
+    environment.tests["figure"] = lambda item: isinstance(item, Figure)
+    return environment.get_template("page.jinja").render(
+        results=results,
+        sections=sections,
+        groups=groups,
+        titles={item.name: item.title for section in sections for item in section.items},
+        ran=[name for name in results.datasets if not results.not_run(name)],
+        synthetic=any(map(results.synthetic, results.datasets)),
+        provenance=results.provenance,
+        config=json.dumps(results.provenance.get("config", {}), indent=2, ensure_ascii=False),
+        open_up_to=_OPEN_UP_TO_ROWS,
+    )
+
+
+def _tally(claims: list[Claim]) -> list[tuple[Verdict, int]]:
+    counts = Counter(claim.verdict for claim in claims)
+    return [(verdict, counts[verdict]) for verdict in Verdict if counts[verdict]]
+
+
+def _prose(text: str) -> Markup:
+    """Escaped text, with what stands between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))

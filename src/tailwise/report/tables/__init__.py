@@ -1,0 +1,1 @@
+"""The tables. Each module has a `tables` function for one part of the page."""

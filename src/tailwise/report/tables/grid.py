@@ -1,0 +1,99 @@
+"""What most tables share: a line for each data set and method, a column for each metric."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from tailwise.metrics.uncertainty import ALPHA
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import PERFECT, Entrant
+from tailwise.report.published import Printed
+from tailwise.report.results import Results, Scope, Summary
+from tailwise.report.table import Cell, Table
+
+SPREAD_NOTE = (
+    "Percent. The range under a value is its 95% interval, and ± is the standard deviation over "
+    "seeds."
+)
+
+
+def summary_cell(summary: Summary | None, published: float | None = None) -> Cell:
+    if summary is None:
+        return Cell("not run", published=published)
+    if summary.mean is None:
+        return Cell("undefined", published=published, note=summary.note)
+    return Cell(*summary[:4], published=published, note=summary.note)
+
+
+def contest_cell(
+    contest: Contest, scope: Scope, entrant: Entrant, metric: str, published: float | None = None
+) -> Cell:
+    summary = contest.value(scope, entrant, metric)
+    if summary is None and scope.labels == "all" and entrant.method == "tail":
+        return Cell()  # TAIL scores tail labels only.
+    cell = summary_cell(summary, published)
+    if summary is None or summary.mean is None or entrant == PERFECT:
+        return cell
+    versus = [contest.compare(scope, metric, entrant, x) for x in contest.references[:1]]
+    mark = "".join("↑" * each.above + "↓" * each.below for each in versus if each)
+    return replace(cell, bold=contest.wins(scope, metric, entrant), mark=mark)
+
+
+def contest_table(
+    contest: Contest, title: str, caption: str, published: Printed | None = None
+) -> Table:
+    results, published = contest.results, published or {}
+    rows: list[list[object]] = []
+    for scope in contest.scopes:
+        name, start = results.dataset_title(scope.dataset), len(rows)
+        for entrant in [*contest.entrants, PERFECT]:
+            theirs = published.get((scope.dataset, entrant), {})
+            cells = [
+                contest_cell(contest, scope, entrant, x, theirs.get(x)) for x in contest.metrics
+            ]
+            measured = any(contest.value(scope, entrant, metric) for metric in contest.metrics)
+            blank = cells[0] == Cell() and entrant in results.entrants(Scope(scope.dataset))
+            if measured or theirs or blank:
+                rows.append([name, results.title(entrant, scope.dataset), *cells])
+        if len(rows) == start:
+            rows.append([name, "", *[Cell("not run")] * len(contest.metrics)])
+    notes = [SPREAD_NOTE, *significance_notes(contest)]
+    notes += not_run_notes(results, (scope.dataset for scope in contest.scopes))
+    header = ["Data set", "Method", *contest.metrics]
+    return Table(contest.name, title, caption, header, rows, notes)
+
+
+def significance_notes(contest: Contest) -> list[str]:
+    if not contest.comparisons:
+        return []
+    note = "Bold: significantly above every other method on that data set."
+    for entrant in contest.references[:1]:
+        if entrant in contest.results.entrants():
+            note += f" ↑ and ↓: significantly above and below {contest.results.title(entrant)}."
+    count = len(contest.comparisons)
+    return [f"{note} Paired tests at the {ALPHA:.0%} level, with Holm's correction for {count}."]
+
+
+def not_run_notes(results: Results, datasets: Iterable[str]) -> list[str]:
+    reasons = {name: results.not_run(name).rstrip(". ") for name in datasets}
+    return [f"{results.dataset_title(x)} was not run: {why}." for x, why in reasons.items() if why]
+
+
+def metric_rows(
+    results: Results, labels: str, entrants: Sequence[Entrant], metrics: Sequence[str]
+) -> list[list[object]]:
+    """Lines without tests. A metric that does not apply to a method is blank."""
+    rows: list[list[object]] = []
+    for dataset in results.ran:
+        for entrant in entrants:
+            values = [results.value(Scope(dataset, labels), entrant, name) for name in metrics]
+            if any(values):
+                names = results.dataset_title(dataset), results.title(entrant, dataset)
+                rows.append([*names, *(summary_cell(x) if x else Cell() for x in values)])
+    return rows
+
+
+def numbered(results: Results, number: str, title: str) -> str:
+    """A title, with its number in the paper if the run is compared with the paper."""
+    return f"{number}: {title}" if results.with_papers else title

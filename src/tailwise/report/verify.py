@@ -1,0 +1,191 @@
+"""Compare a run with the reference, over the part of the reference that the run covers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from tailwise._files import PathLike, read_json
+from tailwise.report.results import read_table
+
+# Another CPU or BLAS rounds differently. That swaps near-ties, and can send a seeded fit down
+# another path. So a number may move by the largest of these, and docs/report.md explains them.
+SMALLEST_TOLERANCE = 0.01
+SHARE_OF_HALF_INTERVAL = 1 / 3
+SHARE_WITHOUT_INTERVAL = 0.02
+SEED_DEVIATIONS = 2
+#: For numbers that come from the data alone; it covers their rounding in the file.
+EXACT = 2e-4
+
+# Settings that change which data sets run or how fast, but not which numbers each one gets.
+_NEUTRAL_SETTINGS = (
+    "datasets",
+    "name",
+    "mirror",
+    "addresses",
+    "shards",
+    "shard_seconds",
+    "threads",
+)
+
+
+class Verification(NamedTuple):
+    """A line for each problem, and how many numbers were compared. No line means success."""
+
+    drift: list[str]
+    compared: int
+
+
+class _Layout(NamedTuple):
+    file: str
+    #: The columns that name one piece of work, those that name a number in it, and the number.
+    work: list[str]
+    number: list[str]
+    value: str
+
+
+_METRICS = _Layout(
+    "metrics.csv",
+    ["dataset", "split", "method", "variant", "seed", "labels", "tail_fraction"],
+    ["propensity", "metric"],
+    "percent",
+)
+_PROPENSITIES = _Layout(
+    "propensities.csv", ["dataset", "experiment", "model", "seed"], ["quantity", "count"], "value"
+)
+_STATISTICS = _Layout("data_statistics.csv", ["dataset"], ["statistic"], "value")
+
+
+def verify(run: PathLike, reference: PathLike) -> Verification:
+    """Find numbers that moved beyond their tolerance, and those that the run should have had."""
+    folders = Path(run), Path(reference)
+    owed = _Owed(*folders)
+    drift, compared = [], 0
+    for layout in (_METRICS, _PROPENSITIES, _STATISTICS):
+        if layout is not _METRICS and not (folders[1] / layout.file).exists():
+            continue
+        ours, theirs = (_read(folder / layout.file, layout) for folder in folders)
+        theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout)
+        covered = _rows_in(theirs, ours, layout.work) | owed.rows(theirs, layout)
+        ours = ours[[*layout.work, *layout.number, layout.value]]
+        both = theirs[covered].merge(
+            ours.rename(columns={layout.value: "found"}), how="left", indicator="presence"
+        )
+        count = int((both["presence"] == "both").sum())
+        if (
+            layout is _METRICS
+            and not (both["presence"] == "both")[both["method"] != "perfect"].any()
+        ):
+            drift.append("No result was compared: the run and the reference share none.")
+        compared += count
+        drift += _drift(both.rename(columns={layout.value: "expected"}), layout)
+    return Verification(drift, compared)
+
+
+class _Owed:
+    """Which of the reference's numbers the run's configuration asked for."""
+
+    def __init__(self, run: Path, reference: Path) -> None:
+        self._config, theirs = _config(run), _config(reference)
+        changed = {key for key in self._config | theirs if self._config.get(key) != theirs.get(key)}
+        self._changed = changed - set(_NEUTRAL_SETTINGS) if self._config else {"data"}
+        lines = read_table(run / "datasets.csv")
+        # A data set that ran with a reason attached lacks its further splits.
+        self._whole = set(lines["dataset"][(lines["status"] == "ok") & (lines["reason"] == "")])
+        self._asked = {
+            *lines["dataset"][lines["status"] == "ok"],
+            *self._config.get("datasets", []),
+        }
+
+    def rows(self, theirs: pd.DataFrame, layout: _Layout) -> pd.Series:
+        owed = theirs["dataset"].isin(self._whole if not self._changed else ())
+        if layout is _METRICS and not self._changed & {"data", "seeds"}:
+            plain = (theirs["split"] == "default") & (theirs["variant"] == "default")
+            asked = theirs["method"].isin(self._config.get("methods", []))
+            owed |= plain & asked & theirs["dataset"].isin(self._asked)
+        return owed
+
+
+def _config(folder: Path) -> dict[str, Any]:
+    path = folder / "provenance.json"
+    return dict(read_json(path)["config"]) if path.exists() else {}
+
+
+def _read(path: Path, layout: _Layout) -> pd.DataFrame:
+    table = read_table(path)
+    for key in [*layout.work, *layout.number]:
+        # As text, 1 and 1.0 are one key, and so are two blanks.
+        if pd.api.types.is_numeric_dtype(table[key]):
+            table[key] = ["" if np.isnan(value) else f"{value:.12g}" for value in table[key]]
+        table[key] = table[key].astype(object).fillna("")
+    if layout is _PROPENSITIES:
+        # Many sets of parameters give one Richards curve, so only the curve is compared.
+        table = table[~((table["model"] == "richards") & table["quantity"].isin(list("cdefgh")))]
+    return table.astype({layout.value: float})
+
+
+def _rows_in(table: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.Series:
+    present = set(other[keys].itertuples(index=False, name=None))
+    found = [key in present for key in table[keys].itertuples(index=False, name=None)]
+    return pd.Series(found, table.index, bool)
+
+
+def _tolerances(table: pd.DataFrame, layout: _Layout) -> tuple[Any, Any]:
+    """Each number's own tolerance, and its standard deviation over the reference's seeds."""
+    if layout is _STATISTICS:
+        return EXACT, 0.0
+    keys = [key for key in [*layout.work, *layout.number] if key != "seed"]
+    spread = table.groupby(keys)[layout.value].transform("std").fillna(0)
+    tolerance = (SHARE_WITHOUT_INTERVAL * table[layout.value].abs()).fillna(0) + EXACT
+    if layout is _METRICS:
+        by_interval = SHARE_OF_HALF_INTERVAL * (table["high"] - table["low"]).astype(float) / 2
+        tolerance = by_interval.fillna(tolerance).clip(lower=SMALLEST_TOLERANCE)
+        tolerance = tolerance.mask(table["method"] == "perfect", EXACT)
+    return tolerance, spread
+
+
+def _drift(both: pd.DataFrame, layout: _Layout) -> Iterator[str]:
+    keys = [*layout.work, *layout.number]
+    lost = both["presence"] != "both"
+    for work, numbers in both[lost].groupby(layout.work, sort=False):
+        example = _named(numbers.iloc[0], layout.number)
+        place = _named(dict(zip(layout.work, work, strict=True)), layout.work)
+        yield f"{layout.file}: {place}: the run lacks {len(numbers)} numbers, such as {example}"
+
+    both = both[~lost].assign(seeds=1)
+    moved = _beyond_tolerance(both)
+    yield from _lines(moved, layout, keys)
+    if "seed" in keys:
+        # Seeds that all move one way are no chance, so their mean has less room.
+        keys.remove("seed")
+        groups = both[~_rows_in(both, moved, keys)].groupby(keys, sort=False)
+        means = groups[["expected", "found", "tolerance", "spread"]].mean()
+        means = means.assign(seeds=groups.size(), seed="mean").reset_index()
+        yield from _lines(_beyond_tolerance(means), layout, [*keys, "seed"])
+
+
+def _beyond_tolerance(table: pd.DataFrame) -> pd.DataFrame:
+    by_seeds = SEED_DEVIATIONS * table["spread"] / np.sqrt(table["seeds"])
+    table = table.assign(allowed=np.maximum(table["tolerance"], by_seeds))
+    defined_in_one = table["expected"].isna() != table["found"].isna()
+    return table[defined_in_one | ((table["found"] - table["expected"]).abs() > table["allowed"])]
+
+
+def _lines(moved: pd.DataFrame, layout: _Layout, keys: list[str]) -> Iterator[str]:
+    for line in moved.to_dict("records"):
+        found, expected = (
+            "undefined" if np.isnan(line[side]) else f"{line[side]:.6g}"
+            for side in ("found", "expected")
+        )
+        yield (
+            f"{layout.file}: {_named(line, keys)}: {found}, but the reference has {expected} "
+            f"(tolerance {line['allowed']:.2g})"
+        )
+
+
+def _named(line: Any, keys: list[str]) -> str:
+    return " ".join(f"{key}={line[key]}" for key in keys if line[key] not in ("", "default"))

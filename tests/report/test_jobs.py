@@ -1,0 +1,123 @@
+import re
+
+import matplotlib.figure
+import pytest
+
+from tailwise.report.contents import Contents
+from tailwise.report.jobs import write_claims, write_figures, write_report, write_tables
+from tailwise.report.results import Results
+from tests.report.runs import FAIR, PUBLISHED, STRONG, WEAK, MadeUpRun, read
+
+NAMES = ("=1+1", "<script>", "a_b & c", r"$\x$")
+
+
+def write_everything(run):
+    for job in (write_tables, write_figures, write_claims, write_report):
+        job(run, PUBLISHED)
+    return run
+
+
+@pytest.fixture(scope="module")
+def paper(tmp_path_factory):
+    skills = {"tail": STRONG, "br": WEAK, "coh": FAIR, "dismec": STRONG, "own": FAIR}
+    skills |= dict.fromkeys(("tail/gamma=0.1", "tail/gamma=0.02", "tail/tail-size"), FAIR)
+    skills |= dict.fromkeys(("tail/head-sample", "br/head-sample", "own/tail-size"), FAIR)
+    run = MadeUpRun(tmp_path_factory.mktemp("paper")).add("bibtex", skills, seeds=(0, 1))
+    return write_everything(run.leave_out("eurlex", "No network.").finish())
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    run = MadeUpRun(tmp_path_factory.mktemp("own"))
+    skills = {"br": FAIR, "tail": FAIR} | dict.fromkeys(NAMES[1:], WEAK)
+    run.add("1e3", skills, ks=(2, 4), title=" ".join(NAMES), synthetic=True, names=NAMES)
+    return write_everything(run.finish())
+
+
+def table(run, name):
+    return read(run / "tables" / f"{name}.csv").set_index(["Data set", "Method"])
+
+
+def test_a_cell_is_the_mean_over_seeds_beside_the_published_figure(paper):
+    metrics = read(paper / "metrics.csv").query("variant == 'default' and metric == 'P@3'")
+    seeds = metrics.query("method == 'tail'")["percent"].astype(float)
+    line = table(paper, "table2").loc["Bibtex", "TAIL"]
+    assert float(line["P@3"]) == pytest.approx(seeds.mean(), abs=1e-4)
+    assert float(line["P@3 spread"]) == pytest.approx(seeds.std(), abs=1e-4)
+    assert line["P@1 published"] == "9.18"
+
+
+def test_only_a_significant_lead_over_all_others_is_bold(paper):
+    lines = table(paper, "table2")
+    assert lines.index[lines["P@1 bold"] == "yes"].tolist() == [("Bibtex", "TAIL")]
+    assert lines.loc["Bibtex", "BR"]["P@1 mark"] == "↓"
+    assert "P@1 bold" not in table(paper, "table3")  # DiSMEC is as strong as TAIL.
+
+
+def test_what_did_not_run_says_so(paper):
+    line = table(paper, "table2").loc["eurlex", "BR"]
+    assert (line["P@1"], line["P@1 published"]) == ("not run", "6.98")
+    assert "eurlex was not run: No network." in (paper / "tables" / "table2.md").read_text()
+    assert table(paper, "table3").loc["Bibtex", "SLEEC"]["P@1"] == "not run"
+
+
+def test_marks_and_users_methods_reach_every_comparison(paper):
+    for name in ("table3", "table3-psp", "tail-precision", "all-labels", "costs", "short-rankings"):
+        text = (paper / "tables" / f"{name}.md").read_text()
+        for words in ("CoH†", "† A reconstruction", "DiSMEC‡", "‡ Uses", "| own |"):
+            assert words in text, name
+
+
+def test_blank_and_undefined_cells(paper):
+    assert set(table(paper, "all-labels").loc["Bibtex", "TAIL"]) == {""}
+    line = table(paper, "frequency-psp").loc["Bibtex", "BR"]
+    assert line["count 1"] == "undefined"
+    assert "no test row" in line["count 1 note"]
+
+
+@pytest.mark.parametrize("run", ["paper", "own"])
+def test_the_page_stands_alone_and_opens_with_verdicts(run, request):
+    run = request.getfixturevalue(run)
+    page = (run / "report.html").read_text()
+    assert re.findall("<h2>(.*?)<", page)[0] == "Verdicts"
+    ids = re.findall(r' id="(.*?)"', page)
+    assert len(ids) == len(set(ids))
+    for target in re.findall(r'(?:href|src)="(.*?)"', page):
+        assert target.startswith("data:") or (target[0] == "#" and target[1:] in ids)
+    for file in " ".join(read(run / "claims.csv")["evidence"]).split():
+        assert (run / file).exists()
+
+
+def test_own_data_leaves_out_the_papers_and_keeps_names_as_text(own):
+    page = re.sub(r"(?s)<style>.*</style>|data:[^\"]*", "", (own / "report.html").read_text())
+    assert not re.search("paper|ublished|poster|Table 2|<script", page)
+    assert "<td>=1+1</td>" in page
+    assert "<td>&lt;script&gt;</td>" in page
+    for path in (own / "tables").glob("*.md"):
+        assert "(synthetic)" in path.read_text(), path.name
+
+
+def test_figures_show_the_numbers_of_the_tables(paper):
+    figures = {figure.name: figure for figure in Contents(Results(paper, PUBLISHED)).figures()}
+    assert {"headline", "figure1", "figure2", "figure3", "sensitivity-gamma"} <= set(figures)
+    canvas = matplotlib.figure.Figure()
+    figures["headline"].draw(canvas)
+    [axes] = canvas.axes
+    place = [label.get_text() for label in axes.get_yticklabels()].index("TAIL")
+    marks = {x.get_marker(): x.get_xdata()[0] for x in axes.lines if list(x.get_ydata()) == [place]}
+    measured = float(table(paper, "table2").loc["Bibtex", "TAIL"]["P@1"])
+    assert marks == pytest.approx({"o": measured, "x": 9.18}, abs=1e-4)
+
+
+def test_writing_again_gives_the_same_bytes_and_drops_stale_files(own):
+    before = {path: path.read_bytes() for path in own.glob("[tf]*/*")}
+    (own / "tables" / "gone.md").touch()
+    write_tables(own, PUBLISHED)
+    Contents(Results(own, PUBLISHED)).figures()[0].write(own / "figures")
+    assert {path: path.read_bytes() for path in own.glob("[tf]*/*")} == before
+
+
+@pytest.mark.parametrize("dataset", ["bibtex", "mine"])
+def test_a_run_without_any_result_still_reports_why(tmp_path, dataset):
+    write_everything(MadeUpRun(tmp_path).leave_out(dataset, "The file is cut short.").finish())
+    assert "The file is cut short." in (tmp_path / "report.html").read_text()

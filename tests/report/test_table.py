@@ -1,0 +1,56 @@
+import csv
+import io
+
+import pytest
+
+from tailwise.report.table import Cell, Table
+from tailwise.report.text import as_csv, unguarded
+
+AWKWARD = ["=1+1", "<script>", "a_b & c", "$x$", "a|b\nc", "[x]\\"]
+TABLE = Table("t", "<T>", "50% #1", ["=name", "n"], [[name, -1.5] for name in AWKWARD], ["_note_"])
+
+
+def test_csv_guards_text_but_not_numbers():
+    lines = list(csv.reader(io.StringIO(TABLE.csv())))
+    assert lines[:3] == [["'=name", "n"], ["'=1+1", "-1.5"], ["<script>", "-1.5"]]
+
+
+@pytest.mark.parametrize("text", ["=1+1", " @x", "-x", "+x", "'=x", "'tis", "a=b"])
+def test_guarded_text_comes_back_as_it_was(text):
+    [[written]] = csv.reader(io.StringIO(as_csv([[text]])))
+    assert written.lstrip()[0] not in "=+-@"
+    assert unguarded(written) == text
+
+
+def test_markdown_keeps_text_as_text():
+    text = TABLE.markdown()
+    for escaped in ("&lt;script&gt;", r"a\_b &amp; c", r"\$x\$", r"a\|b c", r"\_note\_", "&lt;T"):
+        assert escaped in text
+
+
+def test_latex_keeps_text_as_text():
+    text = TABLE.latex()
+    for escaped in (
+        r"a\_b \& c",
+        r"\$x\$",
+        r"\textless{}script",
+        r"{[}x]\textbackslash{}",
+        r"50\%",
+    ):
+        assert escaped in text
+
+
+def test_html_keeps_text_as_text():
+    assert "<script>" not in TABLE.html()
+    assert "<td>&lt;script&gt;</td>" in TABLE.html()
+
+
+def test_a_cells_parts_get_columns_of_their_own_in_csv():
+    cell = Cell(8.39, 7.4, 9.5, published=9.18, bold=True)
+    table = Table("t", "", "", ["P@1"], [[cell], [Cell("undefined", note="no rows")]])
+    assert table.csv().splitlines() == [
+        "P@1,P@1 low,P@1 high,P@1 published,P@1 bold,P@1 note",
+        "8.39,7.4,9.5,9.18,yes,",
+        "undefined,,,,,no rows",
+    ]
+    assert "**8.39**<br><sub>7.40 to 9.50</sub><br><sub>published 9.18</sub>" in table.markdown()
