@@ -1,0 +1,201 @@
+import functools
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LogisticRegression
+
+from tailwise import TailwiseError
+from tailwise.data.dataset import as_features, as_labels
+from tailwise.data.synthetic import make_long_tail
+from tailwise.linear import Problem, Weights
+from tailwise.methods import _linear
+from tailwise.methods.tail import TAIL, costs, heads, kernels, method, scoring
+from tailwise.methods.tail.neighbours import NONE, HeadGraph
+from tailwise.methods.tail.samples import draw_samples
+from tests.methods.algorithm_one import svm, tail_scores
+
+DATA = make_long_tail(160, 25, 40, 40, features_per_row=12, labels_per_row=2, exponent=1.3)
+Y = DATA.train.Y.toarray()
+# Uneven values, so that no two distances tie and rounding cannot change a cluster.
+X, X_TEST = (
+    rows.X.toarray() * np.random.default_rng(0).uniform(0.1, 0.3, rows.X.shape)
+    for rows in (DATA.train, DATA.test)
+)
+
+
+def fit(X=X, Y=Y, **settings):
+    return TAIL(**{"features": "raw", "tail_fraction": 0.75} | settings).fit(X, Y)
+
+
+def stored(model, key):
+    """One array of the labels stage, by label."""
+    parts = model.parts_["labels"][1:]
+    return {i: value for part in parts for i, value in zip(part["labels"], part[key], strict=True)}
+
+
+@pytest.fixture
+def exact_heads(monkeypatch):
+    monkeypatch.setattr(method, "Problem", functools.partial(Problem, tolerance=1e-4))
+    monkeypatch.setattr(heads, "label_tasks", functools.partial(_linear.label_tasks, prune=0))
+
+
+@pytest.mark.usefixtures("exact_heads")
+@pytest.mark.parametrize(
+    ("settings", "plain"),
+    [
+        ({}, {}),
+        (
+            {"gamma": 0.6, "negatives": 7, "neighbours": 7, "C": 0.3, "random_state": 5},
+            {"gamma": 0.6, "ratio": 7, "k": 7, "C": 0.3, "seed": 5},
+        ),
+        ({"neighbours": 0}, {"k": 0}),
+        ({"distances": False}, {"gamma": 0}),
+        ({"head_sample": 10, "gamma": 0.5}, {"gamma": 0.5}),
+        ({"tail_fraction": 1.0}, {}),
+        ({"tail_fraction": 0.95}, {}),
+    ],
+    ids=["default", "other", "instance-only", "label-only", "head-sample", "no-heads", "2-heads"],
+)
+def test_agrees_with_algorithm_one(settings, plain):
+    model = fit(tolerance=1e-7, **settings)
+    labels = model._scorable
+    expected = tail_scores(X, Y, X_TEST, labels, model._split.head, **plain)
+    np.testing.assert_allclose(model.decision_function(X_TEST, labels), expected, atol=3e-3)
+
+
+def test_the_data_has_single_positives_and_labels_with_many_centres():
+    assert Y.sum(axis=0).min() == 1
+    assert max(stored(fit(head_sample=10, gamma=0.5), "per_side").values()) > 16
+
+
+def test_a_logistic_loss_without_bias_is_corrected_for_sampling():
+    settings = {"loss": "logistic", "bias": False, "correct_sampling": True, "tolerance": 1e-7}
+    model = fit(neighbours=0, negatives=20, **settings)
+    label = next(i for i in model.tail_labels_ if Y[:, i].sum() == 2)
+    rows = draw_samples(np.array([label]), sparse.csr_array(Y.T[[label]]), 20, 0).rows
+    centres = np.array([X[rows[:2]].mean(axis=0), X[rows[2:]].mean(axis=0)])
+    train, test = (np.linalg.norm(x[:, None] - centres, axis=2) for x in (X[rows], X_TEST))
+    plain = LogisticRegression(fit_intercept=False, tol=1e-9).fit(train, Y[rows, label])
+    expected = plain.decision_function(test) + np.log(40 / 158)
+    np.testing.assert_allclose(model.decision_function(X_TEST)[:, label], expected, atol=1e-3)
+
+
+@pytest.mark.usefixtures("exact_heads")
+def test_cross_fitted_scores_come_from_heads_that_never_saw_the_row():
+    model = fit(cross_fit=True, distances=False, neighbours=1, head_scale=0.5, tolerance=1e-7)
+    label = next(i for i in model.tail_labels_ if Y[:, i].sum() >= 2)
+    y, folds = Y[:, stored(model, "neighbours")[label][0]], heads.row_folds(len(X), 5)
+    unseen = np.empty(len(X))
+    for fold in range(5):
+        out = folds == fold
+        unseen[out] = svm(X[~out], y[~out]).decision_function(X[out])
+    on_test = svm(X, y).decision_function(X_TEST)
+    expected = svm(unseen[:, None] / 2, Y[:, label]).decision_function(on_test[:, None] / 2)
+    np.testing.assert_allclose(model.decision_function(X_TEST)[:, label], expected, atol=3e-3)
+
+
+@pytest.mark.parametrize(
+    ("ties", "fill", "expected"),
+    [
+        ("frequent", True, [[2, 1, 0, 3], [1, 3, 0, 2], [2, 1, 3, NONE]]),
+        ("rare", True, [[2, 0, 1, 3], [0, 2, 3, 1], [2, 3, 1, NONE]]),
+        ("frequent", False, [[2, 1, 0, NONE], [NONE] * 4, [2, NONE, NONE, NONE]]),
+    ],
+)
+def test_neighbours_by_hand(ties, fill, expected):
+    rows_of = [[0, 4], [1, 2, 3, 5], [0, 1], [2, 3, 5], [0, 1], [6]]
+    positives = as_labels([[row in rows for row in range(7)] for rows in rows_of])
+    labels = np.array([4, 5, 0])
+    graph = HeadGraph(positives.T.tocsr(), np.arange(4), ties, fill)
+    assert graph.nearest(labels, positives[labels], 4).tolist() == expected
+
+
+def test_only_heads_in_use_are_trained_and_sweeps_share_them():
+    model = fit(tail_fraction=0.05, fill=False)
+    trained = np.concatenate([part["labels"] for part in model.parts_["heads"]])
+    assert set(trained) == set(np.ravel(list(stored(model, "neighbours").values()))) - {NONE}
+    assert len(trained) < len(model._split.head)
+
+    changes = {"gamma": 0.5, "negatives": 3, "neighbours": 1, "distances": False, "random_state": 9}
+    swept = replace(model, **changes).fit(X, Y)
+    assert swept._stages()[0].depends_on == model._stages()[0].depends_on
+    ours, theirs = (Weights.from_part(each.parts_["heads"][0]).matrix for each in (swept, model))
+    assert (ours != theirs).nnz == 0
+    for change in ({"neighbours": 6}, {"head_C": 2.0}, {"ties": "rare"}, {"cross_fit": True}):
+        assert replace(model, **change)._stages()[0].depends_on != model._stages()[0].depends_on
+    assert [stage.name for stage in TAIL(neighbours=0)._stages()] == ["labels"]
+
+
+def test_how_the_work_is_cut_changes_no_bit(monkeypatch, tmp_path):
+    expected = fit(gamma=0.7).decision_function(X_TEST)
+    monkeypatch.setattr(costs, "LABELS_PER_PART", 4)
+    monkeypatch.setattr(_linear, "LABELS_PER_PART", 3)
+    monkeypatch.setattr(heads, "KEPT_BYTES", 1500)
+    monkeypatch.setattr(scoring, "ROWS_PER_PASS", 10)
+    monkeypatch.setattr(scoring, "SHARED_CELLS", 1200)
+    model = fit(gamma=0.7, n_jobs=2)
+    assert len(model.parts_["labels"]) > 5
+    np.testing.assert_array_equal(model.decision_function(X_TEST), expected)
+    some = model.tail_labels_[1::4]
+    np.testing.assert_array_equal(model.decision_function(X_TEST, some), expected[:, some])
+    assert not np.array_equal(fit(gamma=0.7, random_state=1).decision_function(X_TEST), expected)
+
+
+def test_negatives_are_distinct_and_uniform():
+    labels = np.arange(3000)
+    positives = sparse.csr_array(np.tile(np.arange(20) == 7, (len(labels), 1)))
+    rows = draw_samples(labels, positives, 5, seed=1).rows.reshape(-1, 6)
+    assert (rows[:, 0] == 7).all()
+    assert (np.diff(np.sort(rows)) > 0).all()
+    drawn = np.delete(np.bincount(rows.ravel()), 7)
+    np.testing.assert_allclose(drawn, 3000 * 5 / 19, rtol=0.1)
+
+
+def test_the_number_of_centres_follows_equation_2():
+    counts = np.array([1, 10, 11, 30, 95, 100])
+    assert TAIL()._per_side(counts, 100).tolist() == [1, 1, 2, 3, 1, 0]
+    assert TAIL(rounding="down")._per_side(counts, 100).tolist() == [0, 1, 1, 3, 0, 0]
+
+
+@pytest.mark.parametrize("rows", [np.ones((30, 4)), np.zeros((30, 4)), np.eye(2, 4)[[0, 1] * 15]])
+def test_identical_rows_and_a_label_on_every_row_work(rows):
+    labels = np.column_stack([np.ones(30), np.arange(30) % 2, np.arange(30) < 9])
+    model = fit(rows, labels, gamma=1.0, tail_fraction=1.0)
+    scores = model.decision_function(rows)
+    assert np.isfinite(scores).all()
+    assert (scores[:, 0] > 0.9).all()
+    assert np.diff(model.parts_["labels"][1]["members"].indptr).min() == 1
+
+
+def test_lists_are_chosen_on_the_tail():
+    assert fit(head_scale=[1, 0.1]).chosen_["head_scale"] in (1, 0.1)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"neighbours": 0, "distances": False}, "no feature is left"),
+        ({"neighbours": [0, 5]}, "cannot hold 0"),
+        ({"correct_sampling": True}, "needs loss=logistic"),
+        ({"head_sample": 3, "C": [1, 2]}, "judged on the tail"),
+        ({"head_sample": 3, "tail_fraction": 1.0}, "no head labels"),
+    ],
+)
+def test_settings_that_make_no_sense_are_refused(settings, message):
+    with pytest.raises(TailwiseError, match=message):
+        fit(**settings)
+
+
+def test_huge_features_are_refused():
+    with pytest.raises(TailwiseError, match="too large"):
+        kernels.Matrix(as_features(X * 1e25))
+
+
+@pytest.mark.parametrize("key", ["per_side", "centre_weights", "head_weights", "members"])
+def test_a_damaged_part_is_refused(key):
+    model = fit()
+    model.parts_["labels"][1][key] = model.parts_["labels"][1][key][1:]
+    with pytest.raises(TailwiseError, match="damaged"):
+        model.top_k(X_TEST)
