@@ -78,6 +78,8 @@ def _fit_lines(
     for each in outcomes:
         if each.propensities is not None:
             values = {name: fit_error(each.propensities, p) for name, p in references.items()}
+            if repeat.propensities is not None:
+                values["log-error-true"] = fit_error(each.propensities, repeat.propensities, "log")
             kept = each.parameters if seed == 0 else {"penalty": each.parameters["penalty"]}
             yield from quantities({**values, **kept}, model=each.model, seed=seed)
 
@@ -170,7 +172,7 @@ def sweep_propensities(
 
 
 def _alternatives(counts: np.ndarray, n_rows: int) -> dict[str, np.ndarray]:
-    """Propensities by name. The first is the one that the others are compared with."""
+    """The propensities of the sweep, by name."""
     vectors = {
         model_name("jpv", {"a": a, "b": b}): jpv(counts, n_rows, a, b) for a, b in _JPV_CONSTANTS
     }

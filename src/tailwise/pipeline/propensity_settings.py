@@ -40,6 +40,11 @@ def checked_propensities(given: Mapping[str, Any], a: float, b: float) -> dict[s
             raise TailwiseError(f"The propensity model {model} needs the key `{key}`.")
     if not isinstance(given.get("inverse", False), bool):
         raise TailwiseError(f"`inverse` must be true or false, not {given['inverse']!r}.")
+    if given.keys() & {"a", "b", "controlled_propensity"}:
+        from tailwise.propensity import models  # Slow to import, and seldom needed here.
+
+        models.check_jpv_constants(given.get("a", a), given.get("b", b))
+        models.check_controlled_propensity(given.get("controlled_propensity", 1))
     files = {key: str(Path(str(given[key])).expanduser()) for key in _FILE_KEYS if key in given}
     return {"model": model, **({"a": a, "b": b} if model == "jpv" else {}), **given, **files}
 

@@ -9,6 +9,7 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from scipy import sparse
 
 from tailwise._blocks import row_slices
 from tailwise.data.dataset import Rows, as_features, as_labels
@@ -56,20 +57,25 @@ class _Learner:
 
     def decision_function(self, X: Any) -> np.ndarray:
         """The log odds that each label is relevant, as a dense rows × labels array."""
-        X = as_features(X)
-        if X.shape[1] != len(self._weights):
-            raise TailwiseError(
-                f"The model was fitted on {len(self._weights)} features, not {X.shape[1]}."
-            )
-        return np.asarray(X @ self._weights + self._biases)
+        return np.asarray(self._features(X) @ self._weights + self._biases)
 
     def top_k(self, X: Any, k: int = 5) -> Ranking:
         """Rank by the log odds of relevance. These are corrected already: do not divide by p."""
-        X, labels = as_features(X), np.arange(len(self._biases))
+        X, labels = self._features(X), np.arange(len(self._biases))
         top = TopK(X.shape[0], labels, k)
         for rows in row_slices(X.shape[0], len(labels)):
             top.add(Block(rows.start, labels, self.decision_function(X[rows])))
         return top.finish()
+
+    def _features(self, X: Any) -> sparse.csr_array:
+        if not hasattr(self, "_weights"):
+            raise TailwiseError(f"This {type(self).__name__} is not fitted: call fit first.")
+        features = as_features(X)
+        if features.shape[1] != len(self._weights):
+            raise TailwiseError(
+                f"The model was fitted on {len(self._weights)} features, not {features.shape[1]}."
+            )
+        return features
 
     def _train(self, data: Rows, propensities: np.ndarray, loss: str) -> np.ndarray:
         """Go from the strongest penalty to weaker ones, each starting where the last ended."""
@@ -134,7 +140,8 @@ class UnbiasedLogistic(_Learner):
 class PEJL(_Learner):
     """Propensity estimation by joint learning: learns p beside f, from biased labels alone.
 
-    The data fix little more than the product p · f, so `propensities_` stay near `start`.
+    Unless features make some labels certain, the data fix only the product p · f, and
+    `propensities_` depend on `start` and on the penalty.
     """
 
     #: `product` fits p · f to the labels; `alternating` fits f to y / p, and p to y / f.

@@ -43,10 +43,7 @@ class JPV:
     def fit(self, Y: Any) -> Self:
         """Count the labels of the training rows `Y`."""
         counts, n_rows = _counts(Y)
-        if not (is_number(self.a) and is_number(self.b) and self.a >= 0 and self.b > 0):
-            raise TailwiseError(
-                f"JPV needs numbers a ≥ 0 and b > 0, not a={self.a!r} and b={self.b!r}."
-            )
+        check_jpv_constants(self.a, self.b)
         _check_jpv_rows(n_rows)
         with np.errstate(over="ignore"):
             propensities = jpv(counts, n_rows, self.a, self.b)
@@ -67,11 +64,7 @@ class Direct:
         In that sample, each relevant label was observed with `controlled_propensity`: 1 if its
         rows were labelled in full, 0.01 if each was checked for a random 1% of the labels.
         """
-        if not (is_number(controlled_propensity) and 0 < controlled_propensity <= 1):
-            raise TailwiseError(
-                "The controlled propensity must be above 0 and at most 1, "
-                f"not {controlled_propensity!r}."
-            )
+        check_controlled_propensity(controlled_propensity)
         counts, n_rows = _counts(Y)
         found, n_controlled = _counts(controlled)
         if len(found) != len(counts):
@@ -206,9 +199,10 @@ def fit_controlled(
     return model.fit(Y, controlled, controlled_propensity)
 
 
-def fit_error(propensities: np.ndarray, reference: np.ndarray) -> float:
-    """The mean squared difference in 1 / p, the weight that a label gets in PSP@k."""
-    return float(np.mean((1 / propensities - 1 / reference) ** 2))
+def fit_error(propensities: np.ndarray, reference: np.ndarray, target: str = "inverse") -> float:
+    """The mean squared difference in 1 / p, the weight that a label gets in PSP@k, or in ln p."""
+    scale = _TARGETS[target]
+    return float(np.mean((scale(propensities) - scale(reference)) ** 2))
 
 
 def as_propensities(values: Any, n_labels: int | None = None) -> np.ndarray:
@@ -232,6 +226,18 @@ def _counts(Y: Any) -> tuple[np.ndarray, int]:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def check_jpv_constants(a: Any, b: Any) -> None:
+    if not (is_number(a) and is_number(b) and a >= 0 and b > 0):
+        raise TailwiseError(f"JPV needs numbers a ≥ 0 and b > 0, not a={a!r} and b={b!r}.")
+
+
+def check_controlled_propensity(value: Any) -> None:
+    if not (is_number(value) and 0 < value <= 1):
+        raise TailwiseError(
+            f"The controlled propensity must be above 0 and at most 1, not {value!r}."
+        )
 
 
 def _check_jpv_rows(n_rows: int) -> None:

@@ -106,6 +106,11 @@ def _chosen_first(ranking: Ranking, chosen: np.ndarray) -> Ranking:
 
 def _chances(ranking: Ranking) -> np.ndarray:
     """The ranking's probabilities, with 0 for labels without a score."""
+    if not isinstance(ranking, Ranking):
+        raise TailwiseError(
+            "Prediction rules take a Ranking. Make one from a matrix of probabilities with "
+            "tailwise.ranking.rank_scores(matrix, probabilities=True)."
+        )
     if not ranking.probabilities:
         raise TailwiseError(
             "Prediction rules need probabilities, and this ranking's scores are not. "
