@@ -87,6 +87,7 @@ def test_everything_is_made_from_what_the_jobs_write(tmp_path, monkeypatch):
         assert all(len(axes.lines[-1].get_xdata()) for axes in canvas.axes)
     for claim in propensity.claims(results):
         assert claim.verdict == NOT_RUN  # Synthetic data decides nothing.
+        assert "nan" not in claim.finding
         assert set(claim.evidence) <= {*tables, *(figure.name for figure in figures)}
 
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -78,12 +77,15 @@ def simulate_ratings(users: int = 15_400, items: int = 1000, seed: int = 0) -> R
     if users < 20 or items < 20:
         raise TailwiseError("Simulated ratings need at least 20 users and 20 items.")
     rng = np.random.default_rng(seed)
-    normal = partial(rng.standard_normal, dtype=np.float32)
+
+    def normal(*shape: int) -> np.ndarray:
+        return rng.standard_normal(shape, np.float32)
+
     appeal = normal(items)
-    liking = normal((users, 5)) @ normal((5, items))
+    liking = normal(users, 5) @ normal(5, items)
     liking += 0.8 * appeal
-    liking += 0.5 * normal((users, 1))
-    liking += normal(liking.shape)
+    liking += 0.5 * normal(users, 1)
+    liking += normal(users, items)
     relevant = liking > np.quantile(liking, 1 - 0.088)
 
     exposure = np.exp(0.5 * appeal + 0.8 * rng.standard_normal(items))

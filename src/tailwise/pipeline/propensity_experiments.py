@@ -80,7 +80,9 @@ def _fit_lines(
             values = {name: fit_error(each.propensities, p) for name, p in references.items()}
             if repeat.propensities is not None:
                 values["log-error-true"] = fit_error(each.propensities, repeat.propensities, "log")
-            kept = each.parameters if seed == 0 else {"penalty": each.parameters["penalty"]}
+            # Richards's parameters are not identified, so another machine would find others.
+            whole = seed == 0 and each.model != "richards"
+            kept = each.parameters if whole else {"penalty": each.parameters["penalty"]}
             yield from quantities({**values, **kept}, model=each.model, seed=seed)
 
 

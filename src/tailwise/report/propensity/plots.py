@@ -143,7 +143,8 @@ def estimator_errors(results: Results) -> Figure | None:
                 errors = [estimator_error(results, dataset, each, assumed, 1) for each in REMOVALS]
                 axes.errorbar(
                     places + 0.14 * (number - 2),
-                    *np.transpose(errors),
+                    [bias for bias, _ in errors],
+                    [spread for _, spread in errors],
                     fmt=MARKERS[number],
                     color=_COLOURS[assumed],
                     label=TITLES[assumed],

@@ -219,7 +219,7 @@ def missing_is_not_rare(results: Results) -> Claim:
 def _against_truth(results: Results, dataset: str) -> str:
     """What a simulation adds: a good fit to noisy estimates need not be a good fit to the truth."""
     found = experiment(results, "controlled")
-    if not found.values(dataset, "jpv", "error-true").size:
+    if not found.values(dataset, "jpv", "log-error-true").size:
         return ""
     jpv, jpv_log, power, power_log = (
         found.values(dataset, model, error).mean()
