@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -47,6 +48,7 @@ def audit(dataset: Dataset, tail_fraction: float | None = None) -> dict[str, int
         "test_rows_without_labels": _empty_rows(test.Y),
         "train_rows_without_features": _empty_rows(train.X),
         "test_rows_without_features": _empty_rows(test.X),
+        "lookalike_label_names": _lookalikes(dataset.schema.label_names),
         "repeated_train_rows": len(train) - _empty_rows(train.X) - len(seen),
         "test_rows_also_in_train": sum(row in seen for row in _fingerprints(test.X)),
     }
@@ -81,6 +83,8 @@ def inspect_file(
         report["labels_per_point"] = rows.Y.nnz / len(rows)
         report["points_per_label"] = rows.Y.nnz / rows.Y.shape[1]
         report |= _tail(rows.label_counts, tail_fraction)
+    if schema.label_names:
+        report["lookalike_label_names"] = _lookalikes(schema.label_names)
     if content.features and content.features.base is not None:
         report["feature_base"] = schema.feature_base
     return report | content.found
@@ -110,6 +114,12 @@ def _tail(counts: np.ndarray, fraction: float | None) -> dict[str, int | float]:
         "single_positive_labels": int(np.sum(counts == 1)),
         "labels_without_positives": int(np.sum(counts == 0)),
     }
+
+
+def _lookalikes(names: list[str] | None) -> int:
+    """How many names repeat another but for letter case or a final full stop."""
+    plain = {unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names or ()}
+    return len(names or ()) - len(plain)
 
 
 def _empty_rows(matrix: sparse.csr_array) -> int:

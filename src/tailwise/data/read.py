@@ -76,7 +76,9 @@ def read_truth(
     """
     given = check_options(options)
     first = _labelled(load(train, train_labels, Options(**given), for_labels=True))
-    second = load(test, test_labels, _second_options(first, given), for_labels=True)
+    # After a training file with both, a lone matrix is more likely features that lack labels.
+    apart = not (first.features and first.labels and first.features.path == first.labels.path)
+    second = load(test, test_labels, _second_options(first, given), for_labels=apart)
     second = _labelled(second.test or second)
     return join_parts(replace(first, features=None), replace(second, features=None), given)
 
@@ -133,7 +135,7 @@ def training_rows(
     n_features = n_labels = 0
     if train.features:
         names, base, n_features = align.feature_space(
-            train.features, test and test.features, options
+            train.features, test.features if test else None, options
         )
         text = names is not None and not train.features.stated
         schema = replace(schema, feature_names=names, feature_base=base, text=text)

@@ -31,6 +31,9 @@ def feature_space(
     """The names, index base and number of the features."""
     if train.names is not None:
         names = train.names if train.stated else _occurring(train, options.min_word_rows or 1)
+        if not names:
+            what = "features" if train.stated else "words (of two or more letters or digits)"
+            raise file_error(train.path, f"its training rows have no {what}.")
         return names, options.feature_base or 0, len(names)
     files = [train] if test is None or test.names is not None else [train, test]
     guessed = options.feature_base is None and not any(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -110,7 +110,10 @@ class Content:
     #: Options that were detected, to read later files by.
     found: dict[str, Any] = field(default_factory=dict)
     #: How to tell us where the labels are, if none were found.
-    advice: str = "Name its label file with `train_labels` or `test_labels`."
+    advice: str = (
+        "Name its label file with `train_labels` or `test_labels`, "
+        "or set `holds` to labels if this is one."
+    )
 
     @property
     def any_columns(self) -> Columns:
@@ -130,7 +133,7 @@ def csr(values: Any, ids: Any, counts: Any, width: int) -> sparse.csr_array:
     return sparse.csr_array((values, np.asarray(ids, np.int32), starts), (len(counts), width))
 
 
-def count_names(path: Path, rows: Iterable[list[str]], lines: np.ndarray) -> Columns:
+def count_names(path: Path, rows: Iterable[Collection[str]], lines: np.ndarray) -> Columns:
     """How often each row has each name."""
     column: defaultdict[str, int] = defaultdict()
     column.default_factory = column.__len__

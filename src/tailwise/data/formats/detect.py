@@ -18,9 +18,9 @@ _FOREIGN = {
     rb"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or use gzip, bzip2 or xz",
     rb"(?s).{257}ustar[\0 ]": "a tar archive. Unpack it",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not data. Download the file again",
+    rb"\s*<\?xml": "XML. If it names an ARFF file's labels, give the ARFF file",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
 }
-_NUMBERS = re.compile(r"[-+.,;\s\deE]*")
 
 
 def detect(path: Path, encoding: str | None = None) -> str:
@@ -49,17 +49,29 @@ def _text_format(top: list[str], suffix: str) -> str:
         return "jsonl"
     if suffix in (".arff", ".jsonl", ".ndjson", ".json"):
         return "arff" if suffix == ".arff" else "jsonl"
-    rows = [line.partition("#")[0].strip() for line in top[xc.data_start(top) :]]
-    rows = [row[:200] for row in rows if row][:20]
-    numeric = sum(map(_is_sparse_row, rows))
-    if suffix in (".csv", ".tsv", ".tab"):
-        return "xc" if numeric == len(rows) and any(":" in row for row in rows) else "csv"
-    return "xc" if 2 * numeric >= len(rows) else "csv"
+    return "xc" if _is_sparse_text(top, suffix in (".csv", ".tsv", ".tab")) else "csv"
 
 
-def _is_sparse_row(row: str) -> bool:
-    """Whether this looks like a line of XC text, even a faulty one."""
-    if _NUMBERS.fullmatch(row.replace(":", " ")):
-        return True
+def _is_sparse_text(top: list[str], named_as_table: bool) -> bool:
+    """Whether the lines look like XC text or its kin, even if some are faulty."""
+    start = xc.data_start(top)
+    title, rows = (
+        [text[:200] for line in part if (text := line.partition("#")[0].strip(" \t,;"))][:20]
+        for part in (top[:start], top[start:])
+    )
+    with_pairs, numeric = sum(map(_has_pairs, rows)), sum(map(_is_numeric, rows))
+    if named_as_table:
+        return with_pairs > 0 and numeric == len(rows)
+    if title and not with_pairs and (not rows or re.search("[,;\t]", title[-1])):
+        return False  # The title is the header of a table.
+    return 2 * sum(_has_pairs(row) or _is_numeric(row) for row in rows) >= len(rows)
+
+
+def _is_numeric(row: str) -> bool:
+    return bool(re.fullmatch(r"[-+.,;:\s\deE]*", row))
+
+
+def _has_pairs(row: str) -> bool:
     tokens = row.split()[1:] or [row]
-    return 2 * sum(bool(re.match(r"-?\w+:\S", token)) for token in tokens) >= len(tokens)
+    pairs = sum(bool(re.match(r"-?\w+:\S", token)) for token in tokens)
+    return 2 * pairs >= len(tokens) or (":" in row and _is_numeric(row))

@@ -11,6 +11,8 @@ from collections import Counter
 from collections.abc import Collection
 from typing import Any
 
+import numpy as np
+
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.records import Records
 from tailwise.data.formats.source import shown
@@ -18,16 +20,34 @@ from tailwise.errors import file_error
 
 #: From the least to the most likely to be part of a name.
 _SEPARATORS = "|\t\n;, "
-_FLAGS = {"0": False, "0.0": False, "false": False, "": False, "1": True, "1.0": True, "true": True}
-_LIST = re.compile(r"""(?s)[\[({]\s*(u?["'].*["']|[\d\s,]*)[\s,]*[\])}]""")
+_TRUTH = {"": False, "false": False, "no": False, "true": True, "yes": True}
+#: How R, spreadsheets and databases write a missing value.
+_MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "NULL", "\\N")
+_LIST = re.compile(r"""(?s)[\[({]\s*(u?["'].*["']|[\d\s,]*+)[\s,]*[\])}]""")
 _ITEM = re.compile(r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|\d+""")
 
 
-def indicator(records: Records, column: str) -> list[bool | None] | None:
-    """The column as truth values, if it holds only 0 and 1."""
-    cells = ("" if cell in (None, ...) else str(cell) for cell in records.column(column))
-    flags = [_FLAGS.get(cell.strip().lower()) for cell in cells]
-    return None if None in flags else flags
+def indicator(records: Records, column: str) -> np.ndarray | None:
+    """The column as truth values, if it is one of 0 and 1. An empty cell is false."""
+    cells = ["" if cell in (None, ...) else str(cell).strip() for cell in records.column(column)]
+    meaning = {cell: _flag(cell) for cell in set(cells)}
+    odd = [row for row, cell in enumerate(cells) if meaning[cell] is None]
+    if 2 * len(odd) > len(cells) - cells.count(""):
+        return None
+    if odd:
+        cause = (
+            f"the column {shown(column)} is mostly 0 and 1, but has {shown(cells[odd[0]])}. "
+            "If it is not a label, set `label_column`."
+        )
+        raise file_error(records.path, cause, records.lines[odd[0]])
+    return np.array([meaning[cell] for cell in cells], bool)
+
+
+def _flag(cell: str) -> bool | None:
+    try:
+        return {0.0: False, 1.0: True}.get(float(cell.replace(",", ".")))
+    except ValueError:
+        return _TRUTH.get(cell.lower())
 
 
 def split_cells(
@@ -45,21 +65,34 @@ def split_cells(
         if isinstance(cell, str) and cell
     }
     separator = _separator(records, texts, options)
+    parted = {text: _split(text, separator) for text in ("", *texts)}
     rows = [
-        [
-            name
-            for cell in cells
-            for name in (cell if isinstance(cell, list) else _split(cell, separator))
-        ]
+        [name for cell in cells for name in (cell if isinstance(cell, list) else parted[cell])]
         for cells in zip(*parsed, strict=True)
     ]
-    if (
-        len({len(row) for row in rows}) == 1
-        and len(rows[0]) > 2
-        and all({"0", "1"}.issuperset(row) for row in rows)
-    ):
+    if options.label_separator is None:
+        known = (options.like and options.like.label_names) or ()
+        _refuse_missing_marks(records, texts, rows, known)
+    size = len(rows[0])
+    if size > 2 and all(len(row) == size and set(row) <= {"0", "1"} for row in rows):
         rows = [[str(at) for at, flag in enumerate(row) if flag == "1"] for row in rows]
-    return [list(dict.fromkeys(row)) for row in rows], separator
+    return rows, separator
+
+
+def _refuse_missing_marks(
+    records: Records, texts: dict[str, int], rows: list[list[str]], known: Collection[str]
+) -> None:
+    for mark in _MISSING:
+        if (
+            mark in texts
+            and mark not in known
+            and not any(mark in row for row in rows if len(row) > 1)
+        ):
+            cause = (
+                f"{mark!r} may mean that the row has no labels. If so, empty the cell; "
+                "to keep it as a label, set `label_separator`."
+            )
+            raise file_error(records.path, cause, texts[mark])
 
 
 def _cell(records: Records, cell: Any, line: int) -> str | list[str]:

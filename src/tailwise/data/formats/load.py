@@ -86,16 +86,18 @@ def _half(columns: Columns | None, path: Path, what: str) -> Columns:
 def _with_role(
     content: Content, matrix: Columns, options: Options, for_labels: bool
 ) -> tuple[Content, Path | None]:
+    if matrix.blank is not None and matrix.blank.all():
+        raise file_error(matrix.path, "it holds no rows.")
     named, other = companions.by_name(matrix.path)
     role = options.holds or (named if other else None)
     if role is None:
         ones = bool(np.isin(matrix.matrix.data, (0, 1)).all())
-        said = named == "labels" or (named is None and for_labels)
+        said = named == "labels" or (named is None and (for_labels or content.format == "dense"))
         role = "labels" if content.format == "ids" or (ones and said) else "features"
+    if role != named or (for_labels and role == "labels"):
+        other = None
     features, labels = (matrix, None) if role == "features" else (None, matrix)
-    return replace(content, features=features, labels=labels, matrix=None), (
-        other if role == named else None
-    )
+    return replace(content, features=features, labels=labels, matrix=None), other
 
 
 def _same_rows(

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -47,30 +49,35 @@ def read_named(path: Path, format: str, n_rows: int, names: list[str]) -> Column
         records = read_delimited(path, text, {*_LONG, *map(plain, names)}, None)
         is_long = set(_LONG) <= set(records.header)
         rows, entries = _from_long(records, n_rows) if is_long else _from_wide(records, column)
-    places, ids, scores = [], [], []
+    places, ids, cells = [], [], []
     for row, name, score, line in entries:
-        at = column.get(name, column.get(name.strip()))
+        at = column.get(name, column.get(unicodedata.normalize("NFC", name).strip()))
         if at is None:
             raise file_error(path, f"{shown(name)} is not one of the data's labels.", line)
         places.append(row)
         ids.append(at)
-        scores.append(_score(path, score, line))
+        cells.append((score, line))
+    # A spreadsheet may write decimal commas, but then it writes no decimal points.
+    comma = "" if any("." in str(cell) for cell, _ in cells) else ","
+    scores = [_score(path, cell, line, comma) for cell, line in cells]
     order = np.argsort(places, kind="stable")
     counts = np.bincount(np.array(places, int), minlength=rows)
     matrix = csr(np.array(scores, float)[order], np.array(ids, int)[order], counts, len(names))
     return Columns(path, matrix, names)
 
 
-def _score(path: Path, cell: Any, line: int) -> float:
+def _score(path: Path, cell: Any, line: int, comma: str) -> float:
     try:
-        # A spreadsheet may write a decimal comma. Scores have no thousands to group.
-        return float(cell.replace(",", ".") if isinstance(cell, str) else cell)
-    except (ValueError, TypeError, OverflowError):
-        raise file_error(path, f"the score {shown(str(cell))} is not a number.", line) from None
+        score = float(str(cell).replace(comma or ".", "."))
+    except ValueError:
+        score = math.nan
+    if math.isnan(score):
+        raise file_error(path, f"the score {shown(str(cell))} is not a number.", line)
+    return score
 
 
 def _is_pairs(text: str) -> bool:
-    return bool(re.match(r"\s*(\d+ \d+\s+)?.*:[-+.\deE]+ *\n", text[:100_000]))
+    return bool(re.match(r"\s*+(\d++ \d++\s++)?.*:[-+.\deE]+ *\n", text[:100_000]))
 
 
 def _from_pairs(path: Path, text: str, n_rows: int) -> tuple[int, Iterator[_Entry]]:
@@ -103,7 +110,7 @@ def _from_long(records: Records, n_rows: int) -> tuple[int, Iterator[_Entry]]:
         if not re.fullmatch(r"\s*[0-9]{1,9}(\.0*)?\s*", cell) or float(cell) > n_rows:
             raise file_error(records.path, f"{shown(cell)} is not one of the {n_rows} rows.", line)
         rows.append(int(float(cell)))
-    low, high = min(rows, default=0), max(rows, default=-1)
+    low, high = min(rows), max(rows)
     if low > 1 or high - low + 1 != n_rows:
         cause = (
             f"its rows run from {low} to {high}, but the data has {n_rows}. "

@@ -74,6 +74,10 @@ def read_delimited(
         and (cells := _fitted(path, number, row, len(header), delimiter)) is not None
     ]
     written = [cell.strip() for cell in top[: len(header)]] if has_header else header
+    if not fitted:
+        raise file_error(path, "it holds no rows.")
+    if has_header and len(header) > 1:
+        _refuse_summaries(path, fitted[0], fitted[-1])
     format = "tsv" if delimiter == "\t" else "csv"
     return Records(
         path, header, [row for _, row in fitted], [at for at, _ in fitted], format, written
@@ -123,23 +127,32 @@ def _find_header(
     best, found = (-1, 0, 0), (0, delimiters[0])
     for delimiter in delimiters:
         rows = [
-            next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) for line in top
+            next(csv.reader([each], delimiter=delimiter, skipinitialspace=True)) for each in top
         ]
-        widths = [sum(bool(cell.strip()) for cell in row) for row in rows]
-        above = 0
-        for line, row in enumerate(rows):
-            known = len({plain(cell) for cell in row if len(cell) < 200}.intersection(expected))
-            if not widths[line] or (_is_comment(row) and known < 2):
-                continue
-            # A title is narrower than the header, unless two known names vouch for the header.
-            if known > 1 or widths[line] > above or (known and widths[line] == above == 1):
-                agreeing = sum(len(other) == len(row) > 1 for other in rows[line:])
-                if (score := (known, agreeing, -line if not known else line * (above == 1))) > best:
-                    best, found = score, (line, delimiter)
-            if not has_header or known > 1 or (known and widths[line] > 1):
-                break
-            above = max(above, widths[line])
+        for line, known in islice(_possible_headers(rows, expected), None if has_header else 1):
+            width = len(rows[line])
+            agreeing = sum(len(row) == width for row in rows[line:]) if known or width > 1 else 0
+            if (known, agreeing, -line) > best:
+                best, found = (known, agreeing, -line), (line, delimiter)
     return found
+
+
+def _possible_headers(
+    rows: list[list[str]], expected: Collection[str]
+) -> Iterator[tuple[int, int]]:
+    """The rows that only titles precede, and how many expected names each has."""
+    widest = 0
+    for line, row in enumerate(rows):
+        cells = [cell for cell in row if cell.strip()]
+        known = len({plain(cell) for cell in cells if len(cell) < 200}.intersection(expected))
+        if not cells or (_is_comment(row) and known < 2):
+            continue
+        # A title is narrower than the header, unless the header is known by all its names or two.
+        if len(cells) > widest or known > 1 or known == len(cells) == widest:
+            yield line, known
+        if known and len(cells) > 1:
+            return
+        widest = max(widest, len(cells))
 
 
 def _rows(path: Path, text: str, delimiter: str, first_line: int) -> list[_Row]:
@@ -199,3 +212,14 @@ def _fitted(path: Path, line: int, row: list[str], width: int, delimiter: str) -
     if len(row) > width:
         cause += f" Put quotes around a cell that holds {delimiter!r}, or set `delimiter`."
     raise file_error(path, cause, line)
+
+
+def _refuse_summaries(path: Path, first: _Row, last: _Row) -> None:
+    """Spreadsheets may have units below the header and totals at the end."""
+    if all(re.fullmatch(r"-+|\(\S{1,9}\)|\[\w{1,9}\]|", cell.strip()) for cell in first[1]):
+        raise file_error(
+            path, "this row looks like units or a rule, not data. Remove it.", first[0]
+        )
+    title, *rest = (cell.strip() for cell in last[1])
+    if re.fullmatch(r"(?i)(grand )?totals?:?", title) and not re.search(r"[^\W\d]", "".join(rest)):
+        raise file_error(path, "this row looks like totals, not data. Remove it.", last[0])

@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from tailwise.data.formats import limits
-from tailwise.errors import TailwiseError, file_error
+from tailwise.errors import file_error
 
 BLOCK = 2**20
 _PACKED: dict[bytes, Callable[[Any], Any]] = {
@@ -81,6 +81,8 @@ def whole_lines(path: Path, encoding: str | None = None) -> Iterator[bytes]:
 def read_text(path: Path, encoding: str | None = None) -> str:
     """The whole text. What is not UTF-8, and has no mark or `encoding`, is Windows-1252."""
     data = b"".join(whole_lines(path, encoding))
+    if data.startswith(b"```") and data.rstrip().endswith(b"\n```"):  # Copied from Markdown.
+        data = data[data.index(b"\n") : data.rindex(b"```")]
     try:
         return data.decode()
     except UnicodeDecodeError as error:
@@ -123,11 +125,8 @@ def _recoded(path: Path, encoding: str | None) -> Iterator[bytes]:
             yield decoder.decode(block).encode()
         yield decoder.decode(b"", final=True).encode()
     except UnicodeError:
-        raise _not_in(path, encoding) from None
-
-
-def _not_in(path: Path, encoding: str) -> TailwiseError:
-    return file_error(path, f"the text is not valid {encoding}: it is damaged, or set `encoding`.")
+        cause = f"the text is not valid {encoding}. If it is not damaged, set `encoding`."
+        raise file_error(path, cause) from None
 
 
 def _unmarked_utf16(start: bytes) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from tailwise.data.formats import source
 from tailwise.data.formats.content import Columns, Content, count_names
@@ -34,8 +35,8 @@ def read_table(path: Path, options: Options) -> Content:
     text_at = _choose(records, "text_column", options)
     others = [name for name in records.header if name not in (*labels_at, *text_at)]
     others = [name for name in others if not _ID.fullmatch(name)]
-    if not labels_at and text_at and len(others) > 1 and options.like is None:
-        labels_at = others if all(indicator(records, name) is not None for name in others) else []
+    if text_at and not labels_at and _are_indicators(records, others, options):
+        labels_at = others
     if not text_at and labels_at and len(others) == 1 and _has_words(records, others[0]):
         text_at = others
     if not text_at and (others or not labels_at):
@@ -74,7 +75,7 @@ def _records(path: Path, options: Options) -> Records:
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
     if named and all(name.isdecimal() for name in named):
         records = read_delimited(path, text, (), delimiter, has_header=False)
-        if any(given) or expected.isdisjoint(map(plain, records.rows[0] if records.rows else ())):
+        if any(given) or expected.isdisjoint(map(plain, records.rows[0])):
             return records
     unusual = options.earlier("delimiter")
     if not delimiter and unusual and unusual not in ",\t;| " and unusual in text.partition("\n")[0]:
@@ -127,6 +128,13 @@ def _listed(records: Records) -> str:
     return names + (", ..." if len(records.header) > 12 else "")
 
 
+def _are_indicators(records: Records, names: list[str], options: Options) -> bool:
+    """Whether the table has a column of 0 and 1 for each label."""
+    if options.like and set(map(plain, options.like.label_names or ())).isdisjoint(names):
+        return False
+    return len(names) > 1 and all(indicator(records, name) is not None for name in names)
+
+
 def _has_words(records: Records, name: str) -> bool:
     cells = records.column(name)
     return any(isinstance(cell, str) and re.search(r"[^\W\d]{2}", cell) for cell in cells)
@@ -145,9 +153,12 @@ def _texts(records: Records, name: str) -> list[str]:
 
 def _labels(records: Records, columns: list[str], options: Options) -> tuple[Columns, str]:
     lines = np.array(records.lines)
-    flags = [indicator(records, name) for name in columns] if len(columns) > 1 else [None]
-    if all(each is not None for each in flags):
-        names = np.array([records.written[records.header.index(name)] for name in columns], object)
-        return count_names(records.path, (list(names[row]) for row in np.array(flags).T), lines), ""
+    flags = [indicator(records, name) for name in columns if len(columns) > 1]
+    if flags and all(each is not None for each in flags):
+        # A header's letter case may differ between files.
+        known = {plain(name): name for name in (options.like and options.like.label_names) or ()}
+        names = [known.get(name, records.written[records.header.index(name)]) for name in columns]
+        matrix = sparse.csr_array(np.array(flags).T, dtype=np.float32)
+        return Columns(records.path, matrix, names, len(names), lines=lines), ""
     rows, separator = split_cells(records, columns, options)
-    return count_names(records.path, rows, lines), separator
+    return count_names(records.path, map(dict.fromkeys, rows), lines), separator

@@ -39,7 +39,8 @@ class Header:
 def read_xc(path: Path, options: Options) -> Content:
     lines, header = parse_file(path, options)
     if not lines.ids.size and header is None and options.format != "libsvm":
-        return Content(matrix=one_matrix(lines, None), format="ids")
+        format = "dense" if _is_dense(lines) else "ids"
+        return Content(matrix=one_matrix(lines, None), format=format)
     if header and len(header.widths) == 1:
         if lines.ids.size and lines.bare.size:
             cause = "the rows have labels, so the header must be `rows features labels`."
@@ -82,7 +83,7 @@ def parse_file(
 
 def data_start(top: list[str]) -> int:
     """How many of a file's first lines are a title, with any blank lines and comments in it."""
-    titles = []
+    titles: list[int] = []
     for at, line in enumerate(top):
         text = line.partition("#")[0]
         if _HEADER.fullmatch(text) and titles:
@@ -105,10 +106,13 @@ def one_matrix(lines: Lines, header: Header | None) -> Columns:
     width = header.widths[-1] if header else None
     if lines.ids.size:
         columns = _columns(lines, lines.values, lines.ids, lines.pair_counts, width)
-    elif _is_indicator_table(lines):
+    elif _is_dense(lines):
         width = int(lines.bare_counts.max())
         ids = np.arange(lines.bare.size) % width
         values = lines.bare.astype(np.float32)
+        if header and header.widths[-1] != width:
+            cause = f"the header says {header.widths[-1]} columns, but the rows have {width}."
+            raise file_error(lines.path, cause, header.line)
         columns = replace(_columns(lines, values, ids, lines.bare_counts, width), base=None)
     else:
         columns = _columns(lines, _ones(lines.bare), lines.bare, lines.bare_counts, width)
@@ -203,9 +207,12 @@ def _start_with_counts(lines: Lines) -> bool:
     )
 
 
-def _is_indicator_table(lines: Lines) -> bool:
-    """Whether the lines are rows of 0 and 1, which as lists of ids would repeat themselves."""
+def _is_dense(lines: Lines) -> bool:
+    """Whether the lines are a table of numbers, which as lists of ids would repeat themselves."""
     counts = lines.bare_counts[lines.bare_counts > 0]
-    if not counts.size or lines.bare.max() > 1 or np.any(counts != counts[0]):
+    if not counts.size or counts[0] < 2 or np.any(counts != counts[0]):
         return False
-    return bool(counts[0] > 2 or (counts[0] == 2 and np.any(lines.bare[::2] >= lines.bare[1::2])))
+    table = lines.bare.reshape(-1, counts[0])
+    if table.max() <= 1:
+        return bool(np.any(np.diff(table) <= 0))
+    return bool(counts[0] > 3 and np.all(np.any(np.diff(np.sort(table)) == 0, axis=1)))
