@@ -92,7 +92,11 @@ def test_the_targets_for_pooled(tmp_path, pooled, verdict):
 
 def test_own_data_gets_findings_and_no_papers(tmp_path):
     found = verdicts(MadeUpRun(tmp_path).add("mine", {"br": STRONG, "tail": FAIR, "own": WEAK}))
-    assert found == {"leader-mine": Verdict.HOLDS, "own-default-mine": Verdict.FAILS}
+    assert found == {
+        "leader-mine": Verdict.HOLDS,
+        "own-default-mine": Verdict.FAILS,
+        "tail-beats-br-mine": Verdict.FAILS,
+    }
 
 
 def test_impossible_printed_rows(tmp_path):

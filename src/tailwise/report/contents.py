@@ -47,7 +47,7 @@ class Contents:
     def sections(self) -> list[Section]:
         results, contests, figures = self.results, self._contests, self._figures()
         tail = "The TAIL paper, rebuilt" if results.with_papers else "TAIL in detail"
-        paper = [*paper_tables.tables(contests), *figures["tail"]]
+        paper: list[Table | Figure] = [*paper_tables.tables(contests), *figures["tail"]]
         sections = [
             Section(
                 "best",
@@ -79,7 +79,7 @@ class Contents:
         if self.results.with_papers:
             found += [*tail_claims.claims(contests), *propensity.claims(self.results)]
             found += pooled_claims.claims(contests)
-        found += comparison_claims.claims(contests.headline)
+        found += comparison_claims.claims(contests)
         names = {item.name for section in sections for item in section.items}
         return [replace(x, evidence=[name for name in x.evidence if name in names]) for x in found]
 

@@ -50,7 +50,7 @@ def default_title(entrant: Entrant, method_title: str = "") -> str:
         return title
     variant = entrant.variant
     words = variant.replace("-", " ") if variant.startswith("without-") else variant
-    return f"{title}, {_VARIANT_TITLES.get(variant, words)}"
+    return f"{title} ({_VARIANT_TITLES.get(variant, words)})"
 
 
 def entrant_order(entrant: Entrant) -> tuple[int, str, bool, str]:

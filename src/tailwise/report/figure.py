@@ -58,17 +58,19 @@ class Figure:
     published: str = ""
 
     def write(self, folder: Path) -> None:
-        from matplotlib import rcsetup, style
+        from matplotlib import layout_engine, rcsetup, style
         from matplotlib.figure import Figure as Canvas
 
         colours: dict[Any, Any] = {"axes.prop_cycle": rcsetup.cycler(color=COLOURS)}
         with style.context(["default", _STYLE, colours]), warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
-            canvas = Canvas(self.size, layout="constrained")
+            canvas = Canvas(self.size, PNG_DPI, layout="constrained")
             self.draw(canvas)
+            # Laying out costs more than drawing, so do it once for both files.
+            layout_engine.ConstrainedLayoutEngine().execute(canvas)
+            canvas.set_layout_engine(None)
             with atomic(folder / f"{self.name}.png") as path:
                 canvas.savefig(path, dpi=PNG_DPI, metadata={"Software": None})
-            canvas.set_layout_engine(None)  # The layout is settled, and costs as much as drawing.
             with atomic(folder / f"{self.name}.pdf") as path:
                 canvas.savefig(
                     path, metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
@@ -93,12 +95,12 @@ def panels(canvas: Canvas, titles: Sequence[str], **shared: Any) -> list[Axes]:
 
 def legend_below(canvas: Canvas, columns: int = 5) -> None:
     """One legend for all panels, with each label once."""
-    handles = {}
+    handles: dict[str, Any] = {}
     for axes in canvas.axes:
         found, labels = axes.get_legend_handles_labels()
         handles.update(zip(labels, found, strict=True))
     if handles:
-        canvas.legend(handles.values(), handles, loc="outside lower center", ncols=columns)
+        canvas.legend(handles.values(), list(handles), loc="outside lower center", ncols=columns)
 
 
 def _grid(count: int) -> tuple[int, int]:

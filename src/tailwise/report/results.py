@@ -230,8 +230,8 @@ class Results:
     def _settled(self, scope: Scope) -> Scope:
         if scope.fraction is not None:
             return scope
-        fraction = self.datasets.get(scope.dataset, {}).get("tail_fraction")
-        return scope._replace(fraction=0.0 if pd.isna(fraction) else float(fraction))
+        fraction = self.datasets.get(scope.dataset, {}).get("tail_fraction", 0.0)
+        return scope._replace(fraction=float(np.nan_to_num(fraction)))
 
 
 def is_true(value: object) -> bool:

@@ -7,13 +7,29 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
+from string import Template
 
 from markupsafe import Markup
 
 from tailwise._files import write_text
 from tailwise.report.text import as_csv, as_latex, as_markdown
 
-_LONG_TABLE_ROWS = 40
+_LINES_OF_A_PAGE = 40
+_FLOATING_LATEX = Template(r"""% Needs booktabs and graphicx.
+\begin{table}\centering
+$caption
+\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{\begin{tabular}{$sides}
+$grid
+\end{tabular}}
+\end{table}
+""")
+_LONG_LATEX = Template(r"""% Needs booktabs and longtable.
+{\scriptsize\setlength{\tabcolsep}{3pt}\setlength{\LTcapwidth}{\linewidth}
+\begin{longtable}{$sides}
+$caption \\
+$grid
+\end{longtable}}
+""")
 
 
 @dataclass(frozen=True)
@@ -112,7 +128,7 @@ class Table:
             main = rf"\textbf{{{as_latex(main)}}}" if cell.bold else as_latex(main)
             if not small:
                 return main
-            lines = r" \\ ".join([main, *(rf"{{\scriptsize {as_latex(x)}}}" for x in small)])
+            lines = r" \\ ".join([main, *(rf"{{\tiny {as_latex(x)}}}" for x in small)])
             return rf"\begin{{tabular}}[t]{{@{{}}r@{{}}}}{lines}\end{{tabular}}"
 
         sides = "".join("r" if numeric else "l" for numeric in self._numeric())
@@ -120,18 +136,10 @@ class Table:
         caption = rf"\caption{{{caption}}}\label{{tab:{self.name}}}"
         head = [r"\toprule", " & ".join(map(as_latex, self.header)) + r" \\", r"\midrule"]
         body = [" & ".join(map(shown, row)) + r" \\" for row in self._grouped()]
-        if sum(max(1 + len(c.lines()[1]) for c in row) for row in self.cells) > _LONG_TABLE_ROWS:
-            start = [
-                "% Needs booktabs and longtable.",
-                rf"{{\footnotesize\begin{{longtable}}{{{sides}}}",
-            ]
-            lines = [*start, caption + r" \\", *head, *body, r"\bottomrule", r"\end{longtable}}"]
-        else:
-            start = ["% Needs booktabs and adjustbox.", r"\begin{table}\centering", caption]
-            start += [r"\begin{adjustbox}{max width=\linewidth}", rf"\begin{{tabular}}{{{sides}}}"]
-            end = [r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table}"]
-            lines = [*start, *head, *body, *end]
-        return "\n".join(lines) + "\n"
+        height = sum(max(1 + len(cell.lines()[1]) for cell in row) for row in self.cells)
+        frame = _LONG_LATEX if height > _LINES_OF_A_PAGE else _FLOATING_LATEX
+        grid = "\n".join([*head, *body, r"\bottomrule"])
+        return frame.substitute(sides=sides, caption=caption, grid=grid)
 
     def html(self) -> Markup:
         """The grid alone; the page adds the title, caption and notes."""

@@ -5,17 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tailwise.report.claim import Claim, Verdict
-from tailwise.report.claims.parts import decided
+from tailwise.report.claims.parts import above_in_any, by_metric, decided, spelled
 from tailwise.report.contest import Contest
-from tailwise.report.entrants import PERFECT, Entrant, is_users
+from tailwise.report.contests import Contests
+from tailwise.report.entrants import BR, PERFECT, TAIL, Entrant, is_users
 from tailwise.report.results import Scope
 from tailwise.report.text import listed
 
 SOURCE = "What the comparison shows"
 
 
-def claims(contest: Contest) -> Iterator[Claim]:
-    results = contest.results
+def claims(contests: Contests) -> Iterator[Claim]:
+    contest, results = contests.headline, contests.results
     for scope in contest.scopes:
         standing = contest.standing(scope, contest.metrics[0])
         if len(standing) > 1:
@@ -23,6 +24,8 @@ def claims(contest: Contest) -> Iterator[Claim]:
             yield _leads(contest, scope, leader, standing)
             for entrant in filter(is_users, others):
                 yield _users_method(contest, scope, entrant, leader, standing)
+        if scope.dataset not in results.paper_datasets:
+            yield from _tail_against_br(contests.table2, scope)
     if not results.with_papers:
         for dataset in filter(results.not_run, results.datasets):
             statement = f"The methods are compared on {results.dataset_title(dataset)}."
@@ -41,7 +44,7 @@ def _leads(contest: Contest, scope: Scope, leader: Entrant, values: dict[Entrant
         ("These test rows cannot tell it from", close),
         ("It is significantly above", [entrant for entrant in found if entrant not in close]),
     ):
-        names = [f"{results.title(x, scope.dataset)} ({values[x]:.2f})" for x in entrants]
+        names = [f"{results.title(x, scope.dataset)} at {values[x]:.2f}" for x in entrants]
         finding += f" {words} {listed(names)}." if names else ""
     return Claim(
         f"leader-{scope.dataset}",
@@ -54,6 +57,20 @@ def _leads(contest: Contest, scope: Scope, leader: Entrant, values: dict[Entrant
         "significantly above every other.",
         ["headline", contest.name],
     )
+
+
+def _tail_against_br(contest: Contest, scope: Scope) -> Iterator[Claim]:
+    if found := by_metric(contest, scope, TAIL, BR):
+        yield Claim(
+            f"tail-beats-br-{scope.dataset}",
+            SOURCE,
+            f"On {contest.results.dataset_title(scope.dataset)}, TAIL beats Binary Relevance.",
+            above_in_any(list(found.values())),
+            f"TAIL minus BR is {spelled(found)}.",
+            "Holds if TAIL is significantly above BR in some tail P@k and below in none; does not "
+            "hold if the reverse is true.",
+            [contest.name],
+        )
 
 
 def _users_method(

@@ -16,7 +16,7 @@ from tailwise.report.contents import Contents
 from tailwise.report.figure import Figure
 
 #: A table with more rows than this starts folded.
-_OPEN_UP_TO_ROWS = 45
+_OPEN_UP_TO_ROWS = 70
 
 
 def render(contents: Contents) -> str:

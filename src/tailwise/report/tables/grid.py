@@ -71,8 +71,8 @@ def significance_notes(contest: Contest) -> list[str]:
     for entrant in contest.references[:1]:
         if entrant in contest.results.entrants():
             note += f" ↑ and ↓: significantly above and below {contest.results.title(entrant)}."
-    count = len(contest.comparisons)
-    return [f"{note} Paired tests at the {ALPHA:.0%} level, with Holm's correction for {count}."]
+    family = f"the {len(contest.comparisons)} of this table"
+    return [f"{note} Paired tests at the {ALPHA:.0%} level, with Holm's correction for {family}."]
 
 
 def not_run_notes(results: Results, datasets: Iterable[str]) -> list[str]:
