@@ -16,8 +16,13 @@ TRAIN, TEST = toy_data().train, toy_data().test
 SEEN = np.flatnonzero(TRAIN.label_counts)
 
 
+def published(method, **settings):
+    fixed = {"C": 1.0, "alpha": 0.8} if method is PfastreXML else {"C": 1.0}
+    return method(**fixed | settings)
+
+
 def fit(method, **settings):
-    return method(**{"trees": 4, "C": 1.0} | settings).fit(TRAIN.X, TRAIN.Y)
+    return published(method, **{"trees": 4} | settings).fit(TRAIN.X, TRAIN.Y)
 
 
 def plain_leaf_scores(model, weights=1.0):
@@ -88,5 +93,5 @@ def test_scores_are_the_same_in_small_blocks(method, monkeypatch):
 @pytest.mark.parametrize("method", [FastXML, PfastreXML])
 def test_a_fifth_of_the_forest_comes_near_the_published_precision_on_bibtex(method):
     data = read_dataset(real_data("bibtex/bibtex.mat"))
-    model = method(trees=10, C=1.0).fit(data.train.X, data.train.Y)
+    model = published(method, trees=10).fit(data.train.X, data.train.Y)
     assert hit_matrix(data.test.Y, model.top_k(data.test.X, 1).labels).mean() > 0.59

@@ -53,7 +53,7 @@ class Forest(Method):
 
     def _tree_cost(self, size: Size) -> Cost:
         depth = log2(2 + size.rows / self.leaf_rows)
-        seconds = self.trees * depth * (size.nonzeros * 4e-8 + size.positives * 5e-8)
+        seconds = self.trees * depth * (size.nonzeros * 6e-8 + size.positives * 8e-8)
         entries = 20 * size.nonzeros + 10 * size.positives
         megabytes = (entries + 200 * size.rows + 150 * (size.features + size.labels)) / 1e6
         return Cost(seconds, megabytes, self.trees)
