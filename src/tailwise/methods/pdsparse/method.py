@@ -1,0 +1,119 @@
+"""PD-Sparse's settings, its early stopping and its two models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import slices
+from tailwise.data.dataset import Rows
+from tailwise.linear import Weights
+from tailwise.methods import _linear
+from tailwise.methods._base import Method
+from tailwise.methods._settings import setting
+from tailwise.methods._stages import Cost, Part, Size, Stage
+from tailwise.methods.pdsparse.solver import Solver
+from tailwise.metrics.hits import hit_matrix
+from tailwise.ranking import Block
+from tailwise.selection import validation_split
+
+
+class PDSparse(Method):
+    """Linear classifiers that put every positive label above every negative one by a margin.
+
+    Args:
+        l1: The weight of the L1 penalty, λ.
+        C: The cost of a row's worst violation of the margin.
+        epochs: The most passes over the rows.
+        patience: Stop after this many passes without a better validation P@1; 0 never stops early.
+        candidates: The negatives that a visit adds to a row; by default the mean labels per row.
+        refit: Whether to score with the non-zero weights fitted again without the L1 penalty.
+    """
+
+    name = "pdsparse"
+    _title = "PD-Sparse"
+    _scoring_settings = ("refit",)
+
+    l1: float = setting((0.01, 0.1), at_least=0)
+    C: float = setting(1.0, above=0, at_most=1e6)
+    epochs: int = setting(50, at_least=1)
+    patience: int = setting(3, at_least=0)
+    candidates: int | None = setting(None, kind=int, at_least=1)
+    refit: bool = setting((False, True))
+
+    def _stages(self) -> list[Stage]:
+        shared = {
+            key: getattr(self, key) for key in ("l1", "C", "epochs", "patience", "candidates")
+        }
+        return [
+            Stage(
+                "stopping", lambda train: [partial(self._count_epochs, train)], self._cost, shared
+            ),
+            Stage("weights", lambda train: [partial(self._fit_weights, train)], self._cost),
+        ]
+
+    def _solver(self, train: Rows, seed: int) -> Solver:
+        candidates = self.candidates or max(1, train.Y.nnz // len(train))
+        return Solver(train, self.l1, self.C, candidates, seed)
+
+    def _seen(self, train: Rows) -> Rows:
+        """Without the labels that have no positive, which would only soak up active sets."""
+        return Rows(train.X, train.Y[:, np.flatnonzero(self.label_counts_)])
+
+    def _count_epochs(self, train: Rows) -> Part:
+        """The number of epochs that is best on a validation part, for all seeds."""
+        if not self.patience or len(train) < 2:
+            return {"epochs": self.epochs, "precisions": []}
+        train, validation = validation_split(self._seen(train))
+        solver, precisions = self._solver(train, seed=0), []
+        for _ in range(self.epochs):
+            solver.epoch()
+            best = solver.best_labels(validation.X)
+            precisions.append(float(hit_matrix(validation.Y, best[:, None]).mean()))
+            if len(precisions) - np.argmax(precisions) > self.patience:
+                break
+        # Of equally good epochs the last, which is nearest the optimum.
+        return {
+            "epochs": len(precisions) - int(np.argmax(precisions[::-1])),
+            "precisions": precisions,
+        }
+
+    def _fit_weights(self, train: Rows) -> Part:
+        solver = self._solver(self._seen(train), self.random_state)
+
+        def run() -> sparse.csr_array:
+            for _ in range(self.parts_["stopping"][0]["epochs"]):
+                solver.epoch()
+            return solver.weights()
+
+        penalised = run()
+        solver.start_refit()
+        return {"penalised": penalised, "refitted": run()}
+
+    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+        matrix = self.parts_["weights"][0]["refitted" if self.refit else "penalised"]
+        positions = np.searchsorted(np.flatnonzero(self.label_counts_), labels)
+        weights = Weights(matrix, np.zeros(matrix.shape[0], np.float32))
+        parts = (
+            {"labels": labels[block], **weights.take(positions[block]).part()}
+            for block in slices(len(labels), _linear.LABELS_PER_PART)
+        )
+        return _linear.score_blocks(parts, X, labels, self._threads)
+
+    def _cost(self, size: Size) -> Cost:
+        active = 3 * size.positives / size.rows + 5
+        epoch = (
+            size.nonzeros * (size.labels * 1e-10 + active * 2e-8) + size.rows * size.labels * 3e-10
+        )
+        # A value of v takes up to 16 bytes in a hash table, and a feature never over 4 a label.
+        tables = min(16 * size.nonzeros * active, 4 * size.features * size.labels)
+        return Cost(
+            min(self.epochs, 15 if self.patience else self.epochs) * epoch, 50 + 1.2 * tables / 1e6
+        )
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        cost = _linear.ranking_cost(size, size.labels)
+        return Cost(cost.seconds, cost.megabytes + self._cost(size).megabytes / 2)
