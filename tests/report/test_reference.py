@@ -56,6 +56,14 @@ def test_one_number(reference, tmp_path, percent, words):
     assert [words in line for line in drift] == ([True] if words else [])
 
 
+@pytest.mark.parametrize(("seeds", "lines"), [("seed == '0'", 0), ("seed != ''", 1)])
+def test_one_seed_may_stray_further_than_all_seeds_together(tmp_path, seeds, lines):
+    reference = MadeUpRun(tmp_path / "reference").add("a", {"tail": FAIR}, seeds=range(6)).finish()
+    spread = read(reference / "metrics.csv").query(ONE_NUMBER)["percent"].astype(float).std()
+    run = changed(reference, tmp_path, f"{ONE_NUMBER} and {seeds}", lambda x: x + 1.9 * spread)
+    assert ["seed=mean" in line for line in verify(run, reference).drift] == [True] * lines
+
+
 def test_numbers_from_the_data_alone_must_be_equal(reference, tmp_path):
     ceiling = ONE_NUMBER.replace("'tail'", "'perfect' and labels == 'tail'")
     assert (

@@ -16,6 +16,8 @@ from tailwise.report.results import read_table
 # another path. So a number may move by the largest of these, and docs/report.md explains them.
 SMALLEST_TOLERANCE = 0.01
 SHARE_OF_HALF_INTERVAL = 1 / 3
+#: These make discrete choices that one flipped bit can change, and get the whole half-interval.
+CHAOTIC_METHODS = ("coh", "fastxml", "pfastrexml", "pooled", "sleec")
 SHARE_WITHOUT_INTERVAL = 0.02
 SEED_DEVIATIONS = 2
 #: For numbers that come from the data alone; it covers their rounding in the file.
@@ -142,7 +144,8 @@ def _tolerances(table: pd.DataFrame, layout: _Layout) -> tuple[Any, Any]:
     spread = table.groupby(keys)[layout.value].transform("std").fillna(0)
     tolerance = (SHARE_WITHOUT_INTERVAL * table[layout.value].abs()).fillna(0) + EXACT
     if layout is _METRICS:
-        by_interval = SHARE_OF_HALF_INTERVAL * (table["high"] - table["low"]).astype(float) / 2
+        share = np.where(table["method"].isin(CHAOTIC_METHODS), 1, SHARE_OF_HALF_INTERVAL)
+        by_interval = share * (table["high"] - table["low"]).astype(float) / 2
         tolerance = by_interval.fillna(tolerance).clip(lower=SMALLEST_TOLERANCE)
         tolerance = tolerance.mask(table["method"] == "perfect", EXACT)
     return tolerance, spread
