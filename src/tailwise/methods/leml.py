@@ -3,29 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import row_slices, thread_map
-from tailwise.data.dataset import Rows
-from tailwise.methods._base import Method
 from tailwise.methods._embedding.least_squares import product
-from tailwise.methods._embedding.low_rank import (
-    alternate,
-    alternation_cost,
-    automatic_rank,
-    random_factors,
-    scoring_cost,
-)
+from tailwise.methods._embedding.low_rank import LowRankMethod
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods._stages import Stage
 from tailwise.ranking import Block
 
-_LARGEST_AUTOMATIC_RANK = 500
 
-
-class LEML(Method):
+class LEML(LowRankMethod):
     """Minimises ‖Y − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²), and scores a row by x·W·Hᵀ.
 
     Args:
@@ -35,40 +26,17 @@ class LEML(Method):
         alternations: How often W and then H are refitted.
     """
 
-    rank: int | None = setting(None, kind=int, at_least=1)
     penalty: float = setting((1.0, 0.25, 4.0, 16.0), above=0)
     alternations: int = setting(5, at_least=1)
 
     name = "leml"
     _title = "LEML"
+    _largest_automatic_rank = 500
 
     def _stages(self) -> list[Stage]:
-        return [Stage("factors", self._tasks, self._cost)]
-
-    def _rank_for(self, *dimensions: int) -> int:
-        return self.rank or automatic_rank(_LARGEST_AUTOMATIC_RANK, *dimensions)
-
-    def _tasks(self, train: Rows) -> list[Task]:
-        def fit() -> Part:
-            rank = self._rank_for(*train.X.shape, train.Y.shape[1])
-            start = random_factors(train, rank, self.random_state)
-            return alternate(
-                train,
-                start,
-                self.penalty,
-                self.alternations,
-                threads=self._threads,
-                verbose=self.verbose,
-            )
-
-        return [fit]
-
-    def _cost(self, size: Size) -> Cost:
-        rank = self._rank_for(size.rows, size.features, size.labels)
-        return alternation_cost(size, rank, self.alternations)
-
-    def _ranking_cost(self, size: Size) -> Cost:
-        return scoring_cost(size, self._rank_for(size.rows, size.features, size.labels))
+        return [
+            Stage("factors", lambda train: [partial(self._fit_factors, train)], self._factor_cost)
+        ]
 
     def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
         factors = self.parts_["factors"][0]

@@ -11,25 +11,17 @@ from scipy import sparse
 
 from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
-from tailwise.methods._base import Method
 from tailwise.methods._embedding.least_squares import WIDTH, product, sparse_output_ridge
-from tailwise.methods._embedding.low_rank import (
-    alternate,
-    alternation_cost,
-    automatic_rank,
-    random_factors,
-    scoring_cost,
-)
+from tailwise.methods._embedding.low_rank import LowRankMethod
 from tailwise.methods._settings import setting
 from tailwise.methods._stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
-_LARGEST_AUTOMATIC_RANK = 128
 _COLUMNS_PER_PART = 1024
 _COLUMNS_AT_ONCE = 4 * WIDTH
 
 
-class REML(Method):
+class REML(LowRankMethod):
     """Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
 
     It lowers ‖Y − X·W·Hᵀ − X·S‖² + penalty·(‖W‖² + ‖H‖²) + sparse_penalty·‖S‖² + l1_penalty·‖X·S‖₁.
@@ -47,7 +39,6 @@ class REML(Method):
             a row, but from 500 to 2,000.
     """
 
-    rank: int | None = setting(None, kind=int, at_least=1)
     penalty: float = setting(3.0, above=0)
     sparse_penalty: float = setting((1.0, 10.0), above=0)
     l1_penalty: float = setting(0.01, at_least=0)
@@ -59,18 +50,17 @@ class REML(Method):
     name = "reml"
     _title = "REML"
     _reconstruction = True
+    _largest_automatic_rank = 128
 
     def _stages(self) -> list[Stage]:
         stages = []
         for turn in range(1, self.rounds + 1):
+            factor_cost = self._factor_cost if turn == 1 else self._cost_beside_sparse
             stages += [
-                Stage(f"factors-{turn}", partial(self._factor_tasks, turn), self._factor_cost),
+                Stage(f"factors-{turn}", partial(self._factor_tasks, turn), factor_cost),
                 Stage(f"sparse-{turn}", partial(self._sparse_tasks, turn), self._sparse_cost),
             ]
         return stages
-
-    def _rank_for(self, *dimensions: int) -> int:
-        return self.rank or automatic_rank(_LARGEST_AUTOMATIC_RANK, *dimensions)
 
     def _weights_for(self, n_rows: int, n_features: int, nonzeros: int) -> int:
         return min(self.max_weights or min(max(500, 25 * nonzeros // n_rows), 2000), n_features)
@@ -82,24 +72,10 @@ class REML(Method):
         return self.epochs or math.ceil(min(needed, 100))
 
     def _factor_tasks(self, turn: int, train: Rows) -> list[Task]:
-        def fit() -> Part:
-            if turn == 1:
-                rank = self._rank_for(*train.X.shape, train.Y.shape[1])
-                start, S = random_factors(train, rank, self.random_state), None
-            else:
-                start = self.parts_[f"factors-{turn - 1}"][0]
-                S = _joined(self.parts_[f"sparse-{turn - 1}"])
-            return alternate(
-                train,
-                start,
-                self.penalty,
-                self.alternations,
-                S,
-                threads=self._threads,
-                verbose=self.verbose,
-            )
-
-        return [fit]
+        if turn == 1:
+            return [partial(self._fit_factors, train)]
+        start, S = self.parts_[f"factors-{turn - 1}"][0], _joined(self.parts_[f"sparse-{turn - 1}"])
+        return [partial(self._fit_factors, train, start, S)]
 
     def _sparse_tasks(self, turn: int, train: Rows) -> list[Task]:
         factors, rows_of_label = self.parts_[f"factors-{turn}"][0], train.Y.T.tocsr()
@@ -108,7 +84,7 @@ class REML(Method):
         solve = sparse_output_ridge(
             train.X, self.sparse_penalty, self.l1_penalty, self._epochs, rng
         )
-        max_weights = self._weights_for(*train.X.shape, train.X.nnz)
+        max_weights = self._weights_for(len(train), train.X.shape[1], train.X.nnz)
         # Labels with the same rows have the same solution, and the tail holds many such.
         twins = _first_equal_row(rows_of_label)
 
@@ -140,10 +116,9 @@ class REML(Method):
             blocks = row_slices(X.shape[0], len(ids))
             yield from thread_map(partial(score, ids, S), blocks, self._threads)
 
-    def _factor_cost(self, size: Size) -> Cost:
-        rank = self._rank_for(size.rows, size.features, size.labels)
-        weights = size.labels * self._weights_for(size.rows, size.features, size.nonzeros)
-        return alternation_cost(size, rank, self.alternations, weights)
+    def _cost_beside_sparse(self, size: Size) -> Cost:
+        weights = self._weights_for(size.rows, size.features, size.nonzeros)
+        return self._factor_cost(size, size.labels * weights)
 
     def _sparse_cost(self, size: Size) -> Cost:
         rank = self._rank_for(size.rows, size.features, size.labels)
@@ -152,9 +127,6 @@ class REML(Method):
         own = _COLUMNS_AT_ONCE * (2 * size.rows + 5 * size.features)
         tasks = -(-size.labels // _COLUMNS_PER_PART)
         return Cost(size.labels * per_label, 100 + (shared + own) * 4e-6, tasks)
-
-    def _ranking_cost(self, size: Size) -> Cost:
-        return scoring_cost(size, 2 * self._rank_for(size.rows, size.features, size.labels) + 100)
 
 
 def _first_equal_row(Y: sparse.csr_array) -> np.ndarray:

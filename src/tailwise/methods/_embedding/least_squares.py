@@ -30,7 +30,8 @@ _ROW_ORDERS = 4
 
 def csr_arrays(X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A matrix as the kernels take it."""
-    return np.asarray(X.data, np.float32), *(np.asarray(a, np.int32) for a in (X.indices, X.indptr))
+    indices, starts = np.asarray(X.indices, np.int32), np.asarray(X.indptr, np.int32)
+    return np.asarray(X.data, np.float32), indices, starts
 
 
 def product(A: sparse.sparray | np.ndarray, B: np.ndarray, threads: int = 1) -> np.ndarray:

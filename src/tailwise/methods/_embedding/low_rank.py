@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+from typing import ClassVar
+
 import numpy as np
 from scipy import sparse
 from tqdm import trange
 
 from tailwise.data.dataset import Rows
+from tailwise.methods._base import Method
 from tailwise.methods._embedding.least_squares import gram, product, ridge
+from tailwise.methods._settings import setting
 from tailwise.methods._stages import Cost, Part, Size
 
 _GRADIENT_STEPS = 10
@@ -15,13 +20,46 @@ _GRADIENT_STEPS = 10
 _NEGLIGIBLE = 1e-6
 
 
-def automatic_rank(most: int, *dimensions: int) -> int:
-    """Four fifths of the smallest dimension, so that the rank constrains, and at most `most`."""
-    return min(most, -(-4 * min(dimensions) // 5))
+class LowRankMethod(Method):
+    """A method that fits such factors. A subclass gives the settings their defaults."""
+
+    rank: int | None = setting(None, kind=int, at_least=1)
+    penalty: float
+    alternations: int
+
+    _largest_automatic_rank: ClassVar[int]
+
+    def _rank_for(self, *dimensions: int) -> int:
+        """By default four fifths of the smallest dimension, so that the rank constrains."""
+        return self.rank or min(self._largest_automatic_rank, -(-4 * min(dimensions) // 5))
+
+    def _fit_factors(
+        self, train: Rows, start: Part | None = None, fixed: sparse.csr_array | None = None
+    ) -> Part:
+        """Lower ‖Y − X·fixedᵀ − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²) in W and H by turns."""
+        rank = self._rank_for(*train.X.shape, train.Y.shape[1])
+        start = start or _random_factors(train, rank, self.random_state)
+        turns = trange(
+            self.alternations, desc="alternations", leave=False, disable=not self.verbose
+        )
+        return _alternate(train, start, fixed, self.penalty, turns, self._threads)
+
+    def _factor_cost(self, size: Size, fixed_entries: int = 0) -> Cost:
+        rank = self._rank_for(size.rows, size.features, size.labels)
+        lines = size.rows + size.features + size.labels
+        entries = size.nonzeros * (2 * _GRADIENT_STEPS + 3) + 2 * (size.positives + fixed_entries)
+        seconds = rank * (entries * 1.5e-10 + lines * rank * 8e-11 + rank**2 * 2e-9)
+        floats = 4 * lines * rank + 6 * (size.nonzeros + size.positives + fixed_entries)
+        return Cost(seconds * self.alternations, 50 + floats * 4e-6)
+
+    def _ranking_cost(self, size: Size) -> Cost:
+        rank = self._rank_for(size.rows, size.features, size.labels)
+        floats = (size.features + 2 * size.labels + size.test_rows) * rank + 400 * size.test_rows
+        return Cost(size.test_rows * size.labels * (rank + 150) * 4e-11, 250 + floats * 4e-6)
 
 
-def random_factors(train: Rows, rank: int, seed: int) -> Part:
-    """A start for `alternate`. Labels without a positive have zero factors, now and later."""
+def _random_factors(train: Rows, rank: int, seed: int) -> Part:
+    """Labels without a positive have zero factors, now and later."""
     seen = train.label_counts > 0
     rank = min(rank, *train.X.shape, int(seen.sum()))
     H = np.random.default_rng(seed).standard_normal((len(seen), rank), np.float32)
@@ -30,25 +68,19 @@ def random_factors(train: Rows, rank: int, seed: int) -> Part:
     return {"W": np.zeros((train.X.shape[1], rank), np.float32), "H": H}
 
 
-def alternate(
+def _alternate(
     train: Rows,
     start: Part,
+    fixed: sparse.csr_array | None,
     penalty: float,
-    alternations: int,
-    fixed: sparse.csr_array | None = None,
-    *,
-    threads: int = 1,
-    verbose: bool = False,
+    turns: Iterable[int],
+    threads: int,
 ) -> Part:
-    """Lower ‖Y − X·fixedᵀ − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²) in W and H by turns.
-
-    The columns of H are orthogonal throughout, which makes each column of W a ridge regression of
-    its own.
-    """
+    """The columns of H stay orthogonal, which makes each column of W a ridge regression."""
     X, Y, W, H = train.X, train.Y, start["W"], start["H"]
     Yt = Y.T.tocsr()
     Xt, fixed_t = (None, None) if fixed is None else (X.T.tocsr(), fixed.T.tocsr())
-    for _ in trange(alternations, desc="alternations", leave=False, disable=not verbose):
+    for _ in turns:
         targets = product(Y, H, threads)
         if fixed is not None:
             targets -= product(X, product(fixed_t, H, threads), threads)
@@ -82,17 +114,3 @@ def _balanced(W: np.ndarray, H: np.ndarray, threads: int) -> tuple[np.ndarray, n
 def _root(square: np.ndarray) -> np.ndarray:
     values, vectors = np.linalg.eigh(square)
     return np.asarray(vectors * np.sqrt(np.maximum(values, 0)))
-
-
-def alternation_cost(size: Size, rank: int, alternations: int, fixed_entries: int = 0) -> Cost:
-    rank = min(rank, size.rows, size.features, size.labels)
-    lines = size.rows + size.features + size.labels
-    entries = size.nonzeros * (2 * _GRADIENT_STEPS + 3) + 2 * (size.positives + fixed_entries)
-    seconds = rank * (entries * 1.5e-10 + lines * rank * 8e-11 + rank**2 * 2e-9) * alternations
-    floats = 4 * lines * rank + 6 * (size.nonzeros + size.positives + fixed_entries)
-    return Cost(seconds, 50 + floats * 4e-6)
-
-
-def scoring_cost(size: Size, rank: int) -> Cost:
-    floats = (size.features + 2 * size.labels + size.test_rows) * rank + 400 * size.test_rows
-    return Cost(size.test_rows * size.labels * (rank + 50) * 4e-11, 200 + floats * 4e-6)

@@ -33,9 +33,9 @@ def nearest(
 
     def offer(rows: slice) -> None:
         products = queries[rows] @ columns
-        top.add(
-            Block(rows.start, ids, products.toarray() if sparse.issparse(products) else products)
-        )
+        if not isinstance(products, np.ndarray):
+            products = products.toarray()
+        top.add(Block(rows.start, ids, products))
 
     list(thread_map(offer, row_slices(queries.shape[0], len(ids)), threads))
     best = top.finish()

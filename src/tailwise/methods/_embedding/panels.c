@@ -81,7 +81,8 @@ KERNEL void ridge(const float *values, const int32_t *columns, const int32_t *st
             multiply(X, i, direction, line);
             spread(X, i, line, image);
         }
-        for (int64_t j = 0; j < n_features; j++) LANES curvature[k] += direction[j][k] * image[j][k];
+        for (int64_t j = 0; j < n_features; j++)
+            LANES curvature[k] += direction[j][k] * image[j][k];
         LANES length[k] = error[k] > goal[k] && curvature[k] > 0 ? error[k] / curvature[k] : 0;
         for (int64_t j = 0; j < n_features; j++) LANES {
             w[j][k] += length[k] * direction[j][k];
@@ -122,7 +123,7 @@ KERNEL void sparse_output_ridge(const float *values, const int32_t *columns, con
         Line output, change;
         multiply(X, t, w, output);
         LANES {
-            /* The dual that makes the row's output zero is best, unless the pull beats the L1 term. */
+            /* The best dual zeroes the row's output, unless the pull beats the L1 term. */
             float zeroing = duals[i][k] - output[k] * inverse;
             float pull = targets[i][k] - penalty * zeroing;
             float excess = fabsf(pull) - threshold;

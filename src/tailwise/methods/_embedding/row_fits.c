@@ -46,7 +46,8 @@ KERNEL double refit_rows(const float *values, const int32_t *columns, const int3
             for (int64_t j = 0; j < count; j++) add(image, errors[j], V + linked[j] * size, size);
             add(residual, -norm / curvature, image, size);
             float next = dot(residual, residual, size);
-            for (int64_t k = 0; k < size; k++) direction[k] = residual[k] + next / norm * direction[k];
+            for (int64_t k = 0; k < size; k++)
+                direction[k] = residual[k] + next / norm * direction[k];
             norm = next;
         }
     }
