@@ -51,7 +51,7 @@ def labels(method: TAIL, size: Size) -> Cost:
 
 def ranking(method: TAIL, size: Size) -> Cost:
     n_heads, (_, centres) = _n_heads(method, size), _sample(method, size)
-    per_pair = centres * size.nonzeros / size.rows * 1e-10 + 8e-9
+    per_pair = centres * size.nonzeros / size.rows * 2e-10 + 1.5e-8
     seconds = size.test_rows * _n_labels(method, size) * per_pair
     rows = min(size.test_rows, ROWS_PER_PASS)
     table = max(SHARED_CELLS, rows * min(n_heads, LABELS_PER_PART * method.neighbours))

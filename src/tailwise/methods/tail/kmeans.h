@@ -29,6 +29,7 @@ INLINE void measure_lanes(Clustering *work, const int32_t *rows, const int32_t *
     for (int i = 0; i < n; i++) {
         unsigned lane = cluster[i] - first;
         if (lane >= lanes) continue;
+        look_ahead(X, rows, i, n);
         add_row(work->table, lanes, lane, X, rows[i], 1.0f / sizes[lane]);
         written += X->starts[rows[i] + 1] - X->starts[rows[i]];
     }

@@ -64,8 +64,10 @@ void score_samples(const Matrix *X, const Matrix *weights, const float *biases, 
     for (int64_t use = 0; use < n_uses; use++) {
         int64_t head = heads[use], label = slots[use] / neighbours, place = slots[use] % neighbours;
         if (use == 0 || heads[use - 1] != head) add_row(vector, 1, 0, weights, head, 1);
-        for (int64_t at = starts[label]; at < starts[label + 1]; at++)
+        for (int64_t at = starts[label]; at < starts[label + 1]; at++) {
+            look_ahead(X, rows, at, starts[label + 1]);
             scores[at * neighbours + place] = dot_row(vector, X, rows[at]) + biases[head];
+        }
         if (use + 1 == n_uses || heads[use + 1] != head) erase_row(vector, 1, 0, weights, head);
     }
 }

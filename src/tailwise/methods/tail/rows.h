@@ -15,6 +15,15 @@ typedef struct {
     const float *values, *lengths;
 } Matrix;
 
+/* Sampled rows lie anywhere in memory, so ask for the later ones of a list while at rows[at]. */
+INLINE void look_ahead(const Matrix *X, const int32_t *rows, int64_t at, int64_t end) {
+    if (at + 8 < end) __builtin_prefetch(X->starts + rows[at + 8]);
+    if (at + 4 >= end) return;
+    int32_t start = X->starts[rows[at + 4]];
+    __builtin_prefetch(X->ids + start), __builtin_prefetch(X->ids + start + 15);
+    __builtin_prefetch(X->values + start), __builtin_prefetch(X->values + start + 15);
+}
+
 INLINE void add_row(float *table, int lanes, int lane, const Matrix *X, int32_t row, float scale) {
     for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
         table[(int64_t)X->ids[at] * lanes + lane] += scale * X->values[at];

@@ -86,8 +86,10 @@ static int load_centres(const Model *model, int64_t group, int used, int64_t pas
         if (!loaded++) memset(table, 0, train->features * LANES * sizeof(float));
         int64_t centre = model->first[label] + lane / GROUP * model->per_side[label] + pass;
         int64_t start = model->member_starts[centre], end = model->member_starts[centre + 1];
-        for (int64_t at = start; at < end; at++)
+        for (int64_t at = start; at < end; at++) {
+            look_ahead(train, model->members, at, end);
             add_row(table, LANES, lane, train, model->members[at], 1.0f / (end - start));
+        }
         lengths[lane] = model->centre_lengths[centre];
         weights[lane] = model->centre_weights[centre];
     }
