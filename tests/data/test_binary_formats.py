@@ -2,6 +2,7 @@ import gzip
 import io
 import pickle
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -117,3 +118,13 @@ def test_a_file_from_matlab_reads_as_in_scipy():
     path = real_data("bibtex/bibtex.mat")
     ours, theirs = mat.load_matrices(path), scipy.io.loadmat(path, simplify_cells=True)["data"]
     assert all(same(ours[name], theirs[name]) for name in ("X", "Y", "Xt", "Yt"))
+
+
+@pytest.mark.parametrize("name", ["testsparse_6.1_SOL2", "testmatrix_6.1_SOL2", "logical_sparse"])
+def test_big_endian_and_logical_files_read_as_in_scipy(name):
+    path = Path(scipy.io.__file__).parent / "matlab" / "tests" / "data" / f"{name}.mat"
+    if not path.exists():
+        pytest.skip("SciPy was installed without its test files")
+    ((variable, ours),) = mat.load_matrices(path).items()
+    theirs = scipy.io.loadmat(path)[variable]
+    assert same(*(sparse.csr_array(each.astype(float)) for each in (ours, theirs)))

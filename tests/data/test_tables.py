@@ -100,6 +100,13 @@ def test_named_columns_are_remembered_for_later_files(tmp_path):
         read_like(put(tmp_path, "head,text\nred,red\n"), schema, 2, 1)
 
 
+def test_later_rows_may_be_bare_lines_of_text(tmp_path):
+    _, schema = read_training(put(tmp_path, CSV))
+    path = put(tmp_path, "red, red\nsky\n")
+    rows = read_like(path, schema, 4, 2, text_column=1, delimiter="tab")
+    assert dense(rows.X) == [[0, 0, 2, 0], [0, 0, 0, 1]]
+
+
 def test_columns_of_a_file_without_a_header_go_by_number(tmp_path):
     path = put(tmp_path, "a\tred sky\nb\tred\n")
     with pytest.raises(TailwiseError, match="a number from 1"):

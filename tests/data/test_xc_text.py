@@ -175,6 +175,11 @@ def test_long_lines_and_decompression_bombs_are_refused(tmp_path, monkeypatch):
         read(tmp_path, gzip.compress(b"\n" * 2**22))
 
 
+def test_a_small_file_may_compress_well(tmp_path):
+    path = put(tmp_path, bz2.compress(b"0 0:1\n" * 50_000))
+    assert len(read_training(path)[0]) == 50_000
+
+
 @pytest.mark.parametrize("size", [4, 5, 7])
 @pytest.mark.parametrize("variant", ["crlf", "cr", "cr-cr-lf", "utf-16"])
 def test_lines_survive_the_edges_of_blocks(tmp_path, monkeypatch, size, variant):

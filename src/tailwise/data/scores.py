@@ -120,11 +120,11 @@ def _binary(path: Path, format: str) -> Columns:
 
 def _text(path: Path, n_labels: int, schema: Schema) -> Columns:
     lines, header = xc.parse_file(path, Options(), np.float64)
-    if (header and len(header.widths) > 1) or (lines.bare.size and lines.ids.size):
-        cause = "expected lines of label:score, but this looks like a data file."
-        raise file_error(
-            path, cause, int(lines.numbers[lines.bare_counts.argmax()]) if len(lines) else None
-        )
+    cause = "expected lines of label:score, but this looks like a data file."
+    if header and len(header.widths) > 1:
+        raise file_error(path, cause, header.line)
+    if lines.bare.size and lines.ids.size:
+        raise file_error(path, cause, int(lines.numbers[np.argmax(lines.bare_counts > 0)]))
     if lines.bare.size:  # Labels without scores are ranked as they are listed.
         ends = np.repeat(np.cumsum(lines.bare_counts), lines.bare_counts)
         places = (ends - np.arange(lines.bare.size)).astype(np.float64)

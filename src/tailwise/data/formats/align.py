@@ -110,9 +110,7 @@ def labels_like(
 
 def moved(matrix: sparse.csr_array, target: np.ndarray, width: int) -> sparse.csr_array:
     """Column `j` moved to `target[j]`, or dropped if that is negative."""
-    result = _kept(matrix, target[matrix.indices], width)
-    result.sort_indices()
-    return result
+    return _kept(matrix, target[matrix.indices], width).sorted_indices()
 
 
 def _window(matrix: sparse.csr_array, first: int, width: int) -> sparse.csr_array:
@@ -121,7 +119,8 @@ def _window(matrix: sparse.csr_array, first: int, width: int) -> sparse.csr_arra
 
 
 def _kept(matrix: sparse.csr_array, ids: np.ndarray, width: int) -> sparse.csr_array:
-    values, starts = matrix.data.copy() if ids is not matrix.indices else matrix.data, matrix.indptr
+    """The matrix with new column `ids` for its entries, less those outside `width`."""
+    values, starts = matrix.data, matrix.indptr
     if ids.size and (ids.min() < 0 or ids.max() >= width):
         kept = (ids >= 0) & (ids < width)
         values, ids, starts = values[kept], ids[kept], np.r_[0, np.cumsum(kept)][starts]

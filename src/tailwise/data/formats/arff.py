@@ -1,6 +1,4 @@
-"""Mulan's and MEKA's ARFF, sparse or dense. Neither SciPy's reader nor scikit-learn's fits:
-one refuses sparse rows and the other is private.
-"""
+"""Mulan's and MEKA's ARFF. SciPy's reader takes no sparse rows, and scikit-learn's is private."""
 
 from __future__ import annotations
 
@@ -34,11 +32,13 @@ def read_arff(path: Path, options: Options) -> Content:
     relation, attributes = read_header(path, lines)
     layout = _Layout(path, attributes, label_attributes(path, relation, attributes, options))
     table = layout.read_rows(lines)
-    features, labels = (
-        Columns(path, table.matrix[:, ids], names, len(ids), lines=table.lines)
-        for ids in (np.flatnonzero(~layout.is_label), np.flatnonzero(layout.is_label))
-        for names in [[layout.names[each] for each in ids]]
-    )
+
+    def part(wanted: np.ndarray) -> Columns:
+        ids = np.flatnonzero(wanted)
+        names = [layout.names[each] for each in ids]
+        return Columns(path, table.matrix[:, ids], names, len(ids), lines=table.lines)
+
+    features, labels = part(~layout.is_label), part(layout.is_label)
     advice = "Set `label_xml` or `label_attributes`."
     return Content(features, labels if labels.width else None, format="arff", advice=advice)
 

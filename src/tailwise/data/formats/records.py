@@ -19,6 +19,7 @@ from tailwise.errors import file_error
 _DELIMITERS = ",\t;|"
 _HEADER_WITHIN = 40
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//).*)*+")
+_TITLE = re.compile(r'(?:[^"{}\[\]\n]*+\n)*+')
 _Row = tuple[int, list[str]]
 
 
@@ -86,7 +87,7 @@ def read_delimited(
 
 def read_json(path: Path, text: str) -> Records:
     """Objects one after another, or in one array."""
-    at = _skip(text, re.match(r'(?:[^"{}\[\]\n]*+\n)*+', text).end())  # type: ignore[union-attr]
+    at = _skip(text, _skip(text, 0, _TITLE))
     in_array = text.startswith("[", at)
     at = _skip(text, at + in_array)
     decoder = json.JSONDecoder(strict=False)
@@ -114,8 +115,8 @@ def read_json(path: Path, text: str) -> Records:
     return Records(path, list(titles), rows, lines, "jsonl", list(titles.values()))
 
 
-def _skip(text: str, at: int) -> int:
-    match = _BETWEEN_OBJECTS.match(text, at)
+def _skip(text: str, at: int, what: re.Pattern[str] = _BETWEEN_OBJECTS) -> int:
+    match = what.match(text, at)
     return match.end() if match else at
 
 

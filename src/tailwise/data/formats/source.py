@@ -46,10 +46,16 @@ def blocks(path: Path, size: int = BLOCK) -> Iterator[bytes]:
             start = raw.peek(10)
             unpack = next((how for magic, how in _PACKED.items() if re.match(magic, start)), None)
             stream, total = unpack(raw) if unpack else raw, 0
+            held: list[bytes] = []
             while block := stream.read(size):
                 total += len(block)
                 limits.check_expansion(path, raw.tell(), total)
-                yield block
+                held.append(block)
+                # What may yet prove a bomb is held back, since parsing would multiply it.
+                if total <= limits.EXPANSION * raw.tell():
+                    yield from held
+                    held.clear()
+            yield from held
     except (OSError, EOFError, zlib.error, lzma.LZMAError) as error:
         cause = getattr(error, "strerror", None) or f"its compressed data is damaged ({error})"
         raise file_error(path, f"{cause}.") from None

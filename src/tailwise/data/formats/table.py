@@ -73,7 +73,8 @@ def _records(path: Path, options: Options) -> Records:
     named = {plain(name) for each in given + earlier if each for name in [each, *each.split(",")]}
     expected = named | {name for names in _NAMES.values() for name in names.split()}
     delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
-    if named and all(name.isdecimal() for name in named):
+    chosen = ",".join(filter(None, given if any(given) else earlier))
+    if re.fullmatch(r"[\d, ]+", chosen):
         records = read_delimited(path, text, (), delimiter, has_header=False)
         if any(given) or expected.isdisjoint(map(plain, records.rows[0])):
             return records

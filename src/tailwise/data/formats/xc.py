@@ -168,11 +168,10 @@ def _take_header(lines: Lines) -> tuple[Lines, Header | None]:
     rest = lines.after(row)
     spaced = lines.flags[row] & SPACED_IDS
     certain = spaced and (rest.ids.size or not rest.where(SPACED_IDS).any())
-    feature_ids = rest.ids if rest.ids.size else rest.bare[:0]
     fits = (
         max(1, filled.size - 1) <= rows <= len(rest)
         and rest.bare.max(initial=-1) < widths[-1]
-        and feature_ids.max(initial=-1) < widths[0]
+        and rest.ids.max(initial=-1) < widths[0]
         and (len(widths) == 1 or rest.ids.size)
     )
     if certain or fits:
