@@ -43,7 +43,7 @@ class Pooled(Method):
     neighbours: int = setting(128, at_least=1, at_most=4096)
     shortlist: int = setting(32, at_least=1, at_most=4096)
     pooled_rows: int = setting(24_000, at_least=1)
-    networks: int = setting(2, at_least=1)
+    networks: int = setting(3, at_least=1)
     reweight: bool = setting(True)
     geometry: bool = setting(True)
     linear: bool = setting(True)
@@ -131,7 +131,7 @@ class Pooled(Method):
 
     def _combiner_cost(self, size: Size) -> Cost:
         pairs = min(6e5, min(self.pooled_rows, size.rows) * min(size.labels, 100))
-        return Cost(self.networks * pairs * 6e-6, 100 + pairs * 1e-3, self.networks)
+        return Cost(self.networks * pairs * 5e-6, 100 + pairs * 1e-3, self.networks)
 
     def _ranking_cost(self, size: Size) -> Cost:
         return Cost(1 + size.test_rows * _seconds_per_row(size), _megabytes(size))
@@ -147,7 +147,8 @@ def _label_sum_entries(size: Size) -> float:
 
 
 def _seconds_per_row(size: Size) -> float:
-    return 6e-4 + 2e-8 * size.labels + 5e-9 * size.rows + 4e-10 * size.nonzeros
+    per_label = 2e-8 + 5e-10 * size.nonzeros / size.rows
+    return 7e-4 + per_label * size.labels + 1e-8 * size.rows + 4e-10 * size.nonzeros
 
 
 def _megabytes(size: Size) -> float:

@@ -9,12 +9,12 @@ from tailwise.methods._stages import Part
 
 _HIDDEN = 64
 _BATCH = 512
-_EPOCHS = 8
+_EPOCHS = 4
 _LEAST_STEPS = 300
 _RATE = 0.01
 #: The precision of the Gaussian prior on each weight. It does not grow with the data, so with few
 #: pairs the hidden layer shrinks away and the logistic model is left.
-_PRIOR = {"hidden": 30.0, "output": 30.0, "direct": 3.0, "hidden_bias": 0.0, "bias": 0.1}
+_PRIOR = {"hidden": 10.0, "output": 10.0, "direct": 3.0, "hidden_bias": 0.0, "bias": 0.1}
 #: Standardised features are cut here, so that an odd row cannot extrapolate far.
 _LIMIT = 8
 

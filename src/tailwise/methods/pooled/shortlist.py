@@ -97,7 +97,7 @@ class Query:
         own = self.pairs(*self.Y.nonzero())
         others = self._products[own.rows, own.labels] - self._own_length[own.rows]
         # What rounding leaves of the row's product with itself must not pass for evidence.
-        others[np.abs(others) < 1e-5] = 0
+        others[(np.abs(others) < 1e-5) | (own.counts == 0)] = 0
         self.centroid[own.rows, own.labels] = others * inverse_root(self.squared_lengths(own))
 
 
