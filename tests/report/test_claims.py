@@ -19,7 +19,7 @@ ON_ONE_SPLIT = (
 
 def verdicts(run):
     contents = Contents(Results(run.finish(), PUBLISHED))
-    return {claim.name: claim.verdict for claim in contents.claims(contents.sections())}
+    return {claim.name: claim.verdict for claim in contents.claims([])}
 
 
 def paper_skills(tail, others):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ GREY = "#777777"
 #: The width of two columns of a paper, in inches.
 PAGE_WIDTH = 7.0
 PNG_DPI = 170
+_TITLE_LETTERS = 66
 
 _STYLE: dict[Any, Any] = {
     "font.size": 8,
@@ -79,15 +81,16 @@ class Figure:
 
 def grid_size(count: int, height: float = 2.2, extra: float = 0.4) -> tuple[float, float]:
     """The size of a figure of `count` panels, with `extra` inches for a legend."""
-    rows, columns = _grid(count)
+    rows, columns = grid_shape(count)
     return PAGE_WIDTH if columns > 1 else 4.6, rows * height + extra
 
 
-def panels(canvas: Canvas, titles: Sequence[str], **shared: Any) -> list[Axes]:
-    """One titled panel for each title, at most three across."""
-    grid = list(canvas.subplots(*_grid(len(titles)), squeeze=False, **shared).flat)
+def panels(canvas: Canvas, titles: Sequence[str], across: int = 3, **shared: Any) -> list[Axes]:
+    """One titled panel for each title, at most `across` in a row."""
+    shape = grid_shape(len(titles), across)
+    grid = list(canvas.subplots(*shape, squeeze=False, **shared).flat)
     for axes, title in zip(grid, titles, strict=False):
-        axes.set_title(as_plot_text(title))
+        axes.set_title(textwrap.fill(as_plot_text(title), _TITLE_LETTERS // shape[1]))
     for axes in grid[len(titles) :]:
         axes.remove()
     return grid[: len(titles)]
@@ -103,6 +106,7 @@ def legend_below(canvas: Canvas, columns: int = 5) -> None:
         canvas.legend(handles.values(), list(handles), loc="outside lower center", ncols=columns)
 
 
-def _grid(count: int) -> tuple[int, int]:
-    columns = 2 if count == 4 else min(count, 3)
-    return -(-count // columns), columns
+def grid_shape(count: int, across: int = 3) -> tuple[int, int]:
+    """The fewest rows for `count` panels, and the fewest columns for those rows."""
+    rows = -(-count // across)
+    return rows, -(-count // rows)

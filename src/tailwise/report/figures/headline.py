@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING
 
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import PERFECT, POOLED, TAIL, Entrant, is_users
-from tailwise.report.figure import COLOURS, GREY, PAGE_WIDTH, Figure, legend_below
+from tailwise.report.figure import (
+    COLOURS,
+    GREY,
+    PAGE_WIDTH,
+    Figure,
+    grid_shape,
+    legend_below,
+    panels,
+)
 from tailwise.report.published import printed
 from tailwise.report.results import Scope
 from tailwise.report.text import as_plot_text
@@ -29,22 +37,19 @@ def figures(contest: Contest) -> Iterator[Figure]:
         "paired test can separate two whose intervals overlap. The ceiling is what a perfect "
         "ranker gets."
     )
-    height = _grid(contest)[0] * (0.2 * len(contest.entrants) + 0.8) + 0.3
+    height = (
+        grid_shape(len(contest.scopes), _MOST_COLUMNS)[0] * (0.2 * len(contest.entrants) + 0.8)
+        + 0.3
+    )
     yield Figure("headline", title, caption, partial(_draw, contest), (PAGE_WIDTH, height))
-
-
-def _grid(contest: Contest) -> tuple[int, int]:
-    rows = -(-len(contest.scopes) // _MOST_COLUMNS)
-    return rows, -(-len(contest.scopes) // rows)
 
 
 def _draw(contest: Contest, canvas: Canvas) -> None:
     order = _best_first(contest)
-    grid = list(canvas.subplots(*_grid(contest), sharey=True, squeeze=False).flat)
-    for axes, scope in zip(grid, contest.scopes, strict=False):
+    names = [contest.results.dataset_title(scope.dataset) for scope in contest.scopes]
+    grid = panels(canvas, names, _MOST_COLUMNS, sharey=True)
+    for axes, scope in zip(grid, contest.scopes, strict=True):
         _panel(contest, axes, scope, order)
-    for axes in grid[len(contest.scopes) :]:
-        axes.remove()
     titles = [contest.results.title(entrant) for entrant in order]
     grid[0].set_yticks(range(len(order)), list(map(as_plot_text, titles)))
     grid[0].set_ylim(len(order) - 0.4, -0.6)
@@ -103,11 +108,13 @@ def _panel(contest: Contest, axes: Axes, scope: Scope, order: list[Entrant]) -> 
                 published, place, "x", color="black", mew=0.9, label="printed in the TAIL paper"
             )
     ceiling = results.mean(scope, PERFECT, metric)
-    axes.set_title(as_plot_text(results.dataset_title(scope.dataset)))
-    axes.set_xlabel(f"Tail {metric} (%)" + ("" if ceiling is None else f", ceiling {ceiling:.1f}"))
-    axes.set_xlim(0, max(axes.get_xlim()[1], 0.1) * (1.04 + 0.06 * _grid(contest)[1]))
-    axes.grid(axis="x", visible=False)
-    axes.grid(axis="y", visible=False)
+    axes.set_xlabel(f"Tail {metric} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.1f}"))
+    axes.set_xlim(
+        0,
+        max(axes.get_xlim()[1], 0.1)
+        * (1.04 + 0.06 * grid_shape(len(contest.scopes), _MOST_COLUMNS)[1]),
+    )
+    axes.grid(visible=False)
     for place in range(0, len(order), 2):
         axes.axhspan(place - 0.5, place + 0.5, color="#F3F3F3", lw=0, zorder=0)
     axes.tick_params(axis="y", length=0)
