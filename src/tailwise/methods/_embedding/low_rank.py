@@ -48,7 +48,7 @@ class LowRankMethod(Method):
         rank = self._rank_for(size.rows, size.features, size.labels)
         lines = size.rows + size.features + size.labels
         entries = size.nonzeros * (2 * _GRADIENT_STEPS + 3) + 2 * (size.positives + fixed_entries)
-        seconds = rank * (entries * 1.5e-10 + lines * rank * 8e-11 + rank**2 * 2e-9)
+        seconds = rank * (entries * 2.5e-10 + lines * rank * 1e-10 + rank**2 * 2e-9)
         floats = 4 * lines * rank + 6 * (size.nonzeros + size.positives + fixed_entries)
         return Cost(seconds * self.alternations, 50 + floats * 4e-6)
 
