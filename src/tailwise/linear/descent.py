@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tailwise.errors import TailwiseError
 from tailwise.linear import kernel
 
 MAX_PASSES = 1000
@@ -24,38 +25,59 @@ class Solved(NamedTuple):
 
 class BlockSolver:
     def __init__(self, X: sparse.csr_array, loss: str, C: float, tolerance: float) -> None:
-        self._X = kernel.Matrix(X)
-        squares = sparse.csr_array((np.square(X.data), X.indices, X.indptr), X.shape)
-        self._lengths = np.ascontiguousarray(squares @ np.ones(X.shape[1], np.float32), np.float32)
+        # Files are often sorted by topic. After one fixed shuffle, neighbouring rows are unrelated.
+        shuffle = np.random.default_rng(0).permutation(X.shape[0])
+        self._place, X = np.argsort(shuffle).astype(np.int32), X[shuffle]
+        self._X, self._lengths = kernel.Matrix(X), _squared_lengths(X)
         logistic = loss == "logistic"
+        self._start_duals = np.full(X.shape[0], _LOWEST_LOGIT, np.float32)
+        self._start_weights = np.zeros(X.shape[1] + 1, np.float32)
+        arrays = self._lengths, self._start_duals, self._start_weights
+        pull = _pull(self._lengths, logistic, C)
         self._settings = kernel.Settings(
-            self._X, self._lengths.ctypes.data, logistic, MAX_PASSES, C, tolerance
+            self._X,
+            *(each.ctypes.data for each in arrays),
+            logistic,
+            MAX_PASSES,
+            C,
+            tolerance,
+            pull,
         )
-        # A rare label differs little from the label without positives, so all start from that.
-        rows, features = X.shape
-        duals = np.full(rows, _LOWEST_LOGIT if logistic else 0, np.float32)
-        self._start = duals, np.zeros(features + 1, np.float32)
-        room = self._room()
-        nothing = self._solve(sparse.csr_array((1, rows)), np.ones(1, np.float32), room)
-        self._start = room[1][:, 0].copy(), np.append(nothing.weights[:, 0], nothing.bias[0])
+        if logistic:  # A rare label differs little from the label without positives.
+            room = kernel.Room(*X.shape)
+            nothing = self._solve(sparse.csr_array((1, X.shape[0])), np.ones(1, np.float32), room)
+            self._start_duals[:] = room.duals[:, 0]
+            self._start_weights[:] = np.append(nothing.weights[:, 0], nothing.bias[0])
 
     def solve(self, blocks: Iterable[tuple[sparse.csr_array, np.ndarray]]) -> Iterator[Solved]:
         """Solve blocks of up to LANES labels, each given as its positive rows and their costs."""
-        room = self._room()
+        room = kernel.Room(self._X.rows, self._X.width)
         for positives, costs in blocks:
             yield self._solve(positives, costs, room)
 
-    def _room(self) -> tuple[np.ndarray, ...]:
-        """Working memory: the weights, the dual variables, each row's labels and the row order."""
-        rows, features = self._X.rows, self._X.width
-        per_row = np.empty(rows, kernel.LANE_SET), np.empty(rows, np.int32)
-        return kernel.lane_array(features), kernel.lane_array(rows), *per_row
-
-    def _solve(
-        self, positives: sparse.csr_array, costs: np.ndarray, room: tuple[np.ndarray, ...]
-    ) -> Solved:
+    def _solve(self, positives: sparse.csr_array, costs: np.ndarray, room: kernel.Room) -> Solved:
+        shuffled = positives.data, self._place[positives.indices], positives.indptr
+        labels = kernel.Matrix(sparse.csr_array(shuffled, positives.shape))
         bias, passes = np.empty(kernel.LANES, np.float32), np.empty(len(costs), np.int32)
-        given = self._settings, kernel.Matrix(positives), costs, *self._start
-        kernel.call("solve", kernel.path(), *given, *room, bias, passes)
-        self.passes, self.room = passes, room
-        return Solved(room[0], bias, passes < MAX_PASSES)
+        kernel.call("solve", kernel.path(), self._settings, labels, costs, room, bias, passes)
+        return Solved(room.weights, bias, passes < MAX_PASSES)
+
+
+def _pull(lengths: np.ndarray, logistic: bool, C: float) -> float:
+    """The share of a step that the bias takes at once; at 1 it is a feature like any other.
+
+    It should be small beside the curvature that a row has anyway, yet large enough for the rows
+    together to move the bias within a pass. The factors were tuned by counting passes.
+    """
+    typical = float(np.mean(lengths, dtype=float))
+    share = (typical + 4 / C) / 4 if logistic else (typical + 0.5 / C) / 40
+    return min(1.0, max(share, len(lengths) ** -0.5))
+
+
+def _squared_lengths(X: sparse.csr_array) -> np.ndarray:
+    with np.errstate(over="ignore"):
+        squares = np.square(X.data, dtype=np.float32)
+    lengths = sparse.csr_array((squares, X.indices, X.indptr), X.shape) @ np.ones(X.shape[1], "f4")
+    if not np.isfinite(lengths).all():
+        raise TailwiseError("The features are too large to square. Weight them (unit or tfidf).")
+    return np.asarray(lengths)

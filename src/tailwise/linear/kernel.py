@@ -15,7 +15,7 @@ from tailwise import _native
 
 #: The labels in one block, and the type that has a bit for each.
 LANES = 32
-LANE_SET = np.uint64
+LANE_SET = np.uint32
 PATHS = ("portable", "avx2", "avx512")
 
 _LIBRARY = "tailwise.linear._block"
@@ -46,22 +46,37 @@ class Matrix(ctypes.Structure):
 
 
 class Settings(ctypes.Structure):
-    """`Problem` in block.c."""
+    """`Problem` in block.h."""
 
     _fields_ = (
         ("X", Matrix),
         ("lengths", c_void_p),
+        ("start_duals", c_void_p),
+        ("start_weights", c_void_p),
         ("logistic", c_int32),
         ("max_passes", c_int32),
         ("cost", c_float),
         ("tolerance", c_float),
+        ("pull", c_float),
     )
+
+
+class Room(ctypes.Structure):
+    """One thread's working memory for solving blocks."""
+
+    _fields_ = (("addresses", c_void_p * 6),)
+
+    def __init__(self, rows: int, features: int) -> None:
+        self.weights, self.duals = lane_array(features), lane_array(rows)
+        self._per_row = [np.zeros(rows, kind) for kind in (LANE_SET, LANE_SET, np.int32, np.int32)]
+        arrays = self.weights, self.duals, *self._per_row
+        super().__init__(tuple(array.ctypes.data for array in arrays))
 
 
 _FLOATS, _INTS, _LONGS, _SETS = map(_native.array, (np.float32, np.int32, np.int64, LANE_SET))
 _MATRIX = POINTER(Matrix)
 _ARGUMENTS: dict[str, tuple[Any, ...]] = {
-    "solve": (c_int, POINTER(Settings), _MATRIX, *[_FLOATS] * 5, _SETS, _INTS, _FLOATS, _INTS),
+    "solve": (c_int, POINTER(Settings), _MATRIX, _FLOATS, POINTER(Room), _FLOATS, _INTS),
     "prune": (c_int, _FLOATS, c_int64, c_void_p, c_void_p, c_float, _FLOATS, c_int, _SETS, _LONGS),
     "gather": (_FLOATS, c_int64, _SETS, _LONGS, _INTS, _FLOATS),
     "score": (c_int, _MATRIX, _MATRIX, _FLOATS, _INTS, c_int64, _FLOATS, _FLOATS),
@@ -71,6 +86,13 @@ _ARGUMENTS: dict[str, tuple[Any, ...]] = {
 def call(name: str, *arguments: Any) -> None:
     """Run a function of block.c, without the GIL."""
     _native.function(_LIBRARY, name, None, *_ARGUMENTS[name])(*arguments)
+
+
+def silent_printer() -> Any:
+    """A C function that takes a string and does nothing."""
+    return ctypes.cast(
+        _native.function(_LIBRARY, "ignore_text", None), ctypes.CFUNCTYPE(None, ctypes.c_char_p)
+    )
 
 
 def available_paths() -> tuple[str, ...]:

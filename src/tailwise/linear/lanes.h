@@ -6,7 +6,9 @@
 
 #define VECTORS (LANES / WIDTH)
 #define EACH_VECTOR(v) _Pragma("GCC unroll 16") for (int v = 0; v < VECTORS; v++)
-#define HELPER static inline __attribute__((always_inline)) TARGET
+#define IN_VECTOR(lanes, v) ((lanes) >> ((v) * WIDTH) & ((1u << WIDTH) - 1))
+#define VECTOR(array, v) (((floats *)(array))[v])
+#define HELPER INLINE TARGET
 
 /* Each inclusion gets its own types and functions under these short names. */
 #define floats PATH(floats)
@@ -16,12 +18,16 @@
 #define only PATH(only)
 #define larger PATH(larger)
 #define smaller PATH(smaller)
+#define negated PATH(negated)
 #define magnitude PATH(magnitude)
 #define to_bits PATH(to_bits)
 #define from_bits PATH(from_bits)
 #define sigmoid PATH(sigmoid)
 #define dot_row PATH(dot_row)
 #define add_row PATH(add_row)
+#define scattered PATH(scattered)
+#define dot_lanes PATH(dot_lanes)
+#define add_lanes PATH(add_lanes)
 
 typedef float floats __attribute__((vector_size(4 * WIDTH), aligned(4), may_alias));
 typedef int32_t flags __attribute__((vector_size(4 * WIDTH), aligned(4), may_alias));
@@ -38,13 +44,19 @@ HELPER floats larger(floats a, floats b) { return choose(a > b, a, b); }
 
 HELPER floats smaller(floats a, floats b) { return choose(a < b, a, b); }
 
+HELPER floats negated(flags where, floats value) {
+    return (floats)((flags)value ^ (where & INT32_MIN));
+}
+
 HELPER floats magnitude(floats value) { return (floats)((flags)value & INT32_MAX); }
 
 /* The flags of a block's vector `v` as bits of a lane set, and back. */
 HELPER lane_set to_bits(flags where, int v) { return (lane_set)SIGN_BITS(where) << (v * WIDTH); }
 
 HELPER flags from_bits(lane_set lanes, int v) {
-    flags bit = *(const flags *)POWERS_OF_TWO;
+    static const int32_t bits[16] = {1,   2,   4,    8,    16,   32,   64,    128,
+                                     256, 512, 1024, 2048, 4096, 8192, 16384, 32768};
+    flags bit = *(const flags *)bits;
     return ((int32_t)(lanes >> (v * WIDTH)) & bit) == bit;
 }
 
@@ -60,22 +72,57 @@ HELPER floats sigmoid(floats t) {
     return 1.0f / (1.0f + power * whole);
 }
 
-/* sums += the row's product with every lane's weights. */
-HELPER void dot_row(const Matrix *X, int64_t row, const float *weights, floats *sums) {
-    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++) {
-        const floats *w = (const floats *)(weights + (int64_t)X->columns[at] * LANES);
-        floats value = all(X->values[at]);
-        EACH_VECTOR(v) sums[v] += value * w[v];
+/* sums += the row's products with the weights of `count` vectors of lanes. */
+HELPER void dot_row(const Matrix *X, int64_t row, const int32_t *ahead, const float *weights,
+                    floats *sums, int count) {
+    const int32_t *columns = X->columns + X->starts[row];
+    const float *values = X->values + X->starts[row];
+    for (int64_t at = 0, length = X->starts[row + 1] - X->starts[row]; at < length; at++) {
+        if (ahead)
+            for (int lane = 0; lane < count * WIDTH; lane += LINE)
+                __builtin_prefetch(weights + (int64_t)ahead[at] * LANES + lane);
+        const floats *w = (const floats *)(weights + (int64_t)columns[at] * LANES);
+        floats value = all(values[at]);
+        EACH_VECTOR(v) if (v < count) sums[v] += value * w[v];
     }
 }
 
-/* Every lane's weights += its step times the row. */
-HELPER void add_row(const Matrix *X, int64_t row, float *weights, const floats *steps) {
+/* The weights of `count` vectors of lanes += their steps times the row. */
+HELPER void add_row(const Matrix *X, int64_t row, float *weights, const floats *steps, int count) {
     const int32_t *columns = X->columns;
     const float *values = X->values;
-    for (int32_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++) {
+    for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++) {
         floats *w = (floats *)(weights + (int64_t)columns[at] * LANES);
         floats value = all(values[at]);
-        EACH_VECTOR(v) w[v] += value * steps[v];
+        EACH_VECTOR(v) if (v < count) w[v] += value * steps[v];
     }
+}
+
+/* Whether the lanes lie in so few vectors that a loop for each beats one loop for all. */
+HELPER int scattered(lane_set lanes) {
+    int used = 0;
+    EACH_VECTOR(v) used += IN_VECTOR(lanes, v) != 0;
+    return used == 1 || (used == 2 && VECTORS > 2);
+}
+
+/* The row's score, without the bias, in at least the given lanes. */
+HELPER void dot_lanes(const Matrix *X, int64_t row, const int32_t *ahead, const float *weights,
+                      lane_set lanes, floats *sums) {
+    EACH_VECTOR(v) sums[v] = all(0);
+    if (!scattered(lanes)) {
+        dot_row(X, row, ahead, weights, sums, VECTORS);
+        return;
+    }
+    EACH_VECTOR(v)
+        if (IN_VECTOR(lanes, v)) dot_row(X, row, ahead, weights + v * WIDTH, sums + v, 1);
+}
+
+/* Add the row to the weights, given that the steps outside `lanes` are zero. */
+HELPER void add_lanes(const Matrix *X, int64_t row, float *weights, lane_set lanes,
+                      const floats *steps) {
+    if (!scattered(lanes)) {
+        add_row(X, row, weights, steps, VECTORS);
+        return;
+    }
+    EACH_VECTOR(v) if (IN_VECTOR(lanes, v)) add_row(X, row, weights + v * WIDTH, steps + v, 1);
 }

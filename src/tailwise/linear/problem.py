@@ -17,7 +17,8 @@ from tailwise.linear.weights import Pruner, Weights
 
 LOSSES = ("squared_hinge", "logistic")
 SOLVERS = ("block", "liblinear")
-DEFAULT_PRUNE = 0.003
+DEFAULT_PRUNE = 0.01
+_LARGEST_C = 1e20  # The solver works in float32.
 
 
 class Problem:
@@ -41,6 +42,8 @@ class Problem:
             raise unknown_name("loss", loss, LOSSES)
         if solver not in SOLVERS:
             raise unknown_name("solver", solver, SOLVERS)
+        if not 1 / _LARGEST_C <= C <= _LARGEST_C:
+            raise TailwiseError(f"C must be between {1 / _LARGEST_C} and {_LARGEST_C}, not {C}.")
         self._shape, self._prune = X.shape, Pruner(X)
         self._solver = (
             BlockSolver(X, loss, C, tolerance)

@@ -52,7 +52,7 @@ class LiblinearSolver:
         problem.y = targets.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
         weighted = f" -w1 {cost!r}" if len(positive_rows) else ""
         parameter = api.parameter(self._options + weighted)
-        api.liblinear.set_print_string_function(parameter.print_func)
+        api.liblinear.set_print_string_function(kernel.silent_printer())
         if self._primal:
             pointer = api.liblinear.train(problem, parameter)
         else:

@@ -1,37 +1,68 @@
 /* The loops over a block of labels, for one instruction set. */
 #include "lanes.h"
 
-#define hinge_step PATH(hinge_step)
-#define logistic_step PATH(logistic_step)
-#define Step PATH(Step)
-
-/* What one coordinate step did: the change of the dual variable, its value afterwards, the
- * projected gradient before, and the row's share of the duality gap before. */
-typedef struct {
-    floats change, alpha, gradient, gap;
-} Step;
-
-/* The exact minimum over one dual variable of the squared hinge loss, which `state` holds. */
-HELPER Step hinge_step(floats *state, floats margin, floats cost, floats ridge, float length,
-                       flags live) {
-    floats old = *state, gradient = margin - 1.0f + old * ridge;
-    gradient = only(live & ((old > 0.0f) | (gradient < 0.0f)), gradient);
-    floats alpha = larger(old - K[2] * gradient / (length + ridge), all(0));
-    *state = alpha;
-    return (Step){alpha - old, alpha, gradient, (old - alpha) * gradient * cost * (length + ridge)};
+/* Note one row's signed steps and the gradients that caused them, and move the bias. */
+HELPER void PATH(record)(Block *block, int v, floats step, floats gradient, float pull) {
+    VECTOR(block->bias, v) += pull * step;
+    VECTOR(block->drift, v) += step;
+    VECTOR(block->highest, v) = larger(VECTOR(block->highest, v), gradient);
+    VECTOR(block->lowest, v) = smaller(VECTOR(block->lowest, v), gradient);
 }
 
-/* The same for the logistic loss. `state` holds t = logit(alpha / cost), which float32 resolves
- * at both ends. The minimum is the root of t + margin + length * (alpha(t) - old alpha). */
-HELPER Step logistic_step(floats *state, floats margin, floats cost, float length, flags live) {
-    floats t = *state, share = sigmoid(t), old = cost * share, stiffness = length * cost;
-    floats target = smaller(larger(-margin, all(-LOGIT_LIMIT)), all(LOGIT_LIMIT));
-    floats gradient = only(live, t - target), residual = gradient;
-    floats gap = 0.5f * old * (1.0f - share) * gradient * gradient;
-    floats enough = 0.25f * magnitude(gradient) + 1e-4f;
+/* Dual coordinate descent on the squared hinge loss: each step is exact. */
+static TARGET void PATH(sweep_hinge)(const Problem *problem, Block *block, lane_set live,
+                                     int64_t count, int full) {
+    const Matrix X = problem->X;
+    const Room room = block->room;
+    const float ridge = 0.5f / problem->cost, pull = problem->pull;
+    floats positive_ridge[VECTORS];
+    EACH_VECTOR(v) positive_ridge[v] = 0.5f / VECTOR(block->positive_cost, v);
+    for (int64_t turn = 0; turn < count; turn++) {
+        const int32_t *ahead = prefetch_turns(problem, &room, turn, count, 0);
+        int64_t row = room.order[turn];
+        lane_set watched = room.watched[row], positives = room.positives[row];
+        lane_set visited = full ? live : live & watched, close = 0, moved = 0, kept = 0;
+        floats scores[VECTORS], steps[VECTORS];
+        dot_lanes(&X, row, ahead, room.weights, visited, scores);
+        EACH_VECTOR(v) {
+            scores[v] += VECTOR(block->bias, v);
+            close |= to_bits(scores[v] > -NEAR_MARGIN, v);
+        }
+        /* Most rows are negatives well beyond the margin in every lane, and end here. */
+        visited &= close | watched | positives;
+        if (!visited) continue;
+        float length = problem->lengths[row] + pull, *duals = room.duals + row * LANES;
+        EACH_VECTOR(v) {
+            flags negative = from_bits(~positives, v), active = from_bits(visited, v);
+            floats own_ridge = choose(negative, all(ridge), positive_ridge[v]);
+            floats old = only(from_bits(watched, v), VECTOR(duals, v));
+            floats margin = negated(negative, scores[v]);
+            floats gradient = margin - 1.0f + old * own_ridge;
+            gradient = only(active & ((old > 0.0f) | (gradient < 0.0f)), gradient);
+            floats dual = larger(old - gradient / (length + own_ridge), all(0));
+            flags watch = active & ((dual > 0.0f) | (margin < NEAR_MARGIN));
+            VECTOR(duals, v) = dual;
+            VECTOR(block->mass, v) += dual - old;
+            ((flags *)block->watching)[v] -= watch; /* True is -1. */
+            steps[v] = negated(negative, dual - old);
+            moved |= to_bits(dual != old, v);
+            kept |= to_bits(watch, v);
+            PATH(record)(block, v, steps[v], gradient, pull);
+        }
+        room.watched[row] = (watched & ~visited) | kept;
+        if (moved) add_lanes(&X, row, room.weights, moved, steps);
+    }
+}
+
+/* A logistic dual is held as t = logit(dual / cost), which float32 resolves at both ends. Move it
+ * towards the root of t - target + length * (change of the dual), and return that change. */
+HELPER floats PATH(logistic_step)(floats *logit, floats residual, floats target, floats cost,
+                                  float length) {
+    floats t = *logit, share = sigmoid(t), old = cost * share, stiffness = length * cost;
+    floats enough = 0.25f * magnitude(residual) + 1e-4f;
     for (int round = 0; round < 40; round++) {
-        /* Newton's step cannot overshoot where the sigmoid flattens. Towards t = 0 its slope
-         * grows at most e-fold per unit, so 2u / (2 + u) < log(1 + u) cannot either. */
+        /* Newton's step u cannot overshoot where the sigmoid flattens. Towards t = 0 its slope
+         * grows at most e-fold per unit and to at most 1/4, which gives two safe steps. */
         floats u = magnitude(residual) / (1.0f + stiffness * share * (1.0f - share));
         floats damped = larger(2.0f * u / (2.0f + u),
                                magnitude(residual) / (1.0f + 0.25f * stiffness));
@@ -43,67 +74,37 @@ HELPER Step logistic_step(floats *state, floats margin, floats cost, float lengt
         if (!to_bits(open, 0)) break;
         residual = only(open, residual);
     }
-    *state = t;
-    return (Step){cost * share - old, cost * share, gradient, gap};
+    *logit = t;
+    return cost * share - old;
 }
 
-/* One pass of dual coordinate descent over the rows in `block->order`, for the live lanes. */
-HELPER void PATH(sweep)(const Problem *problem, Block *block, Progress *progress, int logistic) {
+/* Dual coordinate descent on the logistic loss. Every row matters, so all passes are full. */
+static TARGET void PATH(sweep_logistic)(const Problem *problem, Block *block, lane_set live,
+                                        int64_t count, int full) {
     const Matrix X = problem->X;
-    const int32_t *order = block->order;
-    float *weights = block->weights;
-    const float cost = problem->cost, ridge = 0.5f / cost, pull = block->pull;
-    floats bias[VECTORS], high[VECTORS], low[VECTORS], gap[VECTORS], total[VECTORS], sum[VECTORS];
-    floats positive_cost[VECTORS], positive_ridge[VECTORS];
-    flags live[VECTORS];
-    EACH_VECTOR(v) {
-        bias[v] = ((floats *)block->bias)[v];
-        sum[v] = high[v] = low[v] = gap[v] = total[v] = all(0);
-        positive_cost[v] = ((floats *)block->positive_cost)[v];
-        positive_ridge[v] = 0.5f / positive_cost[v];
-        live[v] = from_bits(block->live, v);
-    }
-    for (int64_t turn = 0; turn < X.rows; turn++) {
-        prefetch_turns(problem, block, turn);
-        int64_t row = order[turn];
-        floats *state = (floats *)(block->duals + row * LANES), scores[VECTORS], steps[VECTORS];
-        EACH_VECTOR(v) scores[v] = all(0);
-        dot_row(&X, row, weights, scores);
-        lane_set positives = block->positives[row];
-        flags moved = {0};
+    const Room room = block->room;
+    const float pull = problem->pull;
+    for (int64_t turn = 0; turn < count; turn++) {
+        const int32_t *ahead = prefetch_turns(problem, &room, turn, count, 1);
+        int64_t row = room.order[turn];
+        floats scores[VECTORS], steps[VECTORS];
+        dot_lanes(&X, row, ahead, room.weights, live, scores);
         float length = problem->lengths[row] + pull;
         EACH_VECTOR(v) {
-            flags positive = from_bits(positives, v), flip = ~positive & INT32_MIN;
-            floats margin = (floats)((flags)(scores[v] + (bias[v] + pull * sum[v])) ^ flip);
-            floats own_cost = choose(positive, positive_cost[v], all(cost));
-            Step step = logistic ? logistic_step(state + v, margin, own_cost, length, live[v])
-                                 : hinge_step(state + v, margin, own_cost,
-                                              choose(positive, positive_ridge[v], all(ridge)),
-                                              length, live[v]);
-            steps[v] = (floats)((flags)step.change ^ flip);
-            sum[v] += steps[v];
-            moved |= step.change != 0.0f;
-            high[v] = larger(high[v], step.gradient);
-            low[v] = smaller(low[v], step.gradient);
-            gap[v] += step.gap;
-            total[v] += step.alpha;
+            steps[v] = all(0);
+            if (!IN_VECTOR(live, v)) continue;
+            flags negative = from_bits(~room.positives[row], v);
+            floats *logit = &VECTOR(room.duals + row * LANES, v);
+            floats cost = choose(negative, all(problem->cost), VECTOR(block->positive_cost, v));
+            floats target = negated(~negative, scores[v] + VECTOR(block->bias, v));
+            target = smaller(larger(target, all(-LOGIT_LIMIT)), all(LOGIT_LIMIT));
+            floats gradient = only(from_bits(live, v), *logit - target);
+            floats change = PATH(logistic_step)(logit, gradient, target, cost, length);
+            steps[v] = negated(negative, change);
+            PATH(record)(block, v, steps[v], gradient, pull);
         }
-        if (to_bits(moved, 0)) add_row(&X, row, weights, steps);
+        add_lanes(&X, row, room.weights, live, steps);
     }
-    EACH_VECTOR(v) {
-        ((floats *)progress->drift)[v] = sum[v];
-        ((floats *)progress->spread)[v] = high[v] - low[v];
-        ((floats *)progress->gap)[v] = gap[v];
-        ((floats *)progress->total)[v] = total[v];
-    }
-}
-
-static TARGET void PATH(sweep_hinge)(const Problem *problem, Block *block, Progress *progress) {
-    PATH(sweep)(problem, block, progress, 0);
-}
-
-static TARGET void PATH(sweep_logistic)(const Problem *problem, Block *block, Progress *progress) {
-    PATH(sweep)(problem, block, progress, 1);
 }
 
 /* Mark in `kept` the weights that survive pruning; see `prune` in block.c. */
@@ -126,7 +127,7 @@ static TARGET void PATH(mark)(const float *weights, int64_t features, const floa
         }
         kept[j] = lanes;
     }
-    EACH_VECTOR(v) ((floats *)bias)[v] += lost[v];
+    EACH_VECTOR(v) VECTOR(bias, v) += lost[v];
 }
 
 /* Write the first `lanes` scores of each row to `out`, whose rows are `stride` apart. */
@@ -136,9 +137,9 @@ static TARGET void PATH(score)(const Matrix *X, const float *weights, const floa
         floats sums[VECTORS];
         float scores[LANES];
         EACH_VECTOR(v) sums[v] = all(0);
-        dot_row(X, row, weights, sums);
+        dot_row(X, row, features_ahead(X, row, row + 3), weights, sums, VECTORS);
         float *target = lanes == LANES ? out + row * stride : scores;
-        EACH_VECTOR(v) ((floats *)target)[v] = sums[v] + ((const floats *)bias)[v];
+        EACH_VECTOR(v) VECTOR(target, v) = sums[v] + VECTOR(bias, v);
         if (lanes < LANES) memcpy(out + row * stride, scores, lanes * sizeof(float));
     }
 }

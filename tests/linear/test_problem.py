@@ -1,0 +1,145 @@
+"""The solvers against a general-purpose optimiser, each other, and themselves."""
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse
+from scipy.special import expit
+
+from tailwise import TailwiseError
+from tailwise._blocks import thread_map
+from tailwise.data.dataset import as_features
+from tailwise.data.weighting import unit_rows
+from tailwise.linear import LOSSES, Problem, descent, kernel
+from tests.support import toy_data
+
+DATA = toy_data(rows=500, features=150, labels=45).train
+X, POSITIVES = unit_rows(DATA.X), DATA.Y.T.tocsr()
+COSTS = np.linspace(0.5, 20, 45)
+
+
+def objective(w, X, positive, loss, C, cost):
+    """The value and the gradient at `w`, whose last entry is the bias."""
+    sign = np.where(positive, 1.0, -1.0)
+    costs, margins = C * np.where(positive, cost, 1), sign * (X @ w[:-1] + w[-1])
+    if loss == "logistic":
+        losses, slopes = np.logaddexp(0, -margins), -expit(-margins)
+    else:
+        losses, slopes = np.maximum(0, 1 - margins) ** 2, -2 * np.maximum(0, 1 - margins)
+    pull = costs * slopes * sign
+    return w @ w / 2 + costs @ losses, w + np.append(X.T @ pull, pull.sum())
+
+
+def vectors(weights):
+    return np.column_stack(weights.dense()).astype(float)
+
+
+def assert_near_optimum(weights, X, positives, loss, C, costs, within):
+    for w, positive, cost in zip(vectors(weights), positives.toarray(), costs, strict=True):
+        given = X.astype(float), positive > 0, loss, C, cost
+        best = optimize.minimize(objective, 0 * w, given, "L-BFGS-B", jac=True, tol=1e-12)
+        assert objective(w, *given)[0] <= best.fun * (1 + within)
+
+
+def assert_same_bits(first, second):
+    np.testing.assert_array_equal(vectors(first), vectors(second))
+
+
+def sparse_problem():
+    """Wide and sparse, so that the short passes and the prefetching are used."""
+    rng = np.random.default_rng(0)
+    rows = np.repeat(np.arange(3000), rng.choice([0, 4, 9, 70], 3000, p=[0.01, 0.5, 0.45, 0.04]))
+    words = (2500 * rng.random(len(rows)) ** 3).astype(int)
+    X = as_features(sparse.coo_array((np.ones(len(rows)), (rows, words)), (3000, 2500)))
+    positives = rng.random((37, 3000)) < np.geomspace(3e-4, 0.1, 37)[:, None]
+    return unit_rows(X), sparse.csr_array(positives)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("C", [0.01, 1, 10])
+@pytest.mark.parametrize(
+    "how",
+    [{}, {"solver": "liblinear"}, {"solver": "liblinear", "primal": True}],
+    ids=["block", "dual", "primal"],
+)
+def test_a_tight_tolerance_reaches_the_optimum(loss, C, how):
+    some = [0, 9, 43, 44]  # Frequent, rare, with one positive and with none.
+    weights = Problem(X, loss, C, 1e-4, **how).solve(POSITIVES[some], COSTS[some], prune=0)
+    assert_near_optimum(weights, X, POSITIVES[some], loss, C, COSTS[some], 1e-4)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_the_default_tolerance_comes_within_a_percent(loss):
+    X, positives = sparse_problem()
+    some = positives[np.flatnonzero(positives.sum(axis=1))[::6]]
+    weights = Problem(X, loss).solve(some, prune=0)
+    assert_near_optimum(weights, X, some, loss, 1, np.ones(len(weights)), 0.01)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("solver", ["block", "liblinear"])
+def test_odd_rows_and_labels_of_one_class(loss, solver):
+    X = as_features([[1, 0, 2], [1, 0, 2], [0, 0, 0], [0, 3, -1], [0, 1, 0]])
+    positives = sparse.csr_array([[1] * 5, [0] * 5, [1, 0, 0, 0, 0], [0, 0, 1, 0, 0]])
+    weights = Problem(X, loss, 1, 1e-4, solver).solve(positives, [3, 3, 3, 3], prune=0)
+    assert_near_optimum(weights, X, positives, loss, 1, [3] * 4, 1e-4)
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+def test_a_label_does_not_depend_on_its_block(loss):
+    X, positives = sparse_problem()
+    problem, costs = Problem(X, loss), COSTS[:37]
+    together = problem.solve(positives, costs)
+    for some in ([0], [8], [36], [30, 3, 12], np.arange(5, 37), np.arange(0, 37, 2)):
+        assert_same_bits(problem.solve(positives[some], costs[some]), together.take(some))
+
+
+@pytest.mark.parametrize("loss", LOSSES)
+@pytest.mark.parametrize("path", kernel.PATHS[1:])
+def test_every_instruction_set_gives_the_same_bits(loss, path):
+    if path not in kernel.available_paths():
+        pytest.skip(f"this CPU has no {path}")
+    X, positives = sparse_problem()
+    found = []
+    for each in ("portable", path):
+        with kernel.forced_path(each):
+            weights = Problem(X, loss).solve(positives, COSTS[:37])
+            found.append((weights, weights.scores(X)))
+    assert_same_bits(found[0][0], found[1][0])
+    np.testing.assert_array_equal(found[0][1], found[1][1])
+
+
+@pytest.mark.parametrize("solver", ["block", "liblinear"])
+def test_threads_share_a_problem_and_change_nothing(solver):
+    problem, blocks = Problem(X, solver=solver), [POSITIVES[first::4] for first in range(4)]
+    for block, found in zip(blocks, thread_map(problem.solve, blocks, 4), strict=True):
+        assert_same_bits(found, problem.solve(block))
+
+
+def test_labels_with_the_same_rows_agree_unless_their_costs_differ():
+    found = vectors(Problem(X).solve(POSITIVES[[7, 2, 7, 7]], [1, 1, 1, 5]))
+    np.testing.assert_array_equal(found[0], found[2])
+    np.testing.assert_array_equal(found[3], vectors(Problem(X).solve(POSITIVES[[7]], [5]))[0])
+    assert not np.array_equal(found[0], found[3])
+
+
+def test_no_labels_give_no_weights():
+    assert Problem(X).solve(POSITIVES[:0]).scores(X).shape == (500, 0)
+
+
+def test_running_out_of_passes_warns(monkeypatch):
+    monkeypatch.setattr(descent, "MAX_PASSES", 2)
+    with pytest.warns(UserWarning, match="not converged"):
+        Problem(X, tolerance=1e-4).solve(POSITIVES)
+
+
+def test_bad_input_is_refused():
+    with pytest.raises(TailwiseError, match="squared_hinge"):
+        Problem(X, "hinge")
+    with pytest.raises(TailwiseError, match="too large"):
+        Problem(X * np.float32(1e30))
+    with pytest.raises(TailwiseError, match="between"):
+        Problem(X, C=1e-60)
+    with pytest.raises(TailwiseError, match="above 0"):
+        Problem(X).solve(POSITIVES[:2], [1, 0])
+    with pytest.raises(ValueError, match="500 positives"):
+        Problem(X).solve(DATA.Y)
