@@ -17,6 +17,7 @@ from benchmarks.harness import Report, Table, Timing, cpu_seconds, dataset, even
 from tailwise.data.dataset import Dataset
 from tailwise.methods._linear import score_matrix
 from tailwise.methods.tail import TAIL
+from tailwise.methods.tail.samples import draw_samples
 from tailwise.metrics.hits import hit_matrix
 
 DATA = ("citeulike-t", "wordnet", "wiki10-shaped")
@@ -29,12 +30,14 @@ sides use the same head classifiers, whose training is left out.
 - **Ours** fits the whole tail, neighbour search included, and ranks it for all test rows. That
   includes computing the head scores and the top 5.
 - **Textbook** runs scikit-learn's `KMeans`, `euclidean_distances` and `LinearSVC` (same tolerance)
-  for each label, and scores all test rows. It is given its neighbours, their scores and the test
-  rows' lengths for free. It runs on an even sample of {SAMPLED_LABELS} of the tail labels
-  that have a test positive.
+  for each label, and scores all test rows. It is given its negatives, its neighbours, their scores
+  and the test rows' lengths for free. It runs on an even sample of {SAMPLED_LABELS} of the tail
+  labels that have a test positive.
+- The textbook loop gets float64 rows, on which it is fastest. The last columns show one run, on a
+  third of the sample, with the float32 rows that ours gets.
 
-The two draw different negatives, so their scores are close but not equal. AUC is the mean over
-the sampled labels on the test rows, and the correlation is the lowest among those labels.
+AUC is the mean over the sampled labels on the test rows. The correlation between the two sides'
+scores is the lowest among those labels.
 """
 
 
@@ -61,6 +64,7 @@ def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
     timings = race({"ours": ours, "textbook": lambda: textbook(model, data, sample)}, repeats=2)
     ours_ms = 1000 * timings["ours"].seconds / len(tail)
     textbook_ms = 1000 * timings["textbook"].seconds / len(sample)
+    single_ms = 1000 * textbook(model, data, sample[1::3], np.float32).seconds / len(sample[1::3])
     scores = model.decision_function(data.test.X, sample), timings["textbook"].result
     truth = data.test.Y[:, sample].toarray()
     with tempfile.TemporaryDirectory() as folder:
@@ -73,6 +77,8 @@ def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
         "Ours": ours_ms,
         "of which fitting": 1000 * float(np.median(fit_seconds)) / len(tail),
         "Speed-up": f"{textbook_ms / ours_ms:.0f}×",
+        "Textbook, float32": single_ms,
+        "Speed-up over that": f"{single_ms / ours_ms:.0f}×",
     }
     quality = {
         "Data": title(name),
@@ -86,7 +92,7 @@ def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
     return speed, quality
 
 
-def textbook(model: TAIL, data: Dataset, labels: np.ndarray) -> Timing:
+def textbook(model: TAIL, data: Dataset, labels: np.ndarray, dtype: type = np.float64) -> Timing:
     """The test scores of `labels`, and the time of the loop alone."""
     X, X_test = model._weighted(data.train.X), model._weighted(data.test.X)
     neighbours = {
@@ -98,24 +104,24 @@ def textbook(model: TAIL, data: Dataset, labels: np.ndarray) -> Timing:
     head_train, head_test = (
         score_matrix(model.parts_["heads"], rows, heads) for rows in (X, X_test)
     )
-    # scikit-learn measures float32 distances several times more slowly.
-    X, X_test = X.astype(np.float64), X_test.astype(np.float64)
+    X, X_test = X.astype(dtype), X_test.astype(dtype)
     test_lengths = X_test.multiply(X_test).sum(axis=1)[:, None]
-    truth = data.train.Y[:, labels].toarray().T > 0
+    truth = data.train.Y.T.tocsr()[labels]
+    samples = draw_samples(labels, truth, model.negatives, model.random_state)
+    sampled = np.split(samples.rows, samples.starts[1:-1])
 
-    def one_label(label: int, y: np.ndarray) -> np.ndarray:
-        positives, negatives = np.flatnonzero(y), np.flatnonzero(~y)
+    def one_label(label: int, y: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        positives, negatives = rows[y[rows]], rows[~y[rows]]
         m = math.ceil(model.gamma * min(len(positives), len(negatives)))
-        wanted = min(len(negatives), model.negatives * len(positives))
-        negatives = np.random.default_rng(label).choice(negatives, wanted, replace=False)
         kmeans = KMeans(m, n_init=1, random_state=0)
         centres = np.vstack(
             [kmeans.fit(X[side]).cluster_centers_ for side in (positives, negatives)]
         )
-        rows, columns = np.r_[positives, negatives], np.searchsorted(heads, neighbours[label])
+        columns = np.searchsorted(heads, neighbours[label])
         features = np.hstack([euclidean_distances(X[rows], centres), head_train[rows][:, columns]])
         learner = LinearSVC(C=model.C, tol=model.tolerance, dual=False).fit(features, y[rows])
         distances = euclidean_distances(X_test, centres, X_norm_squared=test_lengths)
         return learner.decision_function(np.hstack([distances, head_test[:, columns]]))
 
-    return cpu_seconds(lambda: np.column_stack(list(map(one_label, labels, truth))))
+    each = labels, truth.toarray() > 0, sampled
+    return cpu_seconds(lambda: np.column_stack(list(map(one_label, *each))))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -77,11 +78,9 @@ class TAIL(Method):
 
     def _check_settings(self) -> None:
         super()._check_settings()
+        listed: list[Any] = [self.neighbours, self.distances, self.loss, self.correct_sampling]
         neighbours, distances, loss, correct = (
-            set(value) if is_grid(value) else {value}
-            for value in map(
-                self.get_params().get, ("neighbours", "distances", "loss", "correct_sampling")
-            )
+            set(value) if is_grid(value) else {value} for value in listed
         )
         if 0 in neighbours and len(neighbours) > 1:
             raise TailwiseError("tail: a list of neighbours cannot hold 0, which needs no heads.")

@@ -9,7 +9,7 @@
 #endif
 
 /* A table holds one positive and one negative centre of each of GROUP labels. */
-enum { GROUP = 16, LANES = 2 * GROUP, ROWS_PER_TILE = 256 };
+enum { GROUP = 16, LANES = 2 * GROUP, ROWS_PER_TILE = 256, AHEAD = 24 };
 
 typedef float Octet __attribute__((vector_size(32), aligned(4), may_alias));
 
@@ -22,6 +22,14 @@ void squared_lengths(const Matrix *X, float *lengths) {
         lengths[row] = sum;
     }
 }
+
+/* Centres as lines of LANES cells. Only the features that some centre has get a line of their own,
+ * which keeps the table in the cache; the others share line 0, of zeros. */
+typedef struct {
+    float *cells;
+    int32_t *line_of, lines;
+    float lengths[LANES], weights[LANES];
+} Centres;
 
 /* A block of classifiers; `Classifiers` in classifiers.py says more. Label i has 2 * per_side[i]
  * centres from first[i] on, and its neighbours are rows of a heads x rows table of scores. */
@@ -54,14 +62,19 @@ static void weigh_heads(const Model *model, int64_t group, int used, const float
     }
 }
 
-/* Add to `sums` each row's weighted distances to the centres in `table`. */
+/* Add to `sums` each row's weighted distances to the centres. */
 FOR_EACH_CPU
-static void weigh_distances(const Matrix *X, const float *table, const float *restrict lengths,
-                            const float *restrict weights, float *restrict sums) {
+static void weigh_distances(const Matrix *X, const Centres *centres, float *restrict sums) {
+    const float *table = centres->cells, *lengths = centres->lengths, *weights = centres->weights;
+    const int32_t *line_of = centres->line_of;
+    int64_t last = X->starts[X->rows] - 1;
     for (int64_t row = 0; row < X->rows; row++, sums += GROUP) {
         Octet dots[LANES / 8] = {0};
         for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++) {
-            const Octet *cells = (const Octet *)(table + (int64_t)X->ids[at] * LANES);
+            int64_t later = line_of[X->ids[at + AHEAD < last ? at + AHEAD : last]];
+            __builtin_prefetch(table + later * LANES);
+            __builtin_prefetch(table + later * LANES + GROUP);
+            const Octet *cells = (const Octet *)(table + (int64_t)line_of[X->ids[at]] * LANES);
             for (int64_t v = 0; v < LANES / 8; v++) dots[v] += X->values[at] * cells[v];
         }
         float terms[LANES], length = X->lengths[row];
@@ -75,23 +88,40 @@ static void weigh_distances(const Matrix *X, const float *table, const float *re
     }
 }
 
-/* Put in `table` the positive and the negative centre number `pass` of each label of the
- * group that has one. Returns whether any has. */
+static void clear_centres(Centres *centres, int64_t features) {
+    memset(centres->cells, 0, (int64_t)centres->lines * LANES * sizeof(float));
+    memset(centres->line_of, 0, features * sizeof(int32_t));
+    *centres = (Centres){centres->cells, centres->line_of, .lines = 1};
+}
+
+static void add_member(Centres *centres, int lane, const Matrix *train, int32_t row, float share) {
+    int32_t lines = centres->lines;
+    for (int64_t at = train->starts[row], end = train->starts[row + 1]; at < end; at++) {
+        int32_t *line = centres->line_of + train->ids[at], is_new = *line == 0;
+        *line += -is_new & lines; /* A branch here would often be mispredicted. */
+        lines += is_new;
+        centres->cells[(int64_t)*line * LANES + lane] += share * train->values[at];
+    }
+    centres->lines = lines;
+}
+
+/* Load the positive and the negative centre number `pass` of each label of the group that has
+ * one. Returns whether any has. */
 static int load_centres(const Model *model, int64_t group, int used, int64_t pass,
-                        const Matrix *train, float *table, float *lengths, float *weights) {
+                        const Matrix *train, Centres *centres) {
     int loaded = 0;
     for (int lane = 0; lane < LANES; lane++) {
         int64_t label = group + lane % GROUP;
         if (lane % GROUP >= used || pass >= model->per_side[label]) continue;
-        if (!loaded++) memset(table, 0, train->features * LANES * sizeof(float));
+        if (!loaded++) clear_centres(centres, train->features);
         int64_t centre = model->first[label] + lane / GROUP * model->per_side[label] + pass;
         int64_t start = model->member_starts[centre], end = model->member_starts[centre + 1];
         for (int64_t at = start; at < end; at++) {
             look_ahead(train, model->members, at, end);
-            add_row(table, LANES, lane, train, model->members[at], 1.0f / (end - start));
+            add_member(centres, lane, train, model->members[at], 1.0f / (end - start));
         }
-        lengths[lane] = model->centre_lengths[centre];
-        weights[lane] = model->centre_weights[centre];
+        centres->lengths[lane] = model->centre_lengths[centre];
+        centres->weights[lane] = model->centre_weights[centre];
     }
     return loaded;
 }
@@ -99,20 +129,27 @@ static int load_centres(const Model *model, int64_t group, int used, int64_t pas
 /* Fill `scores`, rows of X x labels. Returns 1 if memory runs out. */
 int score_labels(const Matrix *X, const Matrix *train, const Model *model, const float *head_scores,
                  float *scores) {
-    float *table = aligned_alloc(64, (X->features + 1) * LANES * sizeof(float));
+    Centres centres = {
+        .cells = aligned_alloc(64, (X->features + 1) * LANES * sizeof(float)),
+        .line_of = malloc((X->features + 1) * sizeof(int32_t)),
+        .lines = X->features + 1,
+    };
     float *sums = aligned_alloc(64, (X->rows + 1) * GROUP * sizeof(float));
-    int failed = !table || !sums;
+    int failed = !centres.cells || !centres.line_of || !sums;
     for (int64_t group = 0; group < model->labels && !failed; group += GROUP) {
         int used = model->labels - group < GROUP ? model->labels - group : GROUP;
         weigh_heads(model, group, used, head_scores, X->rows, sums);
-        for (int64_t pass = 0;; pass++) {
-            float lengths[LANES] = {0}, weights[LANES] = {0};
-            if (!load_centres(model, group, used, pass, train, table, lengths, weights)) break;
-            weigh_distances(X, table, lengths, weights, sums);
+        for (int64_t pass = 0; load_centres(model, group, used, pass, train, &centres); pass++)
+            weigh_distances(X, &centres, sums);
+        for (int64_t row = 0; row < X->rows; row++) {
+            float *out = scores + row * model->labels + group;
+            /* A copy of constant size needs no call. */
+            if (used == GROUP)
+                memcpy(out, sums + row * GROUP, GROUP * sizeof(float));
+            else
+                memcpy(out, sums + row * GROUP, used * sizeof(float));
         }
-        for (int64_t row = 0; row < X->rows; row++)
-            memcpy(scores + row * model->labels + group, sums + row * GROUP, used * sizeof(float));
     }
-    free(table), free(sums);
+    free(centres.cells), free(centres.line_of), free(sums);
     return failed;
 }

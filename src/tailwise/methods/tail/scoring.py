@@ -20,6 +20,8 @@ from tailwise.ranking import Block
 ROWS_PER_PASS = 20_000
 #: Parts share one table of head scores while it, and their centres' members, stay under this size.
 SHARED_CELLS = 1 << 26
+#: A block this narrow is still in the cache when it is ranked.
+_LABELS_PER_BLOCK = 64
 
 _Wanted = tuple[Classifiers, np.ndarray]
 
@@ -63,7 +65,7 @@ def _runs(
         if run and len(np.union1d(heads, own)) * n_rows + members > SHARED_CELLS:
             yield run, heads
             run, heads, members = [], own, 0
-        run.append((part, which))
+        run += [(part, which[block]) for block in slices(len(which), _LABELS_PER_BLOCK)]
         heads, members = np.union1d(heads, own), members + part.members.nnz
     if run:
         yield run, heads
