@@ -30,8 +30,9 @@ def reweighted(X: sparse.csr_array, idf: np.ndarray | None) -> sparse.csr_array:
 
 def triple(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """A matrix as the kernels take it. Unsigned ids spare them the check for negative ones."""
-    columns = np.require(matrix.indices, np.int32, "CW").view(np.uint32)
-    return matrix.indptr.astype(np.uint64), columns, np.require(matrix.data, np.float32, "CW")
+    columns = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
+    values = np.require(matrix.data, np.float32, ["C", "W"])
+    return matrix.indptr.astype(np.uint64), columns, values
 
 
 def inverse_root(squares: np.ndarray) -> np.ndarray:
@@ -43,7 +44,7 @@ def index_tasks(train: Rows, reweight: bool) -> list[Task]:
     train = train.take(np.random.default_rng(0).permutation(len(train)))
     idf = Weighting.fit("tfidf", train.X).idf if reweight else None
     X, Y = reweighted(train.X, idf), train.Y
-    heads = min(HEAD_LABELS, np.count_nonzero(train.label_counts) // 2)
+    heads = min(HEAD_LABELS, int(np.count_nonzero(train.label_counts)) // 2)
     return [
         lambda: {"X": train.X, "Y": Y, "idf": idf},
         partial(_label_sums, X, Y),

@@ -50,7 +50,7 @@ def lower_gram(X: Triple, ids: np.ndarray, ends: np.ndarray, out: np.ndarray) ->
     `ends` is scratch space: a zero per feature, on entry and on return.
     """
     starts, columns, values = X
-    total = 0
+    total = np.int64(0)
     for row in ids:
         total += np.int64(starts[row + 1] - starts[row])
     used, n_used = np.empty(total, np.uint32), 0

@@ -91,8 +91,10 @@ class Pooled(Method):
         used = np.array([not name.startswith(dropped) for name in names])
 
         def outside() -> Part:
-            sample = (joined(f"outside_{key}") for key in ("priority", "counts", "truth", "weight"))
-            return {"fallback": fit_fallback(*sample, len(train)), "names": names[used].tolist()}
+            keys = "priority", "counts", "truth", "weight"
+            sample = {key: joined(f"outside_{key}") for key in keys}
+            coefficients = fit_fallback(**sample, n_rows=len(train))
+            return {"fallback": coefficients, "names": names[used].tolist()}
 
         def network(number: int) -> Part:
             rng = np.random.default_rng([self.random_state, number])
