@@ -31,12 +31,14 @@ def kernel(source: Path) -> Extension:
         sources=[source.as_posix()],
         depends=[header.as_posix() for header in source.parent.glob("*.h")],
         # No fused or reordered arithmetic unless the source asks for it.
-        extra_compile_args=["-O3", "-std=gnu11", "-ffp-contract=off"],
+        extra_compile_args=["-O3", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno"],
         libraries=["m"],
+        py_limited_api=True,  # A kernel knows nothing of Python, so one build serves every version.
     )
 
 
 setup(
     ext_modules=[kernel(source) for source in sorted(Path("src").rglob("*.c"))],
     cmdclass={"build_py": BuildWithWorkflow},
+    options={"bdist_wheel": {"py_limited_api": "cp311"}},
 )

@@ -25,11 +25,20 @@ _METHODS = {
     "TAIL": "tail",
 }
 _HOMES = {
-    "load_model": "estimators",
-    "tail_scorer": "estimators",
-    "Ranking": "ranking",
-    "rank_scores": "ranking",
-    "TailwiseError": "errors",
+    name: module
+    for module, names in {
+        "errors": ["TailwiseError"],
+        "data.named": ["load_dataset"],
+        "data.read": ["read_dataset"],
+        "estimators": ["load_model", "read_for_model", "tail_scorer"],
+        "ranking": ["Ranking", "rank_scores"],
+        "metrics": ["evaluate", "evaluate_in_detail"],
+        "propensity": [
+            *("JPV", "FittedJPV", "PowerLaw", "Richards", "Direct", "PEJL", "UnbiasedLogistic"),
+            *("plug_in", "optimise_macro_f", "optimise_coverage"),
+        ],
+    }.items()
+    for name in names
 }
 
 __all__ = sorted([*_METHODS, *_HOMES])

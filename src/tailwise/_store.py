@@ -7,9 +7,11 @@ so a model need not fit in memory. Nothing is pickled, and equal content gives e
 
 from __future__ import annotations
 
+import errno
 import json
 import math
 import mmap
+import shutil
 import struct
 import zipfile
 from collections.abc import Iterator, Mapping
@@ -19,7 +21,6 @@ from typing import IO, Any
 
 import numpy as np
 from numpy.lib import format as npy
-from scipy import sparse
 
 from tailwise._files import PathLike, atomic
 from tailwise.errors import TailwiseError, file_error
@@ -30,7 +31,6 @@ Group = dict[str, Any]
 FORMAT_VERSIONS = {"dataset": 1, "shard": 1, "model": 1, "ranking": 1, "hits": 1}
 
 _MANIFEST = "manifest.json"
-_SPARSE_TYPES = {"csr": sparse.csr_array, "csc": sparse.csc_array}
 _SPARSE_ARRAYS = ("data", "indices", "indptr")
 _ALIGNMENT = 64
 _LOCAL_HEADER_BYTES = 30
@@ -48,9 +48,17 @@ class StoreWriter:
     def add(self, name: str, group: Mapping[str, Any]) -> None:
         self.groups[name] = {key: self._add_value(f"{name}/{key}", group[key]) for key in group}
 
+    def copy(self, source: Store, name: str) -> None:
+        """Add a group of another store as it is, verifying its checksums on the way."""
+        self.groups[name] = source.groups[name]
+        for member in source._archive.namelist():
+            if member.startswith(f"{name}/"):
+                with source.reporting_damage(), self._open(member) as out:
+                    shutil.copyfileobj(source._archive.open(member), out, 1 << 22)
+
     def _add_value(self, member: str, value: Any) -> dict[str, Any]:
-        if sparse.issparse(value):
-            matrix = value if value.format in _SPARSE_TYPES else value.tocsr()
+        if hasattr(value, "tocsr"):
+            matrix = value if value.format == "csc" else value.tocsr()
             for name in _SPARSE_ARRAYS:
                 self._add_array(f"{member}.{name}", getattr(matrix, name))
             return {"type": matrix.format, "shape": [int(size) for size in matrix.shape]}
@@ -60,13 +68,16 @@ class StoreWriter:
         return {"type": "plain", "value": value}
 
     def _add_array(self, member: str, values: np.ndarray) -> None:
-        info = zipfile.ZipInfo(f"{member}.npy")
+        with self._open(f"{member}.npy") as stream:
+            npy.write_array(stream, np.asarray(values, order="C"), (1, 0), allow_pickle=False)
+
+    def _open(self, member: str) -> IO[bytes]:
+        info = zipfile.ZipInfo(member)
         # Pad the member's header so that its data is aligned when memory-mapped.
         header = _LOCAL_HEADER_BYTES + len(info.filename.encode()) + _ZIP64_EXTRA_BYTES + 4
         padding = -(self._stream.tell() + header) % _ALIGNMENT
         info.extra = struct.pack("<HH", _PADDING_FIELD, padding) + bytes(padding)
-        with self._archive.open(info, "w", force_zip64=True) as stream:
-            npy.write_array(stream, np.asarray(values, order="C"), (1, 0), allow_pickle=False)
+        return self._archive.open(info, "w", force_zip64=True)
 
 
 @contextmanager
@@ -119,6 +130,8 @@ class Store:
         except (TailwiseError, MemoryError):
             raise
         except Exception as error:
+            if isinstance(error, OSError) and error.errno != errno.EINVAL:
+                raise  # The disk is at fault; a bad offset in the file gives EINVAL.
             raise file_error(self.path, f"this {self.kind} file is damaged ({error}).") from None
 
     def read(self, name: str, *, mapped: bool = False) -> Group:
@@ -133,8 +146,7 @@ class Store:
                     group[key] = load(f"{name}/{key}.npy")
                 else:
                     arrays = tuple(load(f"{name}/{key}.{part}.npy") for part in _SPARSE_ARRAYS)
-                    group[key] = _SPARSE_TYPES[entry["type"]](arrays, shape=tuple(entry["shape"]))
-                    group[key].check_format()  # Native code trusts these indices.
+                    group[key] = _sparse_array(entry["type"], arrays, tuple(entry["shape"]))
         return group
 
     def _read_array(self, member: str) -> np.ndarray:
@@ -160,3 +172,11 @@ class Store:
         if stream.tell() + math.prod(shape) * dtype.itemsize != info.compress_size:
             raise ValueError(f"{member} does not have the size that it claims")
         return shape, dtype
+
+
+def _sparse_array(layout: str, arrays: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> Any:
+    from scipy import sparse  # Merging shards needs no SciPy, and is quicker than importing it.
+
+    matrix = {"csr": sparse.csr_array, "csc": sparse.csc_array}[layout](arrays, shape=shape)
+    matrix.check_format()  # Native code trusts these indices.
+    return matrix

@@ -23,3 +23,12 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> TailwiseError
     close = difflib.get_close_matches(str(name), names, n=1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     return TailwiseError(f"Unknown {kind} {name!r}.{hint} Valid names: {', '.join(names)}.")
+
+
+def describe(error: BaseException) -> str:
+    """One readable line for an error that the user, the disk or the memory caused."""
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}".strip()
+    return str(error)

@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Rows, as_features
+from tailwise.data.read import read_like
 from tailwise.errors import TailwiseError
 from tailwise.methods._base import Method, open_model
 from tailwise.methods._input import label_matrix
@@ -54,6 +55,12 @@ def load_model(path: PathLike) -> Method:
     estimator: Method = estimator_class(method.name)()
     vars(estimator).update(vars(method))
     return estimator
+
+
+def read_for_model(path: PathLike, model: Method, **options: Any) -> Rows:
+    """Read a file, with or without labels, into the columns that `model` was trained on."""
+    model._require_fit()
+    return read_like(path, model.schema_, model.n_features_in_, len(model.label_counts_), **options)
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,10 @@ def _canonical(values: Any, what: str) -> sparse.csr_array:
     matrix = sparse.csr_array(values, dtype=np.float32)
     if max(matrix.nnz, *matrix.shape) > np.iinfo(np.int32).max:
         raise TailwiseError(f"The {what} have over 2,147,483,647 rows, columns or entries.")
+    try:
+        matrix.check_format()  # Native code trusts the indices.
+    except ValueError as error:
+        raise TailwiseError(f"The {what} are not a valid sparse matrix: {error}.") from None
     if not matrix.has_canonical_format or not matrix.data.all():
         matrix = matrix.copy()
         matrix.sum_duplicates()

@@ -28,6 +28,10 @@ class LabelSplit:
         return np.sort(np.random.default_rng(0).permutation(self.head)[:size])
 
 
+def default_fraction(n_labels: int) -> float:
+    return 0.1 if n_labels < _SMALL_LABEL_SET else 0.5
+
+
 def split_labels(counts: np.ndarray, fraction: float | None = None) -> LabelSplit:
     """The tail is the rarest `round(fraction × labels)` labels, and at least one.
 
@@ -38,7 +42,7 @@ def split_labels(counts: np.ndarray, fraction: float | None = None) -> LabelSpli
     if seen.size == 0:
         raise TailwiseError("No training row has a label, so there is nothing to learn.")
     if fraction is None:
-        fraction = 0.1 if seen.size < _SMALL_LABEL_SET else 0.5
+        fraction = default_fraction(seen.size)
     if not 0 < fraction <= 1:
         raise TailwiseError(f"The tail fraction must be above 0 and at most 1, not {fraction}.")
     order = seen[np.argsort(-counts[seen].astype(np.int64), kind="stable")]

@@ -52,6 +52,10 @@ class Weighting:
         return sparse.csr_array((values.astype(np.float32), X.indices, X.indptr), X.shape)
 
 
+def default_weighting(*, text: bool) -> str:
+    return "tfidf" if text else "unit"
+
+
 def unit_rows(X: sparse.csr_array) -> sparse.csr_array:
     """Rows scaled to length 1; an empty row stays empty."""
     return Weighting("unit").apply(X)

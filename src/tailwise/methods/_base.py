@@ -108,9 +108,12 @@ class Method(_Settings):
 
     # What users call.
 
-    def fit(self, X: Any, y: Any) -> Self:
-        """Fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense."""
-        rows = self._begin(X, y)
+    def fit(self, X: Any, y: Any, *, schema: Schema | None = None) -> Self:
+        """Fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense.
+
+        With a data set's `schema`, the model keeps its words and label names, to read later files.
+        """
+        rows = self._begin(X, y, schema)
         for stage in self._plan():
             self.parts_[stage.name] = [part for _, part in self._run(stage.name, rows)[1]]
         return self
@@ -134,9 +137,15 @@ class Method(_Settings):
             scores[first : first + len(block), scored] = block
         return scores if labels is None else scores[:, ids]
 
-    def predict(self, X: Any, k: int = 5, labels: Labels = None) -> Any:
-        """A rows × labels matrix with 1 at each row's `k` best labels; sparse if `X` is."""
-        best = np.sort(self.top_k(X, k, labels).labels, axis=1)
+    def predict(self, X: Any, k: int | None = None, labels: Labels = None) -> Any:
+        """A rows × labels matrix with 1 at each row's `k` best labels; sparse if `X` is.
+
+        Without `k`, that is 5 labels; or a vector of each row's best label, if `y` was a vector.
+        """
+        self._require_fit()
+        if k is None and self._vector_target:
+            return self.top_k(X, 1, labels).labels[:, 0]
+        best = np.sort(self.top_k(X, 5 if k is None else k, labels).labels, axis=1)
         starts = np.arange(len(best) + 1) * best.shape[1]
         shape = len(best), len(self.label_counts_)
         chosen = sparse.csr_array((np.ones(best.size, np.int8), best.ravel(), starts), shape)
@@ -172,12 +181,15 @@ class Method(_Settings):
     def _check_settings(self) -> None:
         """Refuse bad settings. A method extends this for rules that span several settings."""
         check_settings(self)
+        if self.n_jobs == 0:
+            raise TailwiseError(f"{self.name}: n_jobs must be a number of threads, or -1 for all.")
 
     def _begin(self, X: Any, y: Any, schema: Schema | None = None) -> Rows:
         self._check_settings()
         rows = Rows(self._features(X, fitting=True), label_matrix(y))
         split_labels(rows.label_counts)  # Refuses rows without any label.
         self.label_counts_ = rows.label_counts
+        self._vector_target = not sparse.issparse(y) and np.asarray(y).ndim == 1
         self.weighting_ = Weighting.fit(self.features, rows.X)
         self.schema_ = schema or Schema()
         self.parts_: dict[str, Sequence[Part]] = {}
@@ -199,8 +211,8 @@ class Method(_Settings):
         mine = range(shard, len(tasks), shards)
 
         def parts() -> Iterator[tuple[int, Part]]:
-            # The threads go to the tasks if there are several, and otherwise to BLAS.
-            with threadpool_limits(self._threads if len(tasks) == 1 else 1):
+            # BLAS rounds differently with more threads, so threads only ever share out tasks.
+            with threadpool_limits(1):
                 threads = min(self._threads, len(mine))
                 done = thread_map(lambda index: (index, tasks[index]()), mine, threads)
                 label = f"{self.name} {name}"
@@ -218,7 +230,7 @@ class Method(_Settings):
         out: PathLike,
     ) -> None:
         """After `_begin`, write one shard of a stage, given all shards of the earlier stages."""
-        self.parts_ = read_parts(earlier, "shard")[1] if earlier else {}
+        self.parts_ = dict(read_parts(earlier, "shard")[1]) if earlier else {}
         count, parts = self._run(name, rows, shard, shards)
         header = self._header()
         header.meta["stages"][name] = count
@@ -230,6 +242,7 @@ class Method(_Settings):
         common = {
             "features": self.n_features_in_,
             "label_counts": self.label_counts_,
+            "vector_target": self._vector_target,
             "weighting": self.weighting_.kind,
             "idf": self.weighting_.idf,
             "schema": asdict(self.schema_),
@@ -336,9 +349,12 @@ def open_model(path: PathLike) -> Method:
             method = make_method(header.meta["method"], header.meta["settings"])
         except TailwiseError as error:
             raise TailwiseError(f"{path}: this tailwise cannot open the model. {error}") from None
+        if [stage.name for stage in method._plan()] != list(parts):
+            raise ValueError("its stages are not the method's")
         method.n_features_in_ = header.common["features"]
         method.label_counts_ = header.common["label_counts"]
+        method._vector_target = header.common.get("vector_target", False)
         method.weighting_ = Weighting(header.common["weighting"], header.common["idf"])
         method.schema_ = Schema(**header.common["schema"])
-    method.parts_ = parts
+    method.parts_ = dict(parts)
     return method

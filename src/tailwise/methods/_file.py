@@ -28,20 +28,20 @@ class StoredParts(Sequence[Group]):
 
     def __init__(self, stores: Sequence[Store], stage: str, count: int) -> None:
         owners = {name: store for store in stores for name in store.groups}
-        self._places = []
+        self.places = []
         for index in range(count):
             name = f"{stage}/{index}"
             if name not in owners:
                 raise file_error(stores[-1].path, f"part {index} of stage {stage!r} is missing.")
-            self._places.append((owners[name], name))
+            self.places.append((owners[name], name))
 
     def __len__(self) -> int:
-        return len(self._places)
+        return len(self.places)
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, slice):
-            return [store.read(name) for store, name in self._places[index]]
-        store, name = self._places[index]
+            return [store.read(name) for store, name in self.places[index]]
+        store, name = self.places[index]
         return store.read(name)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -58,14 +58,14 @@ def write_parts(
             store.add(f"{stage}/{index}", part)
 
 
-def read_parts(paths: Sequence[PathLike], kind: str) -> tuple[Header, dict[str, Sequence[Group]]]:
+def read_parts(paths: Sequence[PathLike], kind: str) -> tuple[Header, dict[str, StoredParts]]:
     """Open a model, or all shards of its first stages, with the latest stage's shards last."""
     stores = [Store(path, kind) for path in paths]
     last = stores[-1]
     with last.reporting_damage():
         counts = last.meta["stages"]
         parts = {stage: StoredParts(stores, stage, counts[stage]) for stage in counts}
-        return Header(last.meta, last.read(_COMMON)), dict(parts)
+        return Header(last.meta, last.read(_COMMON)), parts
 
 
 def each_part(parts: dict[str, Sequence[Group]]) -> Iterator[tuple[str, int, Group]]:
@@ -74,7 +74,17 @@ def each_part(parts: dict[str, Sequence[Group]]) -> Iterator[tuple[str, int, Gro
             yield stage, index, part
 
 
-def merge_shards(shards: Sequence[PathLike], model: PathLike) -> None:
-    """Join the shards of every stage into a model, one part in memory at a time."""
+def merge_shards(
+    shards: Sequence[PathLike], model: PathLike, settings: dict[str, Any] | None = None
+) -> None:
+    """Join the shards of every stage into a model, one part in memory at a time.
+
+    `settings` are those that the model should carry though they had no bearing on its parts.
+    """
     header, parts = read_parts(shards, "shard")
-    write_parts(model, "model", header, each_part(parts))
+    header.meta["settings"] |= settings or {}
+    with write_store(model, "model", header.meta) as store:
+        store.add(_COMMON, header.common)
+        for of_stage in parts.values():
+            for shard, name in of_stage.places:
+                store.copy(shard, name)

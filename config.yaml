@@ -1,0 +1,163 @@
+# Every setting of the workflow, with its default. Override any of them in a file of your own
+# (--configfile mine.yaml) or on the command line (--config 'seeds=[0]'). Unknown keys are refused.
+
+# ---- What to run ----
+
+# Names from the catalogue (docs/datasets.md) or from `data` below. Without a target, naming any
+# data set here, or giving one a `train` file, runs on those in place of the demo.
+datasets: []
+# The folder of such a run: results/<name>/.
+name: study
+methods: [tail, br, centroid, pooled]
+# A method whose result does not depend on the seed is fitted once.
+seeds: [0, 1, 2]
+# Any of the following; `paper` runs them all.
+#   tuned             BR with its C chosen on validation rows
+#   rules             the PSP, macro-F and coverage rules, on methods that give probabilities
+#   ablations         TAIL's Tables 4 and 5, and pooled without each kind of feature
+#   sweeps            TAIL over the values in `sweeps`
+#   head-labels       Figure 2: TAIL's features on a sample of head labels
+#   tail-sizes        Figure 3: other cuts between head and tail
+#   splits            the Extreme Classification Repository's ten splits
+#   row-shares        TAIL on a quarter and a half of the rows, to see how its cost grows
+#   propensity-sweep  PSP@k under other propensities
+#   missing-labels    training and evaluation with labels removed at random
+experiments: [tuned, rules]
+
+# ---- Your data, methods and predictions (docs/own-data.md, docs/own-method.md) ----
+
+# Settings of each data set. A name with a `train` file is your own data:
+#   mine:
+#     train: train.csv       # docs/formats.md lists the formats
+#     test: test.csv         # without it, `test_share` of the rows is held out, by `split_seed`
+#     options: {}            # reader options, where the format leaves something open
+#     title: My tickets
+#     features: tfidf        # raw, unit or tfidf; by default tfidf for raw text, else unit
+#     tail_fraction: 0.5     # by default 0.1 under 1,000 labels, else 0.5
+#     propensities: {a: 0.55, b: 1.5}   # or a fitted model or a file: docs/propensities.md
+# Any data set may have its own `settings` and `seeds`, and narrow `methods` and `experiments`.
+data: {}
+
+# Settings of the methods (docs/methods/), such as `tail: {gamma: 0.2}`. Give a list to have the
+# value chosen on a validation part of the training rows.
+settings: {}
+
+# Scikit-learn style classes, which join every table and figure:
+#   plt: {class: tailwise.examples.PLT, settings: {arity: 2}}
+plugins: {}
+
+# Score files from other tools, by data set, which join them too:
+#   bonsai: {files: {eurlex: scores.txt}, probabilities: false}
+predictions: {}
+
+# Further runs of a method with other settings, by the name that the tables give them:
+#   logistic: {br: {loss: logistic}}
+variants: {}
+
+# ---- Where data comes from ----
+
+# A folder laid out <data set>/<file>, tried before the network. By default $TAILWISE_DATA.
+mirror: null
+# Web servers laid out the same way, used in place of the catalogue's pinned addresses.
+addresses: []
+
+# ---- Evaluation ----
+
+ks: [1, 3, 5]
+# The β of macro-Fβ.
+beta: 1
+# How many labels of each row a stored ranking keeps.
+depth: 100
+
+# ---- The experiments ----
+
+tuned:
+  br: {C: [1, 0.3, 0.1, 0.03, 3], choose_on: tail}
+ablations:
+  instance-only: {tail: {neighbours: 0}}
+  label-only: {tail: {distances: false}}
+  without-geometry: {pooled: {geometry: false}}
+  without-linear: {pooled: {linear: false}}
+  without-head-labels: {pooled: {head_labels: false}}
+  without-reweighting: {pooled: {reweight: false}}
+sweeps:
+  gamma: [0.02, 0.05, 0.1, 0.3]
+  neighbours: [1, 3, 5, 10]
+  negatives: [1, 10, 100, 300]
+# How many head labels Figure 2 samples.
+head_sample: 24
+tail_sizes:
+  fractions: [0.1, 0.2, 0.3, 0.4]
+  methods: [tail, leml, fastxml, sleec]
+# The methods that run on the ten splits, with the first seed. Tuned BR joins them.
+split_methods: [tail, br, pooled]
+# The bias-controlled experiment, which runs on every data set of ratings (docs/propensities.md).
+controlled:
+  repeats: 25
+  # Fit the curves to 1/p (`inverse`) or to ln p (`log`).
+  fit_target: inverse
+  # Estimate propensities from the test users too, to see what such a leak would do.
+  leak_test_users: false
+  # Leave out test users who liked none of their random items.
+  drop_empty_users: false
+  # The size of `simulated-ratings`.
+  simulated: {users: 15400, items: 1000}
+  # Settings of the learner: penalty (a list), step, batch, epochs, patience.
+  learner: {}
+missing_labels:
+  repeats: 3
+  learner: {}
+
+# ---- Jobs ----
+
+# Shards of each stage of a fit: a number, or `auto` for about `shard_seconds` of CPU time each.
+shards: auto
+shard_seconds: 300
+# Threads of each fitting and ranking job: a number, or `auto` for 1 to 8, by the job's cost.
+threads: auto
+
+# ---- The two built-in runs ----
+
+# Each changes the defaults above, and gives way to your overrides.
+presets:
+  demo:
+    datasets: [synthetic, simulated-ratings]
+    methods: &every_method
+      [tail, br, fastxml, pfastrexml, leml, sleec, coh, dismec, pdsparse, reml, centroid, pooled]
+    seeds: [0]
+    experiments:
+      [tuned, rules, ablations, sweeps, head-labels, tail-sizes, propensity-sweep, missing-labels]
+    sweeps: {gamma: [0.1, 0.3], neighbours: [2, 5], negatives: [10, 100]}
+    settings:
+      fastxml: {trees: 10, C: 1}
+      pfastrexml: {trees: 10, C: 1, alpha: 0.9}
+    head_sample: 8
+    tail_sizes: {fractions: [0.1, 0.4]}
+    controlled: {repeats: 3, simulated: {users: 3000, items: 100}}
+    missing_labels: {repeats: 2, learner: {epochs: 3}}
+  paper:
+    # Yahoo! R3 and Amazon-670K join these when the mirror holds them.
+    datasets: [bibtex, delicious, eurlex, wiki10, coat, simulated-ratings]
+    methods: *every_method
+    experiments:
+      - tuned
+      - rules
+      - ablations
+      - sweeps
+      - head-labels
+      - tail-sizes
+      - splits
+      - row-shares
+      - propensity-sweep
+      - missing-labels
+    # The larger sets run less.
+    data:
+      eurlex: {experiments: [tuned, rules, ablations, tail-sizes, propensity-sweep]}
+      wiki10: {experiments: [rules, tail-sizes], seeds: [0]}
+      cve: {experiments: [tuned, rules], seeds: [0]}
+      citeulike-t: {experiments: [rules], seeds: [0]}
+      amazon-670k:
+        experiments: []
+        seeds: [0]
+        methods: [pfastrexml]
+        settings: {pfastrexml: {C: 1, alpha: 0.8}}

@@ -1,0 +1,69 @@
+"""The `tailwise` command. Each subcommand is a module with `add_arguments` and `execute`."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import re
+import sys
+from collections.abc import Container, Sequence
+
+from tailwise import __version__
+from tailwise.errors import TailwiseError, describe
+
+_COMMANDS = {
+    "run": "Run the workflow in the current folder.",
+    "init": "Write a starter config.",
+    "inspect": "Show what a data file holds.",
+    "fit": "Fit a method and save the model.",
+    "predict": "Write each row's best labels.",
+    "evaluate": "Compute every metric of a file of scores.",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        return _dispatch(list(sys.argv[1:] if argv is None else argv))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exiting would complain.
+        return 141
+    except (TailwiseError, OSError, MemoryError) as error:
+        print(f"error: {describe(error)}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _dispatch(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        "tailwise", description="The rare labels of extreme multi-label classification."
+    )
+    parser.add_argument("--version", action="version", version=f"tailwise {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parsers = {
+        name: commands.add_parser(name, help=text, description=text)
+        for name, text in _COMMANDS.items()
+    }
+    if not words or words[0] not in _COMMANDS:
+        parser.parse_args(words[:1] or ["--help"])  # Exits.
+    name, *words = words
+    command = importlib.import_module(f"{__name__}.{name}")
+    if name == "run":  # Snakemake parses these arguments.
+        return int(command.execute(words))
+    command.add_arguments(parsers[name])
+    arguments = parsers[name].parse_args(words)
+    try:
+        command.execute(arguments)
+    except TailwiseError as error:
+        raise TailwiseError(_naming_flags(str(error), vars(arguments))) from None
+    return 0
+
+
+def _naming_flags(message: str, options: Container[str]) -> str:
+    """The library's messages name an option as `label_column`; here it is --label-column."""
+
+    def flag(option: re.Match[str]) -> str:
+        return f"--{option[1].replace('_', '-')}" if option[1] in options else option[0]
+
+    return re.sub(r"`(\w+)`", flag, message)

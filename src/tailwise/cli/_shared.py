@@ -1,0 +1,69 @@
+"""Flags and checks that several commands have."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tailwise.data.read import OPTIONS
+from tailwise.errors import file_error
+
+
+def add_reader_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("reader options", "Needed only where an error asks for one.")
+    for name, option in OPTIONS.items():
+        flag = f"--{name.replace('_', '-')}"
+        group.add_argument(flag, type=option.type, choices=option.choices, help=option.help)
+
+
+def reader_options(arguments: Namespace) -> dict[str, Any]:
+    return {name: value for name in OPTIONS if (value := getattr(arguments, name)) is not None}
+
+
+def add_tail_fraction(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--tail-fraction",
+        type=float,
+        metavar="F",
+        help="The share of labels in the tail (default: 0.1 under 1,000 labels, else 0.5).",
+    )
+
+
+def add_threads(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--threads", type=int, default=-1, metavar="N", help="Threads to use (default: all cores)."
+    )
+
+
+def check_output(path: str, inputs: Iterable[str | None]) -> None:
+    """Refuse, before any work, an output that cannot be written or would replace an input."""
+    output = Path(path)
+    if output.is_dir():
+        raise file_error(path, "is a folder; name a file.")
+    if output.is_file() and any(
+        each and Path(each).exists() and output.samefile(each) for each in inputs
+    ):
+        raise file_error(path, "is also an input, which writing it would destroy.")
+    folder = next(parent for parent in output.absolute().parents if parent.exists())
+    if not output.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise file_error(path, f"cannot be written, as {folder} is not a writable folder.")
+
+
+def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(values, indent=1))
+        return
+    width = max(map(len, values))
+    for name, value in values.items():
+        text = f"{value:,.6g}" if isinstance(value, float) else value
+        text = ", ".join(map(str, value)) if isinstance(value, list) else text
+        print(f"{name:<{width}}  {text}")
+
+
+def note(text: str) -> None:
+    print(text, file=sys.stderr)

@@ -1,0 +1,92 @@
+"""`tailwise fit`: fit a method and save the model."""
+
+from __future__ import annotations
+
+import tempfile
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from tailwise.cli import _shared
+from tailwise.data.read import read_training
+from tailwise.data.weighting import WEIGHTINGS, default_weighting
+from tailwise.errors import TailwiseError, file_error
+from tailwise.methods._base import open_model
+from tailwise.methods._file import merge_shards
+from tailwise.methods._registry import make_method, method_names
+from tailwise.pipeline.config import parse_value
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("method", metavar="METHOD", help=f"One of {', '.join(method_names())}.")
+    parser.add_argument("--train", required=True, metavar="FILE", help="The training rows.")
+    parser.add_argument("--train-labels", metavar="FILE", help="Their labels, if they are apart.")
+    parser.add_argument("--model", required=True, metavar="PATH", help="The file to write.")
+    _shared.add_tail_fraction(parser)
+    parser.add_argument(
+        "--features",
+        choices=WEIGHTINGS,
+        help="The feature weighting (default: the method's own recipe if it has one, else tfidf "
+        "for raw text and unit for the rest).",
+    )
+    _shared.add_threads(parser)
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="The seed (default: 0).")
+    parser.add_argument(
+        "--set",
+        action="extend",
+        nargs="+",
+        default=[],
+        metavar="KEY=VALUE",
+        help="A setting of the method. Of several values, as in C=0.1,1, validation chooses one.",
+    )
+    parser.add_argument("--quiet", action="store_true", help="Show no progress.")
+    _shared.add_reader_options(parser)
+
+
+def execute(arguments: Namespace) -> None:
+    flags = {
+        "tail_fraction": arguments.tail_fraction,
+        "features": arguments.features,
+        "n_jobs": arguments.threads,
+        "random_state": arguments.seed,
+        "verbose": not arguments.quiet,
+    }
+    settings = {key: value for key, value in flags.items() if value is not None}
+    settings |= dict(map(_setting, arguments.set))
+    method = make_method(arguments.method, settings)
+    _shared.check_output(arguments.model, [arguments.train, arguments.train_labels])
+    options = _shared.reader_options(arguments)
+    train, schema = read_training(arguments.train, arguments.train_labels, **options)
+    if "features" not in settings and not method._own_features:
+        method.features = default_weighting(text=schema.text)
+    try:
+        rows = method._begin(train.X, train.Y, schema)
+    except TailwiseError as error:
+        raise file_error(arguments.train, str(error)) from None
+
+    # As in the workflow, parts go to disk as they finish, so the model need not fit in memory.
+    folder = Path(arguments.model).absolute().parent
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".tailwise-", dir=folder) as scratch:
+        shards: list[Path] = []
+        for stage in method._plan():
+            method._fit_shard(stage.name, rows, 0, 1, shards, shard := Path(scratch, stage.name))
+            shards.append(shard)
+        merge_shards(shards, arguments.model)
+    if not arguments.quiet:
+        model = open_model(arguments.model)
+        chosen = "".join(
+            f" Validation chose {key}={value}." for key, value in model.chosen_.items()
+        )
+        _shared.note(
+            f"Wrote {arguments.model}: {model._title} on {len(rows):,} rows with {model.features} "
+            f"features; {len(model.tail_labels_):,} of {rows.Y.shape[1]:,} labels are tail.{chosen}"
+        )
+
+
+def _setting(text: str) -> tuple[str, Any]:
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise TailwiseError(f"--set takes KEY=VALUE, not {text!r}.")
+    values = [parse_value(each.strip()) for each in value.strip("[]").split(",")]
+    return key.strip(), values if len(values) > 1 else values[0]

@@ -1,0 +1,60 @@
+"""`tailwise init`: write a starter config."""
+
+from __future__ import annotations
+
+import json
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from tailwise._files import write_text
+from tailwise.errors import TailwiseError, file_error
+
+CONFIG = "tailwise.yaml"
+
+_STARTER = """\
+# `tailwise run` reads this file. `tailwise init --defaults` prints every setting.
+
+# Your data: XC or LibSVM text, ARFF, .npz, .mat, or CSV, TSV or JSON Lines with raw text.
+# Without a test file, a fifth of the rows is held out. Without any data, the demo runs.
+{data}
+
+methods: [tail, br, centroid, pooled]
+seeds: [0]
+
+# Your method: a scikit-learn style class, installed or in this folder.
+# plugins:
+#   ridge: {{class: sklearn.linear_model.RidgeClassifier, settings: {{alpha: 1.0}}}}
+
+# Your predictions for the test rows, from any tool.
+# predictions:
+#   my-tool: {{files: {{mine: scores.txt}}}}
+"""
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("path", nargs="?", default=CONFIG, help=f"Default: {CONFIG}.")
+    parser.add_argument("--train", metavar="FILE", help="Your training file.")
+    parser.add_argument("--test", metavar="FILE", help="Your test file.")
+    parser.add_argument(
+        "--defaults", action="store_true", help="Print every setting and its default instead."
+    )
+
+
+def execute(arguments: Namespace) -> None:
+    if arguments.defaults:
+        from tailwise.cli.run import workflow_root
+
+        print((workflow_root() / "config.yaml").read_text(encoding="utf-8"), end="")
+        return
+    if arguments.test and not arguments.train:
+        raise TailwiseError("--test needs --train.")
+    path = Path(arguments.path, CONFIG) if Path(arguments.path).is_dir() else Path(arguments.path)
+    if path.exists():
+        raise file_error(path, "already exists, and was left as it is.")
+    files = {key: getattr(arguments, key) for key in ("train", "test") if getattr(arguments, key)}
+    lines = ["data:", "  mine:"]
+    for key, file in (files or {"train": "train.csv", "test": "test.csv"}).items():
+        lines.append(f"    {key}: {json.dumps(file, ensure_ascii=False)}")
+    write_text(path, _STARTER.format(data="\n".join(x if files else f"# {x}" for x in lines)))
+    flag = "" if path == Path(CONFIG) else f" --configfile {path}"
+    print(f"Wrote {path}. Edit it, then start with: tailwise run{flag}")

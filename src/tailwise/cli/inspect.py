@@ -1,0 +1,29 @@
+"""`tailwise inspect`: what a data file holds."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from tailwise.cli import _shared
+from tailwise.data.audit import audit, inspect_file
+from tailwise.data.read import read_dataset
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("--train-labels", metavar="FILE", help="Its labels, if they are apart.")
+    parser.add_argument("--test", metavar="FILE", help="A test file to audit it against.")
+    parser.add_argument("--test-labels", metavar="FILE", help="The test labels, if they are apart.")
+    _shared.add_tail_fraction(parser)
+    parser.add_argument("--json", action="store_true", help="Print JSON.")
+    _shared.add_reader_options(parser)
+
+
+def execute(arguments: Namespace) -> None:
+    options = _shared.reader_options(arguments)
+    fraction = arguments.tail_fraction
+    found = inspect_file(arguments.file, arguments.train_labels, tail_fraction=fraction, **options)
+    if arguments.test:
+        labels = {"train_labels": arguments.train_labels, "test_labels": arguments.test_labels}
+        found |= audit(read_dataset(arguments.file, arguments.test, **labels, **options), fraction)
+    _shared.print_values(found, as_json=arguments.json)

@@ -1,0 +1,65 @@
+"""A worked example of plugging in a method: copy it to start your own (docs/own-method.md)."""
+
+from __future__ import annotations
+
+import tempfile
+from typing import Any, Self
+
+import numpy as np
+from napkinxc import models  # Install tailwise's `plt` extra.
+from scipy import sparse
+from sklearn.base import BaseEstimator
+
+
+class PLT(BaseEstimator):
+    """napkinXC's probabilistic label tree, with its own defaults."""
+
+    #: The scores are probabilities, so the prediction rules apply to them.
+    probabilities = True
+
+    def __init__(
+        self,
+        arity: int = 2,
+        max_leaves: int = 100,
+        C: float = 10,
+        random_state: int = 0,
+        n_jobs: int = 1,
+    ) -> None:
+        self.arity = arity
+        self.max_leaves = max_leaves
+        self.C = C
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, Y: Any) -> Self:
+        self.n_labels_ = Y.shape[1]
+        self.folder_ = tempfile.TemporaryDirectory()
+        self.tree_ = models.PLT(
+            self.folder_.name,
+            arity=self.arity,
+            max_leaves=self.max_leaves,
+            liblinear_c=self.C,
+            seed=self.random_state,
+            threads=self.n_jobs,
+        )
+        self.tree_.fit(sparse.csr_matrix(X), sparse.csr_matrix(Y, dtype=np.float32))
+        return self
+
+    def top_scores(self, X: Any, k: int, labels: np.ndarray) -> sparse.csr_array:
+        """A sparse rows × labels matrix with the scores of each row's `k` best of `labels`."""
+        X, wanted = sparse.csr_matrix(X), np.isin(np.arange(self.n_labels_), labels)
+        scores = sparse.lil_array((X.shape[0], self.n_labels_), dtype=np.float32)
+        for row in range(X.shape[0]):
+            # The tree yields labels best first, so search deeper until k of them are wanted.
+            # (Its `labels_weights` could steer the search instead, but crash napkinXC 0.7.2.)
+            depth = 2 * k * self.n_labels_ // len(labels)
+            while True:
+                best = self.tree_.predict_proba(X[row], top_k=depth)[0]
+                kept = [pair for pair in best if wanted[pair[0]]][:k]
+                if len(kept) == k or len(best) < depth:
+                    break
+                depth *= 4
+            for label, probability in sorted(kept):
+                scores.rows[row].append(label)
+                scores.data[row].append(probability)
+        return scores.tocsr()

@@ -1,0 +1,125 @@
+"""A user's own method: any scikit-learn style class, named by its import path."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise._blocks import row_slices
+from tailwise.data.dataset import Rows
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.ranking import Ranking, rank_scores
+
+_SCORERS = ("top_scores", "predict_proba", "decision_function")
+#: The most cells of a dense label matrix, for a class that takes no sparse one.
+_MOST_DENSE_LABELS = 1 << 28
+
+
+class Plugin:
+    """A class and its settings, checked by making one instance."""
+
+    def __init__(self, path: str, settings: Mapping[str, Any]) -> None:
+        self.path, self.settings = path, dict(settings)
+        self._class = _import(path)
+        self._arguments = inspect.signature(self._class).parameters
+        if not any(each.kind is each.VAR_KEYWORD for each in self._arguments.values()):
+            for key in settings.keys() - self._arguments.keys():
+                raise unknown_name(f"{path} setting", key, self._arguments)
+        example = self._make(seed=0, threads=1)
+        self._scorer = next((name for name in _SCORERS if hasattr(example, name)), "")
+        if not (self._scorer and hasattr(example, "fit")):
+            raise TailwiseError(f"{path} needs `fit(X, Y)` and one of {', '.join(_SCORERS)}.")
+        self.seeded = "random_state" in self._arguments and "random_state" not in settings
+        declared = getattr(example, "probabilities", self._scorer == "predict_proba")
+        self.probabilities = declared is True
+
+    def fit(self, train: Rows, seed: int | None, threads: int) -> Any:
+        """A fitted instance. It gets copies in the classic SciPy type, which any library takes."""
+        X = sparse.csr_matrix(train.X, copy=True)
+        Y = sparse.csr_matrix(train.Y, dtype=np.int32, copy=True)
+        estimator = self._make(seed, threads)
+        # Most of scikit-learn's own classifiers refuse sparse labels, and some misread them.
+        theirs = estimator.fit.__module__.startswith("sklearn.")
+        dense = theirs and Y.shape[0] * Y.shape[1] <= _MOST_DENSE_LABELS
+        estimator.fit(X, Y.astype(np.int8).toarray() if dense else Y)
+        return estimator
+
+    def rank(
+        self, estimator: Any, test: Rows, label_sets: Mapping[str, np.ndarray], depth: int
+    ) -> dict[str, Ranking]:
+        """Rank the test rows a block at a time. The estimator never sees their labels."""
+        n_labels, score = test.Y.shape[1], getattr(estimator, self._scorer)
+        by_set = self._scorer == "top_scores"
+        blocks: dict[str, list[Ranking]] = {name: [] for name in label_sets}
+        for rows in row_slices(len(test), depth if by_set else n_labels):
+            X = sparse.csr_matrix(test.X[rows], copy=True)
+            scores = None if by_set else self._matrix(estimator, score(X), X.shape[0], n_labels)
+            for name, labels in label_sets.items():
+                if by_set:
+                    scores = self._matrix(estimator, score(X, depth, labels), X.shape[0], n_labels)
+                blocks[name].append(rank_scores(scores, depth, labels))
+        return {
+            name: Ranking(
+                np.vstack([block.labels for block in ranked]),
+                np.vstack([block.scores for block in ranked]),
+                ranked[0].label_set,
+                self.probabilities,
+            )
+            for name, ranked in blocks.items()
+        }
+
+    def _make(self, seed: int | None, threads: int) -> Any:
+        offered = {"random_state": seed, "n_jobs": threads}
+        taken = {key: value for key, value in offered.items() if key in self._arguments}
+        try:
+            return self._class(**taken | {k: _nested(v) for k, v in self.settings.items()})
+        except Exception as error:
+            raise TailwiseError(f"{self.path} cannot be made with its settings: {error}") from None
+
+    def _matrix(self, estimator: Any, scores: Any, n_rows: int, n_labels: int) -> Any:
+        if isinstance(scores, list) and getattr(scores[0], "ndim", 0) == 2:
+            # Multi-output classifiers give a rows × classes array for each label.
+            pairs = zip(scores, estimator.classes_, strict=True)
+            scores = np.column_stack([each @ (np.asarray(classes) == 1) for each, classes in pairs])
+        if (shape := np.shape(scores)) != (n_rows, n_labels):
+            raise TailwiseError(
+                f"{self.path}.{self._scorer} gave scores of shape {shape} for {n_rows} rows and "
+                f"{n_labels} labels."
+            )
+        return scores
+
+
+def _nested(value: Any) -> Any:
+    """A setting of the form `{class: …, settings: …}` is an instance, such as a base estimator."""
+    if isinstance(value, Mapping) and "class" in value:
+        settings = {key: _nested(each) for key, each in value.get("settings", {}).items()}
+        return _import(value["class"])(**settings)
+    return value
+
+
+def module_of(path: str) -> str:
+    """The module in which a class is defined, wherever `path` found it."""
+    return str(_import(path).__module__)
+
+
+def _import(path: str) -> Any:
+    module, _, name = path.replace(":", ".").rpartition(".")
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+    try:
+        found = getattr(importlib.import_module(module), name)
+    except Exception as error:
+        raise TailwiseError(
+            f"Cannot import {path}: {error}. Write it as module.Class, where the module is "
+            "installed or lies in the current folder."
+        ) from None
+    if not callable(found):
+        raise TailwiseError(f"{path} is not a class.")
+    return found

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from scipy import sparse
+from sklearn.feature_extraction.text import TfidfTransformer
+
+from tailwise import TailwiseError
+from tailwise.data.dataset import as_features, as_labels
+from tailwise.data.split import split_labels
+from tailwise.data.weighting import Weighting
+from tests.support import real_data, toy_data
+
+
+def test_the_tail_drops_unseen_labels_and_breaks_ties_by_id():
+    split = split_labels(np.array([2, 0, 9, 2, 1, 2]), 0.4)
+    assert (split.head.tolist(), split.tail.tolist()) == ([0, 2, 3], [4, 5])
+    assert (split.count_at_cut, split.tied_at_cut) == (2, 3)
+
+
+def test_the_ties_at_wiki10s_cut():
+    counts = np.loadtxt(real_data("labels-only/wiki10/train_label_counts.txt"), dtype=int)
+    assert split_labels(counts).tied_at_cut == 9919
+
+
+def test_tfidf_is_scikit_learns_and_is_fitted_on_training_rows():
+    data = toy_data()
+    expected = TfidfTransformer().fit(data.train.X).transform(data.test.X).toarray()
+    found = Weighting.fit("tfidf", data.train.X).apply(data.test.X)
+    np.testing.assert_allclose(found.toarray(), expected, atol=1e-6)
+
+
+def test_log_tfidf_by_hand():
+    X = as_features([[3, 1, 1], [0, 1, 0], [0, 1, 2], [0, 1, 0]])
+    first = np.array([(1 + np.log(3)) * np.log(4), 0, np.log(2)])
+    found = Weighting.fit("log-tfidf", X).apply(X).toarray()
+    np.testing.assert_allclose(found[:2], [first / np.linalg.norm(first), [0, 0, 0]], rtol=1e-6)
+
+
+def test_bad_matrices_are_refused_with_the_place():
+    with pytest.raises(TailwiseError, match="row 1, column 0"):
+        as_features([[0, 1], [np.inf, 0]])
+    with pytest.raises(TailwiseError, match="row 0, column 1 is -1"):
+        as_labels([[1, -1]])
+    with pytest.raises(TailwiseError, match="not a valid sparse matrix"):
+        as_features(sparse.csr_array(([1.0], [7], [0, 1]), (1, 3)))

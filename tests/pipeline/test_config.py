@@ -1,0 +1,109 @@
+import re
+
+import pytest
+
+from tailwise import TailwiseError
+from tailwise.cli.run import workflow_root
+from tailwise.pipeline.config import checked, read_schema, read_yaml
+from tailwise.pipeline.study import load_studies
+
+ROOT = workflow_root()
+TEXT = """\
+data:
+  007:
+    train: données.csv
+    title: no
+    tail_fraction: 5e-1
+seeds: [0, 010]
+"""
+MEANT = {
+    "data": {"007": {"train": "données.csv", "title": "no", "tail_fraction": 0.5}},
+    "seeds": [0, 10],
+}
+
+
+@pytest.fixture(autouse=True)
+def no_mirror(monkeypatch):
+    monkeypatch.delenv("TAILWISE_DATA", raising=False)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \t\n", "\n\n# note\n"])
+def test_a_config_means_the_same_however_it_was_saved(tmp_path, encoding, line_end):
+    (tmp_path / "c.yaml").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
+    assert checked(read_yaml(tmp_path / "c.yaml"), read_schema(ROOT)) == MEANT
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("seeds: [0]\nseeds: [1]\n", "line 2: not valid YAML: the key 'seeds' is given twice"),
+        ("data:\n\tmine: {}\n", "line 2: .*Indent with spaces"),
+        ('mirror: "C:\\Users\\data"\n', "line 1: .*single quotes"),
+        ("- tail\n", "line 1: must hold lines of the form"),
+        ("a: !!python/object/apply:os.getcwd []\n", "line 1: not valid YAML"),
+        ("\0\1", "not a YAML text file"),
+    ],
+)
+def test_bad_yaml_names_the_line_and_the_cause(tmp_path, text, message):
+    (tmp_path / "c.yaml").write_text(text)
+    with pytest.raises(TailwiseError, match=f"c.yaml.*{message}"):
+        read_yaml(tmp_path / "c.yaml")
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"seed": 1}, "'seed'. Did you mean 'seeds'?"),
+        (
+            {"data": {"cve": {"feature": "raw"}}},
+            "under data.cve: 'feature'. Did you mean 'features'?",
+        ),
+        ({"datasets": ["bibtx"]}, "Unknown data set 'bibtx'. Did you mean 'bibtex'?"),
+        ({"methods": ["br", "tial"]}, "Unknown method 'tial'"),
+        ({"experiments": ["sweep"]}, "Did you mean 'sweeps'?"),
+        ({"settings": {"tail": {"gama": 1}}}, "Unknown tail setting 'gama'"),
+        ({"settings": {"br": {"C": "-1"}}}, "br: C must be a number above 0, not -1"),
+        ({"settings": {"br": {"random_state": 1}}}, "with the config key seeds"),
+        ({"sweeps": {"gamma": ["much"]}}, "gamma must be a number"),
+        ({"shards": "many"}, "shards: 'many' is not auto, or a whole number"),
+        ({"data": {"../x": {"train": "a"}}}, "is not a name"),
+        ({"data": {"mine": {"test": "a"}}}, "has `test` but no `train`"),
+        ({"data": {"mine": {"train": "a", "options": {"formt": "xc"}}}}, "Did you mean 'format'?"),
+        ({"name": "reference"}, "results/reference is taken"),
+        ({"depth": 3}, "depth must be at least"),
+        ({"plugins": {"br": {"class": "a.B"}}}, "'br' is taken"),
+        ({"plugins": {"x": {"class": "absent.Class"}}}, "Cannot import absent.Class"),
+        ({"plugins": {"x": {"class": "fractions.Fraction"}}}, "needs `fit(X, Y)`"),
+        ({"predictions": {"x": {"files": {"synthetic": "absent"}}}}, "absent: no such file"),
+    ],
+)
+def test_a_bad_setting_is_refused_with_the_valid_ones(overrides, message):
+    with pytest.raises(TailwiseError, match=re.escape(message)):
+        load_studies(ROOT, overrides)
+
+
+def test_the_default_target_is_the_demo_until_data_is_named():
+    assert load_studies(ROOT, {"methods": "br"})["default"].name == "demo"
+    study = load_studies(ROOT, {"data": {"mine": {"train": "a.txt"}}})["default"]
+    assert (study.name, list(study.datasets)) == ("study", ["mine"])
+
+
+def test_a_supplied_set_joins_the_paper_only_if_the_mirror_holds_it(tmp_path):
+    assert "yahoo-r3" in [spec.name for spec in load_studies(ROOT, {})["paper"].left_out]
+    (tmp_path / "yahoo-r3").mkdir()
+    (tmp_path / "yahoo-r3" / "ydata-ymusic-rating-study-v1_0-train.txt").touch()
+    assert "yahoo-r3" in load_studies(ROOT, {"mirror": str(tmp_path)})["paper"].datasets
+
+
+def test_propensity_constants_are_never_guessed_from_a_name():
+    overrides = {
+        "data": {"amazon-mine": {"train": "a"}},
+        "datasets": ["amazon-mine", "amazon-670k"],
+    }
+    specs = load_studies(ROOT, overrides)["default"].datasets.values()
+    assert [(s.propensities["a"], s.propensities["b"]) for s in specs] == [(0.55, 1.5), (0.6, 2.6)]
+
+
+def test_the_schema_and_the_defaults_have_the_same_keys():
+    assert read_yaml(ROOT / "config.yaml").keys() == read_schema(ROOT)["properties"].keys()

@@ -1,0 +1,63 @@
+import copy
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
+from sklearn.utils.estimator_checks import check_estimator
+
+import tailwise
+from tailwise.estimators import estimator_class
+from tailwise.methods._registry import method_names
+from tailwise.selection import validation_split
+from tests.support import toy_data
+
+DATA = toy_data()
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize("name", method_names())
+def test_scikit_learns_checks(name):
+    estimator = estimator_class(name)()
+    assert getattr(tailwise, type(estimator).__name__) is type(estimator)
+    # One value of each setting: the checks fit dozens of times.
+    check_estimator(estimator.set_params(**{key: x[0] for key, x in estimator._grid.items()}))
+
+
+def test_every_public_name_exists():
+    assert all(callable(getattr(tailwise, name)) for name in tailwise.__all__)
+
+
+def test_the_tail_scorer_is_precision_within_the_tail():
+    pipeline = make_pipeline(Normalizer(), tailwise.Centroid(tail_fraction=0.4))
+    tail = pipeline.fit(DATA.train.X, DATA.train.Y)[-1].tail_labels_
+    best = np.argsort(-pipeline.decision_function(DATA.test.X)[:, tail], axis=1, kind="stable")[
+        :, :2
+    ]
+    expected = np.take_along_axis(DATA.test.Y.toarray()[:, tail], best, axis=1).mean()
+    assert tailwise.tail_scorer(2)(pipeline, DATA.test.X, DATA.test.Y) == pytest.approx(expected)
+
+
+def test_a_listed_setting_is_chosen_on_validation_rows():
+    train, validation = validation_split(DATA.train)
+    values = [1e-4, 1.0, 1e-3]
+
+    def score(C):
+        ranking = tailwise.BR(C=C).fit(train.X, train.Y).top_k(validation.X)
+        return sum(tailwise.evaluate(validation.Y, ranking)[f"P@{k}"] for k in (1, 3, 5))
+
+    model = tailwise.BR(C=values).fit(DATA.train.X, DATA.train.Y)
+    assert model.chosen_ == {"C": max(values, key=score)} == {"C": 1.0}
+    plain = tailwise.BR(C=1.0).fit(DATA.train.X, DATA.train.Y)
+    np.testing.assert_array_equal(*(each.decision_function(DATA.test.X) for each in (model, plain)))
+
+
+def test_a_loaded_model_can_be_copied_and_saved_over_its_own_file(tmp_path):
+    fitted = tailwise.Centroid().fit(DATA.train.X, DATA.train.Y)
+    fitted.save(tmp_path / "m")
+    loaded = tailwise.load_model(tmp_path / "m")
+    assert isinstance(loaded, BaseEstimator)
+    loaded.save(tmp_path / "m")
+    for model in (loaded, copy.deepcopy(loaded), tailwise.load_model(tmp_path / "m")):
+        assert (model.predict(DATA.test.X) != fitted.predict(DATA.test.X)).nnz == 0

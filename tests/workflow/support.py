@@ -1,0 +1,71 @@
+"""Start the workflow as a user would."""
+
+import csv
+import os
+import re
+import subprocess
+import sys
+from collections import Counter
+
+import numpy as np
+
+from tests.support import toy_data
+
+COMMAND = [sys.executable, "-m", "tailwise"]
+#: Names that break spreadsheets, pages, LaTeX and plots. The rarest labels get them.
+HOSTILE = ["=1+1", "<script>", "a_b & c", "$x$"]
+
+
+def environment(**more):
+    """The tests' own environment, without a mirror and with this Python first."""
+    kept = {key: value for key, value in os.environ.items() if not key.startswith("TAILWISE_")}
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])  # noqa: PTH120
+    return kept | {"PATH": path} | {key: str(value) for key, value in more.items()}
+
+
+def run(folder, *words, fails=False, **variables):
+    """`tailwise run` in `folder`. Returns all that it printed."""
+    done = subprocess.run(
+        [*COMMAND, "run", *words],
+        cwd=folder,
+        env=environment(**variables),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=900,
+    )
+    assert bool(done.returncode) == fails, done.stdout
+    return done.stdout
+
+
+def planned(folder, *words):
+    """How many jobs of each (rule, method) a run would start."""
+    text = run(folder, *words, "--dry-run", "--profile", "none", "--cores", "1")
+    jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", text, re.MULTILINE)
+    return Counter((rule, "".join(re.findall(r"method=([\w-]+)", body))) for rule, body in jobs)
+
+
+def read_csv(path):
+    with path.open(encoding="utf-8", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def write_text_data(folder):
+    """The toy data as train.csv and test.csv, with words and label names."""
+    data = toy_data()
+    names = [f"topic {label}" for label in range(data.train.Y.shape[1])]
+    names[-1 - len(HOSTILE) : -1] = HOSTILE
+    for part, rows in {"train": data.train, "test": data.test}.items():
+        with (folder / f"{part}.csv").open("w", encoding="utf-8", newline="") as stream:
+            writer = csv.writer(stream)
+            writer.writerow(["text", "labels"])
+            for counts, labels in zip(rows.X.toarray(), rows.Y.toarray(), strict=True):
+                words = np.repeat(np.arange(len(counts)), counts.astype(int))
+                text = " ".join(f"word{word}" for word in words)
+                writer.writerow([text, "|".join(names[at] for at in np.flatnonzero(labels))])
+
+
+def rankings(folder):
+    """The bytes of every ranking file of the study."""
+    root = folder / "results" / "study" / "rankings"
+    return {str(path.relative_to(root)): path.read_bytes() for path in root.rglob("*.ranking")}

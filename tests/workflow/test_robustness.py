@@ -1,0 +1,105 @@
+"""The rankings are the same however the work is shared out or interrupted."""
+
+import os
+import shlex
+import signal
+import subprocess
+import time
+
+import pytest
+
+from tests.workflow.support import COMMAND, environment, rankings, run
+
+pytestmark = pytest.mark.workflow
+CONFIG = ["datasets=[synthetic]", "methods=[tail]", "seeds=[0]", "experiments=[]"]
+RANK = ["results/study/work/synthetic/default/metrics.csv", "--config", *CONFIG]
+
+
+@pytest.fixture(scope="module")
+def expected(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("plain")
+    run(folder, *RANK)
+    assert len(rankings(folder)) == 1
+    return rankings(folder)
+
+
+def test_a_killed_run_resumes_without_redoing_finished_shards(tmp_path, expected):
+    words = [*RANK, "shards=3", "threads=2"]
+    process = subprocess.Popen(
+        [*COMMAND, "run", *words],
+        cwd=tmp_path,
+        env=environment(),
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+    )
+    # Once a tail shard has started, every head shard has finished.
+    while not list(tmp_path.glob("results/study/logs/*/*/tail/labels/*.log")):
+        assert process.poll() is None
+        time.sleep(0.02)
+    os.killpg(process.pid, signal.SIGSTOP)
+    assert "Another run is using" in run(tmp_path, *words, fails=True)
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("heads/*.shard")}
+    assert len(finished) == 3
+    assert not rankings(tmp_path)
+    half_written = next(iter(finished)).with_name(".0123.partial.shard")
+    half_written.write_bytes(b"PK")
+
+    run(tmp_path, *words)
+    assert {path: path.stat().st_mtime_ns for path in finished} == finished
+    assert not half_written.exists()
+    assert rankings(tmp_path) == expected
+
+
+def test_a_full_disk_fails_clearly_and_the_run_resumes(tmp_path, expected):
+    private = ["unshare", "--map-root-user", "--mount", "bash", "-ec"]
+    try:
+        subprocess.run([*private, f"mount -t tmpfs none {shlex.quote(str(tmp_path))}"], check=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("needs a private mount namespace for a small file system")
+    command, models = shlex.join([*COMMAND, "run", *RANK]), "results/study/models"
+    script = f"""
+        mkdir -p {models}; mount -t tmpfs -o size=16k none {models}
+        if {command} 2> first.log; then exit 1; fi
+        find {models} -type f > left-behind.txt
+        mount -o remount,size=64m {models}
+        {command} 2> second.log
+    """
+    subprocess.run([*private, script], cwd=tmp_path, env=environment(), check=True)
+    first = (tmp_path / "first.log").read_text()
+    assert ".model: No space left on device." in first
+    assert "Traceback" not in first
+    assert (tmp_path / "left-behind.txt").read_text() == ""
+    assert "fit_shard" not in (tmp_path / "second.log").read_text()
+    assert rankings(tmp_path) == expected
+
+
+def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(tmp_path, expected):
+    """A stand-in qsub records its arguments, fails the first ranking job, and runs the others."""
+    qsub = tmp_path / "bin" / "qsub"
+    qsub.parent.mkdir()
+    qsub.write_text(
+        """#!/bin/bash
+        script=${!#}; rule=$(basename "$script" | cut -d. -f2)
+        echo "$rule $*" >> submitted.txt
+        [ "$rule" != rank ] || ! mkdir failed-once 2> /dev/null || exit 1
+        bash "$script" > /dev/null 2>&1 &
+        echo $!
+        """
+    )
+    qsub.chmod(0o755)
+    path = f"{qsub.parent}{os.pathsep}{environment()['PATH']}"
+    quickly = ["--seconds-between-status-checks", "1"]
+    run(tmp_path, *RANK, "threads=8", "--profile", "cluster-generic", *quickly, PATH=path)
+    submitted = [line.split() for line in (tmp_path / "submitted.txt").read_text().splitlines()]
+    asked = [(words[0], words[7].split(":")[1:]) for words in submitted]
+    assert {rule for rule, _ in asked} == {"prepare", "fit_heads", "fit_shard", "rank", "evaluate"}
+    assert dict(asked)["fit_shard"][0] == "ncpus=8"
+    first, retry = (
+        int(needs[1][len("mem=") : -len("mb")]) for rule, needs in asked if rule == "rank"
+    )
+    assert retry == 2 * first
+    (log,) = tmp_path.glob("results/study/logs/*/*/tail/labels/*.log")
+    assert log.read_text().startswith("fit_shard: 8 threads")
+    assert rankings(tmp_path) == expected

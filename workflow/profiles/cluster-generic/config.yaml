@@ -1,0 +1,16 @@
+# Any scheduler with a submit command, through snakemake-executor-plugin-cluster-generic
+# (`./run setup cluster`). As it stands, this is for PBS; docs/clusters.md has others.
+executor: cluster-generic
+cluster-generic-submit-cmd: >-
+  qsub -V -j oe -o .snakemake/log
+  -l select=1:ncpus={threads}:mem={resources.mem_mb}mb -l walltime=0:{resources.runtime}:0
+cluster-generic-cancel-cmd: qdel
+jobs: 200
+# Downloads, merges and reports run where you start the workflow.
+local-cores: 2
+# Each retry doubles the job's memory and run time.
+retries: 2
+latency-wait: 60
+scheduler: greedy
+rerun-incomplete: true
+keep-going: true

@@ -1,0 +1,8 @@
+# One machine, with all its cores. `tailwise run` uses this unless told otherwise.
+cores: all
+# The default scheduler takes longer to choose than most of these jobs take to run.
+scheduler: greedy
+rerun-incomplete: true
+keep-going: true
+# A line of progress for each job, and errors in full.
+quiet: [rules, host]

@@ -1,0 +1,18 @@
+# Slurm, through snakemake-executor-plugin-slurm (`./run setup slurm`). See docs/clusters.md.
+# Each job's threads, memory and run time come from the size of the data.
+executor: slurm
+jobs: 200
+# Downloads, merges and reports run where you start the workflow.
+local-cores: 2
+# Each retry doubles the job's memory and run time.
+retries: 2
+latency-wait: 60
+scheduler: greedy
+rerun-incomplete: true
+keep-going: true
+# Uncomment what your site needs.
+# default-resources:
+#   slurm_account: my-account
+#   slurm_partition: my-partition
+# Without accounting, sacct never sees a job end:
+# slurm-status-command: squeue

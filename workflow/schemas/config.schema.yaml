@@ -1,0 +1,147 @@
+$schema: https://json-schema.org/draft/2020-12/schema
+description: The workflow's settings, which config.yaml explains.
+$defs:
+  name: &name
+    type: string
+    pattern: "^[A-Za-z0-9][A-Za-z0-9_.=-]{0,59}$"
+    description: a name of at most 60 letters, digits and the signs _ . = -
+  names: &names {type: array, items: *name}
+  text: &text {type: string, minLength: 1}
+  count: &count {type: integer, minimum: 1}
+  fraction: &fraction {type: number, exclusiveMinimum: 0, maximum: 1}
+  count_or_auto: &count_or_auto
+    type: [integer, string]
+    minimum: 1
+    pattern: "^auto$"
+    description: auto, or a whole number from 1
+  seeds: &seeds {type: array, minItems: 1, items: {type: integer, minimum: 0}}
+  # Method name → its settings, which the method itself checks.
+  settings: &settings {type: object, additionalProperties: {type: object}}
+  variants: &variants {type: object, propertyNames: *name, additionalProperties: *settings}
+  learner: &learner
+    type: object
+    additionalProperties: false
+    properties:
+      penalty: {type: array, minItems: 1, items: {type: number, minimum: 0}}
+      step: {type: number, exclusiveMinimum: 0}
+      batch: *count
+      epochs: *count
+      patience: *count
+  experiments: &experiments
+    type: array
+    items:
+      type: string
+      enum:
+        - tuned
+        - rules
+        - ablations
+        - sweeps
+        - head-labels
+        - tail-sizes
+        - splits
+        - row-shares
+        - propensity-sweep
+        - missing-labels
+
+type: object
+additionalProperties: false
+properties:
+  datasets: *names
+  name: *name
+  methods: *names
+  seeds: *seeds
+  experiments: *experiments
+  data:
+    type: object
+    propertyNames: *name
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      properties:
+        train: *text
+        test: *text
+        train_labels: *text
+        test_labels: *text
+        test_share: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
+        split_seed: {type: integer, minimum: 0}
+        options: {type: object, additionalProperties: {type: [string, integer, boolean]}}
+        title: *text
+        synthetic: {type: boolean}
+        features: {type: string, enum: [raw, unit, tfidf]}
+        tail_fraction: *fraction
+        propensities: {type: object}
+        settings: *settings
+        seeds: *seeds
+        methods: *names
+        experiments: *experiments
+  settings: *settings
+  plugins:
+    type: object
+    propertyNames: *name
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [class]
+      properties:
+        class: *text
+        title: *text
+        settings: {type: object}
+  predictions:
+    type: object
+    propertyNames: *name
+    additionalProperties:
+      type: object
+      additionalProperties: false
+      required: [files]
+      properties:
+        files: {type: object, additionalProperties: *text}
+        title: *text
+        probabilities: {type: boolean}
+  variants: *variants
+  mirror: {type: [string, "null"]}
+  addresses: {type: array, items: *text}
+  ks: {type: array, minItems: 1, items: *count}
+  beta: {type: number, exclusiveMinimum: 0}
+  depth: *count
+  tuned: *settings
+  ablations: *variants
+  sweeps: {type: object, additionalProperties: {type: array}}
+  head_sample: *count
+  tail_sizes:
+    type: object
+    additionalProperties: false
+    properties:
+      fractions: {type: array, items: *fraction}
+      methods: *names
+  split_methods: *names
+  controlled:
+    type: object
+    additionalProperties: false
+    properties:
+      repeats: *count
+      fit_target: {type: string, enum: [inverse, log]}
+      leak_test_users: {type: boolean}
+      drop_empty_users: {type: boolean}
+      simulated:
+        type: object
+        additionalProperties: false
+        properties:
+          users: {type: integer, minimum: 20}
+          items: {type: integer, minimum: 20}
+      learner: *learner
+  missing_labels:
+    type: object
+    additionalProperties: false
+    properties:
+      repeats: *count
+      learner: *learner
+  shards: *count_or_auto
+  shard_seconds: {type: number, exclusiveMinimum: 0}
+  threads: *count_or_auto
+  # Each preset is checked against this schema too.
+  presets:
+    type: object
+    additionalProperties: false
+    properties:
+      demo: {type: object}
+      paper: {type: object}
