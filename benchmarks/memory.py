@@ -27,11 +27,11 @@ def run() -> Report:
     method = (
         "Each line is one job with one thread and default settings in a fresh process (Linux "
         "only). Memory is in MiB and includes the interpreter and the mapped data. A job writes "
-        "each task's part as it ends, so a longer shard needs no more. *Estimate* is the "
-        "workflow's, before its safety margin. A method's last stage is sampled: the shard starts "
-        "at the middle task, which for BR holds labels of median frequency. *Projected* "
-        "multiplies the shard's CPU time, set-up included, by the number of such shards. It is a "
-        "projection; the whole was not run."
+        "each task's part as it ends, so its memory depends on its largest part, not on how many "
+        "it has. *Estimate* is what the workflow asks a scheduler for. A method's last stage is "
+        "sampled: the shard starts at the middle task, which for BR holds labels of median "
+        "frequency. *Projected* multiplies the shard's CPU time, set-up included, by the number "
+        "of such shards. It is a projection; the whole was not run."
     )
     rows = [row for job in JOBS for row in _measure(*job)]
     return Report("Memory of training jobs", method, [Table("", rows)])
