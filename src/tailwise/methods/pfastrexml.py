@@ -89,12 +89,13 @@ class PfastreXML(Forest):
         block: tuple[np.ndarray, sparse.csr_array],
     ) -> Block:
         labels, means = block
-        exponents = _squared_distances(X, means)
-        exponents *= self.gamma
-        # ln(1 / (1 + exp(e))), in a form that cannot overflow.
-        near = -np.log1p(np.exp(-np.minimum(exponents, 80))) - exponents
+        near = _squared_distances(X, means)
+        near *= -self.gamma
+        # ln(1 / (1 + exp(-z))) is z - ln(1 + exp(z)), and float32 loses that term under z = -15.
+        close = np.flatnonzero(near > -15)
+        near.flat[close] -= np.log1p(np.exp(near.flat[close]))
         shares = reached.scores(labels)
-        found = np.flatnonzero(shares)
+        found = np.flatnonzero(shares > 0)
         scores = self.alpha * np.log(shares.flat[found]) + (1 - self.alpha) * near.flat[found]
         # Labels in no leaf come after all others, nearest first. A squared distance is at most 4.
         near += _LEAST_LOG_SHARE - (1 - self.alpha) * (4 * self.gamma + 1)
