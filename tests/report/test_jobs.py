@@ -119,5 +119,5 @@ def test_writing_again_gives_the_same_bytes_and_drops_stale_files(own):
 
 @pytest.mark.parametrize("dataset", ["bibtex", "mine"])
 def test_a_run_without_any_result_still_reports_why(tmp_path, dataset):
-    write_everything(MadeUpRun(tmp_path).leave_out(dataset, "The file is cut short.").finish())
-    assert "The file is cut short." in (tmp_path / "report.html").read_text()
+    write_everything(MadeUpRun(tmp_path).leave_out(dataset, "No `<file>`.").finish())
+    assert "No <code>&lt;file&gt;</code>." in (tmp_path / "report.html").read_text()

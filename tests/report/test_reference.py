@@ -90,6 +90,21 @@ def test_a_narrower_run_is_compared_on_what_it_covers(reference, tmp_path):
     assert 100 < compared < verify(reference, reference).compared / 2
 
 
+def test_propensities_are_compared_point_by_point_but_not_richards_parameters(reference, tmp_path):
+    def with_values(name, second, parameter):
+        folder = shutil.copytree(reference, tmp_path / name)
+        with (folder / "propensities.csv").open("a") as stream:
+            for value in (0.1, second):
+                stream.write(f"a,controlled,direct,0,propensity,10,{value}\n")
+            stream.write(f"a,controlled,richards,0,g,,{parameter}\n")
+        return folder
+
+    theirs = with_values("theirs", 0.3, 5)
+    assert verify(with_values("same", 0.3, 50), theirs).drift == []
+    [line] = verify(with_values("moved", 0.32, 5), theirs).drift
+    assert "0.32, but the reference has 0.3 " in line
+
+
 def test_comparing_nothing_fails(reference, tmp_path):
     drift, compared = verify(MadeUpRun(tmp_path).add("c", SKILLS).finish(), reference)
     assert compared == 0

@@ -73,7 +73,7 @@ def verify(run: PathLike, reference: PathLike) -> Verification:
         ours, theirs = (_read(folder / layout.file, layout) for folder in folders)
         theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout)
         covered = _rows_in(theirs, ours, layout.work) | owed.rows(theirs, layout)
-        ours = ours[[*layout.work, *layout.number, layout.value]]
+        ours = ours[[*layout.work, *layout.number, "point", layout.value]]
         both = theirs[covered].merge(
             ours.rename(columns={layout.value: "found"}), how="left", indicator="presence"
         )
@@ -127,7 +127,9 @@ def _read(path: Path, layout: _Layout) -> pd.DataFrame:
     if layout is _PROPENSITIES:
         # Many sets of parameters give one Richards curve, so only the curve is compared.
         table = table[~((table["model"] == "richards") & table["quantity"].isin(list("cdefgh")))]
-    return table.astype({layout.value: float})
+    # Measured propensities are a cloud, with many points for one count. They pair up in order.
+    point = table.groupby([*layout.work, *layout.number]).cumcount()
+    return table.assign(point=point).astype({layout.value: float})
 
 
 def _rows_in(table: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.Series:
@@ -140,7 +142,7 @@ def _tolerances(table: pd.DataFrame, layout: _Layout) -> tuple[Any, Any]:
     """Each number's own tolerance, and its standard deviation over the reference's seeds."""
     if layout is _STATISTICS:
         return EXACT, 0.0
-    keys = [key for key in [*layout.work, *layout.number] if key != "seed"]
+    keys = [key for key in [*layout.work, *layout.number, "point"] if key != "seed"]
     spread = table.groupby(keys)[layout.value].transform("std").fillna(0)
     tolerance = (SHARE_WITHOUT_INTERVAL * table[layout.value].abs()).fillna(0) + EXACT
     if layout is _METRICS:
@@ -165,7 +167,7 @@ def _drift(both: pd.DataFrame, layout: _Layout) -> Iterator[str]:
     if "seed" in keys:
         # Seeds that all move one way are no chance, so their mean has less room.
         keys.remove("seed")
-        groups = both[~_rows_in(both, moved, keys)].groupby(keys, sort=False)
+        groups = both[~_rows_in(both, moved, keys)].groupby([*keys, "point"], sort=False)
         means = groups[["expected", "found", "tolerance", "spread"]].mean()
         means = means.assign(seeds=groups.size(), seed="mean").reset_index()
         yield from _lines(_beyond_tolerance(means), layout, [*keys, "seed"])

@@ -60,4 +60,4 @@ def _tally(claims: list[Claim]) -> list[tuple[Verdict, int]]:
 
 def _prose(text: str) -> Markup:
     """Escaped text, with what stands between backticks set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
