@@ -7,7 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from tests.workflow.support import HOSTILE, environment, planned, read_csv, run, write_text_data
+from tests.workflow.support import (
+    HOSTILE,
+    environment,
+    planned,
+    rankings,
+    read_csv,
+    run,
+    write_text_data,
+)
 
 pytestmark = pytest.mark.workflow
 DOCS = Path(__file__).parents[2] / "docs"
@@ -70,6 +78,17 @@ def test_a_change_refits_just_what_it_affects(study, change, refitted):
     jobs = planned(study[0], "--config", change)
     assert {job for job in jobs if job[0] in ("fit_shard", "fit_heads", "prepare")} == refitted
     assert jobs["write_report", ""] == 1
+
+
+def test_an_edited_data_file_leaves_no_stale_result(study):
+    folder, metrics = study[0], study[0] / "results" / "study" / "metrics.csv"
+    before = rankings(folder), metrics.read_text()
+    lines = (folder / "train.csv").read_text().splitlines(keepends=True)
+    (folder / "train.csv").write_text("".join(lines[:-50]))
+    run(folder, "results/study/metrics.csv")
+    after = rankings(folder)
+    assert all(after[name] != content for name, content in before[0].items())
+    assert metrics.read_text() != before[1]
 
 
 def test_a_misspelt_method_stops_the_run_before_any_job(tmp_path):

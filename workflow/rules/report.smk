@@ -78,18 +78,17 @@ use rule write_tables as write_report with:
 use rule write_tables as require_every_dataset with:
     input:
         page=rules.write_report.output.page,
-        statuses=statuses,
+        datasets=rules.gather.output.datasets,
     output:
         done="results/{run}/work/done.txt",
     log:
         "results/{run}/logs/require_every_dataset.log",
     params:
         job=job("pipeline.gathering.require_every_dataset"),
-        reasons=reasons_not_run,
+        asked=setting("datasets"),
 
 
-# These two take results/paper as it stands, and have no output, so they always run.
-# Compare what ran in results/paper with results/reference.
+# `verify` and `publish` take results/paper as it stands. They have no output, so they always run.
 rule verify:
     log:
         "results/paper/logs/verify.log",

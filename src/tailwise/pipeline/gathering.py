@@ -167,8 +167,10 @@ def _commit() -> str | None:
         return None
 
 
-def require_every_dataset(reasons: Mapping[str, str], page: str, done: str) -> None:
+def require_every_dataset(datasets: str, asked: Sequence[str], page: str, done: str) -> None:
+    lines = [line for line in _lines([datasets]) if line["dataset"] in asked]
+    reasons = {line["dataset"]: line["reason"] for line in lines if line["reason"]}
     if reasons:
-        lines = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
-        raise TailwiseError(f"Not run:{lines}\nAll else is done. Report: {Path(page).absolute()}")
+        shown = "".join(f"\n  {name}: {reason}" for name, reason in reasons.items())
+        raise TailwiseError(f"Not run:{shown}\nAll else is done. Report: {Path(page).absolute()}")
     write_text(done, "Every data set that was asked for ran.\n")

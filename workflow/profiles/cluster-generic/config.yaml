@@ -6,6 +6,8 @@ cluster-generic-submit-cmd: >-
   -l select=1:ncpus={threads}:mem={resources.mem_mb}mb -l walltime=0:{resources.runtime}:0
 cluster-generic-cancel-cmd: qdel
 jobs: 200
+# All jobs together. Without it, a job would count the cores that it sees and not those it was given.
+cores: 4096
 # Downloads, merges and reports run where you start the workflow.
 local-cores: 2
 # Each retry doubles the job's memory and run time.

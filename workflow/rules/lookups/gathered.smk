@@ -52,12 +52,6 @@ def described_datasets(w):
     return lines + [describe_left_out(each) for each in study.left_out]
 
 
-def reasons_not_run(w):
-    asked = STUDIES[w.run].datasets
-    lines = [line for line in described_datasets(w) if line["dataset"] in asked]
-    return {line["dataset"]: line["reason"] for line in lines if line["reason"]}
-
-
 def described_fits(w):
     lines = []
     for dataset, split in available(w.run, "labels"):
