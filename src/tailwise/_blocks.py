@@ -25,9 +25,9 @@ def row_slices(n_rows: int, width: int) -> list[slice]:
 
 
 def thread_map(
-    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int
+    function: Callable[[_Item], _Result], items: Iterable[_Item], threads: int, ahead: int = 2
 ) -> Iterator[_Result]:
-    """Like `map`, in order, on `threads` threads, with few results waiting at any time."""
+    """Like `map`, in order, on `threads` threads, each at most `ahead` results ahead."""
     if threads <= 1:
         yield from map(function, items)
         return
@@ -36,7 +36,7 @@ def thread_map(
     try:
         for item in items:
             running.append(pool.submit(function, item))
-            if len(running) >= 2 * threads:
+            if len(running) >= ahead * threads:
                 yield running.popleft().result()
         while running:
             yield running.popleft().result()

@@ -23,8 +23,10 @@ ENVIRONMENT = "../../envs/tailwise.yaml"
 PUBLISHED = Path(ROOT, "workflow", "published")
 
 # With `--sdm conda`, envs/ installs these pins and links this very package.
-os.environ["TAILWISE_PINS"] = Path(ROOT, "envs", "pins.txt").absolute().as_uri()
-os.environ["TAILWISE_PACKAGE"] = str(Path(tailwise.__file__).parent)
+os.environ.update(
+    TAILWISE_PINS=Path(ROOT, "envs", "pins.txt").absolute().as_uri(),
+    TAILWISE_PACKAGE=str(Path(tailwise.__file__).parent),
+)
 
 try:
     TARGETS = load_studies(ROOT, config)

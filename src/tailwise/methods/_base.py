@@ -214,7 +214,8 @@ class Method(_Settings):
             # BLAS rounds differently with more threads, so threads only ever share out tasks.
             with threadpool_limits(1):
                 threads = min(self._threads, len(mine))
-                done = thread_map(lambda index: (index, tasks[index]()), mine, threads)
+                # Tasks differ in length, so let the other threads run ahead of a long one.
+                done = thread_map(lambda index: (index, tasks[index]()), mine, threads, ahead=5)
                 label = f"{self.name} {name}"
                 yield from tqdm(done, label, len(mine), mininterval=1, disable=not self.verbose)
 
@@ -353,7 +354,7 @@ def open_model(path: PathLike) -> Method:
             raise ValueError("its stages are not the method's")
         method.n_features_in_ = header.common["features"]
         method.label_counts_ = header.common["label_counts"]
-        method._vector_target = header.common.get("vector_target", False)
+        method._vector_target = header.common["vector_target"]
         method.weighting_ = Weighting(header.common["weighting"], header.common["idf"])
         method.schema_ = Schema(**header.common["schema"])
     method.parts_ = dict(parts)
