@@ -2,6 +2,7 @@
  *
  * Row i has a variable alpha for each label of its active set. v = sum of alpha * x, and the
  * weights are w = v shrunk towards 0 by l1. Labels are known by key: their id plus 1. */
+#include "../../linear/block.h"
 #include "simplex.h"
 #include "table.h"
 
@@ -10,13 +11,6 @@
 #else
 #define FOR_EACH_CPU
 #endif
-
-/* `Matrix` in linear/kernel.py. */
-typedef struct {
-    int64_t rows, width;
-    const int32_t *starts, *columns;
-    const float *values;
-} Matrix;
 
 /* A row's labels, its positives first, each with its alpha. */
 typedef struct {
