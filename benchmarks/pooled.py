@@ -17,7 +17,7 @@ from tailwise.methods.pooled import Pooled
 from tailwise.metrics import evaluate
 from tailwise.propensity import JPV
 from tailwise.propensity.rules import plug_in
-from tailwise.ranking import Ranking
+from tailwise.ranking import Ranking, rank_scores
 
 _KS = (1, 3, 5)
 _METHOD = """
@@ -25,8 +25,9 @@ All methods run on one thread with their default settings, once, and are scored 
 Times are CPU seconds. WordNet has tf-idf features, and the others unit rows.
 
 PSP is normalised, over all labels, with JPV propensities (A = 0.55, B = 1.5) from the training
-rows. Pooled's plug-in rule divides its 100 best probabilities by the propensities. napkinXC's PLT
-gets the inverse propensities as `labels_weights`, which is its exact propensity-scored search. It
+rows. Pooled's plug-in rule divides its 100 best probabilities by the propensities. For napkinXC's
+PLT, the probabilities of all labels are divided, which is the ranking that its propensity-scored
+search is defined to find; that search itself (`labels_weights`) crashes in version 0.7.2. The PLT
 runs with its default single tree, and as an ensemble of three.
 """
 
@@ -81,7 +82,9 @@ def _plt_ranking(plt: type, data: Dataset, propensities: np.ndarray, trees: int)
     with tempfile.TemporaryDirectory() as folder:
         model = plt(folder, ensemble=trees, threads=1, seed=0)
         model.fit(train, sparse.csr_matrix(data.train.Y))
-        best = model.predict(test, top_k=max(_KS), labels_weights=(1 / propensities).tolist())
-    labels = np.array(best, np.int32)
-    scores = np.tile(-np.arange(max(_KS), dtype=np.float32), (len(labels), 1))
-    return Ranking(labels, scores, np.arange(len(propensities), dtype=np.int32))
+        predicted = model.predict_proba(test, top_k=len(propensities))
+    probabilities = np.zeros(data.test.Y.shape)
+    for row, pairs in zip(probabilities, predicted, strict=True):
+        labels, values = zip(*pairs, strict=True)
+        row[list(labels)] = values
+    return rank_scores(probabilities / propensities, max(_KS))
