@@ -243,5 +243,6 @@ def check_controlled_propensity(value: Any) -> None:
 def _check_jpv_rows(n_rows: int) -> None:
     if n_rows < 3:
         raise TailwiseError(
-            f"JPV needs at least 3 training rows: with {n_rows}, its formula gives no probability."
+            f"JPV needs at least 3 training rows: on {n_rows} sample{'s' * (n_rows != 1)}, "
+            "its formula gives no probability."
         )
