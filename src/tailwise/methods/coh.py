@@ -1,4 +1,4 @@
-"""CoH (Shen, Liu, Tsang, Sun and Ong, TNNLS 2018), reconstructed: search in shared binary codes."""
+"""CoH (Shen, Liu, Tsang, Sun and Ong, AAAI 2018), reconstructed: search in shared binary codes."""
 
 from __future__ import annotations
 
