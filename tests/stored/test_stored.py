@@ -1,0 +1,48 @@
+"""Files of every format version keep opening, with the content that they were written with."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from tailwise import load_model
+from tailwise.data.dataset import Dataset
+from tailwise.metrics.hits_file import HitsFile, HitsKey
+from tailwise.ranking.ranking import load_rankings
+
+HERE = Path(__file__).parent
+each_version = pytest.mark.parametrize("version", sorted(p.name for p in HERE.glob("v[0-9]*")))
+
+
+@pytest.mark.parametrize("name", sorted(str(p.relative_to(HERE)) for p in HERE.glob("*/*.model")))
+def test_a_model_gives_the_scores_that_it_gave(name, tmp_path):
+    path = HERE / name
+    expected = np.load(path.with_name("expected.npz"))
+    load_model(path).save(tmp_path / "again")
+    for model in (load_model(path), load_model(tmp_path / "again")):
+        found = model.decision_function(expected["X"])
+        np.testing.assert_allclose(found, expected[path.stem], rtol=1e-3, atol=1e-4)
+
+
+@each_version
+def test_prepared_data(version):
+    data, expected = Dataset.load(HERE / version / "dataset"), HERE / version / "expected.npz"
+    np.testing.assert_array_equal(data.test.X.toarray(), np.load(expected)["X"])
+    np.testing.assert_array_equal(data.test.Y.toarray(), np.load(expected)["Y"])
+    assert data.train.Y.shape == (80, 12)
+
+
+@each_version
+def test_a_ranking(version):
+    rankings, meta = load_rankings(HERE / version / "ranking")
+    tail = rankings["tail"]
+    assert (tail.labels.tolist(), tail.scores.tolist()) == ([[7, 2]], [[0.75, 0.5]])
+    assert (tail.label_set.tolist(), tail.probabilities) == ([2, 5, 7], True)
+    assert meta == {"title": "mine"}
+
+
+@each_version
+def test_hits(version):
+    hits = HitsFile(HERE / version / "hits").read(HitsKey("br", "default", 0, "tail", 0.5))
+    assert (hits.gains.tolist(), hits.best.tolist()) == ([[0, 2.5]], [[4, 2.5]])
+    assert hits.true_counts.tolist() == [2]

@@ -1,0 +1,47 @@
+"""Write one small file of each kind in today's formats: `python -m tests.stored.write FOLDER`.
+
+Run it once for each new format version, into a new folder here. Never rewrite an old folder: its
+files stand for those that users have on their disks.
+"""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+
+from tailwise.methods._registry import make_method, method_names
+from tailwise.metrics.hits_file import HitsKey, write_hits
+from tailwise.metrics.rowwise import RowHits
+from tailwise.ranking import Ranking
+from tailwise.ranking.ranking import save_rankings
+from tests.support import toy_data
+
+SMALL = {
+    "coh": {"bits": 8},
+    "fastxml": {"trees": 2},
+    "pfastrexml": {"trees": 2},
+    "pooled": {"networks": 1},
+    "sleec": {"learners": 2, "rank": 4},
+}
+
+
+def write(folder):
+    folder.mkdir()
+    data, scores = toy_data(rows=80, features=24, labels=12), {}
+    data.save(folder / "dataset")
+    for name in method_names():
+        model = make_method(name, {"tail_fraction": 0.4} | SMALL.get(name, {}))
+        model.fit(data.train.X, data.train.Y).save(folder / f"{name}.model")
+        scores[name] = model.decision_function(data.test.X)
+    features = {"X": data.test.X.toarray(), "Y": data.test.Y.toarray()}
+    np.savez_compressed(folder / "expected.npz", **features, **scores)
+
+    ranking = Ranking(np.int32([[7, 2]]), np.float32([[0.75, 0.5]]), np.int32([2, 5, 7]), True)
+    save_rankings(folder / "ranking", {"tail": ranking}, {"title": "mine"})
+    with write_hits(folder / "hits", train_rows=9, test_rows=1) as hits:
+        row = RowHits(np.array([[0, 2.5]]), np.array([[4, 2.5]]), np.array([2]))
+        hits.add(HitsKey("br", "default", 0, "tail", 0.5), row)
+
+
+if __name__ == "__main__":
+    write(Path(sys.argv[1]))
