@@ -89,7 +89,8 @@ head_sample: 24
 tail_sizes:
   fractions: [0.1, 0.2, 0.3, 0.4]
   methods: [tail, leml, fastxml, sleec]
-# The methods that run on the ten splits, with the first seed. Tuned BR joins them.
+# The methods that run on the ten splits, with the first seed. Tuned BR and Pooled without its
+# reweighting join them.
 split_methods: [tail, br, pooled]
 # The bias-controlled experiment, which runs on every data set of ratings (docs/propensities.md).
 controlled:

@@ -81,12 +81,12 @@ def test_linear_cost(tmp_path, power, scale, verdict):
 def test_the_targets_for_pooled(tmp_path, pooled, verdict):
     run, skills = MadeUpRun(tmp_path), {"pooled": pooled, "tail": FAIR, "br/tuned": FAIR}
     for split in ("xc1", "xc2", "xc3", "xc4", "xc5", "xc6", "xc7", "xc8"):
-        run.add("delicious", skills, split)
+        run.add("delicious", skills | {"pooled/without-reweighting": pooled}, split)
     run.add("delicious", skills | {"pooled/plug-in": pooled, "pfastrexml": FAIR})
     found = verdicts(run.add("cve", skills).add("citeulike-t", skills))
     assert found.pop("pooled-fit-time") == Verdict.NOT_RUN
     targets = {name: each for name, each in found.items() if name.startswith("pooled-")}
-    assert len(targets) == 7
+    assert len(targets) == 8
     assert targets == dict.fromkeys(targets, verdict)
 
 
@@ -105,3 +105,16 @@ def test_impossible_printed_rows(tmp_path):
     assert sum(bool(row.ndcg_fault) for row in rows) == 31
     falling = [row.table for row in rows if row.falling_hits_fault]
     assert (len(falling), falling.count(4), falling.count(5)) == (10, 3, 3)
+
+
+def test_a_finding_names_the_metrics_that_settle_nothing(tmp_path):
+    run = MadeUpRun(tmp_path).add("delicious", {"tail": FAIR, "br": FAIR}, luck="same")
+    claim = Contents(Results(run.finish(), PUBLISHED)).claims([])[0]
+    assert "no clear difference in P@3 and P@5" in claim.finding
+
+
+@pytest.mark.parametrize("asked", [[], ["amazon-670k"]])
+def test_tables_list_the_posters_data_set_only_if_it_was_asked_for(tmp_path, asked):
+    run = MadeUpRun(tmp_path, datasets=["bibtex", *asked]).add("bibtex", {"tail": FAIR})
+    results = Results(run.leave_out("amazon-670k", "No copy.").finish(), PUBLISHED)
+    assert results.shown == ["bibtex", "delicious", "eurlex", "wiki10", *asked]

@@ -94,7 +94,7 @@ def describe_dataset(spec: DataSpec, statuses: Sequence[Config], plan: Plan | No
 
 def describe_left_out(spec: DataSpec) -> Config:
     """The line of a paper's data set that the run did not ask for."""
-    reason = "It was not among this run's `datasets`."
+    reason = "not among this run's data sets"
     if catalogue.CATALOGUE[spec.name].user_supplied:
         reason = f"It is never downloaded. {catalogue.how_to_supply(spec.name, None)}"
     return describe_dataset(spec, [{"files": {}, "reason": reason}], None)

@@ -10,6 +10,7 @@ from tailwise.report.entrants import (
     CENTROID,
     INSTANCE_ONLY,
     LABEL_ONLY,
+    PLAIN_POOLED,
     POOLED,
     RIVALS,
     TAIL,
@@ -42,6 +43,9 @@ class Contests:
         resplit = [x._replace(split=REPOSITORY_SPLITS) for x in ran]
         resplit = [x for x in resplit if len(repository_splits(results, x.dataset)) > 1]
         self.splits = self._add("ten-splits", resplit, self.competing, precision, [TAIL, POOLED])
+        alike = [BR, TUNED_BR, TAIL, PLAIN_POOLED]
+        evened = [x for x in resplit if self.splits.value(x, PLAIN_POOLED, precision[0])]
+        self.same_weighting = self._add("same-weighting", evened, alike, precision, alike[-1:])
         reduced = [x for x in found if x.method == "pooled" and x.variant.startswith("without-")]
         ablated = self._having(reduced)
         self.ablation = self._add("pooled-ablation", ablated, [POOLED, *reduced], precision, leads)

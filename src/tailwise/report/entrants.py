@@ -15,6 +15,7 @@ class Entrant(NamedTuple):
 BR, TUNED_BR, CENTROID = Entrant("br"), Entrant("br", "tuned"), Entrant("centroid")
 TAIL, POOLED, PERFECT = Entrant("tail"), Entrant("pooled"), Entrant("perfect")
 INSTANCE_ONLY, LABEL_ONLY = Entrant("tail", "instance-only"), Entrant("tail", "label-only")
+PLAIN_POOLED = Entrant("pooled", "without-reweighting")
 HEAD_BR, HEAD_TAIL = Entrant("br", "head-sample"), Entrant("tail", "head-sample")
 
 #: The rivals of the TAIL paper's Table 3, in its order.

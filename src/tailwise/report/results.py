@@ -103,7 +103,9 @@ class Results:
     @cached_property
     def shown(self) -> list[str]:
         """The multi-label data sets that tables list: the paper's first, whether run or not."""
-        return list(dict.fromkeys([*self.paper_datasets, *self._label_datasets]))
+        asked = {*self.ran, *self.provenance.get("config", {}).get("datasets", ())}
+        others = [x for x in self._label_datasets if x in asked or x not in _POSTER_DATASETS]
+        return list(dict.fromkeys([*self.paper_datasets, *others]))
 
     @cached_property
     def with_papers(self) -> bool:

@@ -66,10 +66,11 @@ def spelled(found: dict[str, Comparison]) -> str:
     (metric, first), *rest = found.items()
     words = f"{metric} {first}"
     for side, names in (
-        ("above", [name for name, each in rest if each.above]),
-        ("below", [name for name, each in rest if each.below]),
+        ("significantly above", [name for name, each in rest if each.above]),
+        ("significantly below", [name for name, each in rest if each.below]),
+        ("no clear difference", [name for name, each in rest if not (each.above or each.below)]),
     ):
-        words += f", significantly {side} in {listed(names)}" if names else ""
+        words += f", {side} in {listed(names)}" if names else ""
     return words
 
 

@@ -16,9 +16,9 @@ from tailwise.report.claims.parts import (
 )
 from tailwise.report.contest import REPOSITORY_SPLITS, Contest
 from tailwise.report.contests import PFASTREXML, POOLED_PLUG_IN, Contests
-from tailwise.report.entrants import BR, POOLED, TAIL, TUNED_BR, Entrant
+from tailwise.report.entrants import BR, PLAIN_POOLED, POOLED, TAIL, TUNED_BR, Entrant
 from tailwise.report.published import printed
-from tailwise.report.results import Scope
+from tailwise.report.results import Results, Scope
 from tailwise.report.tables.costs import cost
 from tailwise.report.text import listed, signed
 
@@ -45,7 +45,7 @@ def claims(contests: Contests) -> Iterator[Claim]:
     for name, judge, statement, rule, evidence, needs in (
         (
             "pooled-above-baselines",
-            _above_baselines,
+            lambda each: _above_baselines(each.splits, POOLED),
             "Over the repository's splits of Bibtex and Delicious, Pooled is above TAIL and tuned "
             "BR in tail P@1 and P@5.",
             _ALL_ABOVE,
@@ -53,9 +53,17 @@ def claims(contests: Contests) -> Iterator[Claim]:
             splits,
         ),
         (
+            "pooled-above-on-same-weighting",
+            lambda each: _above_baselines(each.same_weighting, PLAIN_POOLED),
+            "That is so without Pooled's own feature weighting, too.",
+            _ALL_ABOVE,
+            "same-weighting",
+            "the `splits`, `tuned` and `ablations` experiments on Bibtex or Delicious",
+        ),
+        (
             "pooled-margin-on-delicious",
             _margin_on_delicious,
-            "Over those splits of Delicious, its tail P@1 is 15% above both.",
+            "Over those splits of Delicious, Pooled's tail P@1 is 15% above both.",
             _BY_MARGIN,
             "ten-splits",
             splits,
@@ -135,26 +143,24 @@ def _by_margin(contest: Contest, scope: Scope, other: Entrant) -> Iterator[Part]
         yield Part(decided(found.above and gain >= _MARGIN, high < _MARGIN), words)
 
 
-def _above_baselines(contests: Contests) -> Iterator[Part]:
+def _above_baselines(contest: Contest, ours: Entrant) -> Iterator[Part]:
     for dataset in _AIMS:
         scope = Scope(dataset, split=REPOSITORY_SPLITS)
-        parts = [
-            _above(contests.splits, scope, POOLED, x, ["P@1", "P@5"]) for x in (TAIL, TUNED_BR)
-        ]
-        yield from _all_or_remark(contests, dataset, [list(each) for each in parts])
+        parts = [list(_above(contest, scope, ours, x, ["P@1", "P@5"])) for x in (TAIL, TUNED_BR)]
+        yield from _all_or_remark(contest.results, dataset, parts)
 
 
 def _margin_on_delicious(contests: Contests) -> Iterator[Part]:
     scope = Scope("delicious", split=REPOSITORY_SPLITS)
     parts = [list(_by_margin(contests.splits, scope, other)) for other in (TAIL, TUNED_BR)]
-    yield from _all_or_remark(contests, scope.dataset, parts)
+    yield from _all_or_remark(contests.results, scope.dataset, parts)
 
 
-def _all_or_remark(contests: Contests, dataset: str, parts: list[list[Part]]) -> list[Part]:
+def _all_or_remark(results: Results, dataset: str, parts: list[list[Part]]) -> list[Part]:
     """A data set counts only if it was compared with every method that the target names."""
     if all(parts):
         return [part for each in parts for part in each]
-    return unjudged(contests.results, [dataset], [])
+    return unjudged(results, [dataset], [])
 
 
 def _above_printed(contests: Contests) -> Iterator[Part]:
@@ -224,7 +230,7 @@ def _psp(contests: Contests) -> Iterator[Part]:
             list(_above(contest, Scope(dataset, "all"), POOLED_PLUG_IN, x, metrics))
             for x in (PFASTREXML, plt)
         ]
-        yield from _all_or_remark(contests, dataset, parts[:1])
+        yield from _all_or_remark(contests.results, dataset, parts[:1])
         yield from parts[1]
     if plt not in contest.entrants:
         yield Part(Verdict.NOT_RUN, "The PLT was not in this run.")

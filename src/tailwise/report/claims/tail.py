@@ -18,7 +18,16 @@ from tailwise.report.claims.parts import (
 )
 from tailwise.report.contest import REPOSITORY_SPLITS, corrected
 from tailwise.report.contests import Contests
-from tailwise.report.entrants import BR, HEAD_BR, HEAD_TAIL, INSTANCE_ONLY, LABEL_ONLY, RIVALS, TAIL
+from tailwise.report.entrants import (
+    BR,
+    HEAD_BR,
+    HEAD_TAIL,
+    INSTANCE_ONLY,
+    LABEL_ONLY,
+    RIVALS,
+    TAIL,
+    TUNED_BR,
+)
 from tailwise.report.published import printed, printed_rows
 from tailwise.report.results import Scope
 from tailwise.report.tables.costs import growth
@@ -58,7 +67,8 @@ def claims(contests: Contests) -> Iterator[Claim]:
         "TAIL beats Binary Relevance on tail labels.",
         "Holds if, on each data set, TAIL is significantly above BR in some P@k and below in none; "
         "does not hold if the reverse is true on any. The repository's splits decide where they "
-        "ran. The paper calls Bibtex a close result, so with other sets it only counts against.",
+        "ran. The paper calls Bibtex a close result, so with other sets it only counts against. "
+        "BR has C = 1, as TAIL's classifiers do; tuned BR is reported, and decides nothing.",
         ["table2", "ten-splits"],
         "TAIL and BR",
     )
@@ -116,7 +126,9 @@ def claims(contests: Contests) -> Iterator[Claim]:
         "TAIL's cost grows linearly with the size of the data.",
         f"Holds if fit time grows with the rows to a power of at most {_LINEAR_UP_TO}; does not "
         f"hold from {_NOT_LINEAR_FROM} on. A fit under {_SHORTEST_TIMED_SECONDS:g} s is too short "
-        "to tell, and is left out if another is longer. It times our code, not the authors'.",
+        "to tell, and is left out if another is longer. It times our code, not the authors'. "
+        "The paper's bound is centres × sampled rows. The centres grow with a label's positives, "
+        "and so does our sample; with a sample of fixed size, that bound is linear.",
         ["cost-growth"],
         "the `row-shares` experiment",
     )
@@ -127,10 +139,12 @@ def _beats_br(contests: Contests) -> _Parts:
     parts = {}
     for dataset in contests.results.paper_datasets:
         default = by_metric(contests.table2, Scope(dataset), TAIL, BR)
-        repeated = by_metric(contests.splits, Scope(dataset, split=REPOSITORY_SPLITS), TAIL, BR)
+        resplit = Scope(dataset, split=REPOSITORY_SPLITS)
+        repeated, tuned = (by_metric(contests.splits, resplit, TAIL, x) for x in (BR, TUNED_BR))
         if default:
             words = f"TAIL minus BR is {spelled(default)}"
             words += f"; over the repository's splits, {spelled(repeated)}" if repeated else ""
+            words += f"; against BR with a tuned C, {spelled(tuned)}" if tuned else ""
             parts[dataset] = Part(above_in_any(list((repeated or default).values())), words)
     if len(parts) > 1 and "bibtex" in parts and parts["bibtex"].verdict is Verdict.INCONCLUSIVE:
         parts["bibtex"] = parts["bibtex"]._replace(verdict=Verdict.NOT_RUN)

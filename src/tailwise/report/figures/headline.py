@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure as Canvas
 
-_MOST_COLUMNS = 4
+_MOST_COLUMNS = 5
 
 
 def figures(contest: Contest) -> Iterator[Figure]:
@@ -108,7 +108,7 @@ def _panel(contest: Contest, axes: Axes, scope: Scope, order: list[Entrant]) -> 
                 published, place, "x", color="black", mew=0.9, label="printed in the TAIL paper"
             )
     ceiling = results.mean(scope, PERFECT, metric)
-    axes.set_xlabel(f"Tail {metric} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.1f}"))
+    axes.set_xlabel(f"Tail {metric} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.2f}"))
     axes.set_xlim(
         0,
         max(axes.get_xlim()[1], 0.1)

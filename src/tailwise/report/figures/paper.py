@@ -10,7 +10,7 @@ import numpy as np
 
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import BR, HEAD_BR, HEAD_TAIL, PERFECT, TAIL
-from tailwise.report.figure import COLOURS, GREY, MARKERS, Figure, grid_size, legend_below, panels
+from tailwise.report.figure import COLOURS, Figure, grid_size, legend_below, panels
 from tailwise.report.results import Results, Scope, is_true
 from tailwise.report.tables.grid import numbered
 from tailwise.report.text import as_plot_text
@@ -116,7 +116,7 @@ def tail_sizes(contest: Contest) -> Iterator[Figure]:
         yield Figure(
             "figure3",
             numbered(contest.results, "Figure 3", "Precision by the size of the tail"),
-            "Means over seeds; a band is one standard deviation over seeds. A larger tail gives "
+            "Means over seeds; a whisker is one standard deviation over seeds. A larger tail gives "
             "more test rows a tail label, so the ceiling rises with it.",
             partial(_draw_tail_sizes, contest, datasets),
             grid_size(len(datasets)),
@@ -129,24 +129,28 @@ def _draw_tail_sizes(contest: Contest, datasets: list[str], canvas: Canvas) -> N
     results, metric = contest.results, contest.metrics[0]
     others = [entrant for entrant in contest.entrants if entrant.method != "tail"]
     palette = COLOURS[:1] + COLOURS[2:]
-    styles = {x: (palette[n % len(palette)], MARKERS[1 + n % 7]) for n, x in enumerate(others)}
+    colours = {x: palette[n % len(palette)] for n, x in enumerate(others)}
+    width = 0.8 / len(contest.entrants)
     titles = [results.dataset_title(name) for name in datasets]
     for axes, dataset in zip(panels(canvas, titles), datasets, strict=True):
         scopes = [scope for scope in contest.scopes if scope.dataset == dataset]
-        sizes = [100 * (scope.fraction or 0) for scope in scopes]
-        for entrant in [*contest.entrants, PERFECT]:
+        places = np.arange(len(scopes))
+        for number, entrant in enumerate(contest.entrants):
             values = [results.value(scope, entrant, metric) for scope in scopes]
-            means = np.array([x and x.mean for x in values], float)
-            spreads = np.array([(x and x.spread) or 0 for x in values], float)
-            label = as_plot_text(results.title(entrant))
-            if entrant == PERFECT:
-                axes.plot(sizes, means, ":", color=GREY, label=label)
-                continue
-            colour, marker = styles.get(entrant, (COLOURS[1], MARKERS[0]))
-            axes.plot(sizes, means, marker=marker, color=colour, label=label)
-            axes.fill_between(
-                sizes, means - spreads, means + spreads, color=colour, alpha=0.2, lw=0
+            axes.bar(
+                places - 0.4 + (number + 0.5) * width,
+                np.array([x and x.mean for x in values], float),
+                width,
+                yerr=np.array([x and x.spread for x in values], float),
+                error_kw={"lw": 0.8},
+                color=colours.get(entrant, COLOURS[1]),
+                label=as_plot_text(results.title(entrant)),
             )
-        axes.set(xticks=sizes, xlabel="Tail size (% of labels)", ylabel=f"Tail {metric} (%)")
-        axes.set_ylim(bottom=0)
+        ticks = [
+            f"{100 * (x.fraction or 0):g}%\n({results.mean(x, PERFECT, metric) or 0:.1f})"
+            for x in scopes
+        ]
+        axes.set_xticks(places, ticks)
+        axes.set(xlabel="Share of labels in the tail (and ceiling)", ylabel=f"Tail {metric} (%)")
+        axes.grid(axis="x", visible=False)
     legend_below(canvas)

@@ -16,24 +16,30 @@ from tailwise.report.tables.paper import PROTOCOL
 
 
 def tables(contests: Contests) -> Iterator[Table]:
-    results = contests.results
     if contests.headline.entrants:
         yield _headline(contests.headline)
     if POOLED in contests.competing:
         caption = "The tail labels of the default split."
         yield grid.contest_table(contests.baselines, "Pooled against the baselines", caption)
     if contests.splits.scopes:
-        count = max(len(repository_splits(results, name)) for name in results.ran)
-        caption = f"Means over {count} splits from the Extreme Classification Repository."
-        table = grid.contest_table(contests.splits, "The tail over repeated splits", caption)
-        note = (
-            "Percent. ± is the standard deviation over splits. The splits overlap, so intervals "
-            "and tests use Nadeau and Bengio's corrected t-test."
-        )
-        yield replace(table, notes=[note, *table.notes[1:]])
+        yield _over_splits(contests.splits, "The tail over repeated splits")
+    if contests.same_weighting.scopes:
+        remark = " Pooled applies idf to its input. Here it does not, so all see the same features."
+        yield _over_splits(contests.same_weighting, "Pooled without its own weighting", remark)
     if contests.ablation.scopes:
         caption = "Pooled in full, and with one part taken away at a time."
         yield grid.contest_table(contests.ablation, "What each part of Pooled adds", caption)
+
+
+def _over_splits(contest: Contest, title: str, remark: str = "") -> Table:
+    count = max(len(repository_splits(contest.results, x.dataset)) for x in contest.scopes)
+    caption = f"Means over {count} splits from the Extreme Classification Repository.{remark}"
+    table = grid.contest_table(contest, title, caption)
+    note = (
+        "Percent. ± is the standard deviation over splits. The splits overlap, so intervals "
+        "and tests use Nadeau and Bengio's corrected t-test."
+    )
+    return replace(table, notes=[note, *table.notes[1:]])
 
 
 def _headline(contest: Contest) -> Table:

@@ -11,6 +11,7 @@ from tailwise.report.entrants import PERFECT, Entrant
 from tailwise.report.published import Printed
 from tailwise.report.results import Results, Scope, Summary
 from tailwise.report.table import Cell, Table
+from tailwise.report.text import listed
 
 SPREAD_NOTE = (
     "Percent. The range under a value is its 95% interval, and ± is the standard deviation over "
@@ -76,8 +77,14 @@ def significance_notes(contest: Contest) -> list[str]:
 
 
 def not_run_notes(results: Results, datasets: Iterable[str]) -> list[str]:
-    reasons = {name: results.not_run(name).rstrip(". ") for name in datasets}
-    return [f"{results.dataset_title(x)} was not run: {why}." for x, why in reasons.items() if why]
+    by_reason: dict[str, list[str]] = {}
+    for name in dict.fromkeys(datasets):
+        if reason := results.not_run(name).rstrip(". "):
+            by_reason.setdefault(reason, []).append(results.dataset_title(name))
+    return [
+        f"{listed(titles)} {'were' if titles[1:] else 'was'} not run: {reason}."
+        for reason, titles in by_reason.items()
+    ]
 
 
 def metric_rows(
