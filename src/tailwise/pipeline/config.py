@@ -37,7 +37,7 @@ class _Loader(yaml.SafeLoader):
 # YAML 1.1 reads `010` as 8, `no` as false and `2024-01-01` as a date, even where they are names.
 # So values stay text here, and the schema decides what each one is.
 for _tag in ("int", "float", "bool", "timestamp"):
-    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_scalar)
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", lambda _, node: node.value)
 
 
 def read_yaml(path: PathLike) -> Config:

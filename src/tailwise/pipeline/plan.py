@@ -132,7 +132,7 @@ class Plan:
         shared = {"random_state": trial.seed, "tail_fraction": trial.tail_fraction}
         # A method takes the data set's weighting, and its JPV constants if it has a use for them.
         cls, jpv = method_class(trial.method), self.spec.propensities
-        of_data = {key: jpv[key] for key in ("a", "b") if key in jpv and hasattr(cls, key)}
+        of_data: Config = {key: jpv[key] for key in ("a", "b") if key in jpv and hasattr(cls, key)}
         of_data |= {} if cls._own_features else {"features": self.features}
         method = make_method(trial.method, of_data | settings | shared)
         settings = _plain(method._result_settings())
