@@ -2,8 +2,6 @@
 # Each job's threads, memory and run time come from the size of the data.
 executor: slurm
 jobs: 200
-# All jobs together. Without it, a job would count the cores that it sees and not those it was given.
-cores: 4096
 # Downloads, merges and reports run where you start the workflow.
 local-cores: 2
 # Each retry doubles the job's memory and run time.
