@@ -3,6 +3,7 @@ from collections import Counter
 from tailwise.cli.run import workflow_root
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import load_studies
+from tailwise.pipeline.trials import splits_of
 
 SMALL = {"rows": 5000, "features": 2000, "labels": 150, "nonzeros": 300_000, "positives": 12_000}
 LARGE = {
@@ -49,3 +50,16 @@ def test_shards_and_memory_follow_the_size_and_grow_on_a_retry():
     assert small.needs.mem_mb(1, 1) < large.needs.mem_mb(1, 1)
     assert large.needs.mem_mb(2, 3) == 4 * large.needs.mem_mb(2, 1)
     assert large.needs.runtime(2) == 2 * large.needs.runtime(1)
+
+
+def test_only_sets_of_labels_are_cut_to_shares_of_their_rows():
+    datasets = load_studies(workflow_root(), {})["paper"].datasets
+    assert splits_of(datasets["bibtex"], "default") == ["default", "rows25", "rows50"]
+    assert splits_of(datasets["coat"], "default") == ["default"]
+
+
+def test_a_candidate_for_validation_gets_room_for_its_whole_model():
+    choice, fit = plan(
+        LARGE, methods=["br"], settings={"br": {"C": [1, 3]}}, experiments=[]
+    ).stages.values()
+    assert choice.needs.mem_mb(1, 1) > fit.needs.mem_mb(1, 1) + 3000

@@ -40,6 +40,9 @@ class Cost:
     megabytes: float = 0.0
     #: About how many tasks there are: more shards than this are of no use.
     tasks: int = 1
+    #: All parts together, where that is far more than one task holds. A shard writes each part as
+    #: it ends, but a candidate for validation keeps them in memory.
+    kept_megabytes: float = 0.0
 
 
 @dataclass(frozen=True)

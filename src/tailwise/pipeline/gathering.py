@@ -105,6 +105,8 @@ def _write(path: str, columns: Sequence[str], rows: Iterable[Mapping[str, Any]])
 
 
 def _lines(pieces: Sequence[str]) -> Iterator[Config]:
+    # A line that came twice would count as another repeat, and narrow the intervals.
+    assert len(set(pieces)) == len(pieces), "A file of results is listed twice."
     for piece in pieces:
         with Path(piece).open(encoding="utf-8", newline="") as stream:
             for line in csv.DictReader(stream):

@@ -31,7 +31,7 @@ def splits_of(spec: DataSpec, group: str) -> list[str]:
     """The splits that run from one group of the data set's files."""
     if group == "xc":
         return list(spec.splits[1:])
-    shares = "row-shares" in spec.experiments and "tail" in spec.methods
+    shares = spec.kind == "labels" and "row-shares" in spec.experiments and "tail" in spec.methods
     return ["default", *(ROW_SHARES if shares else ())]
 
 
