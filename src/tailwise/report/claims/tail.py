@@ -142,8 +142,8 @@ def _beats_br(contests: Contests) -> _Parts:
         resplit = Scope(dataset, split=REPOSITORY_SPLITS)
         repeated, tuned = (by_metric(contests.splits, resplit, TAIL, x) for x in (BR, TUNED_BR))
         if default:
-            words = f"TAIL minus BR is {spelled(default)}"
-            words += f"; over the repository's splits, {spelled(repeated)}" if repeated else ""
+            words = "over the repository's splits, " if repeated else ""
+            words += f"TAIL minus BR is {spelled(repeated or default)}"
             words += f"; against BR with a tuned C, {spelled(tuned)}" if tuned else ""
             parts[dataset] = Part(above_in_any(list((repeated or default).values())), words)
     if len(parts) > 1 and "bibtex" in parts and parts["bibtex"].verdict is Verdict.INCONCLUSIVE:

@@ -36,7 +36,7 @@ def label_frequencies(results: Results) -> Iterator[Figure]:
             axes.axvspan(0, cut, color=COLOURS[1], alpha=0.12, lw=0)
             axes.axvline(cut, color=COLOURS[1], lw=0.9)
             at_cut = counts[np.searchsorted(edges, cut) - 1]
-            words = f"tail: {cut:,} labels\nwith at most {at_cut:,} row{'s' * int(at_cut != 1)}"
+            words = f"tail: {cut:,}\nlabels with\n≤ {at_cut:,} row{'s' * int(at_cut != 1)}"
             share = cut / edges[-1]
             left = 0.03 + (share if share < 0.45 else 0)
             axes.text(left, 0.97, words, transform=axes.transAxes, va="top", size=7)

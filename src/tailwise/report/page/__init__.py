@@ -39,6 +39,7 @@ def render(contents: Contents) -> str:
         lstrip_blocks=True,
     )
     environment.filters |= {"picture": picture, "tally": _tally, "prose": _prose}
+    environment.filters["sentences"] = re.compile(r"(?<=\.) (?=[A-Z])").split
     environment.tests["figure"] = lambda item: isinstance(item, Figure)
     return environment.get_template("page.jinja").render(
         results=results,

@@ -1,0 +1,38 @@
+"""The manual's links lead somewhere, and the README repeats the reference's figures."""
+
+import re
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "results/reference/README.md"]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", sorted(str(page.relative_to(ROOT)) for page in PAGES))
+def test_links(page):
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", (ROOT / page).read_text()):
+        path, _, anchor = link.partition("#")
+        target = (ROOT / page).parent / (path or Path(page).name)
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+@pytest.mark.parametrize(
+    ("start", "method"),
+    [("Binary", "br"), ("TAIL", "tail"), ("Pooled", "pooled"), ("A perfect", "perfect")],
+)
+def test_the_headline_table(start, method):
+    line = re.search(rf"^\| {start}.*", (ROOT / "README.md").read_text(), re.MULTILINE)[0]
+    shown = [float(re.search(r"[\d.]+", cell)[0]) for cell in line.split("|")[2:-1]]
+    table = pd.read_csv(ROOT / "results/reference/metrics.csv", low_memory=False)
+    table = table.query("split == variant == 'default' and labels == 'tail' and metric == 'P@1'")
+    means = table[table["method"] == method].groupby("dataset")["percent"].mean()
+    expected = means[["bibtex", "delicious", "cve", "citeulike-t", "wordnet"]]
+    assert shown == pytest.approx(expected.tolist(), abs=0.0051)
