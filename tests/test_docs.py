@@ -32,6 +32,8 @@ def test_the_headline_table(start, method):
     line = re.search(rf"^\| {start}.*", (ROOT / "README.md").read_text(), re.MULTILINE)[0]
     shown = [float(re.search(r"[\d.]+", cell)[0]) for cell in line.split("|")[2:-1]]
     table = pd.read_csv(ROOT / "results/reference/metrics.csv", low_memory=False)
+    cuts = pd.read_csv(ROOT / "results/reference/datasets.csv")[["dataset", "tail_fraction"]]
+    table = table.merge(cuts)
     table = table.query("split == variant == 'default' and labels == 'tail' and metric == 'P@1'")
     means = table[table["method"] == method].groupby("dataset")["percent"].mean()
     expected = means[["bibtex", "delicious", "cve", "citeulike-t", "wordnet"]]
