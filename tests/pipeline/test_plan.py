@@ -63,3 +63,15 @@ def test_a_candidate_for_validation_gets_room_for_its_whole_model():
         LARGE, methods=["br"], settings={"br": {"C": [1, 3]}}, experiments=[]
     ).stages.values()
     assert choice.needs.mem_mb(1, 1) > fit.needs.mem_mb(1, 1) + 3000
+
+
+def test_no_job_asks_for_over_16_gib_at_the_size_of_wiki10():
+    size = dict(zip(SMALL, (14_146, 101_938, 30_938, 9_526_572, 263_705), strict=True))
+    stages = plan(size, seeds=[0], experiments=["tuned"]).stages.values()
+    assert max(each.needs.mem_mb(each.needs.threads, 1) for each in stages) < 16 * 1024
+
+
+def test_a_job_gets_no_threads_that_its_tasks_cannot_use():
+    stages = plan(LARGE, methods=["pdsparse", "fastxml"], seeds=[0], experiments=[]).stages.values()
+    serial = [each for each in stages if each.name == "choice" or each.method == "pdsparse"]
+    assert [each.needs.threads for each in serial] == [1] * 4

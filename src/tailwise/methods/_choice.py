@@ -46,8 +46,10 @@ def choice_stage(method: Method) -> Stage:
         seconds = sum(each.seconds for each in costs) + ranking.seconds * len(fits) * len(
             at_scoring
         )
-        fitting = max(each.megabytes + each.kept_megabytes for each in costs)
-        return Cost(seconds, fitting + ranking.megabytes, len(fits))
+        fitting = max(
+            each.megabytes + each.kept_megabytes + each.shared_megabytes for each in costs
+        )
+        return Cost(seconds, fitting + ranking.megabytes, len(fits), serial=True)
 
     settings = method._result_settings()
     return Stage(CHOICE, tasks, cost, {k: settings[k] for k in settings if k != "random_state"})

@@ -43,6 +43,10 @@ class Cost:
     #: All parts together, where that is far more than one task holds. A shard writes each part as
     #: it ends, but a candidate for validation keeps them in memory.
     kept_megabytes: float = 0.0
+    #: What the tasks of a job hold once, however many run at a time.
+    shared_megabytes: float = 0.0
+    #: Whether a task can use only one thread.
+    serial: bool = False
 
 
 @dataclass(frozen=True)

@@ -51,10 +51,12 @@ def count_shards(cost: Cost, shards: int | str, shard_seconds: float) -> int:
 def shard_needs(size: Size, cost: Cost, shards: int, threads: int | str) -> Needs:
     seconds, tasks = cost.seconds / shards, math.ceil(cost.tasks / shards)
     count = _count_threads(seconds, threads)
+    if threads == "auto" and (tasks > 1 or cost.serial):
+        count = min(count, tasks)
+    shared = data_megabytes(size) + cost.shared_megabytes
     if tasks == 1:  # Its threads, if any, share one task's memory.
-        return Needs(seconds, data_megabytes(size) + cost.megabytes, 0, count)
-    count = min(count, tasks) if threads == "auto" else count
-    return Needs(seconds, data_megabytes(size), cost.megabytes, count)
+        return Needs(seconds, shared + cost.megabytes, 0, count)
+    return Needs(seconds, shared, cost.megabytes, count)
 
 
 def ranking_needs(size: Size, cost: Cost, cells: int, threads: int | str) -> Needs:

@@ -110,10 +110,9 @@ class PDSparse(Method):
         )
         # A value of v takes up to 16 bytes in a hash table, and a feature never over 4 a label.
         tables = min(16 * size.nonzeros * active, 4 * size.features * size.labels)
-        return Cost(
-            min(self.epochs, 15 if self.patience else self.epochs) * epoch, 50 + 1.2 * tables / 1e6
-        )
+        epochs = min(self.epochs, 15) if self.patience else self.epochs
+        return Cost(epochs * epoch, 50 + 1.2 * tables / 1e6, serial=True)
 
     def _ranking_cost(self, size: Size) -> Cost:
         cost = _linear.ranking_cost(size, size.labels)
-        return Cost(cost.seconds, cost.megabytes + self._cost(size).megabytes / 2)
+        return Cost(cost.seconds, cost.megabytes + self._cost(size).megabytes / 5)

@@ -125,18 +125,22 @@ class Pooled(Method):
 
     def _index_cost(self, size: Size) -> Cost:
         entries = _label_sum_entries(size)
-        return Cost(1 + entries * 5e-8, _megabytes(size), 4)
+        return Cost(
+            1 + entries * 5e-8, _block_megabytes(size), 4, shared_megabytes=_index_megabytes(size)
+        )
 
     def _pair_cost(self, size: Size) -> Cost:
         rows = min(self.pooled_rows, size.rows)
-        return Cost(rows * _seconds_per_row(size), _megabytes(size), -(-rows // _ROWS_PER_BLOCK))
+        seconds, tasks = rows * _seconds_per_row(size), -(-rows // _ROWS_PER_BLOCK)
+        return Cost(seconds, _block_megabytes(size), tasks, shared_megabytes=_index_megabytes(size))
 
     def _combiner_cost(self, size: Size) -> Cost:
         pairs = min(6e5, min(self.pooled_rows, size.rows) * min(size.labels, 100))
         return Cost(self.networks * pairs * 5e-6, 100 + pairs * 1e-3, self.networks)
 
     def _ranking_cost(self, size: Size) -> Cost:
-        return Cost(1 + size.test_rows * _seconds_per_row(size), _megabytes(size))
+        megabytes = _index_megabytes(size) + _block_megabytes(size)
+        return Cost(1 + size.test_rows * _seconds_per_row(size), megabytes)
 
 
 def _row_blocks(n_rows: int, index: Index) -> list[slice]:
@@ -153,7 +157,9 @@ def _seconds_per_row(size: Size) -> float:
     return 7e-4 + per_label * size.labels + 1e-8 * size.rows + 4e-10 * size.nonzeros
 
 
-def _megabytes(size: Size) -> float:
-    blocks = 16 * 4 * 12 * (size.rows + size.labels)
-    stored = 48 * (_label_sum_entries(size) + size.nonzeros) + 32 * RIDGE_FEATURES**2
-    return 400 + (blocks + stored) / 1e6
+def _block_megabytes(size: Size) -> float:
+    return 400 + 16 * 4 * 12 * (size.rows + size.labels) / 1e6
+
+
+def _index_megabytes(size: Size) -> float:
+    return (48 * (_label_sum_entries(size) + size.nonzeros) + 32 * RIDGE_FEATURES**2) / 1e6
