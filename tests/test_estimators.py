@@ -22,7 +22,11 @@ def test_scikit_learns_checks(name):
     estimator = estimator_class(name)()
     assert getattr(tailwise, type(estimator).__name__) is type(estimator)
     # One value of each setting: the checks fit dozens of times.
-    check_estimator(estimator.set_params(**{key: x[0] for key, x in estimator._grid.items()}))
+    estimator.set_params(**{key: x[0] for key, x in estimator._grid.items()})
+    # The contract tests check this at the precision of float32.
+    rounding = {"check_methods_sample_order_invariance": "BLAS may round a row by its place."}
+    dense = name in ("leml", "reml", "pooled")
+    check_estimator(estimator, expected_failed_checks=rounding if dense else None)
 
 
 def test_every_public_name_exists():

@@ -116,3 +116,10 @@ def test_costs_are_estimated_without_data(name):
         sum(stage.cost(size).seconds for stage in new(name)._plan()) for size in (small, large)
     ]
     assert 0 < seconds[0] < seconds[1]
+
+
+def test_the_order_of_the_rows_changes_no_score(name):
+    order = np.random.default_rng(0).permutation(len(DATA.test))
+    expected = fitted(name).decision_function(DATA.test.X)[order]
+    found = fitted(name).decision_function(DATA.test.X[order])
+    np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)

@@ -65,7 +65,9 @@ def fit_network(
 
 
 def logits(network: Part, features: np.ndarray) -> np.ndarray:
-    return forward(network, _standardised(network, features))[0]
+    # In float32, BLAS would round a pair differently depending on its place in the batch.
+    inputs = _standardised(network, features).astype(np.float64)
+    return forward(network, inputs)[0].astype(np.float32)
 
 
 def forward(weights: Part, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
