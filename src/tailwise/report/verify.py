@@ -17,7 +17,7 @@ from tailwise.report.results import read_table
 SMALLEST_TOLERANCE = 0.01
 SHARE_OF_HALF_INTERVAL = 1 / 3
 #: These make discrete choices that one flipped bit can change, and get the whole half-interval.
-CHAOTIC_METHODS = ("coh", "fastxml", "pfastrexml", "pooled", "sleec")
+CHAOTIC_METHODS = ("coh", "fastxml", "pfastrexml", "plt", "pooled", "sleec")
 SHARE_WITHOUT_INTERVAL = 0.02
 SEED_DEVIATIONS = 2
 #: For numbers that come from the data alone; it covers their rounding in the file.
