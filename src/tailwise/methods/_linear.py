@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -47,7 +47,7 @@ def label_tasks(
 
 
 def score_blocks(
-    parts: Sequence[Part], X: sparse.csr_array, labels: np.ndarray, threads: int = 1
+    parts: Iterable[Part], X: sparse.csr_array, labels: np.ndarray, threads: int = 1
 ) -> Iterator[Block]:
     """The decision values of `labels`, with only a few parts in memory at a time."""
     row_blocks = row_slices(X.shape[0], LABELS_PER_PART)

@@ -97,10 +97,10 @@ class PDSparse(Method):
         matrix = self.parts_["weights"][0]["refitted" if self.refit else "penalised"]
         positions = np.searchsorted(np.flatnonzero(self.label_counts_), labels)
         weights = Weights(matrix, np.zeros(matrix.shape[0], np.float32))
-        parts = [
+        parts = (
             {"labels": labels[block], **weights.take(positions[block]).part()}
             for block in slices(len(labels), _linear.LABELS_PER_PART)
-        ]
+        )
         return _linear.score_blocks(parts, X, labels, self._threads)
 
     def _cost(self, size: Size) -> Cost:
