@@ -7,11 +7,10 @@ from dataclasses import dataclass, field, replace
 
 from tailwise.pipeline import Config
 from tailwise.pipeline.study import DataSpec
+from tailwise.report.entrants import PLAIN_POOLED
 
 #: Splits that keep a share of the default split's training rows, and that share.
 ROW_SHARES = {"rows25": 0.25, "rows50": 0.5}
-#: The one ablation that also runs on the repository's splits: it evens out the feature weighting.
-_SAME_WEIGHTING = "without-reweighting"
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,8 @@ def trials(spec: DataSpec, split: str, tail_fraction: float, config: Config) -> 
         found += _experiments(base, spec, config)
     else:
         ablations = config["ablations"] if "ablations" in spec.experiments else {}
-        found += _variants(base, {_SAME_WEIGHTING: ablations.get(_SAME_WEIGHTING, {})})
+        # One ablation also runs on the repository's splits: it evens out the feature weighting.
+        found += _variants(base, {PLAIN_POOLED.variant: ablations.get(PLAIN_POOLED.variant, {})})
         wanted = set(config["split_methods"]) - set(config["predictions"])
         found, seeds = [trial for trial in found if trial.method in wanted], seeds[:1]
     return [replace(trial, seed=seed) for trial in found for seed in seeds]
