@@ -1,0 +1,66 @@
+"""A program written against a release keeps working: the surface may grow, and never shrinks."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+import tailwise
+from tests.released import surface
+from tests.support import toy_data
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
+def released(request):
+    return json.loads(request.param.read_text())
+
+
+def test_exported_names_take_the_arguments_that_they_took(released):
+    today = surface.calls()
+    for name, arguments in released["calls"].items():
+        assert name in today
+        by_place = [each for each in arguments if each[1] == "POSITIONAL_OR_KEYWORD"]
+        assert today[name][: len(by_place)] == by_place, name
+        assert [each for each in arguments if each not in today[name]] == [], name
+        added = [each for each in today[name] if each not in arguments]
+        assert all(default or "VAR" in kind for _, kind, default in added), name
+
+
+def test_results_keep_their_attributes():
+    data = toy_data()
+    model = tailwise.BR(C=[1, 2]).fit(data.train.X, data.train.Y, schema=data.schema)
+    for result, attributes in (
+        (data, "train test schema synthetic save load"),
+        (data.train, "X Y label_counts take"),
+        (data.schema, "label_names feature_names label_base feature_base text options"),
+        (model, "name tail_labels_ chosen_ schema_ label_counts_ n_features_in_"),
+        (model.top_k(data.test.X), "labels scores label_set probabilities"),
+        (tailwise.JPV().fit(data.train.Y), "propensities_ parameters_"),
+    ):
+        assert [name for name in attributes.split() if not hasattr(result, name)] == []
+
+
+def test_commands_take_the_flags_that_they_took(released):
+    today = surface.flags()
+    for flag, was in released["flags"].items():
+        now = today[flag]
+        assert (now["default"], now["values"]) == (was["default"], was["values"]), flag
+        assert now["required"] <= was["required"], flag
+        assert not now["choices"] or set(now["choices"]) >= set(was["choices"]), flag
+    assert not [flag for flag in today.keys() - released["flags"] if today[flag]["required"]]
+
+
+def test_config_keys_stay(released):
+    assert set(released["config"]) <= set(surface.config_keys())
+
+
+@pytest.mark.workflow
+def test_rules_and_targets_keep_their_names(released):
+    assert set(released["rules"]) <= set(surface.rules())
+
+
+def test_the_reference_keeps_its_columns_and_claims(released):
+    today = surface.reference()
+    for table, columns in released["columns"].items():
+        assert today["columns"][table][: len(columns)] == columns
+    assert set(released["claims"]) <= set(today["claims"])
