@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.cli import _shared
 from tailwise.data.read import read_truth
 from tailwise.data.scores import read_scores
@@ -43,9 +44,9 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--jpv",
         type=float,
         nargs=2,
-        default=[0.55, 1.5],
+        default=[USUAL_A, USUAL_B],
         metavar=("A", "B"),
-        help="The constants of the JPV propensity model (default: 0.55 1.5).",
+        help=f"The constants of the JPV propensity model (default: {USUAL_A} {USUAL_B}).",
     )
     source.add_argument("--propensities", metavar="FILE", help="Your own, one for each label.")
     parser.add_argument("--json", action="store_true", help="Print flat JSON, in percent.")

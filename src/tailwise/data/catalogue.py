@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any
 import yaml
 
 from tailwise._files import PathLike
+from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.errors import TailwiseError, file_error, unknown_name
 
 if TYPE_CHECKING:
@@ -53,7 +54,7 @@ class Entry:
     user_supplied: bool = False
     tail_fraction: float = 0.5
     #: The constants A and B of the JPV propensity model.
-    jpv: tuple[float, float] = (0.55, 1.5)
+    jpv: tuple[float, float] = (USUAL_A, USUAL_B)
     #: The numbers of training rows, test rows, features and labels.
     shape: Mapping[str, int] = field(default_factory=dict)
     #: Advice for someone who looks for the files.

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import slices, thread_map
+from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.methods._settings import setting
@@ -36,8 +37,8 @@ class PfastreXML(Forest):
         gamma: How fast a label's score falls with the squared distance.
     """
 
-    a: float = setting(0.55, at_least=0)
-    b: float = setting(1.5, above=0)
+    a: float = setting(USUAL_A, at_least=0)
+    b: float = setting(USUAL_B, above=0)
     alpha: float = setting((0.8, 0.9, 1.0), at_least=0, at_most=1)
     gamma: float = setting(30.0, above=0)
 

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
+from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import as_labels
 from tailwise.errors import TailwiseError, unknown_name
 
@@ -37,8 +38,8 @@ def smoothed_priors(counts: np.ndarray, n_rows: int) -> np.ndarray:
 class JPV:
     """p = 1 / (1 + (ln n − 1) · ((b + 1) / (count + b))^a), with given constants."""
 
-    a: float = 0.55
-    b: float = 1.5
+    a: float = USUAL_A
+    b: float = USUAL_B
 
     def fit(self, Y: Any) -> Self:
         """Count the labels of the training rows `Y`."""
@@ -147,7 +148,7 @@ class FittedJPV(_Curve):
         return jpv(np.maximum(n_rows * priors, 1e-9 - b), n_rows, a, b)
 
     def _starts(self, top_prior: float) -> list[tuple[float, ...]]:
-        return [(0.55, 1.5), (-0.1, 1.5), (0.5, 50)]
+        return [(USUAL_A, USUAL_B), (-0.1, 1.5), (0.5, 50)]
 
 
 class PowerLaw(_Curve):
