@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import asdict, dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,11 @@ from scipy import sparse
 
 from tailwise._files import PathLike
 from tailwise._store import Store, write_store
+from tailwise.data.strings import Strings, take
 from tailwise.errors import TailwiseError
+
+_ROW_STRINGS = ("ids", "texts")
+_LABEL_STRINGS = ("label_texts", "label_descriptions")
 
 
 @dataclass(frozen=True)
@@ -25,8 +30,11 @@ class Schema:
     feature_names: list[str] | None = None
     #: Whether the features are word counts made from raw text.
     text: bool = False
-    #: The reader options that the user gave.
+    #: The reader options that were given or decided.
     options: dict[str, Any] = field(default_factory=dict)
+    #: Each label's name in words, and its description. Either is empty where a label has none.
+    label_texts: list[str] | None = None
+    label_descriptions: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -35,18 +43,24 @@ class Rows:
 
     X: sparse.csr_array
     Y: sparse.csr_array
+    #: Each row's id and raw text, if its file has them.
+    ids: Sequence[str] | None = None
+    texts: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         if self.X.shape[0] != self.Y.shape[0]:
             raise TailwiseError(
                 f"The features have {self.X.shape[0]} rows but the labels have {self.Y.shape[0]}."
             )
+        for name in _ROW_STRINGS:
+            if (strings := getattr(self, name)) is not None and len(strings) != len(self):
+                raise TailwiseError(f"There are {len(self)} rows but {len(strings)} {name}.")
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
 
     def take(self, rows: np.ndarray) -> Rows:
-        return replace(self, X=self.X[rows], Y=self.Y[rows])
+        return Rows(self.X[rows], self.Y[rows], take(self.ids, rows), take(self.texts, rows))
 
     @property
     def label_counts(self) -> np.ndarray:
@@ -62,20 +76,39 @@ class Dataset:
     test: Rows
     schema: Schema = field(default_factory=Schema)
     synthetic: bool = False
+    #: The pairs of a test row and a label that the benchmark leaves out of evaluation.
+    filtered: sparse.csr_array | None = None
 
     def save(self, path: PathLike) -> None:
-        meta = {"schema": asdict(self.schema), "synthetic": self.synthetic}
-        with write_store(path, "dataset", meta) as store:
-            store.add("train", {"X": self.train.X, "Y": self.train.Y})
-            store.add("test", {"X": self.test.X, "Y": self.test.Y})
+        schema = asdict(self.schema)
+        strings = {name: schema.pop(name) for name in _LABEL_STRINGS}
+        with write_store(path, "dataset", {"schema": schema, "synthetic": self.synthetic}) as store:
+            for part, rows in (("train", self.train), ("test", self.test)):
+                store.add(part, {"X": rows.X, "Y": rows.Y})
+                strings |= {f"{part}_{name}": getattr(rows, name) for name in _ROW_STRINGS}
+            for name, each in strings.items():
+                if each is not None:
+                    store.add(name, vars(Strings.of(each)))
+            if self.filtered is not None:
+                store.add("filtered", {"filtered": self.filtered})
 
     @classmethod
     def load(cls, path: PathLike) -> Dataset:
         """Memory-map a prepared data set. Its arrays are read-only."""
         store = Store(path, "dataset")
+
+        def strings(name: str) -> Strings | None:
+            return Strings(**store.read(name, mapped=True)) if name in store.groups else None
+
+        def rows(part: str) -> Rows:
+            matrices = store.read(part, mapped=True)
+            return Rows(**matrices, ids=strings(f"{part}_ids"), texts=strings(f"{part}_texts"))
+
         with store.reporting_damage():
-            train, test = (Rows(**store.read(part, mapped=True)) for part in ("train", "test"))
-            return cls(train, test, Schema(**store.meta["schema"]), store.meta["synthetic"])
+            texts = {name: list(each) for name in _LABEL_STRINGS if (each := strings(name))}
+            schema = Schema(**store.meta["schema"] | texts)
+            filtered = store.read("filtered") if "filtered" in store.groups else {}
+            return cls(rows("train"), rows("test"), schema, store.meta["synthetic"], **filtered)
 
 
 def as_features(X: Any) -> sparse.csr_array:

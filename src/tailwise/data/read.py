@@ -22,6 +22,7 @@ from tailwise.errors import TailwiseError, file_error
 __all__ = [
     "OPTIONS",
     "companions",
+    "describe_reading",
     "read_citeulike",
     "read_dataset",
     "read_like",
@@ -39,6 +40,8 @@ def read_dataset(
     test_labels: PathLike | None = None,
     test_share: float = 0.2,
     seed: int = 0,
+    label_text: PathLike | None = None,
+    filter_pairs: PathLike | None = None,
     **options: Any,
 ) -> Dataset:
     """Read training and test rows over the same columns.
@@ -47,6 +50,26 @@ def read_dataset(
     `train_labels` and `test_labels` name the label files of a feature and label pair.
     `options` settle what cannot be detected; `OPTIONS` lists them.
     """
+    dataset = _parts(train, test, train_labels, test_labels, test_share, seed, options)
+    if label_text is not None or filter_pairs is not None:
+        raise TailwiseError("`label_text` and `filter_pairs` are not read yet.")
+    return dataset
+
+
+def describe_reading(dataset: Dataset) -> str:
+    """How the data set's files were read."""
+    return "\n".join(f"{name}: {value!r}" for name, value in dataset.schema.options.items())
+
+
+def _parts(
+    train: PathLike,
+    test: PathLike | None,
+    train_labels: PathLike | None,
+    test_labels: PathLike | None,
+    test_share: float,
+    seed: int,
+    options: dict[str, Any],
+) -> Dataset:
     given = check_options(options)
     first = _complete(load(train, train_labels, Options(**given)))
     if test is not None:
@@ -164,7 +187,7 @@ def _rows_like(
         X = align.features_like(content.features, schema, n_features, options)
     if content.labels:
         Y, names = align.labels_like(content.labels, schema, n_labels)
-    return Rows(as_features(X), as_labels(Y)), names
+    return Rows(as_features(X), as_labels(Y), content.ids, content.texts), names
 
 
 def _second_options(first: Content, given: dict[str, Any]) -> Options:

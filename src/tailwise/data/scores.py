@@ -16,19 +16,25 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._files import PathLike, atomic
-from tailwise.data.dataset import Schema
+from tailwise.data.dataset import Dataset, Schema
 from tailwise.data.formats import align, mat, named_scores, npz, xc
 from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.detect import detect
 from tailwise.data.formats.load import without_trailing_blanks
 from tailwise.data.formats.matrices import as_columns
-from tailwise.data.formats.options import Options
+from tailwise.data.formats.options import Options, check_options
 from tailwise.errors import file_error
 
 if TYPE_CHECKING:
     from tailwise.ranking.ranking import Ranking
 
 _COMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+
+
+def read_predictions(path: PathLike, dataset: Dataset, **options: Any) -> sparse.csr_array:
+    """Any tool's scores for the test rows of `dataset`, as a rows × labels matrix."""
+    check_options(options)
+    return read_scores(path, len(dataset.test), dataset.test.Y.shape[1], dataset.schema)
 
 
 def read_scores(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.formats import limits
+from tailwise.data.strings import take
 from tailwise.errors import TailwiseError, file_error
 
 _NOT_FINITE = "is NaN, infinite or too large for float32."
@@ -107,6 +108,8 @@ class Content:
     #: The test rows of a file that holds its own split.
     test: Content | None = None
     format: str = ""
+    ids: Sequence[str] | None = None
+    texts: Sequence[str] | None = None
     #: Options that were detected, to read later files by.
     found: dict[str, Any] = field(default_factory=dict)
     #: How to tell us where the labels are, if none were found.
@@ -123,7 +126,8 @@ class Content:
 
     def take(self, rows: np.ndarray) -> Content:
         features, labels = (part and part.take(rows) for part in (self.features, self.labels))
-        return replace(self, features=features, labels=labels)
+        ids, texts = take(self.ids, rows), take(self.texts, rows)
+        return replace(self, features=features, labels=labels, ids=ids, texts=texts)
 
 
 def csr(values: Any, ids: Any, counts: Any, width: int) -> sparse.csr_array:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import io
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from tailwise.data.dataset import Schema
 from tailwise.errors import TailwiseError, unknown_name
+
+if TYPE_CHECKING:
+    from tailwise.data.dataset import Schema
 
 FORMATS = ("xc", "libsvm", "arff", "npz", "mat", "csv", "tsv", "jsonl", "citeulike")
 _CHARACTERS = {"tab": "\t", "\\t": "\t", "space": " ", "newline": "\n", "comma": ",", "none": ""}

@@ -45,16 +45,18 @@ def read_table(path: Path, options: Options) -> Content:
         raise _no_column(records, "a column cannot be both text and labels", "label_column")
     lines = np.array(records.lines)
     found = {"text_column": ",".join(text_at), "label_column": ",".join(labels_at)}
-    features = labels = None
+    features = labels = texts = None
     if text_at:
-        texts = zip(*(_texts(records, name) for name in text_at), strict=True)
-        features = count_names(path, (words(" ".join(parts)) for parts in texts), lines)
+        texts = list(map(" ".join, zip(*(_texts(records, name) for name in text_at), strict=True)))
+        features = count_names(path, map(words, texts), lines)
     if labels_at:
         labels, found["label_separator"] = _labels(records, labels_at, options)
     return Content(
         features,
         labels,
         format=records.format,
+        ids=list(map(str, records.column("id"))) if "id" in records.header else None,
+        texts=texts,
         found={name: value for name, value in found.items() if value},
         advice=f"Set `label_column` to one of {_listed(records)}.",
     )

@@ -1,0 +1,27 @@
+"""What reading depends on: its options and its files. This is quick to import."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from tailwise._files import PathLike
+from tailwise.data.formats.companions import companions
+from tailwise.data.formats.options import OPTIONS, check_options
+
+__all__ = ["check_options", "files_read"]
+
+
+def files_read(paths: Iterable[PathLike | None], options: Mapping[str, Any]) -> list[Path]:
+    """Every file that reading `paths` with `options` may open, each once.
+
+    `options` may hold `label_text` and `filter_pairs` beside the reader options.
+    """
+    given = [Path(path) for path in paths if path is not None]
+    keys = [name for name, option in OPTIONS.items() if option.is_path] + ["filter_pairs"]
+    if options.get("label_text") != "names":
+        keys.append("label_text")
+    named = [Path(options[key]) for key in keys if options.get(key)]
+    beside = [each for path in given for each in companions(path)]
+    return list(dict.fromkeys([*given, *named, *beside]))
