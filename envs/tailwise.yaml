@@ -10,13 +10,21 @@ dependencies:
       - jinja2
       - jsonschema
       - liblinear-official
+      - markupsafe
       - matplotlib
       - numba
       - numpy
       - pandas
       - pyyaml
+      - requests
       - scikit-learn
       - scipy
       - snakemake
+      - tenacity
       - threadpoolctl
       - tqdm
+      - urllib3
+      # The optional readers, since a job cannot see the extras of the launching environment.
+      - h5py
+      - openpyxl
+      - pyarrow
