@@ -28,7 +28,7 @@ from tailwise.errors import TailwiseError, file_error
 #: A dict of NumPy arrays, sparse arrays (kept as CSR or CSC) and values that JSON can hold.
 Group = dict[str, Any]
 
-FORMAT_VERSIONS = {"dataset": 1, "shard": 1, "model": 1, "ranking": 1, "hits": 1}
+FORMAT_VERSIONS = {"dataset": 1, "shard": 1, "model": 1, "ranking": 1, "hits": 1, "ratings": 1}
 
 _MANIFEST = "manifest.json"
 _SPARSE_ARRAYS = ("data", "indices", "indptr")

@@ -8,6 +8,7 @@ import tarfile
 from dataclasses import replace
 
 import pytest
+import yaml
 
 from tailwise import TailwiseError
 from tailwise.data import catalogue, download
@@ -56,6 +57,11 @@ def test_every_downloadable_file_is_pinned_and_checked():
             assert all(
                 url.startswith("https://") and url.endswith(name) for url in source.addresses
             )
+
+
+def test_every_set_of_labels_states_its_size():
+    for entry in CATALOGUE.values():
+        assert (entry.nonzeros > 0) == (entry.positives > 0) == (entry.kind == "labels")
 
 
 def test_importing_is_light_and_another_catalogue_can_replace_entries(tmp_path):
@@ -126,6 +132,25 @@ def test_a_bad_archive_is_refused_and_not_kept(server, tmp_path, case):
     assert [path.name for path in tmp_path.iterdir()] == ["web"]
 
 
+def test_the_published_count_of_non_zeros_may_include_stored_zeros(server):
+    X = DATA.train.X.copy()
+    X.data[:5] = 0
+    members = wiki10_members(Dataset(Rows(X, DATA.train.Y), DATA.test))
+    (server.folder / "wiki10" / WIKI10).write_bytes(tar_gz(members))
+    assert load("wiki10", "default", server.fetch("wiki10")).train.X.nnz == DATA.train.X.nnz - 5
+
+    X.eliminate_zeros()
+    members = wiki10_members(Dataset(Rows(X, DATA.train.Y), DATA.test))
+    (server.folder / "wiki10" / WIKI10).write_bytes(tar_gz(members))
+    with pytest.raises(TailwiseError, match="training non-zeros, not"):
+        server.fetch("wiki10", mirror=server.folder)
+
+
+def test_estimates_of_size_refuse_no_file(server, monkeypatch):
+    monkeypatch.setitem(CATALOGUE, "wiki10", replace(CATALOGUE["wiki10"], nonzeros=1, positives=1))
+    assert_is_the_toy_data(load("wiki10", "default", server.fetch("wiki10")))
+
+
 def test_wiki10_may_be_xc_text_in_the_mirror(server):
     supply(server, "wiki10", "wiki10_train.txt", "wiki10_test.txt")
     assert_is_the_toy_data(load("wiki10", "default", server.fetch("wiki10")))
@@ -161,6 +186,57 @@ def test_ratings_are_fetched_in_order_and_not_loaded(server):
         load("yahoo-r3", "default", files)
 
 
+@pytest.mark.parametrize(
+    ("format", "text"), [("rating-matrix", "0 5 0\n0 0 2\n"), ("rating-lines", "1 2 5\n2 3 2\n")]
+)
+def test_the_format_and_not_the_name_decides_how_ratings_are_read(
+    tmp_path, monkeypatch, format, text
+):
+    entry = catalogue.Entry("Hats", "", {"default": [["train", "test"]]}, format=format)
+    monkeypatch.setitem(CATALOGUE, "hats", entry)
+    (tmp_path / "both").write_text(text)
+    files = {part: {"path": tmp_path / "both"} for part in ("train", "test")}
+    ratings = catalogue.load_ratings("hats", files)
+    assert ratings.chosen.toarray().tolist() == [[0, 5, 0], [0, 0, 2]]
+    with pytest.raises(TailwiseError, match="not ratings"):
+        catalogue.load_ratings("bibtex", files)
+
+
+def read_entry(folder, name, **keys):
+    entry = {"title": "", "credit": "", "forms": {"default": [["a", "b"]]}} | keys
+    (folder / "own.yaml").write_text(yaml.safe_dump({name: entry}))
+    return catalogue.read_catalogue(folder / "own.yaml", CATALOGUE)[name]
+
+
+@pytest.mark.parametrize(
+    ("name", "keys", "format"),
+    [
+        ("citeulike-t", {}, "citeulike"),
+        ("coat", {"kind": "ratings"}, "rating-matrix"),
+        ("coat", {}, "train-test"),
+        ("coat", {"format": "rating-lines"}, "rating-lines"),
+        ("hats", {"kind": "ratings"}, "rating-lines"),
+        ("hats", {}, "train-test"),
+    ],
+)
+def test_a_users_entry_need_not_name_its_format(tmp_path, name, keys, format):
+    assert read_entry(tmp_path, name, **keys).format == format
+
+
+@pytest.mark.parametrize(
+    ("keys", "cause"),
+    [
+        ({"format": "citeulik"}, "Did you mean 'citeulike'"),
+        ({"kind": "rating"}, "Did you mean 'ratings'"),
+        ({"shape": {"label": 3}}, "Did you mean 'labels'"),
+        ({"colour": "red"}, "colour"),
+    ],
+)
+def test_a_bad_entry_names_its_file_and_cause(tmp_path, keys, cause):
+    with pytest.raises(TailwiseError, match=rf"own\.yaml: .*{cause}"):
+        read_entry(tmp_path, "hats", **keys)
+
+
 def test_misspelt_names_list_the_valid_ones(server):
     with pytest.raises(TailwiseError, match="Did you mean 'bibtex'"):
         server.fetch("bibtx")
@@ -182,6 +258,12 @@ def load_real(server, name, split):
 )
 def test_real_files_pass_their_checksums_and_shapes(server, name, split):
     assert not load_real(server, name, split).synthetic
+
+
+@pytest.mark.parametrize("name", ["bibtex", "delicious", "cve", "citeulike-t"])
+def test_the_stated_sizes_are_those_of_the_real_files(server, name):
+    train, entry = load_real(server, name, "default").train, CATALOGUE[name]
+    assert (train.X.nnz, train.Y.nnz) == (entry.nonzeros, entry.positives)
 
 
 def test_the_default_split_of_delicious_is_the_repositorys_first(server):

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from tailwise import TailwiseError
-from tailwise.data import download
+from tailwise.data import download, verify
 from tailwise.data.catalogue import CATALOGUE, Entry, Source, fetch
 from tests.data.stand_ins import serve
 
@@ -183,4 +183,4 @@ def test_only_web_addresses_are_opened(site):
 
 def test_a_git_blob_id_is_what_git_prints(tmp_path):
     (tmp_path / "file").write_bytes(b"hello\n")
-    assert download.git_blob_id(tmp_path / "file") == "ce013625030ba8dba906f756967f9e9ca394464a"
+    assert verify.git_blob_id(tmp_path / "file") == "ce013625030ba8dba906f756967f9e9ca394464a"

@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from tailwise.data.ratings import read_coat, read_yahoo, simulate_ratings
+from tailwise.data.ratings import Ratings, read_coat, read_yahoo, simulate_ratings
 from tailwise.errors import TailwiseError
 from tests.support import real_data
 
@@ -64,3 +65,17 @@ def test_the_simulation_has_the_shape_and_rates_of_yahoo():
     assert ratings.chosen.nnz == pytest.approx(125_077, rel=0.02)
     assert (ratings.random >= 4).nnz == pytest.approx(4749, rel=0.05)
     assert ratings.chosen.multiply(ratings.relevant).nnz == ratings.chosen.nnz
+
+
+def test_saved_ratings_keep_what_is_known_and_what_is_not(tmp_path):
+    simulated = simulate_ratings(40, 30)
+    simulated.save(tmp_path / "simulated")
+    loaded = Ratings.load(tmp_path / "simulated")
+    for part in ("chosen", "random", "relevant"):
+        assert np.array_equal(getattr(loaded, part).toarray(), getattr(simulated, part).toarray())
+    assert np.array_equal(loaded.propensities, simulated.propensities)
+
+    read_coat(*written(tmp_path, "0 5\n", "1 0\n")).save(tmp_path / "real")
+    loaded = Ratings.load(tmp_path / "real")
+    assert loaded.random.toarray().tolist() == [[1, 0]]
+    assert loaded.relevant is None and loaded.propensities is None

@@ -6,18 +6,21 @@ import gzip
 import io
 import tarfile
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from scipy import sparse
 
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
-from tailwise.data.download import BadFile
+from tailwise.data.verify import BadFile, check_counts
 from tailwise.errors import TailwiseError
 
 
-def read_archive(path: Path, members: Sequence[str]) -> Dataset:
-    """`members` name the training features and labels, then the test features and labels."""
+def read_archive(path: Path, members: Sequence[str], counts: Mapping[str, int]) -> Dataset:
+    """`members` name the training features and labels, then the test features and labels.
+
+    The data must have the given `counts`.
+    """
     found = _matrices(path, members)
     for member in members:
         if member not in found:
@@ -26,11 +29,16 @@ def read_archive(path: Path, members: Sequence[str]) -> Dataset:
     if (X.shape[1], Y.shape[1]) != (test_X.shape[1], test_Y.shape[1]):
         raise BadFile("its training and test matrices differ in their numbers of columns")
     try:
-        return Dataset(
+        dataset = Dataset(
             Rows(as_features(X), as_labels(Y)), Rows(as_features(test_X), as_labels(test_Y))
         )
     except TailwiseError as error:
         raise BadFile(f"its matrices are not valid ({error})") from None
+    expected = dict(counts)
+    if expected.get("training non-zeros") == X.nnz:
+        del expected["training non-zeros"]  # SciPy's count includes stored zeros, which we drop.
+    check_counts(dataset, expected)
+    return dataset
 
 
 def _matrices(path: Path, wanted: Sequence[str]) -> dict[str, sparse.csr_array]:

@@ -1,4 +1,4 @@
-# The data sets known by name. `Entry` in catalogue.py explains each key and gives its default.
+# The data sets known by name. `Entry` in entries.py explains each key and gives its default.
 #
 # `forms` lists, for each group of splits, the sets of files that can serve. Only the first set is
 # ever downloaded; the others are accepted from a mirror. Training files come before test files.
@@ -7,7 +7,10 @@ bibtex:
   title: Bibtex
   credit: Katakis, Tsoumakas and Vlahavas, 2008
   tail_fraction: 0.1
+  format: train-test
   shape: {training rows: 4880, test rows: 2515, features: 1836, labels: 159}
+  nonzeros: 335455
+  positives: 11729
   forms:
     default: [[bibtex.mat]]
     xc: [[Bibtex_data.txt, Bibtex_trSplit.txt, Bibtex_tstSplit.txt]]
@@ -37,7 +40,10 @@ delicious:
   title: Delicious
   credit: Tsoumakas, Katakis and Vlahavas, 2008
   tail_fraction: 0.1
+  format: train-test
   shape: {training rows: 12920, test rows: 3185, features: 500, labels: 983}
+  nonzeros: 231722
+  positives: 245937
   forms:
     default: [[delicious.mat]]
     xc: [[Delicious_data.txt, delicious_trSplit.txt, delicious_tstSplit.txt]]
@@ -66,7 +72,10 @@ delicious:
 eurlex:
   title: EUR-Lex
   credit: Loza Mencía and Fürnkranz, 2008
+  format: train-test
   shape: {training rows: 15539, test rows: 3809, features: 5000, labels: 3993}
+  nonzeros: 3680000  # An estimate, at about 237 a row.
+  positives: 82530
   note: The EUR-Lex with 186,104 features that PECOS and LIBSVM serve is another data set.
   forms:
     default: [[eurlex_train.txt, eurlex_test.txt]]
@@ -85,11 +94,15 @@ eurlex:
 wiki10:
   title: Wiki10
   credit: Zubiaga, 2009
+  format: train-test
   shape: {training rows: 14146, test rows: 6616, features: 101938, labels: 30938}
+  nonzeros: 9526572  # Both as PECOS's examples/spmm gives them.
+  positives: 263705
   forms:
     default: [[wiki10-31k.tar.gz], [wiki10_train.txt, wiki10_test.txt]]
   files:
     wiki10-31k.tar.gz:  # No checksum is known, so its content is checked instead.
+      size: 162277861  # From the download log in PECOS's KDD 2022 tutorial.
       members:
         - xmc-base/wiki10-31k/tfidf-attnxml/X.trn.npz
         - xmc-base/wiki10-31k/Y.trn.npz
@@ -102,7 +115,10 @@ wiki10:
 cve:  # Its addresses say eurlex, but the files are vulnerability reports.
   title: CVE
   credit: soarsmu's replication package for ICPC 2022
+  format: train-test
   shape: {training rows: 6016, test rows: 1649, features: 11041, labels: 2817}
+  nonzeros: 217322
+  positives: 15519
   forms:
     default: [[train.txt, test.txt]]
   files:
@@ -120,7 +136,10 @@ cve:  # Its addresses say eurlex, but the files are vulnerability reports.
 citeulike-t:
   title: CiteULike-t
   credit: Wang, Chen and Li, IJCAI 2013
+  format: citeulike
   shape: {training rows: 20780, test rows: 5195, features: 20000, labels: 52946}
+  nonzeros: 392810
+  positives: 233243
   forms:
     default: [[mult.dat, tag-item.dat, tags.dat]]
   files:
@@ -143,7 +162,7 @@ citeulike-t:
 coat:
   title: Coat
   credit: Schnabel et al., ICML 2016
-  kind: ratings
+  format: rating-matrix
   forms:
     default: [[train.ascii, test.ascii]]
   files:
@@ -161,7 +180,7 @@ coat:
 yahoo-r3:
   title: Yahoo! R3
   credit: Yahoo! Webscope
-  kind: ratings
+  format: rating-lines
   user_supplied: true
   note: Its licence forbids passing it on, so ask Yahoo! Webscope for data set R3.
   forms:
@@ -176,7 +195,10 @@ amazon-670k:
   credit: McAuley and Leskovec, 2013
   user_supplied: true
   jpv: [0.6, 2.6]
+  format: train-test
   shape: {training rows: 490449, test rows: 153025, features: 135909, labels: 670091}
+  nonzeros: 37119040  # Both as PECOS's examples/spmm gives them.
+  positives: 2674356
   note: Take its bag-of-words files from the Extreme Classification Repository.
   forms:
     default:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import http.client
 import time
 import urllib.error
@@ -12,8 +11,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from tailwise import __version__
-from tailwise._files import atomic, sha256
-from tailwise.errors import TailwiseError
+from tailwise._files import atomic
+from tailwise.data.entries import Source
+from tailwise.data.verify import BadFile, Interrupted
 
 #: How long a server may stay silent, and the pause before each retry, in seconds.
 TIMEOUT = 30.0
@@ -21,49 +21,10 @@ PAUSES = (1.0, 3.0, 9.0)
 
 _CHUNK_BYTES = 1 << 16
 _BUSY_STATUSES = (408, 425, 429, 500, 502, 503, 504)
-_PAGE_OPENINGS = (b"<!doctype html", b"<html", b"<head", b"<body", b"<!--", b"<?xml")
-
-
-class BadFile(TailwiseError):
-    """Why a file cannot be had or trusted, as a clause. Callers add the file and the cure."""
-
-
-class _Interrupted(BadFile):
-    """A failure that another try may not meet."""
-
-
-def verify(
-    path: Path, size: int | None = None, checksum: str | None = None, git_blob: str | None = None
-) -> str:
-    """The file's SHA-256, if it is data that has the given size, SHA-256 and git blob id."""
-    found = path.stat().st_size
-    with path.open("rb") as stream:
-        opening = stream.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
-    if opening.startswith(_PAGE_OPENINGS):
-        raise BadFile("it is an HTML page, not data")
-    if opening.startswith(b"version https://git-lfs"):
-        raise BadFile("it is a Git LFS pointer, not data")
-    if found == 0:
-        raise _Interrupted("it is empty")
-    if size is not None and found < size:
-        raise _Interrupted(f"it is cut short, at {found:,} of {size:,} bytes")
-    digest = sha256(path)
-    if checksum not in (None, digest):
-        raise BadFile(f"its checksum is wrong (SHA-256 {digest}, expected {checksum})")
-    if git_blob is not None and (blob := git_blob_id(path)) != git_blob:
-        raise BadFile(f"its checksum is wrong (git blob id {blob}, expected {git_blob})")
-    return digest
-
-
-def git_blob_id(path: Path) -> str:
-    """What `git hash-object` prints for the file."""
-    start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, lambda: start).hexdigest()
 
 
 def download(
-    addresses: Sequence[str], target: Path, check: Callable[[Path], str], size: int | None = None
+    addresses: Sequence[str], target: Path, check: Callable[[Path], str], source: Source
 ) -> tuple[str, str]:
     """Save the first copy that passes `check`, and return its address and `check`'s answer.
 
@@ -74,7 +35,7 @@ def download(
     try:
         for address in addresses:
             try:
-                return address, _download_with_retries(address, target, check, size)
+                return address, _download_with_retries(address, target, check, source.size)
             except BadFile as failure:
                 failures.append(f"{address}: {failure}")
         raise BadFile("; ".join(failures))
@@ -93,12 +54,12 @@ def _download_with_retries(
             return check(partial)
 
     for pause in PAUSES:
-        with suppress(_Interrupted):
+        with suppress(Interrupted):
             return attempt()
         time.sleep(pause)
     try:
         return attempt()
-    except _Interrupted as failure:
+    except Interrupted as failure:
         raise BadFile(f"{failure} (tried {len(PAUSES) + 1} times)") from None
 
 
@@ -115,7 +76,7 @@ def _save(address: str, path: Path, title: str, size: int | None) -> None:
                 if size is not None and out.tell() > size:
                     return  # Enough for the check to say what is wrong, however much may follow.
         if announced is not None and out.tell() < announced:
-            raise _Interrupted(f"it is cut short, at {out.tell():,} of {announced:,} bytes")
+            raise Interrupted(f"it is cut short, at {out.tell():,} of {announced:,} bytes")
 
 
 def _open(address: str) -> http.client.HTTPResponse:
@@ -126,7 +87,7 @@ def _open(address: str) -> http.client.HTTPResponse:
         return urllib.request.build_opener().open(request, timeout=TIMEOUT)
     except urllib.error.HTTPError as error:
         error.close()
-        failure = _Interrupted if error.code in _BUSY_STATUSES else BadFile
+        failure = Interrupted if error.code in _BUSY_STATUSES else BadFile
         raise failure(f"the server answered {error.code} {error.reason}") from None
     except urllib.error.URLError as error:
         if isinstance(error.reason, ConnectionResetError | BrokenPipeError):
@@ -147,7 +108,7 @@ def _read(response: http.client.HTTPResponse) -> bytes:
         raise _broken(error) from None
 
 
-def _broken(error: Exception) -> _Interrupted:
+def _broken(error: Exception) -> Interrupted:
     if isinstance(error, TimeoutError):
-        return _Interrupted(f"the server was silent for {TIMEOUT:g} s")
-    return _Interrupted(f"the transfer was cut short ({error})")
+        return Interrupted(f"the server was silent for {TIMEOUT:g} s")
+    return Interrupted(f"the transfer was cut short ({error})")

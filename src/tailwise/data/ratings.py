@@ -11,6 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._files import PathLike
+from tailwise._store import Store, write_store
 from tailwise.errors import TailwiseError, file_error
 
 #: The lowest rating, of 1 to 5, that makes an item relevant to a user.
@@ -41,6 +42,16 @@ class Ratings:
     def controlled_propensity(self) -> float:
         """The chance that such a user was asked about any one item."""
         return float(self.random.nnz / (len(self.controlled_users) * self.random.shape[1]))
+
+    def save(self, path: PathLike) -> None:
+        with write_store(path, "ratings", {}) as store:
+            store.add("ratings", vars(self))
+
+    @classmethod
+    def load(cls, path: PathLike) -> Ratings:
+        store = Store(path, "ratings")
+        with store.reporting_damage():
+            return cls(**store.read("ratings"))
 
 
 def read_coat(train: PathLike, test: PathLike) -> Ratings:

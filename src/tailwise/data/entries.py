@@ -1,0 +1,136 @@
+"""What the catalogue knows of each data set, from catalogue.yaml and $TAILWISE_CATALOGUE."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import yaml
+
+from tailwise._files import PathLike
+from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise.data.verify import COUNTS
+from tailwise.errors import TailwiseError, file_error, unknown_name
+
+#: What `fetch` found: for each file's name, its `path`, `sha256` and `origin`.
+Files = dict[str, dict[str, str]]
+
+XC_SPLITS = tuple(f"xc{number}" for number in range(1, 11))
+
+#: The kind of data that each format holds. The first format of a kind is its default.
+_KINDS = {
+    "train-test": "labels",  # Two files of any type that `read_dataset` reads.
+    "citeulike": "labels",
+    "rating-lines": "ratings",
+    "rating-matrix": "ratings",
+}
+
+
+@dataclass(frozen=True)
+class Source:
+    """What is known of one file."""
+
+    addresses: Sequence[str] = ()
+    size: int | None = None
+    sha256: str | None = None
+    git_blob: str | None = None
+    #: For an archive: its four matrices, and the counts that stand in for a checksum.
+    members: Sequence[str] = ()
+    counts: Mapping[str, int] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Entry:
+    title: str
+    credit: str
+    #: For `default` and perhaps `xc`, the sets of files that can serve. The first is downloaded.
+    forms: Mapping[str, Sequence[Sequence[str]]]
+    files: Mapping[str, Source] = field(default_factory=dict)
+    #: How the `default` files are read, unless they are an archive with `members`.
+    format: str = "train-test"
+    #: Whether the files are taken from the mirror only, and never downloaded.
+    user_supplied: bool = False
+    tail_fraction: float = 0.5
+    #: The constants A and B of the JPV propensity model.
+    jpv: tuple[float, float] = (USUAL_A, USUAL_B)
+    #: The numbers of training rows, test rows, features and labels.
+    shape: Mapping[str, int] = field(default_factory=dict)
+    #: The training rows' non-zero features and positive labels, or 0 if unknown. They serve to
+    #: estimate a run's cost before any download, and never to refuse a file.
+    nonzeros: int = 0
+    positives: int = 0
+    #: Advice for someone who looks for the files.
+    note: str = ""
+    #: Whether the files are generated stand-ins, as in the tests' catalogue.
+    synthetic: bool = False
+
+    def __post_init__(self) -> None:
+        if self.format not in _KINDS:
+            raise unknown_name("format", self.format, _KINDS)
+        for counts in (self.shape, *(source.counts for source in self.files.values())):
+            for what in counts.keys() - COUNTS.keys():
+                raise unknown_name("count", what, COUNTS)
+
+    @property
+    def kind(self) -> str:
+        """`labels`, or `ratings` for the bias-controlled experiment."""
+        return _KINDS[self.format]
+
+    @property
+    def splits(self) -> tuple[str, ...]:
+        return ("default", *(XC_SPLITS if "xc" in self.forms else ()))
+
+    def complete_form(self, group: str, present: Container[str]) -> Sequence[str] | None:
+        """The group's first set of files that are all present."""
+        forms = self.forms[group]
+        return next((form for form in forms if all(file in present for file in form)), None)
+
+
+def read_catalogue(
+    path: PathLike, replaced: Mapping[str, Entry] = MappingProxyType({})
+) -> dict[str, Entry]:
+    """An entry that names no format takes that of the entry it replaces, or its kind's default."""
+
+    def entry(name: str, keys: dict[str, Any]) -> Entry:
+        kind = keys.pop("kind", "labels")
+        formats = [format for format in _KINDS if _KINDS[format] == kind]
+        if not formats:
+            raise unknown_name("kind", kind, set(_KINDS.values()))
+        inherits = name in replaced and replaced[name].kind == kind
+        keys.setdefault("format", replaced[name].format if inherits else formats[0])
+        files = {file: Source(**known) for file, known in keys.pop("files", {}).items()}
+        return Entry(files=files, jpv=tuple(keys.pop("jpv", Entry.jpv)), **keys)
+
+    try:
+        entries = yaml.safe_load(Path(path).read_text(encoding="utf-8"))
+        return {name: entry(name, keys) for name, keys in entries.items()}
+    except (OSError, yaml.YAMLError, AttributeError, TypeError, ValueError) as error:
+        raise file_error(path, f"cannot be read as a catalogue ({error}).") from None
+
+
+CATALOGUE = read_catalogue(Path(__file__).with_name("catalogue.yaml"))
+if _more := os.environ.get("TAILWISE_CATALOGUE"):
+    CATALOGUE |= read_catalogue(_more, CATALOGUE)
+
+
+def entry_of(name: str) -> Entry:
+    if name not in CATALOGUE:
+        raise unknown_name("data set", name, CATALOGUE)
+    return CATALOGUE[name]
+
+
+def paths(name: str, group: str, files: Files) -> list[Path]:
+    """The paths of fetched files in the catalogue's order, with training before test."""
+    form = entry_of(name).complete_form(group, files)
+    if form is None:
+        raise TailwiseError(f"The {group} files of {name} are not among {', '.join(files)}.")
+    return [Path(files[file]["path"]) for file in form]
+
+
+def group_of(split: str) -> str:
+    """The group of files that a split is read from."""
+    return "xc" if split in XC_SPLITS else "default"

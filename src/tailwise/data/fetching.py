@@ -1,0 +1,105 @@
+"""Find the files of a catalogue's data set in a mirror, among earlier downloads or on the web."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from tailwise._files import PathLike
+from tailwise.data.entries import Entry, Files, Source, entry_of
+from tailwise.data.verify import BadFile, verify
+from tailwise.errors import TailwiseError, file_error, unknown_name
+
+
+def fetch(
+    name: str, group: str, mirror: PathLike | None, folder: PathLike, addresses: Sequence[str] = ()
+) -> Files:
+    """Find and verify the files of the `default` split, or of the ten `xc` splits.
+
+    Each is used in place from `<mirror>/<name>/`, or else from `folder`, or else is downloaded into
+    `folder`. `addresses` are web folders laid out like the mirror, which replace the pinned ones.
+    """
+    entry = entry_of(name)
+    if group not in entry.forms:
+        raise unknown_name(f"group of {name} splits", group, entry.forms)
+    present = {path.name: path for path in in_mirror(name, mirror)}
+    form = entry.complete_form(group, present)
+    if form is None and entry.user_supplied:
+        raise TailwiseError(f"{entry.title} is never downloaded. {how_to_supply(name, mirror)}")
+    found = {}
+    for file in form or entry.forms[group][0]:
+        try:
+            if file in present:
+                found[file] = _from_mirror(entry, present[file])
+            else:
+                found[file] = _from_web(name, Path(folder, file).absolute(), addresses)
+        except TailwiseError as error:
+            raise TailwiseError(f"{error} {how_to_supply(name, mirror, group)}") from None
+    return found
+
+
+def in_mirror(name: str, mirror: PathLike | None) -> list[Path]:
+    """The data set's files that the mirror holds, unverified."""
+    if not mirror:
+        return []
+    names = {file for forms in entry_of(name).forms.values() for form in forms for file in form}
+    paths = (_mirror_folder(name, mirror) / file for file in sorted(names))
+    return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (never raises)
+
+
+def how_to_supply(name: str, mirror: PathLike | None, group: str = "default") -> str:
+    """Sentences that say which files to put where."""
+    entry = entry_of(name)
+    first, *others = (" and ".join(form) for form in entry.forms[group])
+    files = f"{first} (or {', or '.join(others)})" if others else first
+    if mirror:
+        place = f"{_mirror_folder(name, mirror)}/"
+    else:
+        place = f"DIR/{name}/ and set TAILWISE_DATA=DIR"
+    return f"To supply {entry.title}, put {files} in {place}. {entry.note}".strip()
+
+
+def _mirror_folder(name: str, mirror: PathLike) -> Path:
+    return Path(mirror, name).expanduser().absolute()
+
+
+def _from_mirror(entry: Entry, path: Path) -> dict[str, str]:
+    try:
+        digest = _verify(entry, path.name, path)
+    except (TailwiseError, OSError) as error:
+        raise file_error(path, f"the mirror's copy cannot be used: {error}.") from None
+    return {"path": str(path), "sha256": digest, "origin": "mirror"}
+
+
+def _from_web(name: str, path: Path, bases: Sequence[str]) -> dict[str, str]:
+    from tailwise.data.download import download
+
+    entry = entry_of(name)
+    source = entry.files.get(path.name, Source())
+    check = partial(_verify, entry, path.name)
+    if path.is_file():
+        with suppress(BadFile):
+            return {"path": str(path), "sha256": check(path), "origin": "earlier download"}
+        path.unlink(missing_ok=True)
+    addresses = [f"{base.rstrip('/')}/{name}/{path.name}" for base in bases] or source.addresses
+    if not addresses:
+        raise TailwiseError(f"{path.name} is not in the mirror, and has no address.")
+    try:
+        origin, digest = download(addresses, path, check, source)
+    except (BadFile, OSError) as error:
+        raise TailwiseError(f"Could not download {path.name}. {error}.") from None
+    return {"path": str(path), "sha256": digest, "origin": origin}
+
+
+def _verify(entry: Entry, file: str, path: Path) -> str:
+    """The SHA-256 of `path`, if it passes for the entry's `file`."""
+    source = entry.files.get(file, Source())
+    digest = verify(path, source.size, source.sha256, source.git_blob)
+    if source.members:
+        from tailwise.data.archive import read_archive
+
+        read_archive(path, source.members, {**entry.shape, **source.counts})
+    return digest

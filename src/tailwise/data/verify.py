@@ -1,0 +1,71 @@
+"""Check a file, or the data read from it, against what the catalogue knows."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from tailwise._files import sha256
+from tailwise.errors import TailwiseError
+
+if TYPE_CHECKING:
+    from tailwise.data.dataset import Dataset
+
+COUNTS: dict[str, Callable[[Dataset], int]] = {
+    "training rows": lambda data: len(data.train),
+    "test rows": lambda data: len(data.test),
+    "features": lambda data: data.train.X.shape[1],
+    "labels": lambda data: data.train.Y.shape[1],
+    "training non-zeros": lambda data: data.train.X.nnz,
+    "training positives": lambda data: data.train.Y.nnz,
+}
+
+_PAGE_OPENINGS = (b"<!doctype html", b"<html", b"<head", b"<body", b"<!--", b"<?xml")
+
+
+class BadFile(TailwiseError):
+    """Why a file cannot be had or trusted, as a clause. Callers add the file and the cure."""
+
+
+class Interrupted(BadFile):
+    """A failure that another try may not meet."""
+
+
+def verify(
+    path: Path, size: int | None = None, checksum: str | None = None, git_blob: str | None = None
+) -> str:
+    """The file's SHA-256, if it is data that has the given size, SHA-256 and git blob id."""
+    found = path.stat().st_size
+    with path.open("rb") as stream:
+        opening = stream.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
+    if opening.startswith(_PAGE_OPENINGS):
+        raise BadFile("it is an HTML page, not data")
+    if opening.startswith(b"version https://git-lfs"):
+        raise BadFile("it is a Git LFS pointer, not data")
+    if found == 0:
+        raise Interrupted("it is empty")
+    if size is not None and found < size:
+        raise Interrupted(f"it is cut short, at {found:,} of {size:,} bytes")
+    digest = sha256(path)
+    if checksum not in (None, digest):
+        raise BadFile(f"its checksum is wrong (SHA-256 {digest}, expected {checksum})")
+    if git_blob is not None and (blob := git_blob_id(path)) != git_blob:
+        raise BadFile(f"its checksum is wrong (git blob id {blob}, expected {git_blob})")
+    if size not in (None, found):
+        raise BadFile(f"it has more than the {size:,} bytes expected")
+    return digest
+
+
+def git_blob_id(path: Path) -> str:
+    """What `git hash-object` prints for the file."""
+    start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+    with path.open("rb") as stream:
+        return hashlib.file_digest(stream, lambda: start).hexdigest()
+
+
+def check_counts(dataset: Dataset, expected: Mapping[str, int]) -> None:
+    for what, count in expected.items():
+        if (found := COUNTS[what](dataset)) != count:
+            raise BadFile(f"it has {found:,} {what}, not {count:,}")
