@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tailwise.data.dataset import Dataset
-from tailwise.methods._registry import make_method
+from tailwise.data.dataset import Dataset, Schema
+from tailwise.methods import training
+from tailwise.methods.registry import make_method
 
 
 def fit_shard(
@@ -27,7 +28,7 @@ def fit_shard(
 def _work(name: str, data: str, stage: str, *shard: Any) -> dict[str, float]:
     train, method = Dataset.load(data).train, make_method(name, {})
     start = time.process_time()
-    method._fit_shard(stage, method._begin(train.X, train.Y), *shard)
+    training.fit_shard(method, train, Schema(), stage, *shard)
     # Unlike getrusage's figure, this one does not start from the parent's.
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
     return {"seconds": time.process_time() - start, "peak_mb": int(peak) / 1024}

@@ -8,8 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from benchmarks.harness import Report, Table, dataset, title
-from tailwise.data.dataset import Rows
-from tailwise.methods.tail import TAIL
+from tailwise import TAIL
+from tailwise.data.dataset import Rows, Schema
+from tailwise.methods.training import begin, fit_stage, plan_stages
 from tailwise.metrics.hits import hit_matrix
 from tailwise.selection import validation_split
 
@@ -58,18 +59,18 @@ class Study:
 
     def refit(self, **settings: Any) -> float:
         model = TAIL(features="tfidf", **settings)
-        rows = model._begin(self.train.X, self.train.Y)
+        begin(model, self.train, Schema())
         if not model.cross_fit:
             model.parts_["heads"] = self.model.parts_["heads"]
-        for stage in model._plan():
+        for stage in plan_stages(model):
             if stage.name not in model.parts_:
-                model.parts_[stage.name] = [part for _, part in model._run(stage.name, rows)[1]]
+                fit_stage(model, self.train, stage.name)
         return self.precision(model.decision_function(self.judged.X, self.tail))
 
     def terms(self, X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """The distance term, with the bias, and the head term."""
         rows, *parts = self.model.parts_["labels"]
-        muted = self.model._settled()
+        muted = self.model.settled()
         silent = [part | {"head_weights": 0 * part["head_weights"]} for part in parts]
         muted.parts_ = self.model.parts_ | {"labels": [rows, *silent]}
         distance = muted.decision_function(X, self.tail)

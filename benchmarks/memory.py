@@ -9,8 +9,9 @@ from typing import Any
 
 from benchmarks._job import fit_shard
 from benchmarks.harness import Report, Table, dataset, dataset_path, title
-from tailwise.methods._registry import make_method
-from tailwise.methods._stages import Size
+from tailwise.methods.registry import make_method
+from tailwise.methods.stages import Size
+from tailwise.methods.training import plan_stages
 from tailwise.pipeline.resources import data_megabytes
 
 #: Method, data set, and how many tasks the measured shard of the last stage has.
@@ -41,7 +42,7 @@ def _measure(method: str, name: str, tasks: int) -> Iterator[dict[str, Any]]:
     data = dataset(name)
     X, Y = data.train.X, data.train.Y
     size = Size(*X.shape, Y.shape[1], X.nnz, Y.nnz, len(data.test))
-    stages, earlier = make_method(method, {})._plan(), []
+    stages, earlier = plan_stages(make_method(method, {})), []
     with tempfile.TemporaryDirectory() as folder:
         for stage in stages:
             cost, out = stage.cost(size), Path(folder, stage.name)

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Report, Table, cpu_seconds, dataset, race, title
-from tailwise.methods.br import BR
+from tailwise import BR
+from tailwise.methods.scoring import score_blocks
 from tailwise.metrics import evaluate
 
 
@@ -30,7 +31,7 @@ def _measure(name: str) -> dict[str, Any]:
     propensities = (counts + 1) / (counts + 10)  # Their values do not change the time.
     timings = race(
         {
-            "score": lambda: deque(model._blocks(model._weighted(X), labels), maxlen=0),
+            "score": lambda: deque(score_blocks(model, data.test, labels), maxlen=0),
             "rank": lambda: model.top_k(X, 100),
             "judge": lambda: evaluate(data.test.Y, ranking, propensities),
         }

@@ -14,10 +14,11 @@ from sklearn.metrics.pairwise import euclidean_distances
 from sklearn.svm import LinearSVC
 
 from benchmarks.harness import Report, Table, Timing, cpu_seconds, dataset, even_sample, race, title
+from tailwise import TAIL
 from tailwise.data.dataset import Dataset
 from tailwise.methods._linear import score_matrix
-from tailwise.methods.tail import TAIL
 from tailwise.methods.tail.samples import draw_samples
+from tailwise.methods.training import begin, fit_stage
 from tailwise.metrics.hits import hit_matrix
 
 DATA = ("citeulike-t", "wordnet", "wiki10-shaped")
@@ -49,15 +50,14 @@ def run() -> Report:
 
 def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
     model = TAIL(features="tfidf")
-    train = model._begin(data.train.X, data.train.Y)
-    model.parts_["heads"] = [part for _, part in model._run("heads", train)[1]]
+    begin(model, data.train, data.schema)
+    fit_stage(model, data.train, "heads")
     tail = model.tail_labels_
     sample = even_sample(tail[data.test.label_counts[tail] > 0], SAMPLED_LABELS)
     fit_seconds = []
 
     def ours() -> np.ndarray:
-        fitted = cpu_seconds(lambda: [part for _, part in model._run("labels", train)[1]])
-        model.parts_["labels"] = fitted.result
+        fitted = cpu_seconds(lambda: fit_stage(model, data.train, "labels"))
         fit_seconds.append(fitted.seconds)
         return model.top_k(data.test.X, 5).labels
 
@@ -94,7 +94,7 @@ def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def textbook(model: TAIL, data: Dataset, labels: np.ndarray, dtype: type = np.float64) -> Timing:
     """The test scores of `labels`, and the time of the loop alone."""
-    X, X_test = model._weighted(data.train.X), model._weighted(data.test.X)
+    X, X_test = (model.columns_.for_scoring(rows).X for rows in (data.train, data.test))
     neighbours = {
         label: heads
         for part in model.parts_["labels"][1:]

@@ -6,7 +6,7 @@ import time
 from functools import partial
 
 from benchmarks.harness import Report, Table, dataset, race, title
-from tailwise.methods.br import BR
+from tailwise import BR
 
 
 def run() -> Report:

@@ -13,9 +13,9 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 from benchmarks.harness import Report, Table, Timing, cpu_seconds, dataset, title
+from tailwise import FastXML
 from tailwise.data.dataset import Dataset
 from tailwise.data.weighting import unit_rows
-from tailwise.methods.fastxml import FastXML
 from tailwise.metrics.hits import hit_matrix
 
 DATA_SETS = ("bibtex", "delicious", "cve")

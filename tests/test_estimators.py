@@ -1,15 +1,22 @@
+import ast
 import copy
+import importlib
+import inspect
+import re
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 from sklearn.base import BaseEstimator
+from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 from sklearn.utils.estimator_checks import check_estimator
 
 import tailwise
-from tailwise.estimators import estimator_class
-from tailwise.methods._registry import method_names
+from tailwise.estimators.loading import estimator_class
+from tailwise.methods.registry import method_class, method_names
 from tailwise.selection import validation_split
 from tests.support import toy_data
 
@@ -22,7 +29,7 @@ def test_scikit_learns_checks(name):
     estimator = estimator_class(name)()
     assert getattr(tailwise, type(estimator).__name__) is type(estimator)
     # One value of each setting: the checks fit dozens of times.
-    estimator.set_params(**{key: x[0] for key, x in estimator._grid.items()})
+    estimator.set_params(**{key: x[0] for key, x in estimator.listed_settings().items()})
     # The contract tests check this at the precision of float32.
     rounding = {"check_methods_sample_order_invariance": "BLAS may round a row by its place."}
     dense = name in ("leml", "reml", "pooled")
@@ -65,3 +72,47 @@ def test_a_loaded_model_can_be_copied_and_saved_over_its_own_file(tmp_path):
     loaded.save(tmp_path / "m")
     for model in (loaded, copy.deepcopy(loaded), tailwise.load_model(tmp_path / "m")):
         assert (model.predict(DATA.test.X) != fitted.predict(DATA.test.X)).nnz == 0
+
+
+@pytest.mark.parametrize("name", method_names())
+def test_a_public_class_has_source_and_documents_every_parameter(name):
+    public, method = estimator_class(name), method_class(name)
+    assert inspect.getsource(public).startswith(f"class {method.__name__}(")
+    assert public().get_params() == method().get_params()
+    lines = re.findall(r"^ {8}(\w[\w, ]*): ", inspect.getsource(public), re.MULTILINE)
+    assert sorted(", ".join(lines).split(", ")) == sorted(method().get_params())
+
+
+def test_type_checkers_see_the_names_that_python_sees():
+    tree = ast.parse(inspect.getsource(tailwise))
+    static = next(node for node in tree.body if isinstance(node, ast.If)).body
+    homes = {alias.name: node.module for node in static for alias in node.names}
+    assert sorted(homes) == sorted(tailwise.__all__)
+    for name, home in homes.items():
+        assert getattr(tailwise, name) is getattr(importlib.import_module(home), name)
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("import tailwise.methods.model_file", "scipy"),
+        (
+            "import tailwise.methods.training, tailwise.methods.registry as r; "
+            "list(map(r.method_class, r.method_names()))",
+            "sklearn",
+        ),
+    ],
+)
+def test_jobs_import_no_more_than_they_need(code, heavy):
+    modules = subprocess.check_output(
+        [sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True
+    )
+    assert heavy not in modules.split()
+
+
+def test_cross_validated_scores_are_those_of_each_fold():
+    X, Y = DATA.train.X, DATA.train.Y.toarray()
+    found = cross_val_predict(tailwise.BR(), X, Y, cv=KFold(2), method="decision_function")
+    for train, test in KFold(2).split(X):
+        expected = tailwise.BR().fit(X[train], Y[train]).decision_function(X[test])
+        np.testing.assert_array_equal(found[test], expected)

@@ -6,52 +6,76 @@ The names in `__all__` are the public interface. Every submodule is internal and
 from __future__ import annotations
 
 import importlib
-from typing import Any
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-_METHODS = {
-    "BR": "br",
-    "Centroid": "centroid",
-    "CoH": "coh",
-    "DiSMEC": "dismec",
-    "FastXML": "fastxml",
-    "LEML": "leml",
-    "PDSparse": "pdsparse",
-    "PfastreXML": "pfastrexml",
-    "Pooled": "pooled",
-    "REML": "reml",
-    "SLEEC": "sleec",
-    "TAIL": "tail",
-}
-_HOMES = {
-    name: module
-    for module, names in {
-        "errors": ["TailwiseError"],
-        "data.named": ["load_dataset"],
-        "data.read": ["read_dataset"],
-        "estimators": ["load_model", "read_for_model", "tail_scorer"],
-        "ranking": ["Ranking", "rank_scores"],
-        "metrics": ["evaluate", "evaluate_in_detail"],
-        "propensity": [
-            *("JPV", "FittedJPV", "PowerLaw", "Richards", "Direct", "PEJL", "UnbiasedLogistic"),
-            *("plug_in", "optimise_macro_f", "optimise_coverage"),
-        ],
-    }.items()
-    for name in names
-}
+if TYPE_CHECKING:
+    from tailwise.data.named import load_dataset
+    from tailwise.data.read import read_dataset
+    from tailwise.errors import TailwiseError
+    from tailwise.estimators.classes import (
+        BR,
+        LEML,
+        REML,
+        SLEEC,
+        TAIL,
+        Centroid,
+        CoH,
+        DiSMEC,
+        FastXML,
+        PDSparse,
+        PfastreXML,
+        Pooled,
+    )
+    from tailwise.estimators.loading import load_model, read_for_model
+    from tailwise.estimators.scorer import tail_scorer
+    from tailwise.metrics import evaluate, evaluate_in_detail
+    from tailwise.propensity import (
+        JPV,
+        PEJL,
+        Direct,
+        FittedJPV,
+        PowerLaw,
+        Richards,
+        UnbiasedLogistic,
+        optimise_coverage,
+        optimise_macro_f,
+        plug_in,
+    )
+    from tailwise.ranking import Ranking, rank_scores
+else:
+    _HOMES = {
+        "data.named": "load_dataset",
+        "data.read": "read_dataset",
+        "errors": "TailwiseError",
+        "estimators.classes": "BR Centroid CoH DiSMEC FastXML LEML PDSparse PfastreXML Pooled "
+        "REML SLEEC TAIL",
+        "estimators.loading": "load_model read_for_model",
+        "estimators.scorer": "tail_scorer",
+        "metrics": "evaluate evaluate_in_detail",
+        "propensity": "Direct FittedJPV JPV PEJL PowerLaw Richards UnbiasedLogistic "
+        "optimise_coverage optimise_macro_f plug_in",
+        "ranking": "Ranking rank_scores",
+    }
 
-__all__ = sorted([*_METHODS, *_HOMES])
+    def __getattr__(name: str) -> object:
+        """Import each name on first use, so that a job pays only for what it needs."""
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(importlib.import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
 
 
-def __getattr__(name: str) -> Any:
-    """Import each name on first use, so that a job pays only for what it needs."""
-    if name in _METHODS:
-        return importlib.import_module(f"{__name__}.estimators").estimator_class(_METHODS[name])
-    if name in _HOMES:
-        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return __all__
+# fmt: off
+__all__ = [
+    "BR", "JPV", "LEML", "PEJL", "REML", "SLEEC", "TAIL", "Centroid", "CoH", "DiSMEC", "Direct",
+    "FastXML", "FittedJPV", "PDSparse", "PfastreXML", "Pooled", "PowerLaw", "Ranking", "Richards",
+    "TailwiseError", "UnbiasedLogistic", "evaluate", "evaluate_in_detail", "load_dataset",
+    "load_model", "optimise_coverage", "optimise_macro_f", "plug_in", "rank_scores", "read_dataset",
+    "read_for_model", "tail_scorer",
+]
+# fmt: on

@@ -8,12 +8,15 @@ so a model need not fit in memory. Nothing is pickled, and equal content gives e
 from __future__ import annotations
 
 import errno
+import io
 import json
 import math
 import mmap
-import shutil
+import os
 import struct
+import weakref
 import zipfile
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -23,16 +26,17 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tailwise._files import PathLike, atomic
-from tailwise.errors import TailwiseError, file_error
+from tailwise.errors import DamagedFile, TailwiseError, file_error
 
 #: A dict of NumPy arrays, sparse arrays (kept as CSR or CSC) and values that JSON can hold.
 Group = dict[str, Any]
 
-FORMAT_VERSIONS = {"dataset": 1, "shard": 1, "model": 1, "ranking": 1, "hits": 1, "ratings": 1}
+FORMAT_VERSIONS = {"dataset": 2, "ratings": 1, "shard": 2, "model": 2, "ranking": 1, "hits": 1}
 
 _MANIFEST = "manifest.json"
 _SPARSE_ARRAYS = ("data", "indices", "indptr")
 _ALIGNMENT = 64
+_CHUNK_BYTES = 1 << 22
 _LOCAL_HEADER_BYTES = 30
 _ZIP64_EXTRA_BYTES = 20
 _PADDING_FIELD = 0xD935
@@ -51,10 +55,11 @@ class StoreWriter:
     def copy(self, source: Store, name: str) -> None:
         """Add a group of another store as it is, verifying its checksums on the way."""
         self.groups[name] = source.groups[name]
-        for member in source._archive.namelist():
-            if member.startswith(f"{name}/"):
-                with source.reporting_damage(), self._open(member) as out:
-                    shutil.copyfileobj(source._archive.open(member), out, 1 << 22)
+        with source.reporting_damage():
+            for key, entry in source.groups[name].items():
+                for member in _members(f"{name}/{key}", entry["type"]):
+                    with self._open(member) as out:
+                        out.writelines(source.chunks(member))
 
     def _add_value(self, member: str, value: Any) -> dict[str, Any]:
         if hasattr(value, "tocsr"):
@@ -98,18 +103,25 @@ def _plain(value: Any) -> Any:
 
 
 class Store:
-    """A store opened for reading. It stays readable if its file is replaced or deleted."""
+    """A store opened for reading. It stays readable if its file is replaced or deleted.
+
+    Every read names its own offset, so threads and forked processes can share a store.
+    """
 
     def __init__(self, path: PathLike, kind: str) -> None:
         self.path, self.kind = Path(path), kind
         try:
-            self._archive = zipfile.ZipFile(self.path)
-            manifest = json.loads(self._archive.read(_MANIFEST))
-            found, version = manifest["tailwise"], int(manifest["version"])
-        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            self._file = self.path.open("rb")
+        except OSError as error:
             raise file_error(path, f"cannot be read ({error.strerror}).") from None
+        weakref.finalize(self, self._file.close)
+        try:
+            self._size = os.fstat(self._file.fileno()).st_size
+            self.members = {each.filename: each for each in zipfile.ZipFile(self._file).infolist()}
+            manifest = json.loads(b"".join(self.chunks(_MANIFEST)))
+            found, version = manifest["tailwise"], int(manifest["version"])
         except Exception:
-            raise file_error(path, f"not a tailwise {kind} file, or cut short.") from None
+            raise DamagedFile(path, f"not a tailwise {kind} file, or cut short.") from None
         if found != kind:
             raise file_error(path, f"a tailwise {found} file, where a {kind} file is needed.")
         if version > FORMAT_VERSIONS[kind]:
@@ -127,56 +139,103 @@ class Store:
         """Blame the file for anything that goes wrong while its content is taken apart."""
         try:
             yield
-        except (TailwiseError, MemoryError):
+        except MemoryError:
             raise
         except Exception as error:
             if isinstance(error, OSError) and error.errno != errno.EINVAL:
                 raise  # The disk is at fault; a bad offset in the file gives EINVAL.
-            raise file_error(self.path, f"this {self.kind} file is damaged ({error}).") from None
+            if isinstance(error, TailwiseError) and str(self.path) in str(error):
+                raise
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
+            raise DamagedFile(self.path, f"this {self.kind} file is damaged ({cause}).") from None
 
     def read(self, name: str, *, mapped: bool = False) -> Group:
-        """Read a group and verify its checksums, or map it read-only without verifying."""
-        load = self._map_array if mapped else self._read_array
+        """Read a group, or map it read-only. Either way its checksums and indices are verified."""
         group: Group = {}
         with self.reporting_damage():
             for key, entry in self.groups[name].items():
-                if entry["type"] == "plain":
-                    group[key] = entry["value"]
-                elif entry["type"] == "array":
-                    group[key] = load(f"{name}/{key}.npy")
+                members = _members(f"{name}/{key}", entry["type"])
+                arrays = [self._array(member, mapped) for member in members]
+                if entry["type"] in ("csr", "csc"):
+                    group[key] = _sparse_array(entry["type"], tuple(entry["shape"]), *arrays)
                 else:
-                    arrays = tuple(load(f"{name}/{key}.{part}.npy") for part in _SPARSE_ARRAYS)
-                    group[key] = _sparse_array(entry["type"], arrays, tuple(entry["shape"]))
+                    group[key] = arrays[0] if arrays else entry["value"]
         return group
 
-    def _read_array(self, member: str) -> np.ndarray:
-        with self._archive.open(member) as stream:
-            self._array_header(stream, member)
-            stream.seek(0)
-            return npy.read_array(stream, allow_pickle=False)
+    def chunks(self, member: str, into: np.ndarray | None = None) -> Iterator[memoryview]:
+        """A member's bytes, which also fill `into` if given. The end verifies their checksum."""
+        (start, size), checksum = self._span(member), 0
+        for done in range(0, size, _CHUNK_BYTES):
+            length = min(_CHUNK_BYTES, size - done)
+            chunk = (np.empty(length, np.uint8) if into is None else into[done:][:length]).data
+            if os.preadv(self._file.fileno(), [chunk], start + done) != length:
+                raise ValueError(f"{member} is cut short")
+            checksum = zlib.crc32(chunk, checksum)
+            yield chunk
+        if checksum != self.members[member].CRC:
+            raise ValueError(f"{member} fails its checksum")
 
-    def _map_array(self, member: str) -> np.ndarray:
-        with self._archive.open(member) as stream:
-            shape, dtype = self._array_header(stream, member)
-            skip = stream.tell()
-        assert self._archive.fp is not None
-        memory = mmap.mmap(self._archive.fp.fileno(), 0, access=mmap.ACCESS_READ)
-        start = self._archive.getinfo(member).header_offset + _LOCAL_HEADER_BYTES
-        start += sum(struct.unpack_from("<HH", memory, start - 4))  # Name and extra field.
-        return np.frombuffer(memory, dtype, math.prod(shape), start + skip).reshape(shape)
+    def verify(self, member: str, into: np.ndarray | None = None) -> None:
+        for _ in self.chunks(member, into):
+            pass
 
-    def _array_header(self, stream: IO[bytes], member: str) -> tuple[tuple[int, ...], np.dtype]:
-        npy.read_magic(stream)
-        shape, _, dtype = npy.read_array_header_1_0(stream)
-        info = self._archive.getinfo(member)
-        if stream.tell() + math.prod(shape) * dtype.itemsize != info.compress_size:
-            raise ValueError(f"{member} does not have the size that it claims")
-        return shape, dtype
+    def _span(self, member: str) -> tuple[int, int]:
+        """Where a member's bytes start in the file, and how many there are."""
+        info = self.members[member]
+        start = info.header_offset + _LOCAL_HEADER_BYTES
+        start += sum(struct.unpack("<HH", os.pread(self._file.fileno(), 4, start - 4)))
+        if start + info.file_size > self._size:
+            raise ValueError(f"{member} is cut short")
+        return start, info.file_size
+
+    def _array(self, member: str, mapped: bool) -> np.ndarray:
+        start, size = self._span(member)
+        if mapped:
+            self.verify(member)
+            memory = mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ)
+            content = np.frombuffer(memory, np.uint8, size, start)
+        else:
+            self.verify(member, content := np.empty(size, np.uint8))
+        header = io.BytesIO(content[:1024].tobytes())
+        npy.read_magic(header)
+        shape, fortran_order, dtype = npy.read_array_header_1_0(header)
+        if fortran_order or header.tell() + math.prod(shape) * dtype.itemsize != size:
+            raise ValueError(f"{member} does not have the layout that it claims")
+        return np.frombuffer(content.data, dtype, offset=header.tell()).reshape(shape)
 
 
-def _sparse_array(layout: str, arrays: tuple[np.ndarray, ...], shape: tuple[int, ...]) -> Any:
+def check_store(path: PathLike, kind: str) -> None:
+    """Raise `DamagedFile` unless all arrays of a stored file are there and pass their checksums."""
+    store = Store(path, kind)
+    with store.reporting_damage():
+        for name, group in store.groups.items():
+            for key, entry in group.items():
+                for member in _members(f"{name}/{key}", entry["type"]):
+                    store.verify(member)
+
+
+def _members(value: str, kind: str) -> list[str]:
+    """The arrays that hold a value of a group."""
+    of_sparse = [f"{value}.{name}.npy" for name in _SPARSE_ARRAYS]
+    return {"plain": [], "array": [f"{value}.npy"], "csr": of_sparse, "csc": of_sparse}[kind]
+
+
+def _sparse_array(
+    layout: str, shape: tuple[int, int], data: np.ndarray, indices: np.ndarray, starts: np.ndarray
+) -> Any:
     from scipy import sparse  # Merging shards needs no SciPy, and is quicker than importing it.
 
-    matrix = {"csr": sparse.csr_array, "csc": sparse.csc_array}[layout](arrays, shape=shape)
-    matrix.check_format()  # Native code trusts these indices.
-    return matrix
+    # SciPy's own check passes some pointers that make its C code, and ours, read out of bounds.
+    lines, width = shape if layout == "csr" else shape[::-1]
+    if not (
+        indices.dtype in (np.int32, np.int64)
+        and starts.dtype in (np.int32, np.int64)
+        and starts.shape == (lines + 1,)
+        and data.shape == indices.shape == (starts[-1],)
+        and starts[0] == 0
+        and np.all(starts[:-1] <= starts[1:])
+        and (not indices.size or 0 <= indices.min() <= indices.max() < width)
+    ):
+        raise ValueError("the indices of a sparse matrix do not fit it")
+    build = sparse.csr_array if layout == "csr" else sparse.csc_array
+    return build((data, indices, starts), shape=shape)

@@ -5,10 +5,22 @@ from __future__ import annotations
 import difflib
 from collections.abc import Iterable
 from os import PathLike
+from pathlib import Path
 
 
 class TailwiseError(ValueError):
     """Bad input or a bad setting. The message names the cause and, where it can, the cure."""
+
+
+class DamagedFile(TailwiseError):
+    """A stored file that is cut short, fails a checksum or holds arrays that make no sense."""
+
+    def __init__(self, path: str | PathLike[str], cause: str) -> None:
+        super().__init__(path, cause)
+        self.path, self.cause = Path(path), cause
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.cause}"
 
 
 def file_error(path: str | PathLike[str], cause: str, line: int | None = None) -> TailwiseError:

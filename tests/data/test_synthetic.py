@@ -1,10 +1,9 @@
 import numpy as np
 import pytest
 
-from tailwise import TailwiseError
+from tailwise import Centroid, TailwiseError
 from tailwise.data.split import split_labels
 from tailwise.data.synthetic import make_long_tail, make_shaped
-from tailwise.methods.centroid import Centroid
 from tailwise.metrics.hits import hit_matrix
 
 DEMO = make_shaped("demo")

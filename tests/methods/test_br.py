@@ -5,10 +5,9 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from tailwise import _blocks
+from tailwise import BR, _blocks
 from tailwise.data.weighting import unit_rows
 from tailwise.methods import _linear
-from tailwise.methods.br import BR
 from tests.support import toy_data
 
 DATA = toy_data()

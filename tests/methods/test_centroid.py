@@ -1,7 +1,7 @@
 import numpy as np
 
+from tailwise import Centroid
 from tailwise.methods import centroid
-from tailwise.methods.centroid import Centroid
 from tests.support import toy_data
 
 

@@ -4,9 +4,10 @@ import numpy as np
 from scipy.linalg import polar
 from scipy.spatial.distance import cdist
 
+from tailwise import CoH
 from tailwise.data.weighting import unit_rows
 from tailwise.methods._embedding.neighbours import labelled_rows
-from tailwise.methods.coh import CoH, _LabelView
+from tailwise.methods.coh import _LabelView
 from tests.support import toy_data
 
 TRAIN, TEST = labelled_rows(toy_data().train), toy_data().test

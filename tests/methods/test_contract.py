@@ -9,9 +9,11 @@ from scipy import sparse
 from sklearn.base import clone
 
 from tailwise import TailwiseError, load_model
-from tailwise.methods._file import merge_shards
-from tailwise.methods._registry import make_method, method_names
-from tailwise.methods._stages import Size
+from tailwise.estimators.loading import estimator_class
+from tailwise.methods.model_file import merge_shards
+from tailwise.methods.registry import method_names
+from tailwise.methods.stages import Size
+from tailwise.methods.training import fit_shard, plan_stages, result_settings
 from tailwise.metrics.hits import hit_matrix
 from tests.support import toy_data
 
@@ -20,7 +22,7 @@ DATA = toy_data()
 
 
 def new(name, **settings):
-    return make_method(name, {"tail_fraction": 0.4} | settings)
+    return estimator_class(name)(**{"tail_fraction": 0.4} | settings)
 
 
 @functools.cache
@@ -58,7 +60,7 @@ def test_scores_depend_on_neither_the_other_labels_nor_the_other_rows(name):
 
 def test_a_label_without_a_positive_ranks_last_or_is_refused(name):
     model = fitted(name)
-    if model._tail_only:
+    if model.tail_only:
         with pytest.raises(TailwiseError, match="tail labels only"):
             model.top_k(DATA.test.X, labels="all")
     else:
@@ -75,13 +77,11 @@ def test_a_saved_model_scores_the_same_and_holds_no_pickle(name, tmp_path):
 
 def test_shards_give_the_model_that_one_fit_gives(name, tmp_path):
     files = []
-    for stage in new(name)._plan():
+    for stage in plan_stages(new(name)):
         earlier = list(files)
         for shard in range(3):
-            method = new(name)
-            rows = method._begin(DATA.train.X, DATA.train.Y)
             files.append(tmp_path / f"{stage.name}-{shard}")
-            method._fit_shard(stage.name, rows, shard, 3, earlier, files[-1])
+            fit_shard(new(name), DATA.train, DATA.schema, stage.name, shard, 3, earlier, files[-1])
     merge_shards(files, tmp_path / "merged")
     assert_same_scores(fitted(name), load_model(tmp_path / "merged"))
 
@@ -93,7 +93,7 @@ def test_threads_change_nothing(name):
 def test_the_seed_and_the_cut_matter_only_where_declared(name):
     model = fitted(name)
     ignored = {"random_state": 7, "tail_fraction": 0.2}
-    ignored = {key: ignored[key] for key in ignored if key not in model._result_settings()}
+    ignored = {key: ignored[key] for key in ignored if key not in result_settings(model)}
     assert_same_scores(model, clone(model).set_params(**ignored).fit(DATA.train.X, DATA.train.Y))
 
 
@@ -113,7 +113,7 @@ def test_costs_are_estimated_without_data(name):
         Size(10**5, 10**5, 10**4, 10**7, 10**6, 10**4),
     )
     seconds = [
-        sum(stage.cost(size).seconds for stage in new(name)._plan()) for size in (small, large)
+        sum(stage.cost(size).seconds for stage in plan_stages(new(name))) for size in (small, large)
     ]
     assert 0 < seconds[0] < seconds[1]
 

@@ -3,8 +3,8 @@
 import numpy as np
 from sklearn.preprocessing import normalize
 
+from tailwise import DiSMEC
 from tailwise.linear import Weights
-from tailwise.methods.dismec import DiSMEC
 from tests.support import toy_data
 
 TRAIN = toy_data().train

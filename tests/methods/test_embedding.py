@@ -6,11 +6,11 @@ from scipy import sparse
 
 from tailwise.data.dataset import as_features
 from tailwise.data.weighting import unit_rows
+from tailwise.estimators.loading import estimator_class
 from tailwise.methods._embedding.clusters import cluster_centres, nearest_centre
 from tailwise.methods._embedding.completion import complete
 from tailwise.methods._embedding.least_squares import gram, product, ridge, sparse_output_ridge
 from tailwise.methods._embedding.neighbours import links, nearest, vote
-from tailwise.methods._registry import make_method
 from tests.support import toy_data
 
 X = unit_rows(toy_data().train.X)
@@ -93,7 +93,7 @@ def test_neighbours_tie_to_the_lower_row_and_vote_by_share():
 def test_threads_change_no_bit_when_there_are_several_pieces(name):
     data = toy_data(rows=2200, features=60, labels=50)
     one, three = (
-        make_method(name, SETTLED[name] | {"n_jobs": threads})
+        estimator_class(name)(**SETTLED[name] | {"n_jobs": threads})
         .fit(data.train.X, data.train.Y)
         .decision_function(data.test.X[:50])
         for threads in (1, 3)
@@ -113,7 +113,7 @@ def test_threads_change_no_bit_when_there_are_several_pieces(name):
     ids=["no features", "one row", "equal labels", "large values"],
 )
 def test_degenerate_data_gives_finite_scores(name, features, labels):
-    model = make_method(name, SETTLED[name] | {"features": "raw"})
+    model = estimator_class(name)(**SETTLED[name] | {"features": "raw"})
     model.fit(sparse.csr_array(features), labels)
     assert np.isfinite(model.decision_function(features)).all()
 
@@ -121,5 +121,5 @@ def test_degenerate_data_gives_finite_scores(name, features, labels):
 @pytest.mark.parametrize("name", SETTLED)
 def test_progress_shows_only_when_asked_for(name, capsys):
     for verbose in (False, True):
-        make_method(name, SETTLED[name] | {"verbose": verbose}).fit(X, toy_data().train.Y)
+        estimator_class(name)(**SETTLED[name] | {"verbose": verbose}).fit(X, toy_data().train.Y)
         assert (name in capsys.readouterr().err) == verbose

@@ -3,12 +3,11 @@
 import numpy as np
 import pytest
 
+from tailwise import FastXML, PfastreXML
 from tailwise.data.read import read_dataset
 from tailwise.methods import pfastrexml
 from tailwise.methods._trees import forest
 from tailwise.methods._trees.tree import Grower, route
-from tailwise.methods.fastxml import FastXML
-from tailwise.methods.pfastrexml import PfastreXML
 from tailwise.metrics.hits import hit_matrix
 from tests.support import real_data, toy_data
 
@@ -85,7 +84,7 @@ def test_pfastrexml_reranks_and_puts_labels_in_no_leaf_last(alpha, gamma):
 def test_scores_are_the_same_in_small_blocks(method, monkeypatch):
     expected = fit(method).decision_function(TEST.X, SEEN[3::2])
     monkeypatch.setattr(forest, "ROWS_PER_PASS", 64)
-    for module in (pfastrexml.__name__, FastXML.__module__):
+    for module in (pfastrexml.__name__, "tailwise.methods.fastxml"):
         monkeypatch.setattr(f"{module}.LABELS_PER_BLOCK", 4)
     np.testing.assert_array_equal(fit(method).decision_function(TEST.X, SEEN[3::2]), expected)
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from tailwise import LEML
 from tailwise.data.weighting import unit_rows
-from tailwise.methods.leml import LEML
 from tests.support import toy_data
 
 TRAIN = toy_data().train

@@ -5,11 +5,10 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.svm import LinearSVC
 
-from tailwise import _native
+from tailwise import PDSparse, _native
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.synthetic import make_long_tail
 from tailwise.data.weighting import unit_rows
-from tailwise.methods.pdsparse import PDSparse
 from tailwise.methods.pdsparse.solver import Solver
 from tailwise.selection import validation_split
 from tests.support import toy_data

@@ -6,10 +6,10 @@ import pytest
 from scipy import sparse
 from scipy.special import expit
 
+from tailwise import Centroid, Pooled
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.weighting import Weighting
-from tailwise.methods.centroid import Centroid
-from tailwise.methods.pooled import Pooled, evidence, examples, network
+from tailwise.methods.pooled import evidence, examples, network
 from tailwise.methods.pooled.fallback import fallback, fit_fallback
 from tailwise.methods.pooled.index import Index, index_tasks
 from tailwise.methods.pooled.shortlist import Query, band_of
@@ -157,7 +157,7 @@ def test_an_ablation_drops_its_group_and_shares_the_earlier_stages(group):
     names, fewer = (model.parts_["combiner"][0]["names"] for model in (full, ablated))
     assert fewer == [name for name in names if not name.startswith(group)] != names
     assert np.isfinite(ablated.decision_function(DATA.test.X, "tail")).all()
-    assert [s.depends_on for s in full._stages()] == [s.depends_on for s in ablated._stages()]
+    assert [s.depends_on for s in full.stages()] == [s.depends_on for s in ablated.stages()]
     np.testing.assert_equal(ablated.parts_["pairs"], full.parts_["pairs"])
 
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 
+from tailwise import LEML, REML
 from tailwise.data.weighting import unit_rows
 from tailwise.methods import reml
-from tailwise.methods.leml import LEML
-from tailwise.methods.reml import REML
 from tailwise.metrics.hits import hit_matrix
 from tests.support import toy_data
 

@@ -6,12 +6,12 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
-from tailwise import TailwiseError
+from tailwise import TAIL, TailwiseError
 from tailwise.data.dataset import as_features, as_labels
 from tailwise.data.synthetic import make_long_tail
 from tailwise.linear import Problem, Weights
 from tailwise.methods import _linear
-from tailwise.methods.tail import TAIL, costs, heads, kernels, method, scoring
+from tailwise.methods.tail import costs, heads, kernels, method, scoring
 from tailwise.methods.tail.neighbours import NONE, HeadGraph
 from tailwise.methods.tail.samples import draw_samples
 from tests.methods.algorithm_one import svm, tail_scores
@@ -60,8 +60,8 @@ def exact_heads(monkeypatch):
 )
 def test_agrees_with_algorithm_one(settings, plain):
     model = fit(tolerance=1e-7, **settings)
-    labels = model._scorable
-    expected = tail_scores(X, Y, X_TEST, labels, model._split.head, **plain)
+    labels = model.scorable()
+    expected = tail_scores(X, Y, X_TEST, labels, model.label_split.head, **plain)
     np.testing.assert_allclose(model.decision_function(X_TEST, labels), expected, atol=3e-3)
 
 
@@ -116,16 +116,16 @@ def test_only_heads_in_use_are_trained_and_sweeps_share_them():
     model = fit(tail_fraction=0.05, fill=False)
     trained = np.concatenate([part["labels"] for part in model.parts_["heads"]])
     assert set(trained) == set(np.ravel(list(stored(model, "neighbours").values()))) - {NONE}
-    assert len(trained) < len(model._split.head)
+    assert len(trained) < len(model.label_split.head)
 
     changes = {"gamma": 0.5, "negatives": 3, "neighbours": 1, "distances": False, "random_state": 9}
     swept = replace(model, **changes).fit(X, Y)
-    assert swept._stages()[0].depends_on == model._stages()[0].depends_on
+    assert swept.stages()[0].depends_on == model.stages()[0].depends_on
     ours, theirs = (Weights.from_part(each.parts_["heads"][0]).matrix for each in (swept, model))
     assert (ours != theirs).nnz == 0
     for change in ({"neighbours": 6}, {"head_C": 2.0}, {"ties": "rare"}, {"cross_fit": True}):
-        assert replace(model, **change)._stages()[0].depends_on != model._stages()[0].depends_on
-    assert [stage.name for stage in TAIL(neighbours=0)._stages()] == ["labels"]
+        assert replace(model, **change).stages()[0].depends_on != model.stages()[0].depends_on
+    assert [stage.name for stage in TAIL(neighbours=0).stages()] == ["labels"]
 
 
 def test_how_the_work_is_cut_changes_no_bit(monkeypatch, tmp_path):

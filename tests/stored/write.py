@@ -9,7 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise.methods._registry import make_method, method_names
+from tailwise.estimators.loading import estimator_class
+from tailwise.methods.registry import method_names
 from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
 from tailwise.ranking import Ranking
@@ -30,7 +31,7 @@ def write(folder):
     data, scores = toy_data(rows=80, features=24, labels=12), {}
     data.save(folder / "dataset")
     for name in method_names():
-        model = make_method(name, {"tail_fraction": 0.4} | SMALL.get(name, {}))
+        model = estimator_class(name)(**{"tail_fraction": 0.4} | SMALL.get(name, {}))
         model.fit(data.train.X, data.train.Y).save(folder / f"{name}.model")
         scores[name] = model.decision_function(data.test.X)
     features = {"X": data.test.X.toarray(), "Y": data.test.Y.toarray()}

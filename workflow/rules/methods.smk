@@ -51,7 +51,7 @@ rule merge:
     resources:
         **resources_for(small),
     params:
-        job=job("methods._file.merge_shards"),
+        job=job("methods.model_file.merge_shards"),
         settings=lambda w: {"tail_fraction": fit(w).trials[0].tail_fraction},
     script:
         SCRIPT

@@ -11,9 +11,9 @@ from tailwise.cli import _shared
 from tailwise.data.read import read_training
 from tailwise.data.weighting import WEIGHTINGS, default_weighting
 from tailwise.errors import TailwiseError, file_error
-from tailwise.methods._base import open_model
-from tailwise.methods._file import merge_shards
-from tailwise.methods._registry import make_method, method_names
+from tailwise.methods.model_file import merge_shards, open_model
+from tailwise.methods.registry import make_method, method_names
+from tailwise.methods.training import begin, fit_shard, plan_stages
 from tailwise.pipeline.config import parse_value
 
 
@@ -57,10 +57,10 @@ def execute(arguments: Namespace) -> None:
     _shared.check_output(arguments.model, [arguments.train, arguments.train_labels])
     options = _shared.reader_options(arguments)
     train, schema = read_training(arguments.train, arguments.train_labels, **options)
-    if "features" not in settings and not method._own_features:
+    if "features" not in settings and not method.own_features:
         method.features = default_weighting(text=schema.text)
     try:
-        rows = method._begin(train.X, train.Y, schema)
+        begin(method, train, schema)
     except TailwiseError as error:
         raise file_error(arguments.train, str(error)) from None
 
@@ -69,8 +69,9 @@ def execute(arguments: Namespace) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".tailwise-", dir=folder) as scratch:
         shards: list[Path] = []
-        for stage in method._plan():
-            method._fit_shard(stage.name, rows, 0, 1, shards, shard := Path(scratch, stage.name))
+        for stage in plan_stages(method):
+            shard = Path(scratch, stage.name)
+            fit_shard(method, train, schema, stage.name, 0, 1, shards, shard)
             shards.append(shard)
         merge_shards(shards, arguments.model)
     if not arguments.quiet:
@@ -79,8 +80,9 @@ def execute(arguments: Namespace) -> None:
             f" Validation chose {key}={value}." for key, value in model.chosen_.items()
         )
         _shared.note(
-            f"Wrote {arguments.model}: {model._title} on {len(rows):,} rows with {model.features} "
-            f"features; {len(model.tail_labels_):,} of {rows.Y.shape[1]:,} labels are tail.{chosen}"
+            f"Wrote {arguments.model}: {model.title} on {len(train):,} rows with {model.features} "
+            f"features; {len(model.tail_labels_):,} of {train.Y.shape[1]:,} labels are tail."
+            f"{chosen}"
         )
 
 

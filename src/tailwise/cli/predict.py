@@ -8,7 +8,8 @@ from tailwise.cli import _shared
 from tailwise.data.read import read_like
 from tailwise.data.scores import write_named_scores, write_scores
 from tailwise.errors import TailwiseError
-from tailwise.methods._base import open_model
+from tailwise.methods.model_file import open_model
+from tailwise.methods.scoring import label_ids, rank
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -34,11 +35,11 @@ def execute(arguments: Namespace) -> None:
     if arguments.k < 1:
         raise TailwiseError(f"--k must be at least 1, not {arguments.k}.")
     model = open_model(arguments.model).set_params(n_jobs=arguments.threads)
-    model._check_settings()
-    model._label_ids(arguments.labels)  # Refuses labels that the method cannot rank.
+    model.check_settings()
+    label_ids(model, arguments.labels)  # Refuses labels that the method cannot rank.
     _shared.check_output(arguments.out, [arguments.model, arguments.data])
-    n_labels, options = len(model.label_counts_), _shared.reader_options(arguments)
+    n_labels, options = model.columns_.n_labels, _shared.reader_options(arguments)
     rows = read_like(arguments.data, model.schema_, model.n_features_in_, n_labels, **options)
-    ranking = model.top_k(rows.X, arguments.k, arguments.labels)
+    ranking = rank(model, rows, {"asked": arguments.labels}, arguments.k)["asked"]
     write = write_named_scores if arguments.out.lower().endswith(".csv") else write_scores
     write(arguments.out, ranking, n_labels, model.schema_)

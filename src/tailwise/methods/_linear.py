@@ -12,7 +12,7 @@ from scipy import sparse
 from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.linear import DEFAULT_PRUNE, SOLVERS, Problem, Weights
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Task
+from tailwise.methods.stages import Cost, Part, Size, Task
 from tailwise.ranking import Block
 
 LABELS_PER_PART = 256

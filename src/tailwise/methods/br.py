@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from tailwise.data.dataset import Rows
 from tailwise.linear import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.methods._base import Method
 from tailwise.methods._linear import (
     fit_cost,
     label_tasks,
@@ -19,20 +17,13 @@ from tailwise.methods._linear import (
     solver_setting,
 )
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Size, Stage, Task
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
 
 
 class BR(Method):
-    """Binary Relevance with liblinear's L2-regularised objectives.
-
-    Args:
-        C: The weight of the loss against the regulariser.
-        loss: `squared_hinge` ranks by decision value; `logistic` gives probabilities.
-        solver: `block`, which solves many labels at once, or `liblinear`.
-        tolerance: The stopping tolerance, as in liblinear's dual solvers.
-        prune: Drop a label's weights whose effect is under this share of its largest; 0 keeps all.
-    """
+    """Binary Relevance with liblinear's L2-regularised objectives."""
 
     C: float = setting(1.0, above=0)
     loss: str = setting("squared_hinge", choices=LOSSES)
@@ -41,10 +32,10 @@ class BR(Method):
     prune: float = setting(DEFAULT_PRUNE, at_least=0, at_most=1)
 
     name = "br"
-    _title = "BR"
-    _seeded = False
+    title = "BR"
+    seeded = False
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         return [Stage("classifiers", self._tasks, self._cost)]
 
     def _positive_costs(self) -> np.ndarray | None:
@@ -53,21 +44,20 @@ class BR(Method):
 
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(train.X, self.loss, self.C, self.tolerance, self.solver)
-        seen, costs = np.flatnonzero(self.label_counts_), self._positive_costs()
+        seen, costs = np.flatnonzero(self.counts), self._positive_costs()
         return label_tasks(problem, train.Y, seen, positive_costs=costs, prune=self.prune)
 
     def _cost(self, size: Size) -> Cost:
         return fit_cost(size, size.labels, self.loss, self.solver)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         return ranking_cost(size, size.labels)
 
-    @property
-    def _probabilities(self) -> bool:
+    def gives_probabilities(self) -> bool:
         return self.loss == "logistic"
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
-        for block in score_blocks(self.parts_["classifiers"], X, labels, self._threads):
-            if self._probabilities:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+        for block in score_blocks(self.parts_["classifiers"], test.X, labels, self.threads):
+            if self.gives_probabilities():
                 expit(block.scores, out=block.scores)
             yield block

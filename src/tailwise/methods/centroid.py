@@ -11,8 +11,8 @@ from scipy import sparse
 from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.methods._base import Method
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _LABELS_PER_PART = 2048
@@ -22,10 +22,10 @@ class Centroid(Method):
     """Ranks labels by the cosine between a row and the mean of the label's training rows."""
 
     name = "centroid"
-    _title = "Centroid"
-    _seeded = False
+    title = "Centroid"
+    seeded = False
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         return [Stage("centroids", self._tasks, self._cost)]
 
     def _tasks(self, train: Rows) -> list[Task]:
@@ -34,7 +34,7 @@ class Centroid(Method):
         def fit(labels: np.ndarray) -> Part:
             return {"labels": labels, "centroids": unit_rows(rows_of_label[labels] @ train.X)}
 
-        seen = np.flatnonzero(self.label_counts_)
+        seen = np.flatnonzero(self.counts)
         return [partial(fit, seen[block]) for block in slices(len(seen), _LABELS_PER_PART)]
 
     def _cost(self, size: Size) -> Cost:
@@ -42,8 +42,8 @@ class Centroid(Method):
         tasks = -(-size.labels // _LABELS_PER_PART)
         return Cost(entries * 3e-8, entries / tasks * 1e-4, tasks)
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
-        X = unit_rows(X)
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+        X = unit_rows(test.X)
 
         def score(ids: np.ndarray, centroids: sparse.csr_array, rows: slice) -> Block:
             return Block(rows.start, ids, (X[rows] @ centroids).toarray())
@@ -52,4 +52,4 @@ class Centroid(Method):
             wanted = np.isin(part["labels"], labels)
             ids, centroids = part["labels"][wanted], part["centroids"][wanted].T.tocsr()
             blocks = row_slices(X.shape[0], len(ids))
-            yield from thread_map(partial(score, ids, centroids), blocks, self._threads)
+            yield from thread_map(partial(score, ids, centroids), blocks, self.threads)

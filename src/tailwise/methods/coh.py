@@ -10,11 +10,11 @@ from tqdm import trange
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.methods._base import Method
 from tailwise.methods._embedding.least_squares import gram, product, ridge
 from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _GRADIENT_STEPS = 10
@@ -28,12 +28,6 @@ class CoH(Method):
 
     With X and Y centred, it minimises ‖X·U − B‖² + penalty·‖U‖² + ‖√bits·Y·V − B‖² over signs B,
     any U, and V with orthonormal columns.
-
-    Args:
-        bits: The length of a code. It is cut to the number of rows or labels.
-        penalty: The ridge penalty of the map from features to codes.
-        alternations: How often the two maps and the codes are refitted.
-        neighbours: How many training rows vote.
     """
 
     bits: int = setting(512, at_least=1)
@@ -42,19 +36,19 @@ class CoH(Method):
     neighbours: int = setting((30, 3, 10, 100, 300), at_least=1)
 
     name = "coh"
-    _title = "CoH"
-    _reconstruction = True
-    _scoring_settings = ("neighbours",)
-    _floor = 0.0
+    title = "CoH"
+    reconstruction = True
+    scoring_settings = ("neighbours",)
+    floor = 0.0
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         return [Stage("codes", self._tasks, self._cost)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         def fit() -> Part:
             rows = labelled_rows(train)
-            X, threads = _with_constant(rows.X), self._threads
-            view = _LabelView(rows.Y[:, np.flatnonzero(self.label_counts_)], threads)
+            X, threads = _with_constant(rows.X), self.threads
+            view = _LabelView(rows.Y[:, np.flatnonzero(self.counts)], threads)
             from_labels = view.principal(self.bits, np.random.default_rng(self.random_state))
             B, U = _signs(from_labels), None
             for _ in trange(
@@ -68,13 +62,13 @@ class CoH(Method):
 
         return [fit]
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         part = self.parts_["codes"][0]
-        queries = _signs(product(_with_constant(X), part["U"], self._threads))
+        queries = _signs(product(_with_constant(test.X), part["U"], self.threads))
         stored = _signs(np.unpackbits(part["codes"], axis=1, count=queries.shape[1]))
         # A product of signs is bits − 2 · Hamming distance, and exact in float32.
-        found, _ = nearest(queries, stored, self.neighbours, self._threads)
-        return vote(links(found, 1, len(stored)), part["Y"], labels, self._threads)
+        found, _ = nearest(queries, stored, self.neighbours, self.threads)
+        return vote(links(found, 1, len(stored)), part["Y"], labels, self.threads)
 
     def _cost(self, size: Size) -> Cost:
         bits = min(self.bits, size.rows, size.labels)
@@ -83,7 +77,7 @@ class CoH(Method):
         floats = (6 * size.rows + 3 * size.features + 5 * size.labels) * bits + 10 * size.nonzeros
         return Cost(seconds, 50 + floats * 4e-6)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         bits = min(self.bits, size.rows, size.labels)
         seconds = size.test_rows * (size.rows * (bits + 100) * 4e-11 + size.labels * 3e-9)
         floats = (size.features + 3 * (size.rows + size.test_rows)) * bits
@@ -94,7 +88,7 @@ class _LabelView:
     """Projections Y·V of the unit, centred label rows, for V with orthonormal columns."""
 
     def __init__(self, Y: sparse.csr_array, threads: int) -> None:
-        self._Y, self._threads = unit_rows(Y), threads
+        self._Y, self.threads = unit_rows(Y), threads
         self._Yt = self._Y.T.tocsr()
 
     def principal(self, bits: int, rng: np.random.Generator) -> np.ndarray:
@@ -107,12 +101,12 @@ class _LabelView:
 
     def closest_to(self, centred: np.ndarray) -> np.ndarray:
         """The projection with the largest inner product with `centred` (orthogonal Procrustes)."""
-        sums = product(self._Yt, centred, self._threads)
-        values, vectors = np.linalg.eigh(gram(sums.astype(np.float64), self._threads))
+        sums = product(self._Yt, centred, self.threads)
+        values, vectors = np.linalg.eigh(gram(sums.astype(np.float64), self.threads))
         kept = values > 1e-10 * values[-1]
         inverse_root = vectors[:, kept] / np.sqrt(values[kept]) @ vectors[:, kept].T
         # V = sums · inverse_root, but Y·sums is usually the smaller matrix to multiply.
-        projection = product(product(self._Y, sums, self._threads), inverse_root, self._threads)
+        projection = product(product(self._Y, sums, self.threads), inverse_root, self.threads)
         projection -= projection.mean(axis=0)
         return projection
 

@@ -6,27 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from scipy import sparse
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.linear import Problem
 from tailwise.methods import _linear
-from tailwise.methods._base import Method
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Size, Stage, Task
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
 
 
 class DiSMEC(Method):
-    """Squared-hinge classifiers on log tf-idf features, without their small weights.
-
-    Args:
-        C: The weight of the loss against the regulariser.
-        prune: Weights of a smaller magnitude are dropped.
-        solver: `block`, or `liblinear` for the primal Newton solver that the authors use.
-        tolerance: The solver's stopping tolerance.
-    """
+    """Squared-hinge classifiers on log tf-idf features, without their small weights."""
 
     features: str = setting("log-tfidf", choices=WEIGHTINGS, searchable=False)
     C: float = setting(1.0, above=0)
@@ -35,26 +27,26 @@ class DiSMEC(Method):
     tolerance: float = setting(0.001, above=0)
 
     name = "dismec"
-    _title = "DiSMEC"
-    _seeded = False
-    _own_features = True
+    title = "DiSMEC"
+    seeded = False
+    own_features = True
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         return [Stage("classifiers", self._tasks, self._cost)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(
             train.X, C=self.C, tolerance=self.tolerance, solver=self.solver, primal=True
         )
-        seen = np.flatnonzero(self.label_counts_)
+        seen = np.flatnonzero(self.counts)
         return _linear.label_tasks(problem, train.Y, seen, prune=self.prune, absolute=True)
 
     def _cost(self, size: Size) -> Cost:
         at_usual_tolerance = _linear.fit_cost(size, size.labels, solver=self.solver)
         return replace(at_usual_tolerance, seconds=2 * at_usual_tolerance.seconds)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         return _linear.ranking_cost(size, size.labels)
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
-        return _linear.score_blocks(self.parts_["classifiers"], X, labels, self._threads)
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+        return _linear.score_blocks(self.parts_["classifiers"], test.X, labels, self.threads)

@@ -13,10 +13,10 @@ from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
 from tailwise.methods._trees.forest import LABELS_PER_BLOCK, Forest
 from tailwise.methods._trees.leaves import Reached
 from tailwise.methods._trees.tree import dense_product
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Block
 
@@ -27,14 +27,6 @@ _LEAST_LOG_SHARE = -40.0
 class PfastreXML(Forest):
     """Grows FastXML's trees on labels weighted by inverse propensity, and re-ranks their scores
     by a row's distance to the mean of each label's training rows.
-
-    It takes FastXML's settings, and these.
-
-    Args:
-        a: The constant A of the JPV propensity model.
-        b: Its constant B.
-        alpha: The trees' share of the log score. The distances have the rest.
-        gamma: How fast a label's score falls with the squared distance.
     """
 
     a: float = setting(USUAL_A, at_least=0)
@@ -43,18 +35,19 @@ class PfastreXML(Forest):
     gamma: float = setting(30.0, above=0)
 
     name = "pfastrexml"
-    _title = "PfastreXML"
-    _scoring_settings = ("leaf_labels", "alpha", "gamma")
+    title = "PfastreXML"
+    uses_jpv = True
+    scoring_settings = ("leaf_labels", "alpha", "gamma")
 
     def _label_weights(self, Y: sparse.csr_array) -> np.ndarray:
         return 1 / JPV(self.a, self.b).fit(Y).propensities_
 
-    def _stages(self) -> list[Stage]:
-        return [*super()._stages(), Stage("means", self._mean_tasks, self._mean_cost)]
+    def stages(self) -> list[Stage]:
+        return [*super().stages(), Stage("means", self._mean_tasks, self._mean_cost)]
 
     def _mean_tasks(self, train: Rows) -> list[Task]:
         X, members = unit_rows(train.X), train.Y.T.tocsr()
-        members.data = members.data / np.repeat(self.label_counts_, self.label_counts_)
+        members.data = members.data / np.repeat(self.counts, self.counts)
 
         def fit(block: slice) -> Part:
             return {"means": members[block].astype(np.float32) @ X}
@@ -67,20 +60,20 @@ class PfastreXML(Forest):
         megabytes = (16 * largest + 40 * size.nonzeros) / 1e6
         return Cost(terms * 2e-8, megabytes, -(-size.labels // LABELS_PER_BLOCK))
 
-    def _ranking_cost(self, size: Size) -> Cost:
-        trees, means = super()._ranking_cost(size), self._mean_cost(size)
+    def ranking_cost(self, size: Size) -> Cost:
+        trees, means = super().ranking_cost(size), self._mean_cost(size)
         seconds = size.test_rows * size.labels * (size.nonzeros / size.rows * 3e-10 + 1e-8)
         return Cost(trees.seconds + seconds, trees.megabytes + means.megabytes + 100)
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         def blocks() -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
             for index in np.unique(labels // LABELS_PER_BLOCK):
                 ids = labels[labels // LABELS_PER_BLOCK == index]
                 yield ids, self.parts_["means"][index]["means"][ids % LABELS_PER_BLOCK]
 
-        for rows, reached in self._passes(X):
-            score = partial(self._rerank, rows.start, unit_rows(X[rows]), reached)
-            yield from thread_map(score, blocks(), self._threads)
+        for rows, reached in self._passes(test.X):
+            score = partial(self._rerank, rows.start, unit_rows(test.X[rows]), reached)
+            yield from thread_map(score, blocks(), self.threads)
 
     def _rerank(
         self,

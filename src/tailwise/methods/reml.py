@@ -14,7 +14,7 @@ from tailwise.data.dataset import Rows
 from tailwise.methods._embedding.least_squares import WIDTH, product, sparse_output_ridge
 from tailwise.methods._embedding.low_rank import LowRankMethod
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _COLUMNS_PER_PART = 1024
@@ -25,18 +25,6 @@ class REML(LowRankMethod):
     """Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
 
     It lowers ‖Y − X·W·Hᵀ − X·S‖² + penalty·(‖W‖² + ‖H‖²) + sparse_penalty·‖S‖² + l1_penalty·‖X·S‖₁.
-
-    Args:
-        rank: The most columns of W and H. By default 128, or four fifths of the number of rows,
-            features or labels if that is less.
-        penalty: The weight of the factors' squared norms.
-        sparse_penalty: The weight of the squared norm of S.
-        l1_penalty: The weight of the absolute values of X·S.
-        rounds: How often the factors and then S are refitted.
-        alternations: How often W and then H are refitted in a round.
-        epochs: The passes over the rows that fit S. By default more where the penalties need them.
-        max_weights: The most weights that a label keeps in S. By default 25 times the non-zeros of
-            a row, but from 500 to 2,000.
     """
 
     penalty: float = setting(3.0, above=0)
@@ -48,11 +36,11 @@ class REML(LowRankMethod):
     max_weights: int | None = setting(None, kind=int, at_least=1)
 
     name = "reml"
-    _title = "REML"
-    _reconstruction = True
+    title = "REML"
+    reconstruction = True
     _largest_automatic_rank = 128
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         stages = []
         for turn in range(1, self.rounds + 1):
             factor_cost = self._factor_cost if turn == 1 else self._cost_beside_sparse
@@ -79,7 +67,7 @@ class REML(LowRankMethod):
 
     def _sparse_tasks(self, turn: int, train: Rows) -> list[Task]:
         factors, rows_of_label = self.parts_[f"factors-{turn}"][0], train.Y.T.tocsr()
-        embedded = product(train.X, factors["W"], self._threads)
+        embedded = product(train.X, factors["W"], self.threads)
         rng = np.random.default_rng([self.random_state, turn])
         solve = sparse_output_ridge(
             train.X, self.sparse_penalty, self.l1_penalty, self._epochs, rng
@@ -102,19 +90,19 @@ class REML(LowRankMethod):
         distinct = np.unique(twins)
         return [partial(fit, distinct[part]) for part in slices(len(distinct), _COLUMNS_PER_PART)]
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         factors = self.parts_[f"factors-{self.rounds}"][0]
-        embedded = product(X, factors["W"], self._threads)
+        embedded = product(test.X, factors["W"], self.threads)
 
         def score(ids: np.ndarray, S: sparse.csr_array, rows: slice) -> Block:
             scores = embedded[rows] @ factors["H"][ids].T
-            return Block(rows.start, ids, scores + (X[rows] @ S).toarray())
+            return Block(rows.start, ids, scores + (test.X[rows] @ S).toarray())
 
         for part in self.parts_[f"sparse-{self.rounds}"]:
             wanted = np.isin(part["labels"], labels)
             ids, S = part["labels"][wanted], part["S"][part["places"][wanted]].T.tocsr()
-            blocks = row_slices(X.shape[0], len(ids))
-            yield from thread_map(partial(score, ids, S), blocks, self._threads)
+            blocks = row_slices(test.X.shape[0], len(ids))
+            yield from thread_map(partial(score, ids, S), blocks, self.threads)
 
     def _cost_beside_sparse(self, size: Size) -> Cost:
         weights = self._weights_for(size.rows, size.features, size.nonzeros)

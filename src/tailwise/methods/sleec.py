@@ -11,13 +11,13 @@ from scipy import sparse
 from tailwise._blocks import thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.methods._base import Method
 from tailwise.methods._embedding.clusters import cluster_centres, nearest_centre
 from tailwise.methods._embedding.completion import complete
 from tailwise.methods._embedding.least_squares import product, ridge
 from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _ROWS_PER_CLUSTER = 6000
@@ -26,20 +26,7 @@ _RIDGE_STEPS = 30
 
 
 class SLEEC(Method):
-    """Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote.
-
-    Args:
-        learners: How many clusterings vote. By default 2 · clusters − 1, and at most 15.
-        clusters: The clusters per learner. By default one for every 6,000 rows.
-        rank: The dimension of the embeddings.
-        label_neighbours: To how many rows with the most similar labels a row keeps its cosine.
-        completion_penalty: The weight of the embeddings' squared norms in that fit.
-        rounds: The most rounds of that fit.
-        penalty: The ridge penalty of the regression from features to embeddings.
-        pruning: The share of smallest values set to zero in the regressors and embeddings.
-        neighbours: How many rows of each learner vote.
-        distance: How they are found: `euclidean`, as published, or `cosine`.
-    """
+    """Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote."""
 
     learners: int | None = setting(None, kind=int, at_least=1)
     clusters: int | None = setting(None, kind=int, at_least=1)
@@ -53,11 +40,11 @@ class SLEEC(Method):
     distance: str = setting(("euclidean", "cosine"), choices=("euclidean", "cosine"))
 
     name = "sleec"
-    _title = "SLEEC"
-    _scoring_settings = ("neighbours", "distance")
-    _floor = 0.0
+    title = "SLEEC"
+    scoring_settings = ("neighbours", "distance")
+    floor = 0.0
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         return [
             Stage("clusters", self._cluster_tasks, self._cluster_cost),
             Stage("embeddings", self._embedding_tasks, self._embedding_cost),
@@ -86,7 +73,7 @@ class SLEEC(Method):
             for learner, part in enumerate(self.parts_["clusters"])
             for cluster in range(part["centres"].shape[0])
         ]
-        threads = max(1, self._threads // len(groups))
+        threads = max(1, self.threads // len(groups))
 
         def fit(learner: int, cluster: int, members: np.ndarray) -> Part:
             rng = np.random.default_rng([self.random_state, learner, cluster, 1])
@@ -104,20 +91,20 @@ class SLEEC(Method):
         embedded = _pruned(product(X, V, threads), self.pruning, axis=0)
         return {"features": features, "V": V, "embedded": embedded, "Y": rows.Y}
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
-        homes = [nearest_centre(X, part["centres"]) for part in self.parts_["clusters"]]
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+        homes = [nearest_centre(test.X, part["centres"]) for part in self.parts_["clusters"]]
         parts = self.parts_["embeddings"]
-        threads = max(1, self._threads // len(parts))
+        threads = max(1, self.threads // len(parts))
 
         def search(part: Part) -> tuple[sparse.csr_array, sparse.csr_array]:
             rows = np.flatnonzero(homes[part["learner"]] == part["cluster"])
-            queries = product(X[rows][:, part["features"]], part["V"], threads)
+            queries = product(test.X[rows][:, part["features"]], part["V"], threads)
             found = self._nearest(queries, part["embedded"], threads)
-            in_place = links(rows[:, None], 1, X.shape[0]).T
+            in_place = links(rows[:, None], 1, test.X.shape[0]).T
             return in_place @ links(found, 1, len(part["embedded"])), part["Y"]
 
-        voters, Y = zip(*thread_map(search, parts, self._threads), strict=True)
-        return vote(sparse.hstack(voters, "csr"), sparse.vstack(Y, "csr"), labels, self._threads)
+        voters, Y = zip(*thread_map(search, parts, self.threads), strict=True)
+        return vote(sparse.hstack(voters, "csr"), sparse.vstack(Y, "csr"), labels, self.threads)
 
     def _nearest(self, queries: np.ndarray, stored: np.ndarray, threads: int) -> np.ndarray:
         # BLAS rounds a row differently in each batch. In float64 that stays far below the float32
@@ -150,7 +137,7 @@ class SLEEC(Method):
         floats = (16 * size.rows + 6 * size.features) * self.rank + 12 * (linked + size.nonzeros)
         return Cost(learners * seconds, 150 + floats * 4e-6, learners * clusters)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         learners, clusters = self._ensemble(size.rows)
         searched = learners * size.rows / clusters
         seconds = size.test_rows * (searched * (self.rank + 50) * 1e-10 + size.labels * 3e-9)

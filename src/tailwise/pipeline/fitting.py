@@ -9,8 +9,9 @@ import numpy as np
 
 from tailwise._files import read_json
 from tailwise.data.dataset import Dataset
-from tailwise.methods._base import open_model
-from tailwise.methods._registry import make_method
+from tailwise.methods import scoring, training
+from tailwise.methods.model_file import open_model
+from tailwise.methods.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.runner import recording_usage
 from tailwise.ranking import save_rankings
@@ -32,8 +33,8 @@ def fit_shard(
     dataset = Dataset.load(data)
     estimator = make_method(method, settings | {"n_jobs": threads, "verbose": True})
     with recording_usage(usage, mem_mb):
-        rows = estimator._begin(dataset.train.X, dataset.train.Y, dataset.schema)
-        estimator._fit_shard(stage, rows, int(shard), int(shards), earlier, parts)
+        place = stage, int(shard), int(shards)
+        training.fit_shard(estimator, dataset.train, dataset.schema, *place, earlier, parts)
 
 
 def rank(
@@ -50,7 +51,9 @@ def rank(
     test = Dataset.load(data).test
     method = open_model(model).set_params(n_jobs=threads)
     with recording_usage(usage, mem_mb) as notes:
-        ranked = method._rank(test.X, read_label_sets(cuts, label_sets, test.Y.shape[1]), depth)
+        ranked = scoring.rank(
+            method, test, read_label_sets(cuts, label_sets, test.Y.shape[1]), depth
+        )
         save_rankings(rankings, ranked, {"method": method.name})
         notes |= {"chosen": method.chosen_, "model_mb": Path(model).stat().st_size / 1e6}
 

@@ -8,9 +8,11 @@ from typing import Any
 
 from tailwise.data.split import default_fraction
 from tailwise.data.weighting import default_weighting
-from tailwise.methods._base import Method
-from tailwise.methods._registry import make_method, method_class
-from tailwise.methods._stages import Cost, Size
+from tailwise.methods.contract import Method
+from tailwise.methods.registry import make_method, method_class
+from tailwise.methods.scoring import gives_probabilities, ranking_cost
+from tailwise.methods.stages import Cost, Size
+from tailwise.methods.training import plan_stages, result_settings
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.plugins import Plugin
@@ -132,12 +134,14 @@ class Plan:
         shared = {"random_state": trial.seed, "tail_fraction": trial.tail_fraction}
         # A method takes the data set's weighting, and its JPV constants if it has a use for them.
         cls, jpv = method_class(trial.method), self.spec.propensities
-        of_data: Config = {key: jpv[key] for key in ("a", "b") if key in jpv and hasattr(cls, key)}
-        of_data |= {} if cls._own_features else {"features": self.features}
+        of_data: Config = {key: jpv[key] for key in ("a", "b") if key in jpv and cls.uses_jpv}
+        of_data |= {} if cls.own_features else {"features": self.features}
         method = make_method(trial.method, of_data | settings | shared)
-        settings = _plain(method._result_settings())
+        settings = _plain(result_settings(method))
         stages: tuple[StageJobs, ...] = ()
-        for at, (key, stage) in enumerate(zip(_stage_keys(method), method._plan(), strict=True)):
+        for at, (key, stage) in enumerate(
+            zip(_stage_keys(method), plan_stages(method), strict=True)
+        ):
             if key not in self.stages:
                 cost = stage.cost(self.size)
                 config = self.config
@@ -149,31 +153,30 @@ class Plan:
                 )
             stages += (self.stages[key],)
         about = {
-            "title": method._title,
+            "title": method.title,
             "features": method.features,
             "own_features": method.features != self.features,
-            "reconstruction": method._reconstruction,
+            "reconstruction": method.reconstruction,
         }
-        settled = method._settled()
         return Fit(
             method.name,
             stages[-1].key,
             settings,
             about,
-            seeded=method._seeded,
-            probabilities=settled._probabilities,
-            tail_only=method._tail_only,
-            ranking_cost=settled._ranking_cost(self.size),
+            seeded=method.seeded,
+            probabilities=gives_probabilities(method),
+            tail_only=method.tail_only,
+            ranking_cost=ranking_cost(method, self.size),
             stages=stages,
         )
 
 
 def _stage_keys(method: Method) -> list[str]:
     """A digest of all that each stage depends on. The last one names the whole model."""
-    stages, keys = method._plan(), [method.name]
+    stages, keys = plan_stages(method), [method.name]
     for stage in stages:
         whole = stage.depends_on is None or stage is stages[-1]
-        settings = method._result_settings() if whole else dict(stage.depends_on or {})
+        settings = result_settings(method) if whole else dict(stage.depends_on or {})
         keys.append(short_digest([keys[-1], stage.name, method.features, _plain(settings)]))
     return keys[1:]
 

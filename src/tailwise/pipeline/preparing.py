@@ -19,7 +19,7 @@ from tailwise.data.read import read_dataset
 from tailwise.data.split import split_labels
 from tailwise.data.synthetic import make_shaped
 from tailwise.errors import TailwiseError, describe
-from tailwise.methods._stages import Size
+from tailwise.methods.stages import Size
 from tailwise.pipeline import Config
 
 STATUS = "status.json"

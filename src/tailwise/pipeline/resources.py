@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass
 
-from tailwise.methods._stages import Cost, Size
+from tailwise.methods.stages import Cost, Size
 
 #: The interpreter with NumPy, SciPy and Numba.
 _BASE_MB = 400

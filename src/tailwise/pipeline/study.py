@@ -13,7 +13,7 @@ from tailwise.data import catalogue
 from tailwise.data.formats.companions import companions
 from tailwise.data.formats.options import check_options
 from tailwise.errors import TailwiseError, file_error, unknown_name
-from tailwise.methods._registry import make_method, method_names
+from tailwise.methods.registry import make_method, method_names
 from tailwise.pipeline import Config
 from tailwise.pipeline.config import checked, merged, read_schema, read_yaml
 from tailwise.pipeline.plugins import Plugin

@@ -10,10 +10,10 @@ from scipy import sparse
 from tqdm import trange
 
 from tailwise.data.dataset import Rows
-from tailwise.methods._base import Method
 from tailwise.methods._embedding.least_squares import gram, product, ridge
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Part, Size
 
 _GRADIENT_STEPS = 10
 #: A direction whose singular value is under this share of the largest is rounding noise.
@@ -42,7 +42,7 @@ class LowRankMethod(Method):
         turns = trange(
             self.alternations, desc="alternations", leave=False, disable=not self.verbose
         )
-        return _alternate(train, start, fixed, self.penalty, turns, self._threads)
+        return _alternate(train, start, fixed, self.penalty, turns, self.threads)
 
     def _factor_cost(self, size: Size, fixed_entries: int = 0) -> Cost:
         rank = self._rank_for(size.rows, size.features, size.labels)
@@ -52,7 +52,7 @@ class LowRankMethod(Method):
         floats = 4 * lines * rank + 6 * (size.nonzeros + size.positives + fixed_entries)
         return Cost(seconds * self.alternations, 50 + floats * 4e-6)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         rank = self._rank_for(size.rows, size.features, size.labels)
         floats = (size.features + 2 * size.labels + size.test_rows) * rank + 400 * size.test_rows
         return Cost(size.test_rows * size.labels * (rank + 150) * 4e-11, 250 + floats * 4e-6)

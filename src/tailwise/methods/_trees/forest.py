@@ -12,11 +12,11 @@ from scipy import sparse
 from tailwise._blocks import slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import WEIGHTINGS
-from tailwise.methods._base import Method
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
 from tailwise.methods._trees.leaves import Reached, cut, leaf_means
 from tailwise.methods._trees.tree import Grower, route
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 
 #: The trees are read once for this many rows, whose scores come in blocks of this many labels.
 ROWS_PER_PASS = 8192
@@ -31,13 +31,13 @@ class Forest(Method):
     leaf_rows: int = setting(10, at_least=1)
     leaf_labels: int | None = setting(100, at_least=1, optional=True)
 
-    _own_features = True
+    own_features = True
 
     def _label_weights(self, Y: sparse.csr_array) -> np.ndarray | None:
         """The weight of each label in splits and leaves, if they differ."""
         return None
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         return [Stage("trees", self._tree_tasks, self._tree_cost)]
 
     def _tree_tasks(self, train: Rows) -> list[Task]:
@@ -58,7 +58,7 @@ class Forest(Method):
         megabytes = (entries + 200 * size.rows + 150 * (size.features + size.labels)) / 1e6
         return Cost(seconds, megabytes, self.trees)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         per_leaf = min(self.leaf_rows * size.positives / size.rows, size.labels)
         leaves = self.trees * size.test_rows * (per_leaf * 1e-7 + size.nonzeros / size.rows * 2e-7)
         held = self.trees * min(2 * ROWS_PER_PASS * per_leaf, size.positives)
@@ -79,4 +79,4 @@ class Forest(Method):
 
         for rows in slices(X.shape[0], ROWS_PER_PASS):
             trees = (parts[index] for index in range(1, len(parts)))
-            yield rows, Reached(thread_map(partial(visit, X[rows]), trees, self._threads))
+            yield rows, Reached(thread_map(partial(visit, X[rows]), trees, self.threads))

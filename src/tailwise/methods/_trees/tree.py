@@ -19,7 +19,7 @@ from scipy import sparse
 from tailwise import _native
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
-from tailwise.methods._stages import Part
+from tailwise.methods.stages import Part
 
 LIBRARY = "tailwise.methods._trees._nodes"
 

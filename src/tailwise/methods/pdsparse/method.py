@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -12,30 +13,21 @@ from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.linear import Weights
 from tailwise.methods import _linear
-from tailwise.methods._base import Method
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage
+from tailwise.methods.contract import Method
 from tailwise.methods.pdsparse.solver import Solver
+from tailwise.methods.stages import Cost, Part, Size, Stage
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Block
 from tailwise.selection import validation_split
 
 
 class PDSparse(Method):
-    """Linear classifiers that put every positive label above every negative one by a margin.
-
-    Args:
-        l1: The weight of the L1 penalty, λ.
-        C: The cost of a row's worst violation of the margin.
-        epochs: The most passes over the rows.
-        patience: Stop after this many passes without a better validation P@1; 0 never stops early.
-        candidates: The negatives that a visit adds to a row; by default the mean labels per row.
-        refit: Whether to score with the non-zero weights fitted again without the L1 penalty.
-    """
+    """Linear classifiers that put every positive label above every negative one by a margin."""
 
     name = "pdsparse"
-    _title = "PD-Sparse"
-    _scoring_settings = ("refit",)
+    title = "PD-Sparse"
+    scoring_settings = ("refit",)
 
     l1: float = setting((0.01, 0.1), at_least=0)
     C: float = setting(1.0, above=0, at_most=1e6)
@@ -44,7 +36,7 @@ class PDSparse(Method):
     candidates: int | None = setting(None, kind=int, at_least=1)
     refit: bool = setting((False, True))
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         shared = {
             key: getattr(self, key) for key in ("l1", "C", "epochs", "patience", "candidates")
         }
@@ -61,7 +53,7 @@ class PDSparse(Method):
 
     def _seen(self, train: Rows) -> Rows:
         """Without the labels that have no positive, which would only soak up active sets."""
-        return Rows(train.X, train.Y[:, np.flatnonzero(self.label_counts_)])
+        return replace(train, Y=train.Y[:, np.flatnonzero(self.counts)])
 
     def _count_epochs(self, train: Rows) -> Part:
         """The number of epochs that is best on a validation part, for all seeds."""
@@ -93,15 +85,15 @@ class PDSparse(Method):
         solver.start_refit()
         return {"penalised": penalised, "refitted": run()}
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         matrix = self.parts_["weights"][0]["refitted" if self.refit else "penalised"]
-        positions = np.searchsorted(np.flatnonzero(self.label_counts_), labels)
+        positions = np.searchsorted(np.flatnonzero(self.counts), labels)
         weights = Weights(matrix, np.zeros(matrix.shape[0], np.float32))
         parts = (
             {"labels": labels[block], **weights.take(positions[block]).part()}
             for block in slices(len(labels), _linear.LABELS_PER_PART)
         )
-        return _linear.score_blocks(parts, X, labels, self._threads)
+        return _linear.score_blocks(parts, test.X, labels, self.threads)
 
     def _cost(self, size: Size) -> Cost:
         active = 3 * size.positives / size.rows + 5
@@ -113,6 +105,6 @@ class PDSparse(Method):
         epochs = min(self.epochs, 15) if self.patience else self.epochs
         return Cost(epochs * epoch, 50 + 1.2 * tables / 1e6, serial=True)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         cost = _linear.ranking_cost(size, size.labels)
         return Cost(cost.seconds, cost.megabytes + self._cost(size).megabytes / 5)

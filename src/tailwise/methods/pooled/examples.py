@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from tailwise.methods._stages import Part
 from tailwise.methods.pooled.evidence import LEADERS, describe
 from tailwise.methods.pooled.shortlist import Pairs, Query, band_of
+from tailwise.methods.stages import Part
 
 #: About how many positives and negatives each band gives, so that rare labels weigh as much
 #: as frequent ones, and how many pairs of either kind come from outside the shortlists.

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import Weighting, unit_rows
-from tailwise.methods._stages import Part, Task
 from tailwise.methods.pooled.ridge import fit_ridge
+from tailwise.methods.stages import Part, Task
 
 #: The ridge regressions read this many of the most frequent features, and of the head labels.
 RIDGE_FEATURES = 2048

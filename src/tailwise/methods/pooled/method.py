@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 from scipy.special import expit
 
 from tailwise._blocks import BLOCK_CELLS, slices, thread_map
 from tailwise.data.dataset import Rows
-from tailwise.methods._base import Method
 from tailwise.methods._settings import setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.contract import Method
 from tailwise.methods.pooled.index import RIDGE_FEATURES, Index, index_tasks
 from tailwise.methods.pooled.network import fit_network, logits
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _GROUPS = ("geometry", "linear", "head_labels")
@@ -28,16 +27,6 @@ class Pooled(Method):
     A label with two positives cannot learn how far to trust its centroid, its nearest positive or
     the head labels that it occurs with. All labels together can, from training rows that are each
     scored as if they were new.
-
-    Args:
-        neighbours: The number of nearest training rows that vote on a row's labels.
-        shortlist: How many labels of each band of counts (1, 2 to 3, 4 to 7, ...) get a full look.
-        pooled_rows: The most training rows that the combiner learns from.
-        networks: The number of combiners, whose logits are averaged.
-        reweight: Whether to compare rows by square roots of their features times idf.
-        geometry: Whether to use centroids, nearest positives and the neighbours' votes.
-        linear: Whether to use ridge regression and single features that point to a label.
-        head_labels: Whether to use the predictions for other, mostly frequent, labels.
     """
 
     neighbours: int = setting(128, at_least=1, at_most=4096)
@@ -50,13 +39,12 @@ class Pooled(Method):
     head_labels: bool = setting(True)
 
     name = "pooled"
-    _title = "Pooled"
+    title = "Pooled"
 
-    @property
-    def _probabilities(self) -> bool:
+    def gives_probabilities(self) -> bool:
         return True
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         index = {"reweight": self.reweight}
         pairs = {key: getattr(self, key) for key in ("neighbours", "shortlist", "pooled_rows")}
         return [
@@ -103,7 +91,7 @@ class Pooled(Method):
 
         return [outside, *(partial(network, number) for number in range(self.networks))]
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         from tailwise.methods.pooled.evidence import describe
         from tailwise.methods.pooled.fallback import fallback
         from tailwise.methods.pooled.shortlist import Query
@@ -112,7 +100,7 @@ class Pooled(Method):
         shared, *networks = self.parts_["combiner"]
 
         def score(rows: slice) -> Block:
-            query = Query(index, X[rows], self.neighbours)
+            query = Query(index, test.X[rows], self.neighbours)
             pairs, places = query.shortlist(self.shortlist)
             described = describe(query, pairs, places)
             features = np.stack([described[name] for name in shared["names"]], dtype=np.float32).T
@@ -121,7 +109,7 @@ class Pooled(Method):
             scores[pairs.rows, pairs.labels] = expit(mean)
             return Block(rows.start, labels, scores.take(labels, axis=1))
 
-        yield from thread_map(score, _row_blocks(X.shape[0], index), self._threads)
+        yield from thread_map(score, _row_blocks(test.X.shape[0], index), self.threads)
 
     def _index_cost(self, size: Size) -> Cost:
         entries = _label_sum_entries(size)
@@ -138,7 +126,7 @@ class Pooled(Method):
         pairs = min(6e5, min(self.pooled_rows, size.rows) * min(size.labels, 100))
         return Cost(self.networks * pairs * 5e-6, 100 + pairs * 1e-3, self.networks)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         megabytes = _index_megabytes(size) + _block_megabytes(size)
         return Cost(1 + size.test_rows * _seconds_per_row(size), megabytes)
 

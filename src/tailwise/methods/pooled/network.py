@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
-from tailwise.methods._stages import Part
+from tailwise.methods.stages import Part
 
 _HIDDEN = 64
 _BATCH = 512

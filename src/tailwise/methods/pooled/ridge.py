@@ -12,7 +12,7 @@ import numpy as np
 from scipy import linalg, sparse
 
 from tailwise._blocks import row_slices
-from tailwise.methods._stages import Part
+from tailwise.methods.stages import Part
 
 
 def most_frequent(matrix: sparse.csr_array, size: int) -> np.ndarray:

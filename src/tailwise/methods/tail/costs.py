@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from tailwise.methods import _linear
-from tailwise.methods._stages import Cost, Size
+from tailwise.methods.stages import Cost, Size
 from tailwise.methods.tail.heads import KEPT_BYTES
 from tailwise.methods.tail.scoring import ROWS_PER_PASS, SHARED_CELLS
 

@@ -13,7 +13,7 @@ from tailwise.data.dataset import Rows
 from tailwise.linear import Problem, Weights
 from tailwise.linear.kernel import LANES
 from tailwise.methods._linear import label_tasks
-from tailwise.methods._stages import Part, Task
+from tailwise.methods.stages import Part, Task
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.samples import Samples
 

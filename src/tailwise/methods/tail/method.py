@@ -14,9 +14,9 @@ from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
 from tailwise.linear import LOSSES, Problem
 from tailwise.methods import _linear
-from tailwise.methods._base import Method
 from tailwise.methods._settings import is_grid, setting
-from tailwise.methods._stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.methods.tail import costs, kernels
 from tailwise.methods.tail.classifiers import fit_classifiers
 from tailwise.methods.tail.heads import HeadClassifiers, head_tasks
@@ -31,31 +31,11 @@ _HEAD_SETTINGS = ("tail_fraction", "head_sample", "ties", "fill", "head_C", "sol
 
 
 class TAIL(Method):
-    """Learns each tail label from its distances to cluster centres and from head labels' scores.
-
-    Args:
-        gamma: Centres per side, as a share of the label's positives.
-        neighbours: How many head labels lend their scores; 0 leaves only the distances.
-        distances: Whether to use the distances; without them only the head scores are left.
-        negatives: How many negative rows are sampled for each positive.
-        C: The cost of an error in each tail label's classifier.
-        loss: That classifier's loss: squared_hinge or logistic.
-        bias: Whether it has a bias.
-        tolerance: liblinear's stopping tolerance for it.
-        correct_sampling: Whether to take the effect of sampling out of a logistic loss's scores.
-        rounding: Whether the number of centres is rounded `up` or `down`.
-        ties: Whether the more `frequent` or the more `rare` of equally near heads is taken.
-        fill: Whether heads that never co-occur with a label fill its empty places.
-        head_scale: A factor on the head scores. Below 1, the distances count for more.
-        head_C: The cost of an error in the head classifiers.
-        solver: The head classifiers' solver: block or liblinear.
-        cross_fit: Whether a training row's head scores come from classifiers that never saw it.
-        head_sample: If above 0, learn this many sampled head labels instead of the tail.
-    """
+    """Learns each tail label from its distances to cluster centres and from head labels' scores."""
 
     name = "tail"
-    _title = "TAIL"
-    _tail_only = _uses_tail = True
+    title = "TAIL"
+    tail_only = uses_tail = True
 
     choose_on: str = setting("tail", choices=("tail",), searchable=False)
     gamma: float = setting(0.1, above=0, at_most=1)
@@ -76,8 +56,8 @@ class TAIL(Method):
     cross_fit: bool = setting(False)
     head_sample: int = setting(0, at_least=0, searchable=False)
 
-    def _check_settings(self) -> None:
-        super()._check_settings()
+    def check_settings(self) -> None:
+        super().check_settings()
         listed: list[Any] = [self.neighbours, self.distances, self.loss, self.correct_sampling]
         neighbours, distances, loss, correct = (
             set(value) if is_grid(value) else {value} for value in listed
@@ -88,18 +68,21 @@ class TAIL(Method):
             raise TailwiseError("tail: with neighbours=0 and distances=false no feature is left.")
         if True in correct and loss != {"logistic"}:
             raise TailwiseError("tail: correct_sampling needs loss=logistic.")
-        if self.head_sample and self._grid:
+        if self.head_sample and self.listed_settings():
             raise TailwiseError("tail: lists are judged on the tail, which head_sample leaves out.")
 
-    @property
-    def _scorable(self) -> np.ndarray:
-        return self._split.head_sample(self.head_sample) if self.head_sample else self._split.tail
+    def scorable(self) -> np.ndarray:
+        return (
+            self.label_split.head_sample(self.head_sample)
+            if self.head_sample
+            else self.label_split.tail
+        )
 
     @property
     def _folds(self) -> int:
         return costs.FOLDS if self.cross_fit else 0
 
-    def _stages(self) -> list[Stage]:
+    def stages(self) -> list[Stage]:
         labels = Stage("labels", self._label_tasks, partial(costs.labels, self))
         if not self.neighbours:
             return [labels]
@@ -108,8 +91,8 @@ class TAIL(Method):
         return [Stage("heads", self._head_tasks, partial(costs.heads, self), shared), labels]
 
     def _head_tasks(self, train: Rows) -> list[Task]:
-        graph = HeadGraph(train.Y, self._split.head, self.ties, self.fill)
-        labels, rows_of_label = self._scorable, train.Y.T.tocsr()
+        graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
+        labels, rows_of_label = self.scorable(), train.Y.T.tocsr()
         k, used = max(self.neighbours, _SHARED_NEIGHBOURS), np.empty(0, np.int32)
         for block in slices(len(labels), 4096):
             used = np.union1d(used, graph.nearest(labels[block], rows_of_label[labels[block]], k))
@@ -118,7 +101,7 @@ class TAIL(Method):
 
     def _label_tasks(self, train: Rows) -> list[Task]:
         X, rows_of_label = kernels.Matrix(train.X), train.Y.T.tocsr()
-        graph = HeadGraph(train.Y, self._split.head, self.ties, self.fill)
+        graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
         heads = HeadClassifiers(self.parts_.get("heads", []), self._folds)
         learner = kernels.Learner(self.loss, self.C, self.tolerance)
 
@@ -156,19 +139,19 @@ class TAIL(Method):
 
     def _parts(self, n_rows: int) -> list[np.ndarray]:
         """The labels of each task. Like counts go together, as scoring runs them side by side."""
-        labels = self._scorable
+        labels = self.scorable()
         if not labels.size:
             raise TailwiseError("tail: there are no head labels to sample. Lower tail_fraction.")
-        labels = labels[np.argsort(-self.label_counts_[labels], kind="stable")]
-        counts = self.label_counts_[labels]
+        labels = labels[np.argsort(-self.counts[labels], kind="stable")]
+        counts = self.counts[labels]
         width = 2 * self._per_side(counts, n_rows) + self.neighbours + 1
         cells = sample_sizes(counts, n_rows, self.negatives) * width
         filled = np.cumsum(np.maximum(cells, costs.CELLS_PER_PART // costs.LABELS_PER_PART)) - 1
         return np.split(labels, np.flatnonzero(np.diff(filled // costs.CELLS_PER_PART)) + 1)
 
-    def _score(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         heads = HeadClassifiers(self.parts_.get("heads", []))
-        return score_blocks(self.parts_["labels"], heads, X, labels, self._threads)
+        return score_blocks(self.parts_["labels"], heads, test.X, labels, self.threads)
 
-    def _ranking_cost(self, size: Size) -> Cost:
+    def ranking_cost(self, size: Size) -> Cost:
         return costs.ranking(self, size)

@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import slices, thread_map
-from tailwise.methods._stages import Part
+from tailwise.methods.stages import Part
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers

@@ -10,12 +10,15 @@ from tailwise import methods
 from tailwise.errors import unknown_name
 
 if TYPE_CHECKING:
-    from tailwise.methods._base import Method
+    from tailwise.methods.contract import Method
+
+_MACHINERY = {"contract", "model_file", "registry", "scoring", "stages", "training"}
 
 
 def method_names() -> list[str]:
-    modules = pkgutil.iter_modules(methods.__path__)
-    return sorted(module.name for module in modules if not module.name.startswith("_"))
+    """Every other public module of this package is a method."""
+    modules = {module.name for module in pkgutil.iter_modules(methods.__path__)}
+    return sorted(name for name in modules - _MACHINERY if not name.startswith("_"))
 
 
 def method_class(name: str) -> type[Method]:
@@ -35,5 +38,5 @@ def make_method(name: str, settings: dict[str, Any]) -> Method:
         if key not in valid:
             raise unknown_name(f"{name} setting", key, valid)
     method = cls(**settings)
-    method._check_settings()
+    method.check_settings()
     return method

@@ -14,6 +14,9 @@ from typing import Any
 from tailwise._store import Group
 from tailwise.data.dataset import Rows
 
+#: The stage that chooses among listed settings, ahead of the method's own.
+CHOICE = "choice"
+
 Part = Group
 Task = Callable[[], Part]
 

@@ -1,0 +1,109 @@
+"""What users call on every method."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from tailwise._files import PathLike
+from tailwise.data.dataset import Rows, Schema, as_features, as_labels
+from tailwise.errors import TailwiseError
+from tailwise.methods import scoring, training
+from tailwise.methods.contract import Method
+from tailwise.methods.model_file import save_model
+from tailwise.methods.scoring import Labels
+from tailwise.ranking import Ranking
+
+
+class Estimator(BaseEstimator, Method):
+    """A method that takes any matrices and follows scikit-learn's conventions."""
+
+    def fit(self, X: Any, y: Any, *, schema: Schema | None = None) -> Self:
+        """Fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense.
+
+        With a data set's `schema`, the model keeps its words and label names, to read later files.
+        """
+        try:
+            rows = Rows(self._features(X, fitting=True), label_matrix(y))
+            training.fit(self, rows, schema or Schema())
+        except BaseException:
+            self.__dict__.pop("parts_", None)  # Half a model must not pass for a fitted one.
+            raise
+        if not sparse.issparse(y) and np.asarray(y).ndim == 1:
+            self.columns_ = replace(self.columns_, vector_target=True)
+        return self
+
+    def top_k(self, X: Any, k: int = 5, labels: Labels = None) -> Ranking:
+        """Each row's `k` best labels among `labels`, with their scores.
+
+        `labels` is "all", "tail", "head" or label ids. By default it is all that the method scores.
+        """
+        return scoring.rank(self, self._rows(X), {"asked": labels}, k)["asked"]
+
+    def decision_function(self, X: Any, labels: Labels = None) -> np.ndarray:
+        """Dense scores: a column per label asked for, or by default per label of the training data.
+
+        A label that the method cannot score has -inf. On large data, use `top_k`.
+        """
+        return scoring.dense_scores(self, self._rows(X), labels)
+
+    def predict(self, X: Any, k: int | None = None, labels: Labels = None) -> Any:
+        """A rows × labels matrix with 1 at each row's `k` best labels; sparse if `X` is.
+
+        Without `k`, that is 5 labels; or a vector of each row's best label, if `y` was a vector.
+        """
+        check_is_fitted(self)
+        if k is None and self.columns_.vector_target:
+            return self.top_k(X, 1, labels).labels[:, 0]
+        best = np.sort(self.top_k(X, 5 if k is None else k, labels).labels, axis=1)
+        starts = np.arange(len(best) + 1) * best.shape[1]
+        shape = len(best), self.columns_.n_labels
+        chosen = sparse.csr_array((np.ones(best.size, np.int8), best.ravel(), starts), shape)
+        return chosen if sparse.issparse(X) else chosen.toarray()
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model, atomically, to a file that `tailwise.load_model` opens."""
+        check_is_fitted(self)
+        save_model(path, self)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The label ids, in the order of the columns of `decision_function`."""
+        return np.arange(self.columns_.n_labels)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "parts_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+    def _features(self, X: Any, *, fitting: bool) -> sparse.csr_array:
+        checks = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
+        return as_features(validate_data(self, X, reset=fitting, **checks))
+
+    def _rows(self, X: Any) -> Rows:
+        check_is_fitted(self)
+        X = self._features(X, fitting=False)
+        return Rows(X, sparse.csr_array((X.shape[0], self.columns_.n_labels), dtype=np.float32))
+
+
+def label_matrix(y: Any) -> sparse.csr_array:
+    """Training labels. As elsewhere in scikit-learn, a vector holds one label id per row."""
+    if y is None:
+        raise TailwiseError("Fitting requires y to be passed, but the target y is None.")
+    if not sparse.issparse(y):
+        y = np.asarray(y, dtype=np.float64)
+        if y.ndim == 1:
+            if not (y.size and np.all((y >= 0) & (y < 2**31 - 1) & (y == np.floor(y)))):
+                raise TailwiseError("A vector of labels must hold whole label ids from 0.")
+            y = sparse.csr_array((np.ones(len(y)), y.astype(np.int32), np.arange(len(y) + 1)))
+    return as_labels(y)

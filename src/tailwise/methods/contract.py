@@ -1,0 +1,170 @@
+"""What a method declares and writes, and what it is given. See docs/adding-a-method.md."""
+
+from __future__ import annotations
+
+import copy
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, ClassVar, Self, dataclass_transform
+
+import numpy as np
+
+from tailwise.data.dataset import Rows, Schema
+from tailwise.data.split import LabelSplit, split_labels
+from tailwise.data.weighting import WEIGHTINGS
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.methods._columns import Columns
+from tailwise.methods._settings import check_settings, is_grid, setting
+from tailwise.methods.stages import CHOICE, Cost, Part, Size, Stage
+from tailwise.ranking import Block
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class _Settings:
+    """Turns a subclass's annotated attributes into its keyword arguments."""
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        dataclass(kw_only=True, repr=False, eq=False)(cls)
+
+
+class Method(_Settings):
+    """Ranks labels. A subclass declares its names and settings, and writes the hooks below.
+
+    `training`, `scoring` and `model_file` run the hooks. `tailwise.estimators` documents the
+    settings, and makes a scikit-learn estimator of each method.
+    """
+
+    features: str = setting("unit", choices=WEIGHTINGS, searchable=False)
+    tail_fraction: float | None = setting(None, kind=float, above=0, at_most=1, searchable=False)
+    choose_on: str = setting("all", choices=("all", "tail"), searchable=False)
+    n_jobs: int = setting(1, at_least=-1, optional=True, searchable=False)
+    random_state: int = setting(0, at_least=0, searchable=False)
+    verbose: bool = setting(False, searchable=False)
+
+    #: The name in configs and files, which is also the module's, and the name in tables.
+    name: ClassVar[str]
+    title: ClassVar[str]
+    #: Whether the result depends on `random_state`, and on where the tail is cut.
+    seeded: ClassVar[bool] = True
+    uses_tail: ClassVar[bool] = False
+    #: Whether only the labels in `scorable` can be scored.
+    tail_only: ClassVar[bool] = False
+    #: Whether the default of `features` is a published recipe that overrides the data set's.
+    own_features: ClassVar[bool] = False
+    #: Whether the settings `a` and `b` are the constants of the JPV propensity model.
+    uses_jpv: ClassVar[bool] = False
+    #: Whether the algorithm was only partly specified, and the rest is our choice.
+    reconstruction: ClassVar[bool] = False
+    #: Settings that only `score_blocks` reads, so that trying several needs no new fit.
+    scoring_settings: ClassVar[tuple[str, ...]] = ()
+    #: The score that a label gets when the method knows nothing of it for a row.
+    floor: ClassVar[float] = -np.inf
+
+    # The hooks. But for `check_settings`, they see one value of each setting. Rows come with their
+    # features weighted, and rows and label ids are in the narrowed columns of `columns_`.
+
+    def stages(self) -> list[Stage]:
+        """The stages of training. Listed settings must not change which there are."""
+        raise NotImplementedError
+
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+        """Blocks that hold each pair of a row and one of `labels` once. `test.Y` is empty.
+
+        `labels` ascend, and each has a training positive. A score must depend neither on the other
+        rows nor on which other labels are asked for.
+        """
+        raise NotImplementedError
+
+    def ranking_cost(self, size: Size) -> Cost:
+        """The cost of scoring all test rows, with the memory of the whole job."""
+        return Cost(size.test_rows * size.labels * (size.nonzeros / size.rows + 20) * 3e-10, 200)
+
+    def gives_probabilities(self) -> bool:
+        """Whether the scores estimate the probability that a label is observed."""
+        return False
+
+    def scorable(self) -> np.ndarray:
+        """The labels that a tail-only method has classifiers for."""
+        return self.label_split.tail
+
+    def check_settings(self) -> None:
+        """Refuse bad settings. A method extends this for rules that span several settings."""
+        check_settings(self)
+        if self.n_jobs == 0:
+            raise TailwiseError(f"{self.name}: n_jobs must be a number of threads, or -1 for all.")
+
+    # What the hooks may read.
+
+    def begin(self, columns: Columns) -> None:
+        """Start a model of rows with these columns. `parts_[stage]` gets each finished stage."""
+        self.columns_, self.n_features_in_ = columns, columns.n_features
+        self.parts_: dict[str, Sequence[Part]] = {}
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of training positives of each label that the hooks see."""
+        return self.columns_.counts
+
+    @property
+    def label_split(self) -> LabelSplit:
+        return split_labels(self.counts, self.tail_fraction)
+
+    @property
+    def schema_(self) -> Schema:
+        return self.columns_.schema
+
+    @property
+    def threads(self) -> int:
+        if self.n_jobs != -1:
+            return self.n_jobs or 1
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+    # What users may read, in the ids of their own data.
+
+    @property
+    def label_counts_(self) -> np.ndarray:
+        """The number of training positives of each label."""
+        counts = np.zeros(self.columns_.n_labels, self.counts.dtype)
+        counts[self.columns_.declared(np.arange(len(self.counts)))] = self.counts
+        return counts
+
+    @property
+    def tail_labels_(self) -> np.ndarray:
+        """The ids of the tail labels, ascending."""
+        return self.columns_.declared(self.label_split.tail)
+
+    @property
+    def chosen_(self) -> dict[str, Any]:
+        """The value that validation chose for each listed setting; of equals, the first."""
+        trials = [trial for part in self.parts_.get(CHOICE, ()) for trial in part["trials"]]
+        return dict(max(trials, key=lambda trial: trial["score"])["settings"]) if trials else {}
+
+    # Settings.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {declared.name: getattr(self, declared.name) for declared in fields(self)}
+
+    def set_params(self, **settings: Any) -> Self:
+        for key, value in settings.items():
+            if key not in self.get_params():
+                raise unknown_name(f"{self.name} setting", key, self.get_params())
+            setattr(self, key, value)
+        return self
+
+    def listed_settings(self) -> dict[str, Sequence[Any]]:
+        """The settings with several values to choose from."""
+        settings = self.get_params()
+        return {key: value for key, value in settings.items() if is_grid(value) and len(value) > 1}
+
+    def settled(self) -> Self:
+        """A view of this method with one value per setting: the chosen one, else the first."""
+        chosen = self.chosen_ if hasattr(self, "parts_") else {}
+        view = copy.copy(self)
+        for key, value in self.get_params().items():
+            if is_grid(value):
+                setattr(view, key, chosen.get(key, value[0]))
+        return view

@@ -1,0 +1,124 @@
+"""Model and shard files. A shard file is a model file that holds only some of the parts.
+
+A file's `meta` has the method's name, its settings and the number of parts in each stage. Its
+groups are `common`, which holds the `Columns`, and a `stage/index` for each part.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from tailwise._files import PathLike
+from tailwise._store import Group, Store, write_store
+from tailwise.errors import DamagedFile, TailwiseError, file_error
+from tailwise.methods.registry import make_method
+
+if TYPE_CHECKING:
+    from tailwise.methods.contract import Method
+
+_COMMON = "common"
+_Place = tuple[Store, str]
+
+
+class StoredParts(Sequence[Group]):
+    """One stage's parts, each read from disk when asked for and not kept."""
+
+    def __init__(self, places: list[_Place]) -> None:
+        self._places = places
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self[each] for each in range(len(self))[index]]
+        store, name = self._places[index]
+        return store.read(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)  # A copy of an estimator holds its parts in memory.
+
+
+def save_model(path: PathLike, method: Method) -> None:
+    with write_store(path, "model", _meta(method)) as store:
+        store.add(_COMMON, method.columns_.group())
+        for stage, parts in method.parts_.items():
+            for index, part in enumerate(parts):
+                store.add(f"{stage}/{index}", part)
+
+
+def open_model(path: PathLike) -> Method:
+    """Open a saved model. Its parts stay on disk until they are needed."""
+    # These bring SciPy, whose import takes longer than merging shards does.
+    from tailwise.methods._columns import Columns
+    from tailwise.methods.stages import CHOICE
+
+    store = Store(path, "model")
+    with store.reporting_damage():
+        try:
+            method = make_method(store.meta["method"], store.meta["settings"])
+        except TailwiseError as error:
+            raise file_error(path, f"this tailwise cannot open the model. {error}") from None
+        places = _places([store])
+        choice = [CHOICE] if method.listed_settings() else []
+        if list(places) != choice + [stage.name for stage in method.settled().stages()]:
+            raise ValueError("its stages are not the method's")
+        method.begin(Columns.from_group(store.read(_COMMON)))
+    method.parts_ = {stage: StoredParts(places[stage]) for stage in places}
+    return method
+
+
+def write_shard(
+    path: PathLike, method: Method, stage: str, count: int, parts: Iterable[tuple[int, Group]]
+) -> None:
+    """Write some of a stage's `count` parts, with their indices, as they arrive."""
+    meta = _meta(method)
+    meta["stages"][stage] = count
+    with write_store(path, "shard", meta) as store:
+        store.add(_COMMON, method.columns_.group())
+        for index, part in parts:
+            store.add(f"{stage}/{index}", part)
+
+
+def read_shards(method: Method, shards: Sequence[PathLike]) -> None:
+    """Give a method the parts of its first stages. The latest stage's shards come last."""
+    places = _places([Store(path, "shard") for path in shards])
+    method.parts_ = {stage: StoredParts(places[stage]) for stage in places}
+
+
+def merge_shards(
+    shards: Sequence[PathLike], model: PathLike, settings: dict[str, Any] | None = None
+) -> None:
+    """Join the shards of every stage into a model, without holding a part in memory.
+
+    `settings` are those that the model should carry though they had no bearing on its parts.
+    """
+    stores = [Store(path, "shard") for path in shards]
+    places, meta = _places(stores), stores[-1].meta
+    meta["settings"] |= settings or {}
+    with write_store(model, "model", meta) as merged:
+        merged.copy(stores[-1], _COMMON)
+        for of_stage in places.values():
+            for shard, name in of_stage:
+                merged.copy(shard, name)
+
+
+def _meta(method: Method) -> dict[str, Any]:
+    settings = method.get_params() | {"n_jobs": 1, "verbose": False}
+    stages = {name: len(parts) for name, parts in method.parts_.items()}
+    return {"method": method.name, "settings": settings, "stages": stages}
+
+
+def _places(stores: Sequence[Store]) -> dict[str, list[_Place]]:
+    """Where each part is, of the stages that the last store lists."""
+    owners = {name: store for store in stores for name in store.groups}
+
+    def place(stage: str, index: int) -> _Place:
+        if (name := f"{stage}/{index}") not in owners:
+            raise DamagedFile(stores[-1].path, f"part {index} of stage {stage!r} is missing.")
+        return owners[name], name
+
+    with stores[-1].reporting_damage():
+        counts = stores[-1].meta["stages"].items()
+        return {stage: [place(stage, index) for index in range(count)] for stage, count in counts}

@@ -1,0 +1,88 @@
+"""Turn a fitted method's blocks of scores into rankings or a dense matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from tailwise._blocks import one_blas_thread
+from tailwise.data.dataset import Rows
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.methods.contract import Method
+from tailwise.methods.stages import Cost, Size
+from tailwise.ranking import Block, Ranking, TopK
+
+#: "all", "tail", "head", label ids, or None for all that the method scores.
+Labels = str | Sequence[int] | np.ndarray | None
+
+
+def rank(
+    method: Method, rows: Rows, label_sets: Mapping[str, Labels], k: int
+) -> dict[str, Ranking]:
+    """Each row's `k` best labels of several label sets, in one pass over the model."""
+    ids = {name: label_ids(method, labels) for name, labels in label_sets.items()}
+    tops = {name: TopK(len(rows), labels, k) for name, labels in ids.items()}
+    for block in score_blocks(method, rows, np.concatenate(list(ids.values()))):
+        for top in tops.values():
+            top.add(block)
+    probabilities = gives_probabilities(method)
+    return {
+        name: top.finish(probabilities=probabilities, floor=method.floor)
+        for name, top in tops.items()
+    }
+
+
+def dense_scores(method: Method, rows: Rows, labels: Labels) -> np.ndarray:
+    """A column per label asked for, or by default per label of the training data."""
+    ids = label_ids(method, labels)
+    shown = np.arange(method.columns_.n_labels) if labels is None else ids
+    distinct, places = np.unique(shown, return_inverse=True)
+    scores = np.full((len(rows), len(distinct)), -np.inf, np.float32)
+    for first, scored, block in score_blocks(method, rows, ids):
+        scores[first : first + len(block), np.searchsorted(distinct, scored)] = block
+    return scores if np.array_equal(distinct, shown) else scores[:, places]
+
+
+def score_blocks(method: Method, rows: Rows, labels: np.ndarray) -> Iterator[Block]:
+    """The scores of those `labels` that have a training positive."""
+    columns, rows = method.columns_, method.columns_.for_scoring(rows)
+    seen = np.flatnonzero(columns.counts)
+    seen = seen[np.isin(columns.declared(seen), labels)]
+    if seen.size:
+        with one_blas_thread():
+            for block in method.settled().score_blocks(rows, seen):
+                yield block._replace(labels=columns.declared(block.labels))
+
+
+def label_ids(method: Method, labels: Labels) -> np.ndarray:
+    """The ids of a label set. Refuses labels that the method cannot rank."""
+    columns = method.columns_
+    if labels is None:
+        labels = "tail" if method.tail_only else "all"
+    if not isinstance(labels, str):
+        ids, last = np.asarray(labels), columns.n_labels - 1
+        if ids.ndim != 1 or ids.dtype.kind not in "iu" or np.any((ids < 0) | (ids > last)):
+            raise TailwiseError(f"labels must be 'all', 'tail', 'head' or ids from 0 to {last}.")
+    elif labels == "all":
+        ids = np.arange(columns.n_labels, dtype=np.int32)
+    elif labels in ("tail", "head"):
+        ids = columns.declared(getattr(method.label_split, labels))
+    else:
+        raise unknown_name("label set", labels, ("all", "tail", "head"))
+    if method.tail_only and not np.isin(ids, columns.declared(method.scorable())).all():
+        raise TailwiseError(
+            f"{method.title} learns classifiers for tail labels only, so it cannot rank other "
+            "labels. Ask for the tail, or use a method such as br or pooled."
+        )
+    return ids
+
+
+def ranking_cost(method: Method, size: Size) -> Cost:
+    """The estimated cost of `rank`. Before a fit, listed settings count with their first value."""
+    return method.settled().ranking_cost(size)
+
+
+def gives_probabilities(method: Method) -> bool:
+    """Whether the scores estimate the probability that a label is observed."""
+    return method.settled().gives_probabilities()
