@@ -20,14 +20,24 @@ WIKI10 = "wiki10-31k.tar.gz"
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
+        self.server.ranges.append(self.headers["Range"])
         path = self.server.folder / self.path.lstrip("/")
         with suppress(ConnectionError):  # The client may hang up on a bad answer.
             if self.server.script:
                 self.server.script.pop(0)(self)
             elif path.is_file():
-                self.answer(path.read_bytes())
+                self.answer_in_range(path.read_bytes())
             else:
                 self.answer(b"", status=404)
+
+    def answer_in_range(self, body):
+        if not self.headers["Range"]:
+            return self.answer(body)
+        start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
+        if start >= len(body):
+            return self.answer(b"", 416, Content_Range=f"bytes */{len(body)}")
+        part = f"bytes {start}-{len(body) - 1}/{len(body)}"
+        return self.answer(body[start:], 206, Content_Range=part)
 
     def answer(self, body, status=200, **headers):
         self.send_response(status)
@@ -42,12 +52,15 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def serve(folder):
-    """Serve a folder at `.address`. `.asked` lists the requests, and each function put in
-    `.script` answers one request in the folder's place."""
+def serve(folder, tls=None):
+    """Serve a folder at `.address`. `.asked` and `.ranges` list the requests' paths and ranges, and
+    each function put in `.script` answers one request in the folder's place. `tls` wraps each
+    connection."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
-        server.folder, server.asked, server.script = Path(folder), [], []
-        server.address = f"http://127.0.0.1:{server.server_port}"
+        server.folder, server.asked, server.ranges, server.script = Path(folder), [], [], []
+        server.address = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
+        if tls:
+            server.get_request = lambda: (tls(server.socket.accept()[0]), ("127.0.0.1", 0))
         thread = threading.Thread(target=server.serve_forever, args=[0.01])
         thread.start()
         try:

@@ -26,7 +26,7 @@ LABELS = "xmc-base/wiki10-31k/Y.trn.npz"
 def server(tmp_path, monkeypatch):
     for name, entry in catalogue.read_catalogue(write_stand_ins(tmp_path / "web")).items():
         monkeypatch.setitem(CATALOGUE, name, entry)
-    monkeypatch.setattr(download, "PAUSES", ())
+    monkeypatch.setattr(download, "sleep", lambda seconds: None)
     monkeypatch.setenv("no_proxy", "*")
     with serve(tmp_path / "web") as server:
         server.mirror, server.out = tmp_path / "mirror", tmp_path / "out"
@@ -129,7 +129,8 @@ def test_a_bad_archive_is_refused_and_not_kept(server, tmp_path, case):
         server.fetch("wiki10")
     with pytest.raises(TailwiseError, match=f"mirror's copy.*{cause}"):
         server.fetch("wiki10", mirror=server.folder)
-    assert [path.name for path in tmp_path.iterdir()] == ["web"]
+    assert not list(server.out.iterdir())
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["out", "web"]
 
 
 def test_the_published_count_of_non_zeros_may_include_stored_zeros(server):
@@ -144,6 +145,16 @@ def test_the_published_count_of_non_zeros_may_include_stored_zeros(server):
     (server.folder / "wiki10" / WIKI10).write_bytes(tar_gz(members))
     with pytest.raises(TailwiseError, match="training non-zeros, not"):
         server.fetch("wiki10", mirror=server.folder)
+
+
+def test_an_archive_that_changed_between_tries_is_not_spliced(server):
+    earlier = tar_gz({"other": b"1" * 1000} | MEMBERS)
+    half = len(earlier) // 2
+    server.script = [lambda request: request.answer(earlier[:half], Content_Length=len(earlier))]
+    files = server.fetch("wiki10")
+    assert server.ranges == [None, f"bytes={half}-", None]
+    assert (server.out / WIKI10).read_bytes() == (server.folder / "wiki10" / WIKI10).read_bytes()
+    assert_is_the_toy_data(load("wiki10", "default", files))
 
 
 def test_estimates_of_size_refuse_no_file(server, monkeypatch):

@@ -1,9 +1,15 @@
 """Downloads, from a loopback server that misbehaves on cue."""
 
+import gzip
 import hashlib
+import shutil
 import socket
+import ssl
+import subprocess
+import sys
 import threading
-from types import SimpleNamespace
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -25,14 +31,14 @@ def site(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "*")
     with serve(tmp_path / "web") as server:
 
-        def pin(*addresses, size=SIZE):
-            files = {"rows.txt": Source(addresses, size, SHA256)}
+        def pin(*addresses, size=SIZE, sha256=SHA256):
+            files = {"rows.txt": Source(addresses, size, sha256)}
             monkeypatch.setitem(CATALOGUE, "toy", Entry("Toy", "", {"default": [files]}, files))
 
         server.pin, server.url, server.pauses = pin, f"{server.address}/toy/rows.txt", []
         server.mirror, server.out = tmp_path / "mirror", tmp_path / "downloads/toy"
         server.fetch = lambda *bases: fetch("toy", "default", server.mirror, server.out, bases)
-        monkeypatch.setattr(download, "time", SimpleNamespace(sleep=server.pauses.append))
+        monkeypatch.setattr(download, "sleep", server.pauses.append)
         pin(server.url)
         yield server
 
@@ -46,11 +52,24 @@ def put(folder, content):
     (folder / "rows.txt").write_bytes(content)
 
 
+def cut_at(end, content=CONTENT):
+    return answer(content[:end], Content_Length=len(content))
+
+
+def left(site):
+    return {path.name: path.read_bytes() for path in site.out.glob("*")}
+
+
+def assert_downloaded(site):
+    assert site.fetch()["rows.txt"]["sha256"] == SHA256
+    assert left(site) == {"rows.txt": CONTENT}
+
+
 def assert_refused(site, cause):
     with pytest.raises(TailwiseError, match=cause) as error:
         site.fetch()
     assert f"put rows.txt in {site.mirror}/toy/" in str(error.value)
-    assert not site.out.parent.exists()
+    assert "rows.txt" not in left(site)
 
 
 def test_a_file_is_downloaded_once_with_progress(site, capsys):
@@ -82,6 +101,7 @@ BAD_COPIES = {
 def test_a_bad_download_leaves_nothing_and_the_next_run_succeeds(site, cause):
     site.script = [answer(BAD_COPIES[cause])] * 4
     assert_refused(site, cause)
+    assert not left(site)
     site.script.clear()
     assert site.fetch()["rows.txt"]["sha256"] == SHA256
 
@@ -127,7 +147,7 @@ def test_passing_failures_are_retried_with_growing_pauses(site, mishap):
 @pytest.mark.parametrize("begun", [False, True])
 def test_a_silent_server_times_out(site, monkeypatch, begun):
     monkeypatch.setattr(download, "TIMEOUT", 0.3)
-    monkeypatch.setattr(download, "PAUSES", ())
+    monkeypatch.setattr(download, "TRIES", 1)
     over = threading.Event()
 
     def stall(request):
@@ -178,7 +198,152 @@ def test_an_endless_answer_is_not_saved_for_ever(site):
 
 def test_only_web_addresses_are_opened(site):
     site.pin((site.folder / "toy/rows.txt").as_uri())
-    assert_refused(site, "must begin with http")
+    assert_refused(site, "valid http:// or https:// address")
+
+
+@pytest.mark.parametrize("location", ["/toy/rows.txt", "http://["], ids=["circle", "nonsense"])
+def test_a_redirect_that_leads_nowhere_is_not_retried(site, location):
+    site.script = [answer(b"", 302, Location=location)] * 40
+    assert_refused(site, "does not lead to a valid")
+    assert not site.pauses
+
+
+@pytest.mark.parametrize(
+    ("asked", "pause"),
+    [(7, 7), (0, 1), (86_400, 60), ("Fri, 01 Jan 2100 00:00:00 GMT", 60), ("soon", 1)],
+)
+def test_a_server_may_ask_for_a_longer_pause_up_to_a_minute(site, asked, pause):
+    site.script = [answer(b"", 429, Retry_After=asked)]
+    assert_downloaded(site)
+    assert site.pauses == [pause]
+
+
+def test_a_cut_transfer_is_resumed_within_a_call_and_by_the_next(site):
+    site.script = [cut_at(1000), *[answer(b"", 503)] * 3]
+    assert_refused(site, "503")
+    site.script = [answer(CONTENT[1000:3000], 206, Content_Length=SIZE - 1000)]
+    assert_downloaded(site)
+    assert site.ranges == [None, *["bytes=1000-"] * 4, "bytes=3000-"]
+
+
+def test_a_killed_download_is_resumed(site):
+    over = threading.Event()
+
+    def stall(request):
+        cut_at(1 << 16)(request)
+        over.wait(60)
+
+    site.script = [stall]
+    entry = CATALOGUE["toy"]
+    code = (
+        "from tailwise.data.catalogue import *;"
+        f"CATALOGUE['toy'] = {entry!r}; fetch('toy', 'default', None, {str(site.out)!r})"
+    )
+    with subprocess.Popen([sys.executable, "-c", code]) as child:
+        while child.poll() is None and not any(left(site).values()):
+            time.sleep(0.01)
+        child.kill()
+    over.set()
+    assert list(left(site)) == [".rows.txt.unfinished"]
+    assert_downloaded(site)
+    assert site.ranges == [None, "bytes=65536-"]
+
+
+@pytest.mark.parametrize(
+    ("script", "ranges"),
+    [
+        ([cut_at(999), answer(CONTENT)], [None, "bytes=999-"]),
+        ([cut_at(999), answer(CONTENT, 206)], [None, "bytes=999-", None]),
+        ([cut_at(999, CONTENT[::-1])], [None, "bytes=999-", None]),
+    ],
+    ids=["range ignored", "wrong range sent", "file changed"],
+)
+def test_a_resumed_file_is_never_a_splice(site, script, ranges):
+    site.script = list(script)
+    assert_downloaded(site)
+    assert site.ranges == ranges
+
+
+@pytest.mark.parametrize(("content", "requests"), [(CONTENT, 1), (CONTENT + b"more", 2)])
+def test_an_unfinished_file_may_be_whole_or_too_long(site, content, requests):
+    site.out.mkdir(parents=True)
+    (site.out / ".rows.txt.unfinished").write_bytes(content)
+    assert_downloaded(site)
+    assert len(site.asked) == requests
+
+
+def test_a_file_without_a_checksum_starts_afresh(site):
+    site.pin(site.url, size=None, sha256=None)
+    site.out.mkdir(parents=True)
+    (site.out / ".rows.txt.unfinished").write_bytes(b"from a killed run")
+    site.script = [cut_at(999, CONTENT[::-1])]
+    assert_downloaded(site)
+    assert site.ranges == [None, None]
+
+
+def test_a_file_without_a_checksum_must_have_its_size(site):
+    site.pin(site.url, size=SIZE - 1, sha256=None)
+    assert_refused(site, "more than the 139,999 bytes")
+
+
+def test_downloads_at_the_same_time_do_not_mix(site):
+    site.pin(site.url, size=None, sha256=None)
+
+    def slowly(request):
+        request.answer(CONTENT[:70_000], Content_Length=SIZE)
+        time.sleep(0.05)
+        request.wfile.write(CONTENT[70_000:])
+
+    site.script = [slowly] * 4
+    with ThreadPoolExecutor(4) as pool:
+        found = list(pool.map(lambda _: site.fetch()["rows.txt"]["sha256"], range(4)))
+    assert found == [SHA256] * 4
+    assert left(site) == {"rows.txt": CONTENT}
+
+
+def test_a_file_that_the_server_calls_compressed_keeps_its_bytes(site):
+    packed = gzip.compress(CONTENT)
+    site.pin(site.url, size=len(packed), sha256=hashlib.sha256(packed).hexdigest())
+    site.script = [answer(packed, Content_Encoding="gzip")]
+    site.fetch()
+    assert left(site) == {"rows.txt": packed}
+
+
+def test_a_proxy_is_taken_from_the_environment(site, monkeypatch):
+    with serve(site.folder) as proxy:
+        monkeypatch.setenv("no_proxy", "")
+        monkeypatch.delenv("NO_PROXY", raising=False)
+        monkeypatch.setenv("http_proxy", proxy.address)
+        proxy.script = [answer(CONTENT)]
+        assert_downloaded(site)
+    assert (proxy.asked, site.asked) == ([site.url], [])
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+def test_a_failed_handshake_is_retried_and_certificates_are_checked(site, tmp_path, monkeypatch):
+    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate"
+    names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run(f"{command} {names}".split(), cwd=tmp_path, check=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "certificate", tmp_path / "key")
+    mishaps = []
+
+    def handshake(connection):
+        if mishaps:
+            with connection:
+                connection.recv(1 << 16)
+                connection.sendall(mishaps.pop())
+            raise ConnectionAbortedError
+        return context.wrap_socket(connection, server_side=True)
+
+    with serve(site.folder, handshake) as secure:
+        site.pin(f"{secure.address}/toy/rows.txt")
+        assert_refused(site, "TLS handshake failed.*certificate verify failed")
+        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate"))
+        mishaps += [b"", b"This is not TLS."]
+        site.pauses.clear()
+        assert_downloaded(site)
+    assert site.pauses == [1, 3]
 
 
 def test_a_git_blob_id_is_what_git_prints(tmp_path):

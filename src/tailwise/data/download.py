@@ -1,26 +1,37 @@
-"""Download one file, and check a file against what is known of it."""
+"""Download one file, with retries, resuming where a failure or a killed run left off.
+
+Only a file with a checksum is resumed. Its check then exposes a join of two different versions,
+whatever the server says about them, and the download starts afresh.
+"""
 
 from __future__ import annotations
 
-import http.client
-import time
-import urllib.error
-import urllib.request
+import ssl
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from time import sleep
+from typing import IO
+
+import requests
+import tenacity
+from tqdm import tqdm
+from urllib3 import Retry
+from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError, ReadTimeoutError
 
 from tailwise import __version__
-from tailwise._files import atomic
 from tailwise.data.entries import Source
+from tailwise.data.unfinished import unfinished
 from tailwise.data.verify import BadFile, Interrupted
 
-#: How long a server may stay silent, and the pause before each retry, in seconds.
-TIMEOUT = 30.0
-PAUSES = (1.0, 3.0, 9.0)
+TRIES = 4
+#: In seconds: the wait for a connection, how long a server may then stay silent, and the longest
+#: pause before a retry that it may ask for.
+CONNECT_TIMEOUT, TIMEOUT, LONGEST_PAUSE = 10.0, 30.0, 60.0
 
-_CHUNK_BYTES = 1 << 16
 _BUSY_STATUSES = (408, 425, 429, 500, 502, 503, 504)
+_progress = partial(tqdm, unit="B", unit_scale=True, mininterval=1)
 
 
 def download(
@@ -30,85 +41,89 @@ def download(
 
     `check` raises `BadFile` to refuse a copy, and `target` appears only once a copy has passed.
     """
-    new_folders = [folder for folder in target.parents if not folder.exists()]
-    failures = []
-    try:
-        for address in addresses:
+    retry, stop = tenacity.retry_if_exception_type(Interrupted), tenacity.stop_after_attempt(TRIES)
+
+    @tenacity.retry(retry=retry, stop=stop, wait=_pause, sleep=sleep, reraise=True)
+    def attempt(address: str) -> str:
+        with unfinished(target, resume=source.has_checksum) as out:
             try:
-                return address, _download_with_retries(address, target, check, source.size)
+                resumed = _receive(address, out, target.name, source.size)
+            except BadFile:
+                raise
+            except (requests.RequestException, HTTPError, ValueError) as error:
+                raise _explained(error) from None
+            try:
+                return check(Path(out.name))
             except BadFile as failure:
-                failures.append(f"{address}: {failure}")
-        raise BadFile("; ".join(failures))
-    finally:
-        for folder in new_folders:
-            with suppress(OSError):  # It holds something, and stays.
-                folder.rmdir()
+                out.truncate(0)
+                raise Interrupted(str(failure)) if resumed else failure from None
+
+    failures = []
+    for address in addresses:
+        try:
+            return address, attempt(address)
+        except BadFile as failure:
+            tries = f" (tried {TRIES} times)" if isinstance(failure, Interrupted) else ""
+            failures.append(f"{address}: {failure}{tries}")
+    raise BadFile("; ".join(failures))
 
 
-def _download_with_retries(
-    address: str, target: Path, check: Callable[[Path], str], size: int | None
-) -> str:
-    def attempt() -> str:
-        with atomic(target) as partial:
-            _save(address, partial, target.name, size)
-            return check(partial)
-
-    for pause in PAUSES:
-        with suppress(Interrupted):
-            return attempt()
-        time.sleep(pause)
-    try:
-        return attempt()
-    except Interrupted as failure:
-        raise BadFile(f"{failure} (tried {len(PAUSES) + 1} times)") from None
-
-
-def _save(address: str, path: Path, title: str, size: int | None) -> None:
-    from tqdm import tqdm
-
-    with _open(address) as response, path.open("wb") as out:
-        announced = response.length
-        total = announced or size
-        with tqdm(desc=title, total=total, unit="B", unit_scale=True, mininterval=1) as progress:
-            while chunk := _read(response):
-                out.write(chunk)
-                progress.update(len(chunk))
+def _receive(address: str, out: IO[bytes], title: str, size: int | None) -> bool:
+    """Append the rest of the file to `out`, and say whether its earlier bytes were kept."""
+    start = out.tell()
+    headers = {"User-Agent": f"tailwise/{__version__}", "Accept-Encoding": "identity"}
+    if start:
+        headers["Range"] = f"bytes={start}-"
+    trusted = ssl.get_default_verify_paths()  # The system's authorities, which a proxy may need.
+    with requests.get(
+        address,
+        headers=headers,
+        stream=True,
+        timeout=(CONNECT_TIMEOUT, TIMEOUT),
+        verify=trusted.cafile or trusted.capath or True,
+    ) as response:
+        status = response.status_code
+        if start and status == requests.codes.range_not_satisfiable:
+            return True  # Nothing follows what we have.
+        if status == requests.codes.ok:
+            start = out.seek(out.truncate(0))
+        elif not (start and status == requests.codes.partial_content):
+            raise _refusal(response)
+        total = size or (start + rest if (rest := response.raw.length_remaining) else None)
+        with _progress(desc=title, initial=start, total=total) as progress:
+            for chunk in response.raw.stream(1 << 16, decode_content=False):
+                progress.update(out.write(chunk))
+                out.flush()
                 if size is not None and out.tell() > size:
-                    return  # Enough for the check to say what is wrong, however much may follow.
-        if announced is not None and out.tell() < announced:
-            raise Interrupted(f"it is cut short, at {out.tell():,} of {announced:,} bytes")
+                    break  # Enough for the check to say what is wrong, however much may follow.
+    return start > 0
 
 
-def _open(address: str) -> http.client.HTTPResponse:
-    if not address.lower().startswith(("http://", "https://")):
-        raise BadFile("an address must begin with http:// or https://")
-    try:
-        request = urllib.request.Request(address, headers={"User-Agent": f"tailwise/{__version__}"})
-        return urllib.request.build_opener().open(request, timeout=TIMEOUT)
-    except urllib.error.HTTPError as error:
-        error.close()
-        failure = Interrupted if error.code in _BUSY_STATUSES else BadFile
-        raise failure(f"the server answered {error.code} {error.reason}") from None
-    except urllib.error.URLError as error:
-        if isinstance(error.reason, ConnectionResetError | BrokenPipeError):
-            raise _broken(error.reason) from None
-        # No name service, no route or nobody listening: waiting would not help.
-        raise BadFile(f"no connection could be made ({error.reason})") from None
-    except (ValueError, http.client.InvalidURL) as error:
-        raise BadFile(f"it is not a valid address ({error})") from None
-    except (OSError, http.client.HTTPException) as error:
-        raise _broken(error) from None
+def _refusal(response: requests.Response) -> BadFile:
+    cause = f"the server answered {response.status_code} {response.reason}"
+    if response.status_code not in _BUSY_STATUSES:
+        return BadFile(cause)
+    failure = Interrupted(cause)
+    with suppress(InvalidHeader):
+        failure.retry_after = Retry().get_retry_after(response.raw) or 0
+    return failure
 
 
-def _read(response: http.client.HTTPResponse) -> bytes:
-    """Kept apart from writing, so that a full disk is not blamed on the network."""
-    try:
-        return response.read(_CHUNK_BYTES)
-    except (OSError, http.client.HTTPException) as error:
-        raise _broken(error) from None
-
-
-def _broken(error: Exception) -> Interrupted:
-    if isinstance(error, TimeoutError):
+def _explained(error: Exception) -> BadFile:
+    """What went wrong, as an `Interrupted` if waiting may help."""
+    cause = error.args[0] if error.args else error
+    if isinstance(error, ReadTimeoutError | requests.ReadTimeout):
         return Interrupted(f"the server was silent for {TIMEOUT:g} s")
-    return Interrupted(f"the transfer was cut short ({error})")
+    if isinstance(error, requests.exceptions.SSLError):
+        return Interrupted(f"the TLS handshake failed ({getattr(cause, 'reason', cause)})")
+    if isinstance(cause, MaxRetryError):  # No name service, no route or nobody listening.
+        return BadFile(f"no connection could be made ({cause.reason})")
+    if isinstance(error, ValueError | requests.TooManyRedirects):
+        return BadFile(f"it does not lead to a valid http:// or https:// address ({error})")
+    return Interrupted(f"the transfer was cut short ({cause})")
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    """1, 3 and 9 seconds, or longer if the server asks for it."""
+    asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
+    return min(max(3.0 ** (state.attempt_number - 1), asked), LONGEST_PAUSE)

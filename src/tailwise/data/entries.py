@@ -42,6 +42,11 @@ class Source:
     members: Sequence[str] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
 
+    @property
+    def has_checksum(self) -> bool:
+        """Whether any wrong byte would be noticed. An archive carries gzip's own checksum."""
+        return bool(self.sha256 or self.git_blob or self.members)
+
 
 @dataclass(frozen=True)
 class Entry:

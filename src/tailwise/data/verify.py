@@ -32,6 +32,9 @@ class BadFile(TailwiseError):
 class Interrupted(BadFile):
     """A failure that another try may not meet."""
 
+    #: The seconds that the server asked us to wait before that try.
+    retry_after = 0.0
+
 
 def verify(
     path: Path, size: int | None = None, checksum: str | None = None, git_blob: str | None = None
