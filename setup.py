@@ -7,6 +7,7 @@ from setuptools import Extension, setup
 from setuptools.command.build_py import build_py
 
 WORKFLOW = ["Snakefile", "config.yaml", "workflow", "envs"]
+SHARED_HEADER = Path("src/tailwise/native/native.h")
 
 
 class BuildWithWorkflow(build_py):
@@ -25,13 +26,19 @@ class BuildWithWorkflow(build_py):
 
 
 def kernel(source: Path) -> Extension:
-    """`a/name.c` becomes the plain C library `a/_name`, which `tailwise._native` loads."""
+    """`a/name.c` becomes the plain C library `a/_name`, which `tailwise.native` loads."""
     return Extension(
         ".".join([*source.parent.parts[1:], f"_{source.stem}"]),
         sources=[source.as_posix()],
-        depends=[header.as_posix() for header in source.parent.glob("*.h")],
+        depends=[header.as_posix() for header in (*source.parent.glob("*.h"), SHARED_HEADER)],
         # No fused or reordered arithmetic unless the source asks for it.
-        extra_compile_args=["-O3", "-std=gnu11", "-ffp-contract=off", "-fno-math-errno"],
+        extra_compile_args=[
+            "-O3",
+            "-std=gnu11",
+            "-ffp-contract=off",
+            "-fno-math-errno",
+            "-Wno-psabi",
+        ],
         libraries=["m"],
         py_limited_api=True,  # A kernel knows nothing of Python, so one build serves every version.
     )

@@ -44,8 +44,6 @@ def run() -> Report:
 
 def _against_br() -> list[dict[str, Any]]:
     data = dataset("wordnet")
-    # Compile the kernels before the clock starts.
-    Pooled().fit(data.train.X[:50], data.train.Y[:50])
     methods = {"BR": BR(features="tfidf"), "Pooled": Pooled(features="tfidf")}
     fits = race({key: partial(methods[key].fit, data.train.X, data.train.Y) for key in methods}, 1)
     rows = []

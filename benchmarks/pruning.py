@@ -13,6 +13,9 @@ from tailwise.data.weighting import Weighting
 from tailwise.linear import DEFAULT_PRUNE, Problem, Weights, kernel
 from tailwise.linear.weights import Pruner
 from tailwise.metrics.hits import hit_matrix
+from tailwise.native import (
+    aligned_zeros,
+)
 from tailwise.ranking import Block, TopK
 from tailwise.selection import validation_split
 
@@ -81,6 +84,9 @@ def _measure(name: str, loss: str, most: int) -> list[dict[str, Any]]:
 
 def _as_block(weights: Weights) -> tuple[np.ndarray, np.ndarray]:
     """Weights in the form that the solver hands to the pruner."""
-    block, bias = kernel.lane_array(weights.matrix.shape[1]), np.zeros(kernel.LANES, np.float32)
+    block, bias = (
+        aligned_zeros(weights.matrix.shape[1], kernel.LANES),
+        np.zeros(kernel.LANES, np.float32),
+    )
     block[:, : len(weights)], bias[: len(weights)] = weights.matrix.toarray().T, weights.bias
     return block, bias

@@ -7,6 +7,7 @@ from scipy import sparse
 from tailwise.data.dataset import as_features
 from tailwise.linear import Weights, kernel
 from tailwise.linear.weights import Pruner
+from tailwise.native import aligned_zeros
 
 
 @pytest.mark.parametrize("labels", [1, 32, 75])
@@ -36,7 +37,7 @@ def test_what_would_misdirect_the_kernel_is_refused():
 
 def pruned(threshold, absolute):
     """Two labels that differ by a factor of 1,000, over features that reach 1, 100 and 2."""
-    block = kernel.lane_array(3)
+    block = aligned_zeros(3, kernel.LANES)
     block[:, 0] = [1, 0.004, -0.02]
     block[:, 1] = block[:, 0] / 1000
     pruner = Pruner(as_features([[1, -100, 2], [1, 0, 1]]))

@@ -5,7 +5,7 @@ import pytest
 from scipy import optimize, sparse
 from sklearn.svm import LinearSVC
 
-from tailwise import PDSparse, _native
+from tailwise import PDSparse, native
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.synthetic import make_long_tail
 from tailwise.data.weighting import unit_rows
@@ -75,9 +75,9 @@ def test_with_one_label_a_row_and_no_penalty_it_is_crammer_and_singers_svm():
 
 
 def test_the_projection_agrees_with_bisection():
-    doubles = _native.array(np.float64)
+    doubles = native.array(np.float64)
     signature = None, doubles, c_int64, c_int64, c_double, doubles
-    project = _native.function("tailwise.methods.pdsparse._descent", "project", *signature)
+    project = native.function("tailwise.methods.pdsparse._descent", "project", *signature)
 
     def cut(values, threshold):
         return np.maximum(values - threshold, 0)

@@ -1,8 +1,10 @@
+import ctypes
 import functools
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from liblinear import liblinear
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
@@ -190,7 +192,7 @@ def test_settings_that_make_no_sense_are_refused(settings, message):
 
 def test_huge_features_are_refused():
     with pytest.raises(TailwiseError, match="too large"):
-        kernels.Matrix(as_features(X * 1e25))
+        kernels.Points(as_features(X * 1e25))
 
 
 @pytest.mark.parametrize("key", ["per_side", "centre_weights", "head_weights", "members"])
@@ -199,3 +201,13 @@ def test_a_damaged_part_is_refused(key):
     model.parts_["labels"][1][key] = model.parts_["labels"][1][key][1:]
     with pytest.raises(TailwiseError, match="damaged"):
         model.top_k(X_TEST)
+
+
+@pytest.mark.parametrize("structure", ["feature_node", "problem"])
+def test_a_liblinear_with_other_structures_is_refused(structure, monkeypatch):
+    fields = [*getattr(liblinear, structure)._fields_, ("weight", ctypes.c_double)]
+    monkeypatch.setattr(
+        liblinear, structure, type("New", (ctypes.Structure,), {"_fields_": fields})
+    )
+    with pytest.raises(TailwiseError, match="structures have changed"):
+        fit()

@@ -7,14 +7,14 @@ import pytest
 from liblinear import liblinearutil
 from scipy import sparse
 
-from tailwise import TailwiseError, _native
+from tailwise import TailwiseError, native
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.methods._trees.tree import LIBRARY, Grower, route
 from tests.support import toy_data
 
 TRAIN = toy_data().train
 STARTS, IDS, FLOATS, DOUBLES, SIDES = map(
-    _native.array, (np.int64, np.int32, np.float32, np.float64, np.uint8)
+    native.array, (np.int64, np.int32, np.float32, np.float64, np.uint8)
 )
 
 
@@ -56,7 +56,7 @@ def test_the_alternation_is_the_plain_one_and_raises_the_gain(labels, weighted):
     kinds = c_int64, c_int64, STARTS, IDS, DOUBLES, FLOATS, FLOATS, SIDES
     rows = sparse.csr_array(Y)
     weights = row_weights, label_weights, np.float32(discounts(labels))
-    alternate = _native.function(LIBRARY, "alternate", c_int, *kinds)
+    alternate = native.function(LIBRARY, "alternate", c_int, *kinds)
     assert alternate(*Y.shape, np.int64(rows.indptr), rows.indices, *weights, sides) == 0
     np.testing.assert_array_equal(sides, expected)
 
@@ -81,7 +81,7 @@ def test_the_regression_finds_liblinears_optimum(C):
     assert 0 < np.count_nonzero(expected) < len(expected)
 
     kinds = c_int64, c_int64, STARTS, IDS, FLOATS, DOUBLES, c_double, c_int, c_uint64, DOUBLES
-    fit = _native.function(LIBRARY, "fit_logistic", c_int, *kinds)
+    fit = native.function(LIBRARY, "fit_logistic", c_int, *kinds)
     signed, found = sparse.csc_array(np.float32(X * signs[:, None])), np.empty(X.shape[1])
     problem = *X.shape, np.int64(signed.indptr), signed.indices, signed.data, costs
     assert fit(*problem, 1e-8, 1000, 0, found) == 0

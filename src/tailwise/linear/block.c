@@ -3,9 +3,6 @@
  * Each label of a block is a lane. Weights are stored features x lanes, so one entry of a row
  * serves all labels with a few vector operations. Nothing that a lane computes depends on another
  * lane: all follow the same row orders, and each stops by its own test. */
-#include <stddef.h>
-#include <string.h>
-
 #include "block.h"
 #include "orders.h"
 #include "prefetch.h"
@@ -27,27 +24,23 @@
 #include <immintrin.h>
 
 #define WIDTH 8
-#define TARGET __attribute__((target("avx2")))
+#define TARGET FOR_CPU("avx2")
 #define PATH(name) name##_avx2
 #define SIGN_BITS(m) _mm256_movemask_ps((__m256)m)
 #include "sweeps.h"
 
 #define WIDTH 16
-#define TARGET __attribute__((target("avx512f")))
+#define TARGET FOR_CPU("avx512f")
 #define PATH(name) name##_avx512
 #define SIGN_BITS(m) _mm512_test_epi32_mask((__m512i)m, (__m512i)m)
 #include "sweeps.h"
 
 static const Path *const PATHS[] = {&path_portable, &path_avx2, &path_avx512};
-
-int best_path(void) {
-    return __builtin_cpu_supports("avx512f") ? 2 : __builtin_cpu_supports("avx2") ? 1 : 0;
-}
 #else
 static const Path *const PATHS[] = {&path_portable};
-
-int best_path(void) { return 0; }
 #endif
+
+int best_path(void) { return CPU_HAS("avx512f") ? 2 : CPU_HAS("avx2") ? 1 : 0; }
 
 static lane_set first_lanes(int count) { return count ? ~(lane_set)0 >> (LANES - count) : 0; }
 

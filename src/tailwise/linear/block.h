@@ -1,5 +1,5 @@
 /* The types that block.c shares with its vector loops and with kernel.py. */
-#include <stdint.h>
+#include "../native/native.h"
 
 #define LANES 32
 #define LOGIT_LIMIT 60.0f
@@ -11,13 +11,6 @@ typedef uint32_t lane_set;
 #define EACH_LANE(lane, lanes) \
     for (int lane = 0; lane < LANES; lane++) \
         if ((lanes) & LANE(lane))
-
-/* A CSR matrix. */
-typedef struct {
-    int64_t rows, width;
-    const int32_t *starts, *columns;
-    const float *values;
-} Matrix;
 
 typedef struct {
     Matrix X;

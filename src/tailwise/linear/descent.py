@@ -10,6 +10,9 @@ from scipy import sparse
 
 from tailwise.errors import TailwiseError
 from tailwise.linear import kernel
+from tailwise.native import (
+    Matrix,
+)
 
 MAX_PASSES = 1000
 _LOWEST_LOGIT = -60.0
@@ -28,25 +31,17 @@ class BlockSolver:
         # Files are often sorted by topic. After one fixed shuffle, neighbouring rows are unrelated.
         shuffle = np.random.default_rng(0).permutation(X.shape[0])
         self._place, X = np.argsort(shuffle).astype(np.int32), X[shuffle]
-        self._X, self._lengths = kernel.Matrix(X), _squared_lengths(X)
+        self._X, self._lengths = Matrix(X), _squared_lengths(X)
         logistic = loss == "logistic"
         self._start_duals = np.full(X.shape[0], _LOWEST_LOGIT, np.float32)
         self._start_weights = np.zeros(X.shape[1] + 1, np.float32)
         arrays = self._lengths, self._start_duals, self._start_weights
         pull = _pull(self._lengths, logistic, C)
-        self._settings = kernel.Settings(
-            self._X,
-            *(each.ctypes.data for each in arrays),
-            logistic,
-            MAX_PASSES,
-            C,
-            tolerance,
-            pull,
-        )
+        self._settings = kernel.Settings(self._X, *arrays, logistic, MAX_PASSES, C, tolerance, pull)
         if logistic:  # A rare label differs little from the label without positives.
             room = kernel.Room(*X.shape)
             nothing = self._solve(sparse.csr_array((1, X.shape[0])), np.ones(1, np.float32), room)
-            self._start_duals[:] = room.duals[:, 0]
+            self._start_duals[:] = room.dual_table[:, 0]
             self._start_weights[:] = np.append(nothing.weights[:, 0], nothing.bias[0])
 
     def solve(self, blocks: Iterable[tuple[sparse.csr_array, np.ndarray]]) -> Iterator[Solved]:
@@ -57,10 +52,10 @@ class BlockSolver:
 
     def _solve(self, positives: sparse.csr_array, costs: np.ndarray, room: kernel.Room) -> Solved:
         shuffled = positives.data, self._place[positives.indices], positives.indptr
-        labels = kernel.Matrix(sparse.csr_array(shuffled, positives.shape))
+        labels = Matrix(sparse.csr_array(shuffled, positives.shape))
         bias, passes = np.empty(kernel.LANES, np.float32), np.empty(len(costs), np.int32)
-        kernel.call("solve", kernel.path(), self._settings, labels, costs, room, bias, passes)
-        return Solved(room.weights, bias, passes < MAX_PASSES)
+        kernel.solve(kernel.path(), self._settings, labels, costs, room, bias, passes)
+        return Solved(room.weight_table, bias, passes < MAX_PASSES)
 
 
 def _pull(lengths: np.ndarray, logistic: bool, C: float) -> float:

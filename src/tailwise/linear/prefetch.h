@@ -1,6 +1,5 @@
 /* A pass waits for memory far longer than it computes, so it asks for everything ahead of time. */
 
-#define INLINE static inline __attribute__((always_inline))
 #define LINE 16               /* Floats in a cache line. */
 #define ENTRIES_AHEAD 48      /* How far ahead, in entries of X, weights are fetched. */
 #define CACHED_FEATURES 2048  /* The weights of fewer features stay in the cache anyway. */

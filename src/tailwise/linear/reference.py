@@ -11,6 +11,9 @@ from scipy import sparse
 
 from tailwise.linear import kernel
 from tailwise.linear.descent import Solved
+from tailwise.native import (
+    aligned_zeros,
+)
 
 # liblinear's -s for each loss.
 _DUAL = {"squared_hinge": 1, "logistic": 7}
@@ -35,7 +38,10 @@ class LiblinearSolver:
 
     def solve(self, blocks: Iterable[tuple[sparse.csr_array, np.ndarray]]) -> Iterator[Solved]:
         """As `BlockSolver.solve`. liblinear does not tell whether it converged."""
-        weights, bias = kernel.lane_array(self._shape[1]), np.zeros(kernel.LANES, np.float32)
+        weights, bias = (
+            aligned_zeros(self._shape[1], kernel.LANES),
+            np.zeros(kernel.LANES, np.float32),
+        )
         for positives, costs in blocks:
             for lane, rows in enumerate(np.split(positives.indices, positives.indptr[1:-1])):
                 found = self.solve_label(rows, float(costs[lane]))
@@ -52,7 +58,7 @@ class LiblinearSolver:
         problem.y = targets.ctypes.data_as(ctypes.POINTER(ctypes.c_double))
         weighted = f" -w1 {cost!r}" if len(positive_rows) else ""
         parameter = api.parameter(self._options + weighted)
-        api.liblinear.set_print_string_function(kernel.silent_printer())
+        api.liblinear.set_print_string_function(kernel.silent_printer)
         if self._primal:
             pointer = api.liblinear.train(problem, parameter)
         else:

@@ -10,6 +10,10 @@ from scipy import sparse
 
 from tailwise._store import Group
 from tailwise.linear import kernel
+from tailwise.native import (
+    Matrix,
+    aligned_zeros,
+)
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,6 @@ class Weights:
     bias: np.ndarray
 
     def __post_init__(self) -> None:
-        # The kernel trusts these, and they may come from a file.
         if self.matrix.format != "csr" or self.bias.shape != self.matrix.shape[:1]:
             raise ValueError("Weights need a CSR matrix and one bias for each of its rows.")
 
@@ -34,9 +37,12 @@ class Weights:
         positions = np.arange(len(self), dtype=np.int32)
         positions = positions if which is None else positions[which]
         out = np.empty((X.shape[0], len(positions)), np.float32)
-        matrices = kernel.Matrix(X), kernel.Matrix(self.matrix)
-        bias, room = np.ascontiguousarray(self.bias, np.float32), kernel.lane_array(X.shape[1])
-        kernel.call("score", kernel.path(), *matrices, bias, positions, len(positions), room, out)
+        matrices = Matrix(X), Matrix(self.matrix)
+        bias, room = (
+            np.ascontiguousarray(self.bias, np.float32),
+            aligned_zeros(X.shape[1], kernel.LANES),
+        )
+        kernel.score(kernel.path(), *matrices, bias, positions, len(positions), room, out)
         return out
 
     def dense(self) -> tuple[np.ndarray, np.ndarray]:
@@ -80,10 +86,10 @@ class Pruner:
         scales = (None, None) if absolute else (self._reach.ctypes.data, self._mean.ctypes.data)
         kept, starts = np.empty(features, kernel.LANE_SET), np.zeros(lanes + 1, np.int64)
         rule = (*scales, threshold)
-        kernel.call("prune", kernel.path(), block, features, *rule, bias, lanes, kept, starts[1:])
+        kernel.prune(kernel.path(), block, features, *rule, bias, lanes, kept, starts[1:])
         np.cumsum(starts, out=starts)
         columns, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
-        kernel.call("gather", block, features, kept, starts.copy(), columns, values)
+        kernel.gather(block, features, kept, starts.copy(), columns, values)
         if starts[-1] <= np.iinfo(np.int32).max:
             starts = starts.astype(np.int32)
         return Weights(sparse.csr_array((values, columns, starts), (lanes, features)), bias[:lanes])

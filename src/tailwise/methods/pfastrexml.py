@@ -15,8 +15,9 @@ from tailwise.data.weighting import unit_rows
 from tailwise.methods._settings import setting
 from tailwise.methods._trees.forest import LABELS_PER_BLOCK, Forest
 from tailwise.methods._trees.leaves import Reached
-from tailwise.methods._trees.tree import dense_product
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.native import Matrix
+from tailwise.native.products import dense_product
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Block
 
@@ -101,7 +102,7 @@ def _squared_distances(X: sparse.csr_array, means: sparse.csr_array) -> np.ndarr
     def squared_lengths(rows: sparse.csr_array) -> np.ndarray:
         return sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)
 
-    distances = dense_product(X, means.T.tocsr())
+    distances = dense_product(X, Matrix(means.T.tocsr()))
     distances *= -2
     distances += squared_lengths(X)[:, None]
     distances += squared_lengths(means)

@@ -5,20 +5,32 @@ A rule sees only the labels in the ranking, so give it a deep one, such as `top_
 
 from __future__ import annotations
 
-from ctypes import c_int, c_int64
+from ctypes import c_int
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from tailwise import _native
 from tailwise.errors import TailwiseError
+from tailwise.native import (
+    DOUBLES,
+    INTS,
+    LONGS,
+    SIZE,
+    function,
+)
 from tailwise.propensity.models import as_propensities, is_number
 from tailwise.ranking import Ranking
 
 _MACRO_F, _COVERAGE = 0, 1
 _TOLERANCE = 1e-6
 _MOST_SWEEPS = 100
+
+_sweep = function(
+    "tailwise.propensity._ascent",
+    "sweep",
+    *(None, INTS, DOUBLES, LONGS, SIZE, LONGS, SIZE, LONGS, SIZE, DOUBLES, DOUBLES, c_int),
+)
 
 
 def plug_in(ranking: Ranking, propensities: Any) -> Ranking:
@@ -79,14 +91,11 @@ def _ascend(ranking: Ranking, k: int, objective: int, beta: float, seed: int) ->
         )
         return float(each.sum() / len(ranking.label_set))
 
-    ids, longs, doubles = (_native.array(each) for each in (np.int32, np.int64, np.float64))
-    types = ids, doubles, longs, c_int64, longs, c_int64, longs, c_int64, doubles, doubles, c_int
-    sweep = _native.function("tailwise.propensity._ascent", "sweep", None, *types)
     chosen = np.tile(np.arange(k, dtype=np.int64), (n_rows, 1))
     rng = np.random.default_rng(seed)
     for _ in range(_MOST_SWEEPS):
         before, order = value(), rng.permutation(n_rows)
-        sweep(
+        _sweep(
             labels, chances, scored, depth, order, n_rows, chosen, k, totals, np.empty(k), objective
         )
         if value() - before < _TOLERANCE:

@@ -1,8 +1,7 @@
 /* Keep each row's best labels in a heap whose root is the worst label kept.
  * "Better" is a higher score, then a lower id: a total order, so the result does not depend on
  * the order in which labels arrive. */
-#include <math.h>
-#include <stdint.h>
+#include "../native/native.h"
 
 static inline int worse(float score_a, int32_t id_a, float score_b, int32_t id_b) {
     return score_a < score_b || (score_a == score_b && id_a > id_b);
@@ -42,19 +41,20 @@ int offer(const float *block, int64_t rows, int64_t width, const int32_t *column
 }
 
 /* Offer the entries of a CSR matrix. */
-void offer_sparse(const float *values, const int32_t *value_ids, const int64_t *indptr,
-                  int64_t rows, float *heap_scores, int32_t *heap_ids, int64_t depth) {
-    for (int64_t row = 0; row < rows; row++) {
+void offer_sparse(const Matrix *offered, float *heap_scores, int32_t *heap_ids, int64_t depth) {
+    const float *values = offered->values;
+    const int32_t *value_ids = offered->columns;
+    for (int64_t row = 0; row < offered->rows; row++) {
         float *scores = heap_scores + row * depth;
         int32_t *ids = heap_ids + row * depth;
-        for (int64_t at = indptr[row]; at < indptr[row + 1]; at++)
+        for (int64_t at = offered->starts[row]; at < offered->starts[row + 1]; at++)
             if (values[at] > -INFINITY && worse(scores[0], ids[0], values[at], value_ids[at]))
                 replace_root(scores, ids, depth, values[at], value_ids[at]);
     }
 }
 
 /* Sort each heap best first, and fill its empty places with the lowest unused ids of the set. */
-void finish(float *heap_scores, int32_t *heap_ids, int64_t rows, int64_t depth,
+void finish(float *heap_scores, int32_t *heap_ids, int64_t depth, int64_t rows,
             const int32_t *label_set) {
     for (int64_t row = 0; row < rows; row++) {
         float *scores = heap_scores + row * depth;

@@ -2,19 +2,28 @@
 
 from __future__ import annotations
 
-from ctypes import c_int, c_int64
+from ctypes import c_int
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tailwise import _native
 from tailwise.errors import TailwiseError
+from tailwise.native import (
+    FLOATS,
+    INTS,
+    MATRIX,
+    SIZE,
+    Matrix,
+    function,
+)
 from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
 
-_LIBRARY = "tailwise.ranking._heaps"
-_FLOATS, _IDS = _native.array(np.float32), _native.array(np.int32)
-_HEAPS = (_FLOATS, _IDS, c_int64)
+_load, _HEAPS = partial(function, "tailwise.ranking._heaps"), (FLOATS, INTS, SIZE)
+_offer = _load("offer", c_int, FLOATS, SIZE, SIZE, INTS, INTS, SIZE, *_HEAPS)
+_offer_sparse = _load("offer_sparse", None, MATRIX, *_HEAPS)
+_finish = _load("finish", None, *_HEAPS, SIZE, INTS)
 _NAN = "The scores hold NaN, which cannot be ranked."
 
 
@@ -45,11 +54,8 @@ class TopK:
             raise ValueError(f"A block of shape {scores.shape} does not fit its rows and labels.")
         columns = np.flatnonzero(np.isin(block.labels, self._label_set)).astype(np.int32)
         ids = block.labels[columns].astype(np.int32)
-        offer = _native.function(
-            _LIBRARY, "offer", c_int, _FLOATS, c_int64, c_int64, _IDS, _IDS, c_int64, *_HEAPS
-        )
         heaps = self._scores[rows], self._ids[rows], self._depth
-        if offer(scores, *scores.shape, columns, ids, len(ids), *heaps):
+        if _offer(scores, *scores.shape, columns, ids, len(ids), *heaps):
             raise TailwiseError(_NAN)
 
     def add_sparse(self, scores: sparse.csr_array) -> None:
@@ -58,18 +64,13 @@ class TopK:
             raise ValueError(f"Scores of {scores.shape[0]} rows do not fit {len(self._scores)}.")
         if np.isnan(scores.data).any():
             raise TailwiseError(_NAN)
-        wanted = np.isin(scores.indices, self._label_set)
-        values = np.where(wanted, scores.data, -np.inf).astype(np.float32)
-        offer = _native.function(
-            _LIBRARY, "offer_sparse", None, _FLOATS, _IDS, _native.array(np.int64), c_int64, *_HEAPS
-        )
-        ids, starts = scores.indices.astype(np.int32), scores.indptr.astype(np.int64)
-        offer(values, ids, starts, len(self._scores), self._scores, self._ids, self._depth)
+        offered = Matrix(scores)
+        offered.values = np.where(np.isin(scores.indices, self._label_set), scores.data, -np.inf)
+        _offer_sparse(offered, self._scores, self._ids, self._depth)
 
     def finish(self, *, probabilities: bool = False, floor: float = -np.inf) -> Ranking:
         """The ranking. Call this once, after the last block."""
-        finish = _native.function(_LIBRARY, "finish", None, _FLOATS, _IDS, c_int64, c_int64, _IDS)
-        finish(self._scores, self._ids, *self._scores.shape, self._label_set)
+        _finish(self._scores, self._ids, self._depth, len(self._ids), self._label_set)
         return Ranking(self._ids, self._scores, self._label_set, probabilities, floor)
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise import _native
+from tailwise import native
 from tailwise.data.formats import limits
 from tailwise.data.formats.source import shown
 from tailwise.errors import TailwiseError, file_error
@@ -62,9 +62,9 @@ def parse_lines(
     path: Path, blocks: Iterable[bytes], first_line: int = 1, dtype: type = np.float32
 ) -> Lines:
     """Parse blocks of whole lines, the first of which is line `first_line` of the file."""
-    ints, doubles, longs = map(_native.array, (np.int32, np.float64, np.int64))
+    ints, doubles, longs = map(native.array, (np.int32, np.float64, np.int64))
     arguments = (c_char_p, c_int64, ints, ints, ints, doubles, longs)
-    parse = _native.function("tailwise.data.formats._lines", "parse", c_int, *arguments)
+    parse = native.function("tailwise.data.formats._lines", "parse", c_int, *arguments)
     # A bytearray grows in place, so the result is never held twice.
     all_rows, all_bare, all_ids, all_values = (bytearray() for _ in range(4))
     done, room = np.zeros(4, np.int64), -1

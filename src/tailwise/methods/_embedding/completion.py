@@ -2,22 +2,33 @@
 
 from __future__ import annotations
 
-from ctypes import c_double, c_float, c_int64
+from ctypes import c_double, c_float
 
 import numpy as np
 from scipy import sparse
 
-from tailwise import _native
 from tailwise._blocks import slices, thread_map
-from tailwise.methods._embedding.least_squares import CSR_TYPES, FLOATS, csr_arrays, product
+from tailwise.methods._embedding.least_squares import product
+from tailwise.native import (
+    FLOATS,
+    MATRIX,
+    SIZE,
+    Matrix,
+    function,
+)
 
-_LIBRARY = "tailwise.methods._embedding._row_fits"
 _GRADIENT_STEPS = 3
 _POWER_STEPS = 2
 _EXTRA_COLUMNS = 10
 _ROWS_PER_PIECE = 512
 #: The published stop: a root-mean-square error this small, or a round that gains this little.
 _SMALL_ERROR, _SMALL_GAIN = 1e-3, 1e-4
+
+_refit_rows = function(
+    "tailwise.methods._embedding._row_fits",
+    "refit_rows",
+    *(c_double, MATRIX, SIZE, SIZE, SIZE, c_float, SIZE, *[FLOATS] * 4),
+)
 
 
 def complete(
@@ -61,13 +72,11 @@ def _refit(
     M: sparse.csr_array, U: np.ndarray, V: np.ndarray, penalty: float, threads: int
 ) -> float:
     """Improve `U` in place, and return the squared error that it had before."""
-    numbers = c_int64, c_int64, c_float, c_int64
-    kernel = _native.function(_LIBRARY, "refit_rows", c_double, *CSR_TYPES, *numbers, *[FLOATS] * 4)
-    values, columns, starts = csr_arrays(M)
+    matrix = Matrix(M)
 
     def refit(rows: slice) -> float:
-        piece = values, columns, starts[rows.start :], len(U[rows]), U.shape[1] // 8
+        piece = matrix, rows.start, rows.stop, U.shape[1] // 8
         scratch = np.empty(3 * U.shape[1], np.float32), np.empty(len(V), np.float32)
-        return float(kernel(*piece, penalty, _GRADIENT_STEPS, U[rows], V, *scratch))
+        return float(_refit_rows(*piece, penalty, _GRADIENT_STEPS, U, V, *scratch))
 
     return sum(thread_map(refit, slices(len(U), _ROWS_PER_PIECE), threads))

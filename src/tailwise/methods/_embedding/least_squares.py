@@ -6,32 +6,38 @@ Threads take pieces whose bounds are fixed, so their number cannot change a bit 
 from __future__ import annotations
 
 from collections.abc import Callable
-from ctypes import c_float, c_int64
+from ctypes import c_float
+from functools import partial
 from itertools import cycle
 
 import numpy as np
 from scipy import sparse
 
-from tailwise import _native
 from tailwise._blocks import slices, thread_map
+from tailwise.native import (
+    FLOATS,
+    INTS,
+    MATRIX,
+    SIZE,
+    Matrix,
+    aligned_zeros,
+    function,
+)
 
 #: The number of columns that the kernels in panels.c take at once.
 WIDTH = 32
 
-_LIBRARY = "tailwise.methods._embedding._panels"
-FLOATS, _IDS = _native.array(np.float32), _native.array(np.int32)
-CSR_TYPES = (FLOATS, _IDS, _IDS)
-_CACHE_LINE = 64
 _ROWS_PER_PIECE = 2048
 _TOLERANCE = 1e-3
 #: Each order of the rows is a copy of the features, so later epochs reuse these.
 _ROW_ORDERS = 4
 
-
-def csr_arrays(X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A matrix as the kernels take it."""
-    indices, starts = np.asarray(X.indices, np.int32), np.asarray(X.indptr, np.int32)
-    return np.asarray(X.data, np.float32), indices, starts
+_load = partial(function, "tailwise.methods._embedding._panels")
+_product = _load("product", None, MATRIX, FLOATS, FLOATS)
+_ridge = _load("ridge", None, MATRIX, FLOATS, FLOATS, SIZE, c_float, *[FLOATS] * 5)
+_sweep = _load(
+    "sparse_output_ridge", None, MATRIX, INTS, FLOATS, FLOATS, c_float, c_float, *[FLOATS] * 3
+)
 
 
 def product(A: sparse.sparray | np.ndarray, B: np.ndarray, threads: int = 1) -> np.ndarray:
@@ -42,12 +48,11 @@ def product(A: sparse.sparray | np.ndarray, B: np.ndarray, threads: int = 1) -> 
         pieces = slices(len(A), _ROWS_PER_PIECE)
         list(thread_map(lambda rows: np.matmul(A[rows], B, out=out[rows]), pieces, threads))
         return out
-    kernel = _native.function(_LIBRARY, "product", None, *CSR_TYPES, c_int64, FLOATS, FLOATS)
-    arrays, n_rows = csr_arrays(A.tocsr()), A.shape[0]
+    matrix, n_rows = Matrix(A.tocsr()), A.shape[0]
 
     def multiply(columns: slice) -> np.ndarray:
         panel, result = _panels(B[:, columns], n_rows)
-        kernel(*arrays, n_rows, panel, result)
+        _product(matrix, panel, result)
         return result
 
     return _by_panel(multiply, (n_rows, B.shape[1]), threads)
@@ -71,11 +76,7 @@ def ridge(
 
     Conjugate gradients go from `start` until the residual falls a thousandfold, or for `steps`.
     """
-    sizes, limits = (c_int64, c_int64), (c_int64, c_float)
-    kernel = _native.function(
-        _LIBRARY, "ridge", None, *CSR_TYPES, *sizes, FLOATS, FLOATS, *limits, *[FLOATS] * 5
-    )
-    arrays, n_features = csr_arrays(X), X.shape[1]
+    matrix, n_features = Matrix(X), X.shape[1]
     squares = np.bincount(X.indices, X.data**2, n_features).astype(np.float32)
     penalties = np.append(np.broadcast_to(penalty, targets.shape[1]), np.ones(WIDTH))
 
@@ -83,7 +84,7 @@ def ridge(
         first = n_features if start is None else start[:, columns]
         wanted, W, *scratch = _panels(targets[:, columns], first, *[n_features] * 3)
         own = penalties[columns.start :][:WIDTH].astype(np.float32)
-        kernel(*arrays, *X.shape, squares, own, steps, _TOLERANCE, wanted, W, *scratch)
+        _ridge(matrix, squares, own, steps, _TOLERANCE, wanted, W, *scratch)
         return W
 
     return _by_panel(solve, (n_features, targets.shape[1]), threads)
@@ -93,14 +94,10 @@ def sparse_output_ridge(
     X: sparse.csr_array, penalty: float, l1_penalty: float, epochs: int, rng: np.random.Generator
 ) -> Callable[[np.ndarray], np.ndarray]:
     """A solver that maps targets to the W of least ‖targets − XW‖² + penalty·‖W‖² + l1·‖XW‖₁."""
-    visiting, penalties = (c_int64, _IDS, FLOATS, FLOATS), (c_float, c_float)
-    kernel = _native.function(
-        _LIBRARY, "sparse_output_ridge", None, *CSR_TYPES, *visiting, *penalties, *[FLOATS] * 3
-    )
     squares = np.asarray(X.multiply(X).sum(axis=1), np.float32)
     filled = np.flatnonzero(squares > 1e-20).astype(np.int32)
     orders = [rng.permutation(filled) for _ in range(min(epochs, _ROW_ORDERS))]
-    sweeps = [(*csr_arrays(X[order]), len(order), order, squares[order]) for order in orders]
+    sweeps = [(Matrix(X[order]), order, squares[order]) for order in orders]
     # Steps shrink through the second half: full ones would leave W fitted to the last few rows.
     taper = np.linspace(2, 0, epochs * len(filled), endpoint=False, dtype=np.float32)
     steps = np.minimum(1, taper).reshape(epochs, len(filled))
@@ -109,7 +106,7 @@ def sparse_output_ridge(
         def solve_panel(columns: slice) -> np.ndarray:
             wanted, W, duals = _panels(targets[:, columns], X.shape[1], X.shape[0])
             for sweep, shares in zip(cycle(sweeps), steps):
-                kernel(*sweep, shares, penalty, l1_penalty / 2, wanted, W, duals)
+                _sweep(*sweep, shares, penalty, l1_penalty / 2, wanted, W, duals)
             return W
 
         return _by_panel(solve_panel, (X.shape[1], targets.shape[1]), 1)
@@ -135,10 +132,7 @@ def _panels(*contents: np.ndarray | int) -> list[np.ndarray]:
     They start on cache lines, and share one allocation so that NumPy gives them huge pages.
     """
     ends = np.cumsum([each if isinstance(each, int) else len(each) for each in contents])
-    memory = np.zeros(ends[-1] * WIDTH * 4 + _CACHE_LINE, np.uint8)
-    skip = -memory.ctypes.data % _CACHE_LINE
-    lines = memory[skip : skip - _CACHE_LINE].view(np.float32).reshape(-1, WIDTH)
-    panels = np.split(lines, ends[:-1])
+    panels = np.split(aligned_zeros(ends[-1], WIDTH), ends[:-1])
     for panel, content in zip(panels, contents, strict=True):
         if not isinstance(content, int):
             panel[:, : content.shape[1]] = content

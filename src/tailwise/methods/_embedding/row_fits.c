@@ -1,5 +1,5 @@
 /* One half-round of low-rank matrix completion by alternating least squares. */
-#include "kernel.h"
+#include "../../native/native.h"
 
 INLINE float dot(const Eight *a, const Eight *b, int64_t size) {
     Eight sum = {0};
@@ -11,18 +11,21 @@ INLINE void add(Eight *to, float amount, const Eight *from, int64_t size) {
     for (int64_t k = 0; k < size; k++) to[k] += amount * from[k];
 }
 
-/* For each row i of a sparse matrix M, lower sum_j (M_ij - u_i . v_j)^2 + penalty |u_i|^2 over its
- * stored entries, by `steps` of conjugate gradients. Rows of U and V hold `size` groups of eight
- * floats. `scratch` holds three such rows and `errors` a float per entry of the longest row.
+/* For the rows i of M from `first` to before `end`, lower sum_j (M_ij - u_i . v_j)^2 + penalty
+ * |u_i|^2 over the stored entries, by `steps` of conjugate gradients. Rows of U and V hold `size`
+ * groups of eight floats. `scratch` holds three such rows and `errors` a float per column of M.
  * Returns the squared error before the update. */
-KERNEL double refit_rows(const float *values, const int32_t *columns, const int32_t *starts,
-                         int64_t n_rows, int64_t size, float penalty, int64_t steps, Eight *U,
-                         const Eight *V, Eight *scratch, float *errors) {
+FOR_EACH_CPU(double, refit_rows,
+             (const Matrix *M, int64_t first, int64_t end, int64_t size, float penalty,
+              int64_t steps, Eight *U, const Eight *V, Eight *scratch, float *errors),
+             (M, first, end, size, penalty, steps, U, V, scratch, errors)) {
+    const int32_t *starts = M->starts;
+    const float *values = M->values;
     Eight *residual = scratch, *direction = scratch + size, *image = scratch + 2 * size;
     double total = 0;
-    for (int64_t i = 0; i < n_rows; i++) {
+    for (int64_t i = first; i < end; i++) {
         Eight *u = U + i * size;
-        const int32_t *linked = columns + starts[i];
+        const int32_t *linked = M->columns + starts[i];
         int64_t count = starts[i + 1] - starts[i];
         for (int64_t j = 0; j < count; j++) {
             errors[j] = values[starts[i] + j] - dot(u, V + linked[j] * size, size);

@@ -7,7 +7,8 @@ from collections.abc import Iterable
 import numpy as np
 from scipy import sparse
 
-from tailwise.methods._trees.tree import dense_product
+from tailwise.native import Matrix
+from tailwise.native.products import dense_product
 
 
 def leaf_means(
@@ -51,4 +52,4 @@ class Reached:
 
     def scores(self, labels: np.ndarray) -> np.ndarray:
         """The mean over trees, as dense rows × `labels`."""
-        return dense_product(self._shares, self._scores[:, labels].tocsr())
+        return dense_product(self._shares, Matrix(self._scores[:, labels].tocsr()))

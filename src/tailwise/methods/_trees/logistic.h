@@ -1,20 +1,10 @@
 /* L1-regularised logistic regression by Newton steps, each found by coordinate descent: the
  * newGLMNET method of Yuan, Ho and Lin (JMLR 2012), which LIBLINEAR also uses. */
-#include <math.h>
-#include <stdint.h>
-#include <stdlib.h>
+#include "../../native/native.h"
 
 #define SUFFICIENT_DECREASE 0.01
 #define MOST_HALVINGS 20
 #define LEAST_CURVATURE 1e-12
-
-/* SplitMix64. */
-static inline uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += 0x9E3779B97F4A7C15u;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9u;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBu;
-    return bits ^ bits >> 31;
-}
 
 /* A row's margin, its loss's first two derivatives, and the margin's change in a full step. */
 typedef struct {

@@ -1,7 +1,5 @@
 /* Divide a node's rows into two sides, each served well by one ranking of the labels. */
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+#include "../../native/native.h"
 
 #define LEAST_GAIN 1e-6
 

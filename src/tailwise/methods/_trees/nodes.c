@@ -5,13 +5,7 @@
 #define TOLERANCE 0.01
 #define MOST_STEPS 10
 
-/* These three are mirrored in tree.py. */
-typedef struct {
-    int64_t n_rows, n_columns;
-    const int32_t *starts, *columns;
-    const float *values;
-} Matrix;
-
+/* These two are mirrored in tree.py. */
 typedef struct {
     Matrix X, Y;
     const double *row_weights;
@@ -112,7 +106,7 @@ static int64_t gather_columns(const Training *data, const int32_t *rows, int64_t
         room->values[end + i] = sign * (float)data->bias;
     }
     for (int64_t kept = 0; kept < n_kept; kept++) room->tallies[room->ids[kept]].count = 0;
-    room->ids[n_kept] = (int32_t)X->n_columns;
+    room->ids[n_kept] = (int32_t)X->width;
     room->starts[n_kept] = end;
     room->starts[n_kept + 1] = end + n;
     return n_kept + 1;
@@ -178,7 +172,7 @@ static void *reserve(void ***owned, int64_t count, size_t size) {
 /* Split nodes until all are done or the next one's weights might not fit; the caller then makes
  * room and calls again. Returns -1 if memory runs out. */
 int grow(const Training *data, Tree *tree) {
-    int64_t n = data->X.n_rows, features = data->X.n_columns, labels = data->Y.n_columns;
+    int64_t n = data->X.rows, features = data->X.width, labels = data->Y.width;
     int64_t values = data->X.starts[n] + n;
     void *blocks[sizeof(Room) / sizeof(void *)], **owned = blocks;
     Room room;
@@ -209,7 +203,7 @@ int grow(const Training *data, Tree *tree) {
 /* Find the leaf of each row of X. `dense` is a row of zeros followed by the constant feature. */
 void route(const Matrix *X, const Matrix *planes, const int32_t *children, float *dense,
            int32_t *leaves) {
-    for (int64_t row = 0; row < X->n_rows; row++) {
+    for (int64_t row = 0; row < X->rows; row++) {
         int64_t first = X->starts[row], end = X->starts[row + 1];
         for (int64_t at = first; at < end; at++) dense[X->columns[at]] = X->values[at];
         int32_t node = 0;
@@ -222,15 +216,4 @@ void route(const Matrix *X, const Matrix *planes, const int32_t *children, float
         leaves[row] = node;
         for (int64_t at = first; at < end; at++) dense[X->columns[at]] = 0;
     }
-}
-
-/* Add the product of two sparse matrices to a dense one. */
-void add_product(const Matrix *left, const Matrix *right, float *out) {
-    for (int64_t row = 0; row < left->n_rows; row++, out += right->n_columns)
-        for (int64_t at = left->starts[row]; at < left->starts[row + 1]; at++) {
-            float factor = left->values[at];
-            const int32_t *span = right->starts + left->columns[at];
-            for (int64_t other = span[0], end = span[1]; other < end; other++)
-                out[right->columns[other]] += factor * right->values[other];
-        }
 }

@@ -2,15 +2,8 @@
  *
  * Row i has a variable alpha for each label of its active set. v = sum of alpha * x, and the
  * weights are w = v shrunk towards 0 by l1. Labels are known by key: their id plus 1. */
-#include "../../linear/block.h"
 #include "simplex.h"
 #include "table.h"
-
-#if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
-#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
 
 /* A row's labels, its positives first, each with its alpha. */
 typedef struct {
@@ -62,16 +55,15 @@ Solver *create(const Matrix *Y, int64_t features, float l1, float C) {
     return ok ? s : NULL;
 }
 
-FOR_EACH_CPU
-static void score_all(Solver *s, const Matrix *X, int64_t row) {
+FOR_EACH_CPU(void, score_all, (Solver *s, const Matrix *X, int64_t row), (s, X, row)) {
     memset(s->scores, 0, (s->labels + 1) * sizeof(float));
     for (int64_t at = X->starts[row]; at < X->starts[row + 1]; at++)
         add_table(s->w + X->columns[at], X->values[at], s->scores, s->labels);
 }
 
 /* Let the keys from `first` to before `end` compete for the `wanted` places of s->best. */
-FOR_EACH_CPU
-static void keep_best(Solver *s, int64_t first, int64_t end, int64_t wanted) {
+FOR_EACH_CPU(void, keep_best, (Solver *s, int64_t first, int64_t end, int64_t wanted),
+             (s, first, end, wanted)) {
     enum { STRETCH = 64 };
     for (; first < end; first += STRETCH) {
         int64_t last = first + STRETCH < end ? first + STRETCH : end;

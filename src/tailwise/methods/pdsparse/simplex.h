@@ -1,8 +1,5 @@
 /* The step of one row's dual variables: a projection onto two simplices of equal mass. */
-#include <math.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+#include "../../native/native.h"
 
 static int descending(const void *a, const void *b) {
     return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);

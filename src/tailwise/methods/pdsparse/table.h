@@ -1,6 +1,5 @@
 /* One feature's values by label: a hash table, until a plain array of all labels is no larger. */
-#include <stdint.h>
-#include <stdlib.h>
+#include "../../native/native.h"
 
 /* `key` is the label plus 1, so that zeroed memory is an empty table. */
 typedef struct {
@@ -66,7 +65,7 @@ static inline float *place(Table *table, int32_t key, int64_t labels) {
 }
 
 /* Add `scale` times the table to `sums`, which is indexed by key. Empty slots add 0 to sums[0]. */
-static inline void add_table(const Table *table, float scale, float *restrict sums, int64_t labels) {
+INLINE void add_table(const Table *table, float scale, float *restrict sums, int64_t labels) {
     if (table->dense)
         for (int64_t key = 1; key <= labels; key++) sums[key] += scale * table->dense[key];
     for (int64_t at = 0; at < table->capacity; at++)

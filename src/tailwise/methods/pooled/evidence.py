@@ -7,9 +7,12 @@ from scipy import sparse
 
 from tailwise.data.weighting import unit_rows
 from tailwise.methods.pooled import kernels
-from tailwise.methods.pooled.index import triple
 from tailwise.methods.pooled.ridge import Solved, solve, with_bias
-from tailwise.methods.pooled.shortlist import Pairs, Query, band_of, product
+from tailwise.methods.pooled.shortlist import Pairs, Query, band_of
+from tailwise.native import (
+    Matrix,
+)
+from tailwise.native.products import dense_product
 
 Features = dict[str, np.ndarray]
 
@@ -68,7 +71,7 @@ def _context(query: Query, pairs: Pairs) -> Features:
 def _geometry(query: Query, pairs: Pairs) -> Features:
     index, at, counts = query.index, (pairs.rows, pairs.labels), pairs.counts
     (mean, first, second), nearest = _over_positives(query, pairs, query.similarity)
-    given = product(unit_rows(query.given), index.given_by_feature, len(index.train))
+    given = dense_product(unit_rows(query.given), index.given_by_feature)
     (given_mean, given_first, _), _ = _over_positives(query, pairs, given)
     closeness = query.cosines / np.maximum(query.cosines[:, :1], 1e-6)
     features = {
@@ -99,7 +102,7 @@ def _linear(query: Query, pairs: Pairs, linear: Solved) -> Features:
     out = np.zeros((len(pairs.rows), 4), np.float32)
     frequency = index.frequency - np.float32(query.left_out)
     kernels.keywords(
-        triple(query.X), index.together, frequency, pair_at, pairs.counts, pairs.own, out
+        Matrix(query.X), index.together, frequency, pair_at, pairs.counts, pairs.own, out
     )
     names = "precise keyword", "keyword", "all keywords", "recall"
     ridge = _ridge_features("ridge", query, pairs, linear, index.linear_sums)
@@ -126,7 +129,7 @@ def _head_labels(query: Query, pairs: Pairs, predicted: np.ndarray) -> Features:
     cut = _PROFILE_CUT * likely.max(axis=1, keepdims=True).clip(0)
     rows, labels = np.divmod(np.flatnonzero(likely > cut), likely.shape[1])
     profile = sparse.csr_array((likely[rows, labels], (rows, labels)), likely.shape)
-    agreement = product(index.label_weighting.apply(profile), index.positives, len(index.train))
+    agreement = dense_product(index.label_weighting.apply(profile), index.positives)
     (mean, first, second), _ = _over_positives(query, pairs, agreement)
     return _ridge_features("transfer", query, pairs, transfer, index.head_sums) | {
         "mean agreement": mean,
@@ -136,12 +139,12 @@ def _head_labels(query: Query, pairs: Pairs, predicted: np.ndarray) -> Features:
 
 
 def _ridge_features(
-    name: str, query: Query, pairs: Pairs, solved: Solved, sums: kernels.Triple
+    name: str, query: Query, pairs: Pairs, solved: Solved, sums: Matrix
 ) -> Features:
     """A regression's score, and its ratio to the label's base rate."""
     scores = np.empty(len(pairs.rows), np.float32)
     direction = np.ascontiguousarray(solved.direction, np.float32)
-    kernels.pair_products(direction, sums, pairs.rows, pairs.labels, scores)
+    kernels.pair_products(direction, sums, *pairs.listed, scores)
     scores -= solved.own_weight[pairs.rows] * pairs.own
     lift = scores * (len(query.index.train) - query.left_out) / pairs.counts
     return {name: _root(scores), f"{name} lift": np.arcsinh(lift)}
@@ -153,7 +156,7 @@ def _over_positives(
     out, nearest = np.empty((3, len(pairs.rows)), np.float32), np.empty(len(pairs.rows), np.int64)
     positives = query.index.positives
     kernels.over_positives(
-        similarity, positives, query.own, pairs.rows, pairs.labels, _POSITIVES, out, nearest
+        similarity, positives, query.own, *pairs.listed, _POSITIVES, out, nearest
     )
     return out, nearest
 

@@ -12,6 +12,9 @@ from tailwise.data.dataset import Rows
 from tailwise.data.weighting import Weighting, unit_rows
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
+from tailwise.native import (
+    Matrix,
+)
 
 #: The ridge regressions read this many of the most frequent features, and of the head labels.
 RIDGE_FEATURES = 2048
@@ -26,13 +29,6 @@ def reweighted(X: sparse.csr_array, idf: np.ndarray | None) -> sparse.csr_array:
         return unit_rows(X)
     roots = np.sign(X.data) * np.sqrt(np.abs(X.data))
     return Weighting("tfidf", idf).apply(sparse.csr_array((roots, X.indices, X.indptr), X.shape))
-
-
-def triple(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """A matrix as the kernels take it. Unsigned ids spare them the check for negative ones."""
-    columns = np.require(matrix.indices, np.int32, ["C", "W"]).view(np.uint32)
-    values = np.require(matrix.data, np.float32, ["C", "W"])
-    return matrix.indptr.astype(np.uint64), columns, values
 
 
 def inverse_root(squares: np.ndarray) -> np.ndarray:
@@ -71,23 +67,24 @@ class Index:
         X, Y = reweighted(self.train.X, self.idf), self.train.Y
         self.counts = self.train.label_counts.astype(np.float32)
 
-        self.rows = triple(X)
-        self.rows_by_feature = triple(X.T.tocsr())
-        self.given_by_feature = triple(unit_rows(self.train.X).T.tocsr())
+        self.rows = Matrix(X)
+        self.rows_by_feature = Matrix(X.T.tocsr())
+        self.given_by_feature = Matrix(unit_rows(self.train.X).T.tocsr())
         self.frequency = np.bincount(X.indices, minlength=X.shape[1]).astype(np.float32)
         self.hubness = X @ X.mean(axis=0)
 
-        self.labels = triple(Y)
+        self.labels = Matrix(Y)
         self.label_weighting = Weighting.fit("tfidf", Y)
-        self.positives = triple(self.label_weighting.apply(Y).T.tocsr())
+        self.positives = Matrix(self.label_weighting.apply(Y).T.tocsr())
         self.labels_per_row = np.diff(Y.indptr).astype(np.float32)
 
-        self.sums = triple(sums["sums"])
-        self.together = (*self.sums[:2], sums["together"])
+        self.sums = Matrix(sums["sums"])
+        self.together = Matrix(sums["sums"])
+        self.together.values = sums["together"]
         self.squared_lengths = sums["sums"].power(2).sum(axis=0, dtype=np.float64)
         self.inverse_lengths = inverse_root(self.squared_lengths)
 
-        self.linear_sums, self.head_sums = triple(self.linear["sums"]), triple(self.heads["sums"])
+        self.linear_sums, self.head_sums = Matrix(self.linear["sums"]), Matrix(self.heads["sums"])
         self.linear_head_weights = (
             self.linear["sums"][self.heads["columns"]].toarray() @ self.linear["inverse"]
         ).T.copy()

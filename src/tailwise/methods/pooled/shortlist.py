@@ -9,7 +9,8 @@ from scipy import sparse
 from scipy.linalg import lapack
 
 from tailwise.methods.pooled import kernels
-from tailwise.methods.pooled.index import Index, inverse_root, reweighted, triple
+from tailwise.methods.pooled.index import Index, inverse_root, reweighted
+from tailwise.native.products import dense_product
 
 _LOCAL_PENALTY = 0.5
 
@@ -17,12 +18,6 @@ _LOCAL_PENALTY = 0.5
 def band_of(counts: np.ndarray) -> np.ndarray:
     """Labels compete within bands of 1, 2 to 3, 4 to 7, ... positives."""
     return np.log2(np.maximum(counts, 1), dtype=np.float64).astype(np.uint8)
-
-
-def product(left: sparse.csr_array, right: kernels.Triple, width: int) -> np.ndarray:
-    out = np.zeros((left.shape[0], width), np.float32)
-    kernels.add_product(triple(left), right, out)
-    return out
 
 
 @dataclass(frozen=True)
@@ -34,6 +29,11 @@ class Pairs:
     #: 1 where the row is a training row that has the label.
     own: np.ndarray
     counts: np.ndarray
+
+    @property
+    def listed(self) -> tuple[int, np.ndarray, np.ndarray]:
+        """The pairs as the kernels take them."""
+        return len(self.rows), self.rows.astype(np.int64), self.labels.astype(np.int64)
 
 
 class Query:
@@ -53,7 +53,7 @@ class Query:
         self.Y = sparse.csr_array(shape, dtype=np.float32) if own is None else index.train.Y[own]
         self._has_label = self.Y.astype(bool).toarray()
 
-        self.similarity = product(self.X, index.rows_by_feature, len(index.train))
+        self.similarity = dense_product(self.X, index.rows_by_feature)
         if own is not None:
             self.similarity[np.arange(len(own)), own] = 0
         ids, cosines = _top(self.similarity, np.zeros(self.similarity.shape, np.uint8), neighbours)
@@ -69,7 +69,7 @@ class Query:
         starts = np.arange(len(weights) + 1) * weights.shape[1]
         shape = len(weights), len(self.index.train)
         voters = sparse.csr_array((weights.ravel(), self.neighbours.ravel(), starts), shape)
-        return product(voters, self.index.labels, len(self.index.counts))
+        return dense_product(voters, self.index.labels)
 
     def pairs(self, rows: np.ndarray, labels: np.ndarray) -> Pairs:
         own = self._has_label[rows, labels].astype(np.float32)
@@ -91,7 +91,7 @@ class Query:
         return self.index.squared_lengths[pairs.labels] - pairs.own * own
 
     def _compare_with_centroids(self) -> None:
-        self._products = product(self.X, self.index.sums, len(self.index.counts))
+        self._products = dense_product(self.X, self.index.sums)
         self._own_length = self.X.power(2).sum(axis=1)
         self.centroid = self._products * self.index.inverse_lengths
         own = self.pairs(*self.Y.nonzero())
@@ -104,7 +104,7 @@ class Query:
 def _top(scores: np.ndarray, groups: np.ndarray, depth: int) -> tuple[np.ndarray, np.ndarray]:
     shape = len(scores), int(groups.max()) + 1, depth
     ids, best = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-    kernels.top_by_group(scores, groups, ids, best)
+    kernels.top_by_group(scores, groups, *scores.shape, *shape[1:], ids, best)
     return ids, best
 
 
@@ -119,11 +119,12 @@ def _local_ridge(index: Index, neighbours: np.ndarray, cosines: np.ndarray) -> n
     Unlike a plain vote, it counts ten near-copies of one neighbour little more than the one.
     """
     weights = sharpened(cosines)
-    scratch = np.zeros(len(index.frequency), np.uint32)
+    scratch = np.zeros((len(index.frequency), 2), np.int32)
     for row, size in enumerate(np.count_nonzero(cosines, axis=1)):
         if size:
             gram = np.zeros((size, size), np.float32)
-            kernels.lower_gram(index.rows, neighbours[row, :size], scratch, gram)
+            if kernels.lower_gram(index.rows, neighbours[row], size, scratch, gram):
+                raise MemoryError("Pooled has no room to compare a row's neighbours.")
             gram = sharpened(gram)
             gram.flat[:: size + 1] = 1 + _LOCAL_PENALTY
             weights[row, :size] = lapack.sposv(gram.T, weights[row, :size], overwrite_a=True)[1]

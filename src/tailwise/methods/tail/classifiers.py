@@ -10,6 +10,9 @@ from scipy import sparse
 from tailwise.errors import TailwiseError
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.samples import Samples
+from tailwise.native import (
+    Matrix,
+)
 
 
 @dataclass(frozen=True)
@@ -47,17 +50,19 @@ class Classifiers:
     def scores(
         self,
         which: np.ndarray,
-        X: kernels.Matrix,
-        train: kernels.Matrix,
+        points: kernels.Points,
+        train: Matrix,
         heads: np.ndarray,
         head_scores: np.ndarray,
     ) -> np.ndarray:
         """Decision values of the labels at positions `which`. `head_scores` is `heads` × rows."""
-        if self.members.shape[1] != train.rows or X.features != train.features:
+        if self.members.shape[1] != train.rows or points.X.width != train.width:
             raise TailwiseError("The TAIL model is damaged: its centres do not fit its rows.")
-        scores = np.empty((X.rows, len(which)), np.float32)
+        scores = np.empty((points.X.rows, len(which)), np.float32)
         k = self.neighbours.shape[1] if len(heads) else 0
         model = kernels.Model(
+            labels=len(which),
+            k=k,
             first=_first_centres(self.per_side)[which],
             per_side=self.per_side[which],
             member_starts=self.members.indptr,
@@ -69,12 +74,13 @@ class Classifiers:
             head_weights=self.head_weights[which, :k],
             bias=self.bias[which],
         )
-        kernels.score("score_labels", X, train, model, head_scores, scores)
+        if kernels.score_labels(points, train, model, head_scores, scores):
+            raise MemoryError("TAIL has no room for its centres.")
         return scores
 
 
 def fit_classifiers(
-    X: kernels.Matrix,
+    points: kernels.Points,
     samples: Samples,
     per_side: np.ndarray,
     neighbours: np.ndarray,
@@ -93,7 +99,8 @@ def fit_classifiers(
     weights = np.empty((n_labels, given.shape[1]), np.float32)
     labels = n_labels, samples.labels, samples.positives, per_side, samples.starts, samples.rows
     results = clusters, lengths, centre_weights, weights
-    kernels.learn("fit_labels", X, learner, samples.seed, *labels, given, given.shape[1], *results)
+    if kernels.fit_labels(points, learner, samples.seed, *labels, given, given.shape[1], *results):
+        raise MemoryError("TAIL has no room for its samples.")
     if not (np.isfinite(weights).all() and np.isfinite(centre_weights).all()):
         raise TailwiseError("TAIL's learner overflowed. Use unit rows, and keep C near 1.")
 
@@ -109,7 +116,7 @@ def fit_classifiers(
     return Classifiers(
         labels=samples.labels,
         per_side=per_side,
-        members=sparse.csr_array(members, (centres, X.rows)),
+        members=sparse.csr_array(members, (centres, points.X.rows)),
         centre_lengths=lengths,
         centre_weights=centre_weights,
         neighbours=neighbours,

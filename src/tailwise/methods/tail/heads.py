@@ -16,6 +16,9 @@ from tailwise.methods._linear import label_tasks
 from tailwise.methods.stages import Part, Task
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.samples import Samples
+from tailwise.native import (
+    Matrix,
+)
 
 #: The `fold` of a part whose classifiers saw every training row. Other parts left their fold out.
 ALL_ROWS = -1
@@ -83,24 +86,20 @@ class HeadClassifiers:
                 table[np.searchsorted(heads, part["labels"][which])] = weights.scores(X, which).T
         return table
 
-    def sample_scores(
-        self, X: kernels.Matrix, samples: Samples, neighbours: np.ndarray
-    ) -> np.ndarray:
+    def sample_scores(self, X: Matrix, samples: Samples, neighbours: np.ndarray) -> np.ndarray:
         """For each sampled row of each label, the scores of that label's `neighbours`."""
         k, wanted = neighbours.shape[1], neighbours.ravel()
         slots = np.argsort(wanted, kind="stable")
         scores = np.zeros((len(samples.rows), k), np.float32)
-        vector = np.zeros(X.features, np.float32)
+        vector = np.zeros(X.width, np.float32)
         fold_of = row_folds(X.rows, self._folds)[samples.rows] if self._folds else None
         for part in self._holding(wanted):
             weights = Weights.from_part(part)
             here = slots[np.isin(wanted[slots], part["labels"])]
             uses = len(here), np.searchsorted(part["labels"], wanted[here]), here
             found = scores if fold_of is None else scores.copy()
-            model = kernels.Matrix(weights.matrix, lengths=False), weights.bias
-            kernels.learn(
-                "score_samples", X, *model, *uses, k, samples.starts, samples.rows, vector, found
-            )
+            model = Matrix(weights.matrix), weights.bias
+            kernels.score_samples(X, *model, *uses, k, samples.starts, samples.rows, vector, found)
             if fold_of is not None:
                 np.copyto(scores, found, where=(fold_of == part["fold"])[:, None])
         return scores

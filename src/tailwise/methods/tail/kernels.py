@@ -1,121 +1,103 @@
-"""Typed calls into learn.c and score.c, which document their arguments."""
+"""The structures and functions of learn.c and score.c, which document their arguments."""
 
 from __future__ import annotations
 
-import functools
-import importlib.util
-from ctypes import CDLL, POINTER, Structure, c_double, c_int, c_int64, c_uint64, c_void_p, cast
-from typing import Any
+from ctypes import POINTER, c_double, c_int, c_uint64, c_void_p, cast, pointer
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
-from tailwise import _native
 from tailwise.errors import TailwiseError
+from tailwise.native import (
+    FLOATS,
+    INTS,
+    LONGS,
+    MATRIX,
+    SIZE,
+    Matrix,
+    Struct,
+    array,
+    fields,
+    function,
+)
 
 #: Rows up to this squared length keep every sum of squared distances within float32.
 _LONGEST = 1e30
-_MODEL_ARRAYS = {
-    "first": np.int64,
-    "per_side": np.int64,
-    "member_starts": np.int32,
-    "members": np.int32,
-    "centre_lengths": np.float32,
-    "centre_weights": np.float32,
-    "neighbours": np.int64,
-    "head_weights": np.float32,
-    "bias": np.float32,
-}
-_LIBLINEAR_FUNCTIONS = (
-    "set_print_string_function",
-    "train",
-    "get_decfun_coef",
-    "free_and_destroy_model",
-)
+_LIBLINEAR_FUNCTIONS = "set_print_string_function train get_decfun_coef free_and_destroy_model"
 
 
-class Matrix(Structure):
-    """Sparse rows, and their squared `lengths` if asked for, as the kernels read them."""
+class Points(Struct):
+    """Sparse rows and their squared lengths."""
+
+    _fields_ = (("X", Matrix), ("lengths", FLOATS))
+
+    def __init__(self, X: sparse.csr_array) -> None:
+        matrix, lengths = Matrix(X), np.empty(X.shape[0], np.float32)
+        _squared_lengths(matrix, lengths)
+        if not lengths.max(initial=0) <= _LONGEST:
+            raise TailwiseError("The features are too large to measure distances. Use unit rows.")
+        super().__init__(matrix, lengths)
+
+
+class Model(Struct):
+    """The arrays of a block of classifiers."""
 
     _fields_ = (
-        *((name, c_int64) for name in ("rows", "features")),
-        *((name, c_void_p) for name in ("starts", "ids", "values", "lengths")),
+        *fields(SIZE, "labels k"),
+        *fields(LONGS, "first per_side neighbours"),
+        *fields(INTS, "member_starts members"),
+        *fields(FLOATS, "centre_lengths centre_weights head_weights bias"),
     )
 
-    def __init__(self, X: sparse.csr_array, *, lengths: bool = True) -> None:
-        squares = np.zeros(X.shape[0], np.float32)
-        self._arrays = (
-            np.ascontiguousarray(X.indptr, np.int32),
-            np.ascontiguousarray(X.indices, np.int32),
-            np.ascontiguousarray(X.data, np.float32),
-            squares,
-        )
-        super().__init__(*X.shape, *(array.ctypes.data for array in self._arrays))
-        if lengths:
-            _call("score", "squared_lengths", self, squares)
-        if not squares.max(initial=0) <= _LONGEST:
-            raise TailwiseError("The features are too large to measure distances. Use unit rows.")
 
-
-class Model(Structure):
-    """The arrays of a block of classifiers, as score.c reads them."""
-
-    _fields_ = (("labels", c_int64), ("k", c_int64), *((name, c_void_p) for name in _MODEL_ARRAYS))
-
-    def __init__(self, **arrays: np.ndarray) -> None:
-        self._arrays = [
-            np.ascontiguousarray(arrays[name], kind) for name, kind in _MODEL_ARRAYS.items()
-        ]
-        super().__init__(*arrays["neighbours"].shape, *(each.ctypes.data for each in self._arrays))
-
-
-class Learner(Structure):
+class Learner(Struct):
     """One of liblinear's Newton solvers, which draw no random numbers and share no state."""
 
-    _fields_ = (
-        ("solver", c_int),
-        ("tolerance", c_double),
-        ("C", c_double),
-        *((name, c_void_p) for name in _LIBLINEAR_FUNCTIONS),
-    )
+    _fields_ = fields(c_void_p, f"parameter {_LIBLINEAR_FUNCTIONS}")
 
     def __init__(self, loss: str, C: float, tolerance: float) -> None:
-        functions = (cast(getattr(_liblinear(), name), c_void_p) for name in _LIBLINEAR_FUNCTIONS)
-        super().__init__({"logistic": 0, "squared_hinge": 2}[loss], tolerance, C, *functions)
+        from liblinear import liblinear as api
+
+        # learn.c builds these two itself, so liblinear must declare them as learn.c does.
+        node = [("index", c_int), ("value", c_double)]
+        problem = [("l", c_int), ("n", c_int), ("y", POINTER(c_double))]
+        problem += [("x", POINTER(POINTER(api.feature_node))), ("bias", c_double)]
+        if (list(api.feature_node._fields_), list(api.problem._fields_)) != (node, problem):
+            raise TailwiseError(
+                "TAIL cannot use the installed liblinear, whose structures have changed. "
+                "Install liblinear-official 2.50."
+            )
+        solver = {"logistic": 0, "squared_hinge": 2}[loss]
+        parameter = api.parameter(f"-s {solver} -c {float(C)!r} -e {float(tolerance)!r}")
+        functions = (getattr(api.liblinear, name) for name in _LIBLINEAR_FUNCTIONS.split())
+        super().__init__(*(cast(each, c_void_p) for each in (pointer(parameter), *functions)))
 
 
-@functools.cache
-def _liblinear() -> CDLL:
-    """liblinear's compiled library, without its Python module, which would import Numba."""
-    spec = importlib.util.find_spec("liblinear.clib")
-    if spec is None or spec.origin is None:
-        raise ImportError("TAIL needs the package liblinear-official.")
-    return CDLL(spec.origin)
+_learn = partial(function, "tailwise.methods.tail._learn")
+_score = partial(function, "tailwise.methods.tail._score")
+_POINTS, _SAMPLES = POINTER(Points), (LONGS, INTS)
 
-
-_F32, _I32, _I64, _U8 = map(_native.array, (np.float32, np.int32, np.int64, np.uint8))
-_MATRIX, _SIZE, _SEED = POINTER(Matrix), c_int64, c_uint64
-# fmt: off
-_SIGNATURES = {
-    "draw_samples": (None, _SEED, _SIZE, _I64, _I32, _I32, _SIZE, _U8, _I64, _I32),
-    "score_samples": (None, _MATRIX, _MATRIX, _F32, _SIZE, _I64, _I64, _SIZE, _I64, _I32, _F32,
-                      _F32),
-    "fit_labels": (c_int, _MATRIX, POINTER(Learner), _SEED, _SIZE, _I64, _I64, _I64, _I64, _I32,
-                   _F32, _SIZE, _I32, _F32, _F32, _F32),
-    "squared_lengths": (None, _MATRIX, _F32),
-    "score_labels": (c_int, _MATRIX, _MATRIX, POINTER(Model), _F32, _F32),
-}
-# fmt: on
-
-
-def learn(name: str, *arguments: Any) -> None:
-    _call("learn", name, *arguments)
-
-
-def score(name: str, *arguments: Any) -> None:
-    _call("score", name, *arguments)
-
-
-def _call(source: str, name: str, *arguments: Any) -> None:
-    if _native.function(f"{__package__}._{source}", name, *_SIGNATURES[name])(*arguments):
-        raise MemoryError(f"TAIL ran out of memory in {name}.")
+draw_samples = _learn("draw_samples", None, c_uint64, LONGS, MATRIX, array(np.uint8), *_SAMPLES)
+score_samples = _learn(
+    "score_samples",
+    None,
+    MATRIX,
+    MATRIX,
+    FLOATS,
+    SIZE,
+    LONGS,
+    LONGS,
+    SIZE,
+    *_SAMPLES,
+    FLOATS,
+    FLOATS,
+)
+fit_labels = _learn(
+    "fit_labels",
+    c_int,
+    *(_POINTS, POINTER(Learner), c_uint64, SIZE, LONGS, LONGS, LONGS, *_SAMPLES, FLOATS, SIZE),
+    *(INTS, FLOATS, FLOATS, FLOATS),
+)
+score_labels = _score("score_labels", c_int, _POINTS, MATRIX, POINTER(Model), FLOATS, FLOATS)
+_squared_lengths = _score("squared_lengths", None, MATRIX, FLOATS)

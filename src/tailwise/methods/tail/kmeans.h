@@ -1,5 +1,4 @@
 /* k-means on sparse rows. A centre is never kept as a vector: it is the mean of its members. */
-#include "random.h"
 #include "rows.h"
 
 enum { NARROW = 4, WIDE = 16, MOST_ITERATIONS = 100 };
@@ -10,6 +9,7 @@ typedef float Quad __attribute__((vector_size(16), aligned(4), may_alias));
 /* Scratch space for one label at a time. `table` is all zeros between uses. */
 typedef struct {
     const Matrix *X;
+    const float *row_lengths;
     float *table;     /* features x lanes */
     float *distances; /* rows x lanes, squared */
     float *nearest;   /* each row's squared distance to its centre */
@@ -28,17 +28,17 @@ INLINE void measure_lanes(Clustering *work, const int32_t *rows, const int32_t *
     int64_t written = 0;
     for (int i = 0; i < n; i++) {
         unsigned lane = cluster[i] - first;
-        if (lane >= lanes) continue;
+        if (lane >= (unsigned)lanes) continue;
         look_ahead(X, rows, i, n);
         add_row(work->table, lanes, lane, X, rows[i], 1.0f / sizes[lane]);
         written += X->starts[rows[i] + 1] - X->starts[rows[i]];
     }
     /* Whether clearing the whole table is quicker than clearing the cells that were written. */
-    int wipe = 16 * written > X->features * lanes;
+    int wipe = 16 * written > X->width * lanes;
     for (int i = 0; i < n; i++) {
         Quad dots[WIDE / 4] = {0}, *out = (Quad *)(work->distances + (int64_t)i * lanes);
         for (int64_t at = X->starts[rows[i]], end = X->starts[rows[i] + 1]; at < end; at++) {
-            const Quad *cells = (const Quad *)(work->table + (int64_t)X->ids[at] * lanes);
+            const Quad *cells = (const Quad *)(work->table + (int64_t)X->columns[at] * lanes);
             for (int quad = 0; quad < lanes / 4; quad++) dots[quad] += X->values[at] * cells[quad];
         }
         for (int quad = 0; quad < lanes / 4; quad++) out[quad] = dots[quad];
@@ -46,16 +46,16 @@ INLINE void measure_lanes(Clustering *work, const int32_t *rows, const int32_t *
     /* A mean's squared length is the mean of its dot products with its members. */
     for (int i = 0; i < n; i++) {
         unsigned lane = cluster[i] - first;
-        if (lane >= lanes) continue;
+        if (lane >= (unsigned)lanes) continue;
         sums[lane] += (double)work->distances[(int64_t)i * lanes + lane] / sizes[lane];
         if (!wipe) erase_row(work->table, lanes, lane, X, rows[i]);
     }
-    if (wipe) memset(work->table, 0, X->features * lanes * sizeof(float));
+    if (wipe) memset(work->table, 0, X->width * lanes * sizeof(float));
     for (int lane = 0; lane < lanes; lane++) lengths[lane] = sums[lane];
     for (int i = 0; i < n; i++) {
         float *cells = work->distances + (int64_t)i * lanes;
         for (int lane = 0; lane < lanes; lane++)
-            cells[lane] = squared_distance(X->lengths[rows[i]], lengths[lane], cells[lane]);
+            cells[lane] = squared_distance(work->row_lengths[rows[i]], lengths[lane], cells[lane]);
     }
 }
 
@@ -79,20 +79,21 @@ static void count_members(Clustering *work, const int32_t *cluster, int n, int c
 static void seed_clusters(Clustering *work, const int32_t *rows, int32_t *cluster, int n,
                           int centres, uint64_t *random) {
     const Matrix *X = work->X;
+    const float *lengths = work->row_lengths;
     int32_t seed = rows[next_random(random) % n];
     for (int centre = 0;; centre++) {
         double total = 0;
         add_row(work->table, 1, 0, X, seed, 1);
         for (int i = 0; i < n; i++) {
             float dot = dot_row(work->table, X, rows[i]);
-            float distance = squared_distance(X->lengths[rows[i]], X->lengths[seed], dot);
+            float distance = squared_distance(lengths[rows[i]], lengths[seed], dot);
             if (centre == 0 || distance < work->nearest[i])
                 work->nearest[i] = distance, cluster[i] = centre;
             total += work->nearest[i];
         }
         erase_row(work->table, 1, 0, X, seed);
         if (centre + 1 == centres) return;
-        double remaining = uniform(random) * total;
+        double remaining = (next_random(random) >> 11) * 0x1p-53 * total;
         int drawn = 0;
         while (drawn < n - 1 && (remaining -= work->nearest[drawn]) >= 0) drawn++;
         seed = rows[drawn];

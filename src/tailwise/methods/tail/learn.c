@@ -3,7 +3,7 @@
  * A label's sample is rows[starts[label] .. starts[label + 1]], its positives first. */
 #include "kmeans.h"
 
-/* liblinear's `feature_node`, `problem` and `parameter`, as in its linear.h. */
+/* liblinear's `feature_node` and `problem`. `Learner` in kernels.py checks that they still are. */
 typedef struct {
     int index;
     double value;
@@ -16,39 +16,36 @@ typedef struct {
     double bias;
 } Problem;
 
-typedef struct {
-    int solver;
-    double tolerance, C;
-    int n_weights, *weight_labels;
-    double *weights, p, nu, *start;
-    int regularise_bias;
-    _Bool recalculate;
-} Parameter;
-
 /* The settings of liblinear, and the addresses of its functions; `Learner` in kernels.py. */
 typedef struct {
-    int solver;
-    double tolerance, C;
+    const void *parameter;
     void (*print_with)(void (*print)(const char *));
-    void *(*train)(const Problem *, const Parameter *);
+    void *(*train)(const Problem *, const void *parameter);
     double (*coefficient)(const void *model, int feature, int class_index);
     void (*destroy)(void **model);
 } Learner;
 
 static void print_nothing(const char *text) { (void)text; }
 
+enum { SAMPLING, CLUSTERING };
+
+/* Each label has its own random streams, so no result depends on the order of the labels. */
+static uint64_t label_stream(uint64_t seed, int64_t label, int purpose) {
+    uint64_t state = next_random(&seed) ^ (uint64_t)(2 * label + purpose);
+    return next_random(&state);
+}
+
 /* Fill each sample with the label's positives, then distinct random negatives. `taken` has a zero
  * for each row of the data. */
-void draw_samples(uint64_t seed, int64_t n_labels, const int64_t *labels,
-                  const int32_t *positive_starts, const int32_t *positives, int64_t n_rows,
-                  uint8_t *taken, const int64_t *starts, int32_t *rows) {
-    for (int64_t label = 0; label < n_labels; label++) {
+void draw_samples(uint64_t seed, const int64_t *labels, const Matrix *positives, uint8_t *taken,
+                  const int64_t *starts, int32_t *rows) {
+    for (int64_t label = 0; label < positives->rows; label++) {
         uint64_t random = label_stream(seed, labels[label], SAMPLING);
         int64_t at = starts[label];
-        for (int32_t i = positive_starts[label]; i < positive_starts[label + 1]; i++)
-            taken[rows[at++] = positives[i]] = 1;
+        for (int32_t i = positives->starts[label]; i < positives->starts[label + 1]; i++)
+            taken[rows[at++] = positives->columns[i]] = 1;
         while (at < starts[label + 1]) {
-            int32_t row = next_random(&random) % n_rows;
+            int32_t row = next_random(&random) % positives->width;
             if (!taken[row]) taken[rows[at++] = row] = 1;
         }
         for (at = starts[label]; at < starts[label + 1]; at++) taken[rows[at]] = 0;
@@ -94,7 +91,7 @@ static void write_distances(Clustering *work, const int32_t *rows, int32_t *clus
 /* Fit each label on its distances and its `given` features, of which each sampled row has
  * `n_given`. Writes each sampled row's cluster, each centre's squared length and weight, and the
  * given features' weights. Returns 1 if memory runs out. */
-int fit_labels(const Matrix *X, const Learner *learner, uint64_t seed, int64_t n_labels,
+int fit_labels(const Points *data, const Learner *learner, uint64_t seed, int64_t n_labels,
                const int64_t *labels, const int64_t *positives, const int64_t *per_side,
                const int64_t *starts, const int32_t *rows, const float *given, int64_t n_given,
                int32_t *clusters, float *lengths, float *centre_weights, float *given_weights) {
@@ -106,8 +103,9 @@ int fit_labels(const Matrix *X, const Learner *learner, uint64_t seed, int64_t n
         if (lanes_for(2 * per_side[label]) > lanes) lanes = lanes_for(2 * per_side[label]);
     }
     Clustering work = {
-        .X = X,
-        .table = calloc(X->features * lanes + 1, sizeof(float)),
+        .X = &data->X,
+        .row_lengths = data->lengths,
+        .table = calloc(data->X.width * lanes + 1, sizeof(float)),
         .distances = malloc(most_rows * lanes * sizeof(float)),
         .nearest = malloc(most_rows * sizeof(float)),
         .previous = malloc(most_rows * sizeof(int32_t)),
@@ -117,7 +115,6 @@ int fit_labels(const Matrix *X, const Learner *learner, uint64_t seed, int64_t n
     double *targets = malloc(most_rows * sizeof(double));
     int failed = !(work.table && work.distances && work.nearest && work.previous && work.sizes &&
                    space && nodes && targets);
-    Parameter parameter = {learner->solver, learner->tolerance, learner->C, .regularise_bias = 1};
     learner->print_with(print_nothing);
 
     for (int64_t label = 0; label < n_labels && !failed; label++) {
@@ -135,7 +132,7 @@ int fit_labels(const Matrix *X, const Learner *learner, uint64_t seed, int64_t n
             write_distances(&work, rows + start, clusters + start, n, positives[label], centres / 2,
                             label_stream(seed, labels[label], CLUSTERING), nodes, lengths);
         /* The first row is a positive, so liblinear's class 0 is the positive one. */
-        void *model = learner->train(&(Problem){n, width, targets, nodes, -1}, &parameter);
+        void *model = learner->train(&(Problem){n, width, targets, nodes, -1}, learner->parameter);
         for (int j = 0; j < centres; j++) *centre_weights++ = learner->coefficient(model, j + 1, 0);
         for (int j = centres; j < width; j++)
             *given_weights++ = learner->coefficient(model, j + 1, 0);

@@ -100,7 +100,7 @@ class TAIL(Method):
         return head_tasks(train, used[used != NONE], self._folds, problem)
 
     def _label_tasks(self, train: Rows) -> list[Task]:
-        X, rows_of_label = kernels.Matrix(train.X), train.Y.T.tocsr()
+        points, rows_of_label = kernels.Points(train.X), train.Y.T.tocsr()
         graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
         heads = HeadClassifiers(self.parts_.get("heads", []), self._folds)
         learner = kernels.Learner(self.loss, self.C, self.tolerance)
@@ -109,10 +109,10 @@ class TAIL(Method):
             positives = rows_of_label[labels]
             samples = draw_samples(labels, positives, self.negatives, self.random_state)
             neighbours = graph.nearest(labels, positives, self.neighbours)
-            head_scores = heads.sample_scores(X, samples, neighbours)
+            head_scores = heads.sample_scores(points.X, samples, neighbours)
             per_side = self._per_side(samples.positives, len(train))
             fitted = fit_classifiers(
-                X,
+                points,
                 samples,
                 per_side,
                 neighbours,

@@ -1,43 +1,36 @@
 /* Sparse rows, and dense tables of cluster centres. A table is features x lanes, with a centre in
  * each lane, so that one non-zero of a row meets all the centres in one vector operation. */
-#include <math.h>
-#include <stdint.h>
-#include <stdlib.h>
-#include <string.h>
+#include "../../native/native.h"
 
-/* Inlined, so that each caller gets a version for its own constant number of lanes. */
-#define INLINE static inline __attribute__((always_inline))
-
-/* A CSR matrix with the squared length of each row; `Matrix` in kernels.py. */
+/* Rows with their squared lengths; `Points` in kernels.py. */
 typedef struct {
-    int64_t rows, features;
-    const int32_t *starts, *ids;
-    const float *values, *lengths;
-} Matrix;
+    Matrix X;
+    const float *lengths;
+} Points;
 
 /* Sampled rows lie anywhere in memory, so ask for the later ones of a list while at rows[at]. */
 INLINE void look_ahead(const Matrix *X, const int32_t *rows, int64_t at, int64_t end) {
     if (at + 8 < end) __builtin_prefetch(X->starts + rows[at + 8]);
     if (at + 4 >= end) return;
     int32_t start = X->starts[rows[at + 4]];
-    __builtin_prefetch(X->ids + start), __builtin_prefetch(X->ids + start + 15);
+    __builtin_prefetch(X->columns + start), __builtin_prefetch(X->columns + start + 15);
     __builtin_prefetch(X->values + start), __builtin_prefetch(X->values + start + 15);
 }
 
 INLINE void add_row(float *table, int lanes, int lane, const Matrix *X, int32_t row, float scale) {
     for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
-        table[(int64_t)X->ids[at] * lanes + lane] += scale * X->values[at];
+        table[(int64_t)X->columns[at] * lanes + lane] += scale * X->values[at];
 }
 
 INLINE void erase_row(float *table, int lanes, int lane, const Matrix *X, int32_t row) {
     for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
-        table[(int64_t)X->ids[at] * lanes + lane] = 0;
+        table[(int64_t)X->columns[at] * lanes + lane] = 0;
 }
 
 INLINE float dot_row(const float *vector, const Matrix *X, int32_t row) {
     float sum = 0;
     for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++)
-        sum += X->values[at] * vector[X->ids[at]];
+        sum += X->values[at] * vector[X->columns[at]];
     return sum;
 }
 

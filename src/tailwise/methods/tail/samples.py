@@ -8,6 +8,9 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.methods.tail import kernels
+from tailwise.native import (
+    Matrix,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,5 @@ def draw_samples(
     n_rows, counts = positives.shape[1], np.diff(positives.indptr).astype(np.int64)
     starts = np.concatenate([[0], np.cumsum(sample_sizes(counts, n_rows, negatives))])
     labels, rows, seed = labels.astype(np.int64), np.empty(starts[-1], np.int32), int(seed) % 2**64
-    given = positives.indptr.astype(np.int32), positives.indices.astype(np.int32)
-    taken = np.zeros(n_rows, np.uint8)
-    kernels.learn("draw_samples", seed, len(labels), labels, *given, n_rows, taken, starts, rows)
+    kernels.draw_samples(seed, labels, Matrix(positives), np.zeros(n_rows, np.uint8), starts, rows)
     return Samples(labels, counts, starts, rows, seed)

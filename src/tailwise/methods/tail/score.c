@@ -2,16 +2,8 @@
  * its score depends neither on the other labels nor on the CPU's vector width. */
 #include "rows.h"
 
-#if defined(__x86_64__) && defined(__GLIBC__) && __has_attribute(target_clones)
-#define FOR_EACH_CPU __attribute__((target_clones("avx2", "default")))
-#else
-#define FOR_EACH_CPU
-#endif
-
 /* A table holds one positive and one negative centre of each of GROUP labels. */
 enum { GROUP = 16, LANES = 2 * GROUP, ROWS_PER_TILE = 256, AHEAD = 24 };
-
-typedef float Octet __attribute__((vector_size(32), aligned(4), may_alias));
 
 /* Summed as dot products are, which puts a row at a distance of exactly 0 from its copy. */
 void squared_lengths(const Matrix *X, float *lengths) {
@@ -35,17 +27,16 @@ typedef struct {
  * centres from first[i] on, and its neighbours are rows of a heads x rows table of scores. */
 typedef struct {
     int64_t labels, k;
-    const int64_t *first, *per_side;
+    const int64_t *first, *per_side, *neighbours;
     const int32_t *member_starts, *members;
-    const float *centre_lengths, *centre_weights;
-    const int64_t *neighbours;
-    const float *head_weights, *bias;
+    const float *centre_lengths, *centre_weights, *head_weights, *bias;
 } Model;
 
 /* Set `sums` (rows x GROUP) to the bias and weighted head scores of `used` labels from `group`. */
-FOR_EACH_CPU
-static void weigh_heads(const Model *model, int64_t group, int used, const float *head_scores,
-                        int64_t n_rows, float *sums) {
+FOR_EACH_CPU(void, weigh_heads,
+             (const Model *model, int64_t group, int used, const float *head_scores,
+              int64_t n_rows, float *sums),
+             (model, group, used, head_scores, n_rows, sums)) {
     float tile[GROUP][ROWS_PER_TILE] = {0};
     for (int64_t start = 0; start < n_rows; start += ROWS_PER_TILE) {
         int64_t rows = n_rows - start < ROWS_PER_TILE ? n_rows - start : ROWS_PER_TILE;
@@ -63,22 +54,24 @@ static void weigh_heads(const Model *model, int64_t group, int used, const float
 }
 
 /* Add to `sums` each row's weighted distances to the centres. */
-FOR_EACH_CPU
-static void weigh_distances(const Matrix *X, const Centres *centres, float *restrict sums) {
+FOR_EACH_CPU(void, weigh_distances,
+             (const Points *points, const Centres *centres, float *restrict sums),
+             (points, centres, sums)) {
+    const Matrix *X = &points->X;
     const float *table = centres->cells, *lengths = centres->lengths, *weights = centres->weights;
     const int32_t *line_of = centres->line_of;
     int64_t last = X->starts[X->rows] - 1;
     for (int64_t row = 0; row < X->rows; row++, sums += GROUP) {
-        Octet dots[LANES / 8] = {0};
+        Eight dots[LANES / 8] = {0};
         for (int64_t at = X->starts[row], end = X->starts[row + 1]; at < end; at++) {
-            int64_t later = line_of[X->ids[at + AHEAD < last ? at + AHEAD : last]];
+            int64_t later = line_of[X->columns[at + AHEAD < last ? at + AHEAD : last]];
             __builtin_prefetch(table + later * LANES);
             __builtin_prefetch(table + later * LANES + GROUP);
-            const Octet *cells = (const Octet *)(table + (int64_t)line_of[X->ids[at]] * LANES);
+            const Eight *cells = (const Eight *)(table + (int64_t)line_of[X->columns[at]] * LANES);
             for (int64_t v = 0; v < LANES / 8; v++) dots[v] += X->values[at] * cells[v];
         }
-        float terms[LANES], length = X->lengths[row];
-        for (int64_t v = 0; v < LANES / 8; v++) ((Octet *)terms)[v] = dots[v];
+        float terms[LANES], length = points->lengths[row];
+        for (int64_t v = 0; v < LANES / 8; v++) ((Eight *)terms)[v] = dots[v];
         for (int64_t lane = 0; lane < LANES; lane++)
             terms[lane] = squared_distance(length, lengths[lane], terms[lane]);
         for (int64_t lane = 0; lane < LANES; lane++)
@@ -97,7 +90,7 @@ static void clear_centres(Centres *centres, int64_t features) {
 static void add_member(Centres *centres, int lane, const Matrix *train, int32_t row, float share) {
     int32_t lines = centres->lines;
     for (int64_t at = train->starts[row], end = train->starts[row + 1]; at < end; at++) {
-        int32_t *line = centres->line_of + train->ids[at], is_new = *line == 0;
+        int32_t *line = centres->line_of + train->columns[at], is_new = *line == 0;
         *line += -is_new & lines; /* A branch here would often be mispredicted. */
         lines += is_new;
         centres->cells[(int64_t)*line * LANES + lane] += share * train->values[at];
@@ -113,7 +106,7 @@ static int load_centres(const Model *model, int64_t group, int used, int64_t pas
     for (int lane = 0; lane < LANES; lane++) {
         int64_t label = group + lane % GROUP;
         if (lane % GROUP >= used || pass >= model->per_side[label]) continue;
-        if (!loaded++) clear_centres(centres, train->features);
+        if (!loaded++) clear_centres(centres, train->width);
         int64_t centre = model->first[label] + lane / GROUP * model->per_side[label] + pass;
         int64_t start = model->member_starts[centre], end = model->member_starts[centre + 1];
         for (int64_t at = start; at < end; at++) {
@@ -127,12 +120,13 @@ static int load_centres(const Model *model, int64_t group, int used, int64_t pas
 }
 
 /* Fill `scores`, rows of X x labels. Returns 1 if memory runs out. */
-int score_labels(const Matrix *X, const Matrix *train, const Model *model, const float *head_scores,
-                 float *scores) {
+int score_labels(const Points *points, const Matrix *train, const Model *model,
+                 const float *head_scores, float *scores) {
+    const Matrix *X = &points->X;
     Centres centres = {
-        .cells = aligned_alloc(64, (X->features + 1) * LANES * sizeof(float)),
-        .line_of = malloc((X->features + 1) * sizeof(int32_t)),
-        .lines = X->features + 1,
+        .cells = aligned_alloc(64, (X->width + 1) * LANES * sizeof(float)),
+        .line_of = malloc((X->width + 1) * sizeof(int32_t)),
+        .lines = X->width + 1,
     };
     float *sums = aligned_alloc(64, (X->rows + 1) * GROUP * sizeof(float));
     int failed = !centres.cells || !centres.line_of || !sums;
@@ -140,7 +134,7 @@ int score_labels(const Matrix *X, const Matrix *train, const Model *model, const
         int used = model->labels - group < GROUP ? model->labels - group : GROUP;
         weigh_heads(model, group, used, head_scores, X->rows, sums);
         for (int64_t pass = 0; load_centres(model, group, used, pass, train, &centres); pass++)
-            weigh_distances(X, &centres, sums);
+            weigh_distances(points, &centres, sums);
         for (int64_t row = 0; row < X->rows; row++) {
             float *out = scores + row * model->labels + group;
             /* A copy of constant size needs no call. */

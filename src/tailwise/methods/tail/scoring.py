@@ -14,6 +14,9 @@ from tailwise.methods.tail import kernels
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.methods.tail.neighbours import NONE
+from tailwise.native import (
+    Matrix,
+)
 from tailwise.ranking import Block
 
 #: Centres are rebuilt for each pass over this many rows, so it should be far above a sample's size.
@@ -34,10 +37,10 @@ def score_blocks(
     threads: int,
 ) -> Iterator[Block]:
     """Decision values of `labels`. The first of the `parts` holds the training rows."""
-    train = kernels.Matrix(parts[0]["rows"].tocsr(), lengths=False)
+    train = Matrix(parts[0]["rows"])
 
     def score(
-        first: int, rows: kernels.Matrix, heads: np.ndarray, table: np.ndarray, wanted: _Wanted
+        first: int, rows: kernels.Points, heads: np.ndarray, table: np.ndarray, wanted: _Wanted
     ) -> Block:
         part, which = wanted
         return Block(first, part.labels[which], part.scores(which, rows, train, heads, table))
@@ -45,7 +48,7 @@ def score_blocks(
     for run, heads in _runs(parts, labels, min(X.shape[0], ROWS_PER_PASS)):
         for rows in slices(X.shape[0], ROWS_PER_PASS):
             block = X[rows]
-            shared = rows.start, kernels.Matrix(block), heads, classifiers.scores(block, heads)
+            shared = rows.start, kernels.Points(block), heads, classifiers.scores(block, heads)
             yield from thread_map(partial(score, *shared), run, threads)
             del shared
 
