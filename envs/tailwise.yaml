@@ -7,6 +7,7 @@ dependencies:
   - pip
   - pip:
       - --constraint ${TAILWISE_PINS}
+      - beautifulsoup4
       - jinja2
       - jsonschema
       - liblinear-official

@@ -43,6 +43,21 @@ def test_labels_that_nothing_declares_need_an_option(tmp_path):
     assert read(tmp_path, MULAN, label_xml=put(tmp_path, XML, "names")) == ([[1.5, 0]], [[0, 1]])
 
 
+def test_a_stale_meka_flag_is_never_believed_over_mulans_xml(tmp_path):
+    stale = MULAN.replace("set", "'set: -C 2'")
+    with pytest.raises(TailwiseError, match="Weka has moved attributes"):
+        read(tmp_path, stale.replace("2'", "2-weka.filters.unsupervised.attribute.Reorder-R3'"))
+    xml = put(tmp_path, XML, "set.xml")
+    with pytest.raises(TailwiseError, match=r"set\.xml and its relation's -C 2 disagree"):
+        read(tmp_path, stale)
+    right = ([[1.5, 0]], [[0, 1]])
+    assert (
+        read(tmp_path, stale, label_xml=xml)
+        == read(tmp_path, stale.replace("C 2", "C -2"))
+        == right
+    )
+
+
 def test_nominal_values_and_what_a_sparse_row_implies(tmp_path):
     header = "@attribute l {-1,1}\n@attribute c {red,'sky, blue'}\n@attribute f {YES,NO}\n"
     text = f"@relation '-C 1'\n{header}@data\n1,'sky, blue',NO\n{{}}\n"
@@ -66,7 +81,7 @@ def test_a_later_file_goes_by_names_and_needs_no_labels(tmp_path):
     [
         (MEKA + "1,0,1\n", "line 7: the row has 3 values"),
         (MEKA + "?,0,1,0\n", r"line 7: attribute 'a' is missing"),
-        (MEKA + "nan,0,1,0\n", "line 7: feature 'a' is NaN"),
+        (MEKA + "nan,0,1,0\n", "line 7: attribute 'a' cannot be 'nan'"),
         (MEKA + "1,0,2,0\n", "line 7: label 'x' has a value other than 0 or 1"),
         (MEKA + "{0 1,0 2}\n", "line 7: attribute 'a' is given twice"),
         (MEKA + "{4 1}\n", "line 7: '4' is not the index"),
@@ -87,7 +102,7 @@ def test_faults_are_refused_with_their_place(tmp_path, text, message):
 @pytest.mark.parametrize(
     ("xml", "message"),
     [
-        (XML[:-3], "not valid XML"),
+        (XML[:-3], "XML file is cut"),
         (XML.replace('"y"', '"z"'), "lacks 'z'"),
         ('<!DOCTYPE a [<!ENTITY b "x">]><label name="&b;"/>', "entities"),
     ],

@@ -9,7 +9,7 @@ import pytest
 import scipy.io
 from scipy import sparse
 
-from tailwise.data.formats import limits, mat
+from tailwise.data.formats import arrays, limits
 from tailwise.data.read import read_dataset, read_like, read_training
 from tailwise.errors import TailwiseError
 from tests.data.writers import dense, put, same
@@ -50,11 +50,11 @@ def test_nothing_is_unpickled(tmp_path):
         ({"indices": [0, 3]}, "indices are out of range"),
         ({"indices": [0, 2**32]}, "indices are out of range"),
         ({"indptr": [0, 9, 0]}, "indices are out of range"),
-        ({"indptr": [0, 1, 3]}, "not a whole, valid"),
-        ({"shape": [4 * 10**9, 3]}, "over the limit"),
+        ({"indptr": [0, 1, 3]}, "cut or damaged"),
+        ({"shape": [4 * 10**9, 3]}, "cut or damaged"),
         ({"data": [1, np.nan]}, r"row 1 \(counted from 0\): feature 2 is NaN"),
         ({"data": [1j, 1]}, "complex"),
-        ({"format": "dia"}, "Save it as CSR"),
+        ({"format": "dia", "data": [[1, 1, 1]], "offsets": [0]}, "Save it as CSR"),
     ],
 )
 def test_unsound_sparse_files_are_refused(tmp_path, change, message):
@@ -70,7 +70,7 @@ def test_an_array_that_claims_a_huge_shape_is_refused(tmp_path):
     np.lib.format.write_array_header_1_0(header, claim)
     with zipfile.ZipFile(tmp_path / "a.npz", "w") as archive:
         archive.writestr("X.npy", header.getvalue())
-    with pytest.raises(TailwiseError, match="does not fit its size"):
+    with pytest.raises(TailwiseError, match=r"more memory|cut or damaged"):
         read(tmp_path / "a.npz")
 
 
@@ -110,13 +110,16 @@ def test_other_mat_files_are_refused_with_advice(tmp_path):
     scipy.io.savemat(tmp_path / "a.mat", {"foo": X, "bar": Y})
     with pytest.raises(TailwiseError, match=r"expected X and Y.*bar, foo"):
         read(tmp_path / "a.mat")
-    with pytest.raises(TailwiseError, match="-v7"):
+    with pytest.raises(TailwiseError, match="cut or damaged"):
         read(put(tmp_path, b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM"))
 
 
 def test_a_file_from_matlab_reads_as_in_scipy():
     path = real_data("bibtex/bibtex.mat")
-    ours, theirs = mat.load_matrices(path), scipy.io.loadmat(path, simplify_cells=True)["data"]
+    ours, theirs = (
+        arrays.read_arrays(path, "mat", None),
+        scipy.io.loadmat(path, simplify_cells=True)["data"],
+    )
     assert all(same(ours[name], theirs[name]) for name in ("X", "Y", "Xt", "Yt"))
 
 
@@ -125,6 +128,6 @@ def test_big_endian_and_logical_files_read_as_in_scipy(name):
     path = Path(scipy.io.__file__).parent / "matlab" / "tests" / "data" / f"{name}.mat"
     if not path.exists():
         pytest.skip("SciPy was installed without its test files")
-    ((variable, ours),) = mat.load_matrices(path).items()
+    ((variable, ours),) = arrays.read_arrays(path, "mat", None).items()
     theirs = scipy.io.loadmat(path)[variable]
     assert same(*(sparse.csr_array(each.astype(float)) for each in (ours, theirs)))

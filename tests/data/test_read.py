@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from tailwise.data.formats.options import Options
+from tailwise.data.formats.companions import companions
 from tailwise.data.read import (
-    OPTIONS,
-    companions,
     read_citeulike,
     read_dataset,
     read_like,
@@ -165,10 +163,6 @@ def test_truth_may_be_labels_alone_but_never_features_alone(tmp_path):
 def test_bad_options_are_refused(tmp_path, options, message):
     with pytest.raises(TailwiseError, match=message):
         read_dataset(put(tmp_path, "0 0:1\n0 0:2\n"), **options)
-
-
-def test_every_listed_option_is_one_that_readers_see():
-    assert set(OPTIONS) == set(vars(Options())) - {"like"}
 
 
 def test_split_files_count_rows_from_one(tmp_path):

@@ -6,10 +6,10 @@ from scipy import sparse
 
 from tailwise.data.dataset import Schema
 from tailwise.data.read import read_training, read_truth
-from tailwise.data.scores import read_scores, write_named_scores, write_scores
+from tailwise.data.scores import write_named_scores, write_scores
 from tailwise.errors import TailwiseError
 from tailwise.ranking.top import rank_scores
-from tests.data.writers import entries, put
+from tests.data.writers import entries, put, read_scores
 
 SCORES = [{0: -1.5, 2: 0.0}, {}, {1: 2.0}]
 NAMED = Schema(label_names=["a", "b c", "d:1"])
@@ -43,7 +43,7 @@ def test_binary_scores(tmp_path):
     sparse.save_npz(tmp_path / "a.npz", sparse.coo_array(([-1.5, 0, 2], ([0, 0, 2], [0, 2, 1]))))
     assert read(tmp_path / "a.npz") == SCORES
     np.save(tmp_path / "b.npy", [[0, -1]])
-    assert read(tmp_path / "b.npy", 1, 3) == [{0: 0, 1: -1}]
+    assert read(tmp_path / "b.npy", 1, 2) == [{0: 0, 1: -1}]
 
 
 def test_labels_without_scores_rank_as_listed(tmp_path):
@@ -73,11 +73,11 @@ def test_an_entry_whose_flat_index_exceeds_int32(tmp_path):
         ("3 3\n0:1\n0:1\n", "line 1: the header says 3 rows"),
         ("0:1\n3:1\n\n", "line 2: label 3 is out of range"),
         ("3 4\n0:1\n\n\n", "scores for 4 labels"),
-        ("0:1\n\n1:nan\n", "line 3: label 1 has the score NaN"),
-        ("0:1\n1:1 1:2\n\n", "line 2: label 1 is given twice"),
+        ("0:1\n\n1:nan\n", "line 3: label 'b c' has the score NaN"),
+        ("0:1\n1:1 1:2\n\n", "line 2: label 'b c' is given twice"),
         ("0 0:1\n1 1:1\n0 0:1\n", "looks like a data file"),
         ("a:1\nz:1\n\n", "line 2: 'z' is not one of the data's labels"),
-        ("row,label,score\n1,a,1\n2,a,1\n", "rows run from 1 to 2"),
+        ("row,label,score\n1,a,1\n2,a,1\n", "2 values of its column 'row' do not match the 3"),
         ("row,label,score\n0,a,high\n2,a,1\n", "line 2: the score 'high'"),
         ('row,label,score\n0,a,0.5\n2,a,"1,234"\n', "line 3: the score '1,234'"),
         ("x,y\n1,2\n", "expected the columns"),

@@ -107,12 +107,12 @@ def test_unsorted_repeated_and_empty_entries(tmp_path, text, features, labels):
         ("3 2 1\n0 0:1\n0 1:1\n", "line 1: the header says 3 rows, but the file has 2"),
         ("1 2 1\n0 0:1\n0 1:1\n", "line 1: the header says 1 rows, but the file has 2"),
         ("1 2\n0 0:1\n", "line 1: .*`rows features labels`"),
-        ("1 2 1\n0 0:1\0\n", "line 2: a zero byte"),
+        ("1 2 1\n0 0:1\0\n", "line 2: the value in"),
         ("", "no rows"),
         ("\n# nothing\n", "no rows"),
         ("0 3 2\n", "no rows"),
         ("<!DOCTYPE html><p>scan warning</p>", "web page"),
-        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed data is damaged"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "compressed data is cut"),
     ],
 )
 def test_faults_are_refused_with_their_place(tmp_path, text, message):
@@ -185,7 +185,7 @@ def test_a_small_file_may_compress_well(tmp_path):
 def test_lines_survive_the_edges_of_blocks(tmp_path, monkeypatch, size, variant):
     monkeypatch.setattr(source.blocks, "__defaults__", (size,))
     path = put(tmp_path, VARIANTS[variant](CLEAN))
-    assert b"".join(source.whole_lines(path)) == CLEAN.encode()
+    assert "".join(source.whole_lines(path)) == CLEAN
 
 
 def test_line_numbers_hold_across_blocks(tmp_path):
@@ -210,7 +210,7 @@ def test_libsvm_agrees_with_scikit_learn(tmp_path, zero_based):
 @given(st.floats(allow_nan=False), st.sampled_from(["{!r}", "{:.6f}", "{:+.25E}", "{:.9g}"]))
 def test_numbers_parse_as_python_parses_them(number, style):
     text = style.format(number)
-    (found,) = parse_lines(Path(), [f"7:{text}\n".encode()], dtype=np.float64).values.tolist()
+    (found,) = parse_lines(Path(), [f"7:{text}\n"], dtype=np.float64).values.tolist()
     assert found == pytest.approx(float(text), rel=3e-16, abs=5e-324)
 
 
@@ -230,7 +230,7 @@ def test_the_parser_gives_what_a_plain_one_gives_or_refuses_the_same_lines():
             return None
 
     def ours(line):
-        lines = parse_lines(Path(), [f"{line}\n".encode()], dtype=np.float64)
+        lines = parse_lines(Path(), [f"{line}\n"], dtype=np.float64)
         pairs = zip(lines.ids.tolist(), lines.values.tolist(), strict=True)
         return lines.bare.tolist(), list(pairs)
 

@@ -3,10 +3,15 @@
 import csv
 import json
 
+import h5py
 import numpy as np
+import pandas as pd
 import scipy.io
 from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
+
+from tailwise.data.dataset import Dataset, Rows, Schema
+from tailwise.data.scores import read_predictions
 
 
 def put(folder, content, name="data.txt"):
@@ -19,8 +24,20 @@ def dense(matrix):
     return matrix.toarray().tolist()
 
 
+def label_lists(rows, schema):
+    names = schema.label_names
+    return [[names[at] if names else at for at, _ in row] for row in entries(rows.Y)]
+
+
 def same(left, right):
     return left.shape == right.shape and (left != right).nnz == 0
+
+
+def read_scores(path, rows, labels, schema=None, ids=None, **options):
+    """A file's scores for a data set of this shape, whose first row has every label."""
+    Y = sparse.csr_array((np.ones(labels), range(labels), [0] + [labels] * rows), (rows, labels))
+    part = Rows(sparse.csr_array((rows, 0)), Y, ids)
+    return read_predictions(path, Dataset(part, part, schema or Schema()), **options)
 
 
 def entries(matrix):
@@ -74,6 +91,33 @@ def mat_plain(folder, X, Y):
     return mat(folder, X, Y, compress=False)
 
 
+def mat_73(folder, X, Y):
+    """As MATLAB writes HDF5: dense matrices transposed, and sparse ones as groups."""
+    path, columns = folder / "data73.mat", sparse.csc_array(X)
+    with h5py.File(path, "w", userblock_size=512) as file:
+        file["data/Y"] = Y.toarray().T.astype(np.uint8)
+        group = file.create_group("data/X")
+        group.attrs["MATLAB_sparse"] = np.uint64(X.shape[0])
+        group["jc"], group["ir"] = (np.uint64(x) for x in (columns.indptr, columns.indices))
+        group["data"] = np.float64(columns.data)
+    with path.open("r+b") as file:
+        file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")
+    return path
+
+
+def dense_pair(folder, X, Y):
+    np.savetxt(folder / "train-labels.txt", Y.toarray())
+    np.savetxt(folder / "train-features.txt", X.toarray())
+    return folder / "train-features.txt"
+
+
+def numeric_csv(folder, X, Y):
+    parts = {"f": X.toarray().astype(float), "label": Y.toarray().astype(int) * 2 - 1}
+    frames = [pd.DataFrame(values).add_prefix(name) for name, values in parts.items()]
+    pd.concat(frames, axis=1).to_csv(folder / "numbers.csv")
+    return folder / "numbers.csv"
+
+
 def _attributes(X, Y):
     features = "".join(f"@attribute f{at} numeric\n" for at in range(X.shape[1]))
     return features, "".join(f"@attribute 'tag {at}' {{0,1}}\n" for at in range(Y.shape[1]))
@@ -120,5 +164,58 @@ def as_jsonl(folder, X, Y):
     return put(folder, "\n".join(rows), "data.jsonl")
 
 
+def _frame(X, Y):
+    return pd.DataFrame(_as_words(X, Y), columns=["text", "labels"])
+
+
+def as_parquet(folder, X, Y):
+    _frame(X, Y).to_parquet(folder / "data.parquet")
+    return folder / "data.parquet"
+
+
+def as_excel(folder, X, Y):
+    _frame(X, Y).to_excel(folder / "data.xlsx")
+    return folder / "data.xlsx"
+
+
+def as_fasttext(folder, X, Y):
+    rows = ((text, [f"__label__{x[4:]}" for x in labels]) for text, labels in _as_words(X, Y))
+    return put(folder, "".join(f"{' '.join(labels)} {text}\n" for text, labels in rows))
+
+
+def as_lines(folder, X, Y):
+    texts, labels = zip(*_as_words(X, Y), strict=True)
+    put(folder, "".join(f"{';'.join(row)}\n" for row in labels), "train_labels.txt")
+    return put(folder, "\n".join(texts), "train_texts.txt")
+
+
+def as_annif(folder, X, Y):
+    rows = ({"text": t, "subjects": [{"uri": x} for x in row]} for t, row in _as_words(X, Y))
+    return put(folder, "\n".join(map(json.dumps, rows)), "annif.jsonl")
+
+
+def as_xc_json(folder, X, Y):
+    put(folder, "{}\n" * Y.shape[1], "lbl.json")
+    rows = ({"title": t, "target_ind": [int(x[4:]) for x in row]} for t, row in _as_words(X, Y))
+    return put(folder, "\n".join(map(json.dumps, rows)), "trn.json")
+
+
+def as_pecos(folder, X, Y):
+    rows = ((text, [f"{int(x[4:])}::0.5" for x in labels]) for text, labels in _as_words(X, Y))
+    return put(folder, "".join(f"{','.join(labels)}\t{text}\n" for text, labels in rows))
+
+
 NUMERIC = [xc, libsvm, xc_pair, npz_pair, npz_dense, mat, mat_plain, mulan_sparse, meka_dense]
-TABLES = [as_csv, as_tsv, as_jsonl]
+TABLES = [
+    as_csv,
+    as_tsv,
+    as_jsonl,
+    as_parquet,
+    as_fasttext,
+    as_lines,
+    as_annif,
+    as_xc_json,
+    as_pecos,
+]
+#: These are slow to write at any real size.
+SMALL_NUMERIC, SMALL_TABLES = [mat_73, dense_pair, numeric_csv], [as_excel]

@@ -10,15 +10,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tailwise.data.read import OPTIONS
+from tailwise.data.formats.options import OPTIONS
 from tailwise.errors import file_error
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("reader options", "Needed only where an error asks for one.")
     for name, option in OPTIONS.items():
-        flag = f"--{name.replace('_', '-')}"
-        group.add_argument(flag, type=option.type, choices=option.choices, help=option.help)
+        group.add_argument(f"--{name.replace('_', '-')}", **option)
 
 
 def reader_options(arguments: Namespace) -> dict[str, Any]:

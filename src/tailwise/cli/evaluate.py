@@ -9,8 +9,10 @@ import numpy as np
 
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.cli import _shared
+from tailwise.data.filtering import with_filter, without_pairs
+from tailwise.data.label_text import with_label_text
 from tailwise.data.read import read_truth
-from tailwise.data.scores import read_scores
+from tailwise.data.scores import read_predictions
 from tailwise.data.split import split_labels
 from tailwise.errors import TailwiseError
 from tailwise.metrics import Estimate, evaluate_in_detail
@@ -27,6 +29,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--predictions", required=True, metavar="FILE", help="The scores.")
     for part in ("train", "test"):
         parser.add_argument(f"--{part}-labels", metavar="FILE", help="Labels that are apart.")
+    parser.add_argument("--label-text", metavar="FILE", help="Names that the predictions may use.")
+    parser.add_argument("--filter-pairs", metavar="FILE", help="Rows and labels to leave out.")
     parser.add_argument(
         "--labels",
         choices=("tail", "all", "seen"),
@@ -55,9 +59,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     apart = {"train_labels": arguments.train_labels, "test_labels": arguments.test_labels}
-    data = read_truth(arguments.train, arguments.test, **apart, **_shared.reader_options(arguments))
+    options = _shared.reader_options(arguments)
+    data = read_truth(arguments.train, arguments.test, **apart, **options)
+    data = with_filter(with_label_text(data, arguments.label_text), arguments.filter_pairs)
     counts = data.train.label_counts
-    scores = read_scores(arguments.predictions, len(data.test), len(counts), data.schema)
+    own = {name: options.get(name) for name in ("prediction_form", "id_column")}
+    scores = read_predictions(arguments.predictions, data, **own)
     about: dict[str, Any] = {}
     labels = np.flatnonzero(counts) if arguments.labels == "seen" else np.arange(len(counts))
     if arguments.labels == "tail":
@@ -76,9 +83,10 @@ def execute(arguments: Namespace) -> None:
                 raise
             _shared.note(f"{arguments.train}: {error} So PSP@k and PSnDCG@k are undefined.")
 
+    spare = 0 if data.filtered is None else int(np.diff(data.filtered.indptr).max())
     found = evaluate_in_detail(
         data.test.Y,
-        rank_scores(scores, max(arguments.k), labels),
+        without_pairs(rank_scores(scores, max(arguments.k) + spare, labels), data.filtered),
         propensities,
         arguments.k,
         label_counts=counts,

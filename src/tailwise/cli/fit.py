@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tailwise.cli import _shared
+from tailwise.data.describe import describe
 from tailwise.data.read import read_training
 from tailwise.data.weighting import WEIGHTINGS, default_weighting
 from tailwise.errors import TailwiseError, file_error
@@ -57,6 +58,8 @@ def execute(arguments: Namespace) -> None:
     _shared.check_output(arguments.model, [arguments.train, arguments.train_labels])
     options = _shared.reader_options(arguments)
     train, schema = read_training(arguments.train, arguments.train_labels, **options)
+    if not arguments.quiet:
+        _shared.note(describe(train, schema))
     if "features" not in settings and not method.own_features:
         method.features = default_weighting(text=schema.text)
     try:

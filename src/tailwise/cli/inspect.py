@@ -26,4 +26,7 @@ def execute(arguments: Namespace) -> None:
     if arguments.test:
         labels = {"train_labels": arguments.train_labels, "test_labels": arguments.test_labels}
         found |= audit(read_dataset(arguments.file, arguments.test, **labels, **options), fraction)
+    reading = found.pop("reading")
+    if not arguments.json:
+        print(reading, end="\n\n")
     _shared.print_values(found, as_json=arguments.json)

@@ -39,7 +39,8 @@ def execute(arguments: Namespace) -> None:
     label_ids(model, arguments.labels)  # Refuses labels that the method cannot rank.
     _shared.check_output(arguments.out, [arguments.model, arguments.data])
     n_labels, options = model.columns_.n_labels, _shared.reader_options(arguments)
-    rows = read_like(arguments.data, model.schema_, model.n_features_in_, n_labels, **options)
+    widths = model.n_features_in_, n_labels
+    rows = read_like(arguments.data, model.schema_, *widths, skip="labels", **options)
     ranking = rank(model, rows, {"asked": arguments.labels}, arguments.k)["asked"]
     write = write_named_scores if arguments.out.lower().endswith(".csv") else write_scores
     write(arguments.out, ranking, n_labels, model.schema_)

@@ -13,8 +13,9 @@ from scipy import sparse
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Dataset, Rows
-from tailwise.data.formats.load import load
+from tailwise.data.describe import describe
 from tailwise.data.formats.options import Options, check_options
+from tailwise.data.load import load
 from tailwise.data.read import join_parts, training_rows
 from tailwise.data.split import split_labels
 
@@ -74,6 +75,7 @@ def inspect_file(
     if content.test:
         dataset = join_parts(content, content.test, given)
         report |= _shape([dataset.train, dataset.test])
+        report["reading"] = describe(dataset.train, dataset.schema)
         return report | (audit(dataset, tail_fraction) if dataset.train.Y.nnz else {})
     rows, schema = training_rows(content, None, given)
     report |= _shape([rows])
@@ -87,7 +89,7 @@ def inspect_file(
         report["lookalike_label_names"] = _lookalikes(schema.label_names)
     if content.features and content.features.base is not None:
         report["feature_base"] = schema.feature_base
-    return report | content.found
+    return report | content.found | {"left_out": schema.left_out, "reading": describe(rows, schema)}
 
 
 def _shape(parts: list[Rows]) -> dict[str, int]:

@@ -35,6 +35,10 @@ class Schema:
     #: Each label's name in words, and its description. Either is empty where a label has none.
     label_texts: list[str] | None = None
     label_descriptions: list[str] | None = None
+    #: The rule of `tailwise.data.words` that made the words. Files from before rule 2 lack it.
+    word_rule: int = 1
+    #: The columns of the training table that were not used.
+    left_out: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -137,7 +141,10 @@ def as_labels(Y: Any) -> sparse.csr_array:
 
 def _canonical(values: Any, what: str) -> sparse.csr_array:
     if not sparse.issparse(values):
-        values = np.asarray(values, dtype=np.float32)
+        try:
+            values = np.asarray(values, dtype=np.float32)
+        except ValueError:
+            raise TailwiseError(f"The {what} must be a matrix of numbers.") from None
     if values.ndim != 2:
         raise TailwiseError(f"The {what} must be a matrix, not {values.ndim}-dimensional.")
     matrix = sparse.csr_array(values, dtype=np.float32)

@@ -1,4 +1,4 @@
-"""Read any tool's scores, and write rankings as XC score text or as CSV with label names."""
+"""Read any tool's predictions, and write rankings as XC score text or as CSV with label names."""
 
 from __future__ import annotations
 
@@ -8,65 +8,63 @@ import gzip
 import lzma
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any
+from typing import IO, Any
 
 import numpy as np
 from scipy import sparse
 
 from tailwise._files import PathLike, atomic
 from tailwise.data.dataset import Dataset, Schema
-from tailwise.data.formats import align, mat, named_scores, npz, xc
+from tailwise.data.formats import arrays, score_lines, source
 from tailwise.data.formats.content import Columns, csr
-from tailwise.data.formats.detect import detect
-from tailwise.data.formats.load import without_trailing_blanks
-from tailwise.data.formats.matrices import as_columns
+from tailwise.data.formats.detect import detect, first_lines
 from tailwise.data.formats.options import Options, check_options
+from tailwise.data.interpret import align, layout, score_matrices, score_tables
 from tailwise.errors import file_error
-
-if TYPE_CHECKING:
-    from tailwise.ranking.ranking import Ranking
+from tailwise.ranking.ranking import Ranking
 
 _COMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 
 def read_predictions(path: PathLike, dataset: Dataset, **options: Any) -> sparse.csr_array:
-    """Any tool's scores for the test rows of `dataset`, as a rows × labels matrix."""
-    check_options(options)
-    return read_scores(path, len(dataset.test), dataset.test.Y.shape[1], dataset.schema)
-
-
-def read_scores(
-    path: PathLike, n_rows: int, n_labels: int, schema: Schema | None = None
-) -> sparse.csr_array:
-    """A rows × labels matrix that stores each score in the file, zeros and negatives included."""
-    path, schema = Path(path), schema or Schema()
-    format = detect(path)
-    if format in ("npz", "mat"):
-        columns = _binary(path, format)
-    elif named_scores.has_names(path, format):
-        columns = named_scores.read_named(path, format, n_rows, _names(schema, n_labels))
-    else:
-        columns = _text(path, n_labels, schema)
-    columns = without_trailing_blanks(columns, n_rows)
-    if columns.rows != n_rows:
+    """The test rows × labels scores in a file. Zeros and negatives are stored too."""
+    n_rows, n_labels = dataset.test.Y.shape
+    columns = _read(Path(path), dataset, Options(**check_options(options), like=dataset.schema))
+    if (columns := columns.without_trailing_blanks(n_rows)).rows != n_rows:
         raise file_error(path, f"it has scores for {columns.rows} rows, but the data has {n_rows}.")
-    if columns.width > n_labels:
-        cause = f"the data has {n_labels} labels. Check `label_base` and `label_count`."
-        columns.refuse(columns.matrix.indices >= n_labels, "label", f"is out of range: {cause}")
-        raise file_error(path, f"it has scores for {columns.width} labels, but {cause}")
     columns.refuse(np.isnan(columns.matrix.data), "label", "has the score NaN.")
     columns.refuse_repeats("label")
     matrix = columns.matrix
     return csr(matrix.data, matrix.indices, np.diff(matrix.indptr), n_labels)
 
 
-def write_scores(
-    path: PathLike, ranking: Ranking, n_labels: int, schema: Schema | None = None
-) -> None:
+def _read(path: Path, dataset: Dataset, options: Options) -> Columns:
+    format = detect(path, options)
+    top = first_lines(path) if format in ("xc", "dense", "csv", "fasttext") else []
+    if entry := score_lines.pattern(top, format):
+        table = score_lines.read_lines(path, entry, len(dataset.test), options)
+        return score_tables.read_table(table, dataset, options)
+    if (
+        top
+        and top[0]
+        and layout.NUMBERS.fullmatch(top[0])
+        and (format != "xc" or top[0].startswith((",", "0,1,2")))
+    ):
+        # Whether the first line of numbers is a header shows in how many lines there are.
+        lines = source.read_text(path, options).strip().count("\n") + 1
+        has_header = lines == len(dataset.test) + 1 and "." not in top[0]
+        format = "csv" if has_header else format.replace("csv", "dense")
+    if format in ("xc", "libsvm"):
+        return score_matrices.from_text(path, dataset, options)
+    if format in arrays.FORMATS:
+        return score_matrices.from_arrays(path, format, dataset, options)
+    table = layout.open_table(path, format, ("row", "id", "label", "labels", "score"), options)
+    return score_tables.read_table(table, dataset, options)
+
+
+def write_scores(path: PathLike, ranking: Ranking, n_labels: int, schema: Schema) -> None:
     """Write `rows labels`, then each row's `label:score`, best first, with the input's ids."""
-    schema = schema or Schema()
     ids = align.names_as_ids(schema.label_names)
     width = n_labels if ids is None else int(ids.max()) + 1
     labels = ranking.labels + schema.label_base if ids is None else ids[ranking.labels]
@@ -76,17 +74,16 @@ def write_scores(
             out.write(" ".join(f"{label}:{score}" for label, score in row) + "\n")
 
 
-def write_named_scores(
-    path: PathLike, ranking: Ranking, n_labels: int, schema: Schema | None = None
-) -> None:
+def write_named_scores(path: PathLike, ranking: Ranking, n_labels: int, schema: Schema) -> None:
     """Write CSV of `row,rank,label,score`, with rows from 0 and names that stay text."""
-    names = _names(schema or Schema(), n_labels)
+    names = schema.label_names
     with _writing(path) as out:
         writer = csv.writer(out, lineterminator="\n")
         writer.writerow(["row", "rank", "label", "score"])
         for row, scored in enumerate(_scored(ranking.labels, ranking.scores)):
             for rank, (label, score) in enumerate(scored, 1):
-                writer.writerow([row, rank, named_scores.guarded(names[label]), score])
+                name = score_tables.guarded(names[label]) if names else label + schema.label_base
+                writer.writerow([row, rank, name, score])
             if not scored:
                 writer.writerow([row, "", "", ""])
 
@@ -104,43 +101,3 @@ def _scored(labels: np.ndarray, scores: np.ndarray) -> Iterator[list[tuple[int, 
     for ids, values in zip(labels, scores, strict=True):
         kept = values > -np.inf
         yield list(zip(ids[kept].tolist(), map(str, values[kept]), strict=True))
-
-
-def _names(schema: Schema, n_labels: int) -> list[str]:
-    return schema.label_names or [str(each + schema.label_base) for each in range(n_labels)]
-
-
-def _binary(path: Path, format: str) -> Columns:
-    matrices = (npz if format == "npz" else mat).load_matrices(path)
-    if len(matrices) != 1:
-        raise file_error(path, f"expected one matrix of scores, but it holds {len(matrices)}.")
-    (values,) = matrices.values()
-    columns = as_columns(path, values)
-    if sparse.issparse(values):
-        return columns
-    # In a dense matrix, a zero is a score too.
-    rows, width = values.shape
-    ids, counts = np.tile(np.arange(width, dtype=np.int32), rows), np.full(rows, width)
-    return replace(columns, matrix=csr(values.astype(np.float64).ravel(), ids, counts, width))
-
-
-def _text(path: Path, n_labels: int, schema: Schema) -> Columns:
-    lines, header = xc.parse_file(path, Options(), np.float64)
-    cause = "expected lines of label:score, but this looks like a data file."
-    if header and len(header.widths) > 1:
-        raise file_error(path, cause, header.line)
-    if lines.bare.size and lines.ids.size:
-        raise file_error(path, cause, int(lines.numbers[np.argmax(lines.bare_counts > 0)]))
-    if lines.bare.size:  # Labels without scores are ranked as they are listed.
-        ends = np.repeat(np.cumsum(lines.bare_counts), lines.bare_counts)
-        places = (ends - np.arange(lines.bare.size)).astype(np.float64)
-        lines = replace(lines, ids=lines.bare, values=places, pair_counts=lines.bare_counts)
-    columns = xc.one_matrix(lines, header)
-    ids = align.names_as_ids(schema.label_names)
-    if ids is None:
-        return xc.from_base(columns, "label", schema.label_base)
-    written, order = columns.matrix.indices, np.argsort(ids)
-    columns.refuse(~np.isin(written, ids), "label", "is not one of the data's labels.")
-    positions = order[np.searchsorted(ids, written, sorter=order)]
-    matrix = csr(columns.matrix.data, positions, np.diff(columns.matrix.indptr), n_labels)
-    return replace(columns, matrix=matrix, names=schema.label_names)

@@ -8,7 +8,7 @@ from typing import Any
 
 from tailwise._files import PathLike
 from tailwise.data.formats.companions import companions
-from tailwise.data.formats.options import OPTIONS, check_options
+from tailwise.data.formats.options import check_options
 
 __all__ = ["check_options", "files_read"]
 
@@ -19,9 +19,7 @@ def files_read(paths: Iterable[PathLike | None], options: Mapping[str, Any]) -> 
     `options` may hold `label_text` and `filter_pairs` beside the reader options.
     """
     given = [Path(path) for path in paths if path is not None]
-    keys = [name for name, option in OPTIONS.items() if option.is_path] + ["filter_pairs"]
-    if options.get("label_text") != "names":
-        keys.append("label_text")
+    keys = ["label_xml", "filter_pairs"] + ["label_text"] * (options.get("label_text") != "names")
     named = [Path(options[key]) for key in keys if options.get(key)]
     beside = [each for path in given for each in companions(path)]
     return list(dict.fromkeys([*given, *named, *beside]))

@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
+from tailwise.data.lists import from_lists
 from tailwise.errors import TailwiseError
 from tailwise.methods import scoring, training
 from tailwise.methods.contract import Method
@@ -27,11 +28,13 @@ class Estimator(BaseEstimator, Method):
     def fit(self, X: Any, y: Any, *, schema: Schema | None = None) -> Self:
         """Fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense.
 
+        `y` may also be a data frame of 0 and 1, or a list of label ids or names for each row.
         With a data set's `schema`, the model keeps its words and label names, to read later files.
         """
         try:
+            y, names = from_lists(y, schema.label_names if schema else None)
             rows = Rows(self._features(X, fitting=True), label_matrix(y))
-            training.fit(self, rows, schema or Schema())
+            training.fit(self, rows, replace(schema or Schema(), label_names=names))
         except BaseException:
             self.__dict__.pop("parts_", None)  # Half a model must not pass for a fitted one.
             raise

@@ -8,6 +8,7 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from tailwise.data.dataset import Rows, as_features
+from tailwise.data.lists import from_lists
 from tailwise.errors import TailwiseError
 from tailwise.estimators.base import label_matrix
 from tailwise.metrics.hits import hit_matrix
@@ -21,6 +22,7 @@ class _TailScorer:
         while isinstance(estimator, Pipeline):
             X = estimator[:-1].transform(X) if len(estimator) > 1 else X
             estimator = estimator[-1]
+        y = from_lists(y, estimator.schema_.label_names)[0]
         rows = Rows(as_features(X), label_matrix(y))
         ranking = estimator.top_k(X, self.k, "tail")
         return float(hit_matrix(rows.Y, ranking.labels).sum(axis=1).mean() / self.k)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from tailwise._files import write_json
 from tailwise.data.dataset import Dataset, Rows
-from tailwise.data.scores import read_scores
+from tailwise.data.scores import read_predictions
 from tailwise.data.weighting import Weighting
 from tailwise.errors import file_error
 from tailwise.pipeline import Config
@@ -55,7 +55,7 @@ def import_scores(
     usage: str,
 ) -> None:
     dataset = Dataset.load(data)
-    matrix = read_scores(scores, len(dataset.test), dataset.test.Y.shape[1], dataset.schema)
+    matrix = read_predictions(scores, dataset)
     if settings["probabilities"] and ((matrix.data < 0) | (matrix.data > 1)).any():
         raise file_error(scores, "`probabilities` is set, but some scores lie outside 0 to 1.")
     ranked = {

@@ -10,9 +10,11 @@ import numpy as np
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Schema
+from tailwise.data.formats.source import read_text
+from tailwise.data.interpret.align import label_keys
 from tailwise.errors import file_error
 
-_LINE = re.compile(r"(?:(.*?)\s*[\s,]\s*)?([^\s,]+)")
+_LINE = re.compile(r"(?:(.*[^\s,;])\s*[\s,;]\s*)?([^\s,;]+)")
 
 
 def read_propensities(
@@ -22,9 +24,7 @@ def read_propensities(
 
     A header line is passed over. With `inverse`, the file holds 1 / p.
     """
-    schema = schema or Schema()
-    ids = (str(label + schema.label_base) for label in range(n_labels))
-    columns = {name: column for column, name in enumerate(schema.label_names or ids)}
+    columns = {name: at for at, name in enumerate(label_keys(schema or Schema(), n_labels))}
     lines = list(_entries(path))
     if all(name is None for _, name, _ in lines) and len(lines) != n_labels:
         raise file_error(path, f"holds {len(lines)} values, but the data has {n_labels} labels.")
@@ -51,13 +51,7 @@ def read_propensities(
 
 def _entries(path: PathLike) -> Iterator[tuple[int, str | None, float]]:
     """Each line's number, label (if any) and value."""
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise file_error(path, f"cannot be read ({error.strerror}).") from None
-    except UnicodeDecodeError:
-        raise file_error(path, "is not UTF-8 text.") from None
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
         if not line.strip():
             continue
         match = _LINE.fullmatch(line.strip())

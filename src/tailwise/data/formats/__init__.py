@@ -1,1 +1,1 @@
-"""A reader per file format. Each gives a `Content`, which `tailwise.data.read` lines up."""
+"""Open and parse files. What their columns mean is decided in `interpret`."""

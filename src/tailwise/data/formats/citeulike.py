@@ -2,30 +2,22 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from tailwise.data.formats import source
-from tailwise.data.formats.companions import CITEULIKE, beside
 from tailwise.data.formats.content import Columns, Content, csr
-from tailwise.data.formats.lines import BLANK, Lines, parse_lines
-from tailwise.data.formats.options import Options
-from tailwise.data.formats.xc import from_base, one_matrix
+from tailwise.data.formats.lines import Lines, filled_lines
+from tailwise.data.formats.xc import one_matrix
 from tailwise.errors import file_error
-
-
-def read_folder(path: Path, options: Options) -> Content:
-    """Read the three files that lie beside `path`, which is one of them."""
-    return read_files(*(beside(path, name) or path.with_name(name) for name in CITEULIKE))
 
 
 def read_files(mult: Path, tag_item: Path, tags: Path) -> Content:
     words, tagged = _counted_lines(mult, pairs=True), _counted_lines(tag_item, pairs=False)
-    features = from_base(one_matrix(words, None), "feature", 0)
-    is_article = np.ones(tagged.bare.size, bool)
-    is_article[np.cumsum(tagged.bare_counts) - tagged.bare_counts] = False
-    articles = tagged.bare[is_article]
+    features = one_matrix(words, None)
+    articles = np.delete(tagged.bare, np.cumsum(tagged.bare_counts) - tagged.bare_counts)
     width = max(len(words), int(articles.max(initial=0)) + 1)
     by_tag = csr(np.ones(articles.size, np.float32), articles, tagged.bare_counts - 1, width)
     cause = f"is out of range: {mult.name} has {len(words)} articles."
@@ -33,21 +25,16 @@ def read_files(mult: Path, tag_item: Path, tags: Path) -> Content:
     names = source.read_text(tags).rstrip("\n").split("\n")
     if len(names) != len(tagged):
         raise file_error(tags, f"it names {len(names)} tags, but {tag_item} has {len(tagged)}.")
-    return Content(
-        Columns(mult, features.matrix, stated_width=features.width, lines=words.numbers),
-        Columns(tag_item, by_tag.T.tocsr(), names, stated_width=len(names)),
-        format="citeulike",
-    )
+    labels = Columns(tag_item, by_tag.T.tocsr(), names, stated_width=len(names))
+    features = replace(features, stated_width=features.width, base=None)
+    return Content(features, labels, format="citeulike")
 
 
 def _counted_lines(path: Path, *, pairs: bool) -> Lines:
-    lines = parse_lines(path, source.whole_lines(path))
-    lines = lines.without_blanks(lines.where(BLANK))
+    lines = filled_lines(path)
     wrong = lines.bare_counts != 1 if pairs else lines.pair_counts > 0
     if not wrong.any():
         first = lines.bare[np.cumsum(lines.bare_counts) - lines.bare_counts]
         wrong = first != lines.bare_counts - 1 + lines.pair_counts
-    if wrong.any():
-        cause = "the line must be a count, and then that many entries."
-        raise file_error(path, cause, int(lines.numbers[wrong.argmax()]))
+    lines.refuse(wrong, "the line must be a count, and then that many entries.")
     return lines

@@ -2,76 +2,96 @@
 
 from __future__ import annotations
 
+import codecs
+import json
 import re
 from pathlib import Path
 
 from tailwise.data.formats import source, xc
-from tailwise.data.formats.companions import CITEULIKE, beside
+from tailwise.data.formats.companions import CITEULIKE, beside, named_as_table, suffix
+from tailwise.data.formats.options import Options
 from tailwise.errors import file_error
 
-_MAGIC = {b"PK\x03\x04": "npz", b"PK\x05\x06": "npz", b"\x93NUMPY": "npz"}
+_BINARY = {
+    rb"(?s)PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/)": "xlsx",
+    rb"(?s)PK\x03\x04.{26}[^\0]*?\.npy|\x93NUMPY": "npz",
+    rb"(?s)MATLAB \d\.\d MAT-file|.{124}\x00[\x01\x02]IM": "mat",
+    rb"PAR1\x15": "parquet",
+}
 _FOREIGN = {
     rb"\x80[\x02-\x05]": "a pickle, which is unsafe to load. Use scipy.sparse.save_npz",
-    rb"PAR1": "a Parquet file. Save it as CSV or JSON Lines",
+    rb"PK[\x03\x05][\x04\x06]": "a zip archive. Unpack it, or save a sheet as .xlsx or CSV",
     rb"\x89HDF": "an HDF5 file. Save it as .npz",
-    rb"\xd0\xcf\x11\xe0": "a workbook. Save the sheet as CSV",
+    rb"ARROW1|\xff{4}": "an Arrow file. Save it as Parquet",
+    rb"\xd0\xcf\x11\xe0": "an old or locked workbook. Save it as .xlsx",
     rb"\x28\xb5\x2f\xfd": "compressed with Zstandard. Unpack it, or use gzip, bzip2 or xz",
     rb"(?s).{257}ustar[\0 ]": "a tar archive. Unpack it",
     rb"(?i)\s*<(!doctype html|html)": "a web page, not data. Download the file again",
     rb"\s*<\?xml": "XML. If it names an ARFF file's labels, give the ARFF file",
+    rb"%%MatrixMarket": "a Matrix Market file. Use scipy.sparse.save_npz",
     rb"version https://git-lfs": "a Git LFS pointer, not the data. Run `git lfs pull`",
 }
+#: A negative number or a fraction, perhaps with a decimal comma.
+_NO_IDS = re.compile(r"-\d|\.\d*[1-9eE]|\d,\d+[;\s]+\d|\d[;\s]+\d+,\d")
 
 
-def detect(path: Path, encoding: str | None = None) -> str:
+def detect(path: Path, options: Options) -> str:
+    if options.format:
+        return options.format
     start = next(source.blocks(path, 512), b"")
-    name = source.plain_name(path).lower()
-    for magic, format in _MAGIC.items():
-        if start.startswith(magic):
+    for magic, format in _BINARY.items():
+        if re.match(magic, start):
             return format
-    if re.match(rb"MATLAB \d\.\d MAT-file", start) or start[124:128] == b"\x00\x01IM":
-        return "mat"
     for magic, what in _FOREIGN.items():
         if re.match(magic, start):
             raise file_error(path, f"this is {what}.")
-    if name in CITEULIKE and all(beside(path, each) for each in CITEULIKE):
+    if path.name.startswith(CITEULIKE) and all(beside(path, each) for each in CITEULIKE):
         return "citeulike"
-    return _text_format(source.first_lines(path, encoding), Path(name).suffix)
-
-
-def _text_format(top: list[str], suffix: str) -> str:
-    lines = [line.strip() for line in top if line.strip()]
-    lines = [line for line in lines if not line.startswith(("#", "%", "//"))]
+    top = first_lines(path)
+    lines = [text for line in top if (text := line.strip()) and not re.match("#|%|//", text)]
     if any(re.match(r"(?i)@(relation|attribute)\s", line) for line in lines[:20]):
         return "arff"
     untitled = [line for line in lines[:5] if re.search(r'[{\[",;\t]', line)]
     if untitled and re.match(r'\[?\s*\{\s*("|$)|\[$', untitled[0]):
         return "jsonl"
-    if suffix in (".arff", ".jsonl", ".ndjson", ".json"):
-        return "arff" if suffix == ".arff" else "jsonl"
-    return "xc" if _is_sparse_text(top, suffix in (".csv", ".tsv", ".tab")) else "csv"
+    if suffix(path) in (".arff", ".jsonl", ".ndjson", ".json"):
+        return "arff" if suffix(path) == ".arff" else "jsonl"
+    by_number = (options.lasting("label_column") or "").isdecimal() and options.delimiter != " "
+    if lines and re.search(r"(^|\s)__label__", lines[0]) and not by_number:
+        return "fasttext"
+    return _numbers_format(top, named_as_table(path)) or "csv"
 
 
-def _is_sparse_text(top: list[str], named_as_table: bool) -> bool:
-    """Whether the lines look like XC text or its kin, even if some are faulty."""
+def first_lines(path: Path) -> list[str]:
+    """The start of the text, roughly decoded, with long lines cut."""
+    start = next(source.blocks(path), b"")
+    text = codecs.decode(start, json.detect_encoding(start), "replace").rstrip("\x1a")
+    return [line[:2000] for line in re.split(r"\r*\n|\r", text, maxsplit=2000)[:2000]]
+
+
+def _numbers_format(top: list[str], is_table: bool) -> str | None:
+    """Whether the lines look like XC text or its kin, even if some are faulty, or like a matrix."""
     start = xc.data_start(top)
     title, rows = (
         [text[:200] for line in part if (text := line.partition("#")[0].strip(" \t,;"))][:20]
         for part in (top[:start], top[start:])
     )
     with_pairs, numeric = sum(map(_has_pairs, rows)), sum(map(_is_numeric, rows))
-    if named_as_table:
-        return with_pairs > 0 and numeric == len(rows)
+    if is_table:
+        return "xc" if with_pairs and numeric == len(rows) else None
     if title and not with_pairs and (not rows or re.search("[,;\t]", title[-1])):
-        return False  # The title is the header of a table.
-    return 2 * sum(_has_pairs(row) or _is_numeric(row) for row in rows) >= len(rows)
+        return None  # The title is the header of a table.
+    if numeric == len(rows) and not with_pairs and any(map(_NO_IDS.search, rows)):
+        return "dense"
+    fitting = sum(_has_pairs(row) or _is_numeric(row) for row in rows)
+    return "xc" if 2 * fitting >= len(rows) else None
 
 
 def _is_numeric(row: str) -> bool:
-    return bool(re.fullmatch(r"[-+.,;:\s\deE]*", row))
+    return bool(re.fullmatch(r"(?=.*\d)(?!.*::)[-+.,;:\s\deE]*", row))
 
 
 def _has_pairs(row: str) -> bool:
     tokens = row.split()[1:] or [row]
-    pairs = sum(bool(re.match(r"-?\w+:\S", token)) for token in tokens)
+    pairs = sum(bool(re.match(r"-?\w+:[^\s/:]", token)) for token in tokens)
     return 2 * pairs >= len(tokens) or (":" in row and _is_numeric(row))

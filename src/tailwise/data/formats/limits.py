@@ -6,15 +6,23 @@ from tailwise._files import PathLike
 from tailwise.errors import file_error
 
 MOST = {"rows": 100_000_000, "features": 100_000_000, "labels": 50_000_000, "entries": 2**31 - 1}
+#: Rows and labels cost memory even when empty, so past this many, one in 100 must have an entry.
+MOST_EMPTY = 5_000_000
 LINE_BYTES = 32 * 2**20
-#: Compressed data may expand to `FREE_BYTES`, or to `EXPANSION` times its size if that is more.
-FREE_BYTES = 32 * 2**20
-EXPANSION = 500
+#: A file may expand to `FREE_BYTES`, or to `EXPANSION` times its size if that is more.
+FREE_BYTES, EXPANSION = 32 * 2**20, 500
 
 
 def check_count(path: PathLike, what: str, count: int, line: int | None = None) -> None:
     if count > MOST[what]:
         raise file_error(path, f"{count:,} {what} are over the limit of {MOST[what]:,}.", line)
+
+
+def check_filled(path: PathLike, what: str, count: int, entries: int) -> None:
+    check_count(path, what, count)
+    if count > max(MOST_EMPTY, 100 * entries):
+        cause = f"{count:,} {what} with {entries:,} entries are over the limit for empty {what}."
+        raise file_error(path, cause)
 
 
 def most_expanded(packed: int) -> int:
@@ -23,8 +31,5 @@ def most_expanded(packed: int) -> int:
 
 def check_expansion(path: PathLike, packed: int, expanded: int) -> None:
     if expanded > most_expanded(packed):
-        raise file_error(
-            path,
-            f"it expands to over {EXPANSION} times its size, which is the limit. "
-            "If it is real data, store it uncompressed.",
-        )
+        cause = f"it expands to over {EXPANSION} times its size, which is the limit."
+        raise file_error(path, f"{cause} If it is real data, store it uncompressed or sparse.")

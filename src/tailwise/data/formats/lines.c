@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 /* What a line is like, and what can be wrong with one. lines.py has the same numbers. */
-enum { BLANK = 1, SPACED_IDS = 2, ENDS_IN_SPACE = 4, ONE_SPACE = 8 };
+enum { BLANK = 1, SPACED_IDS = 2, SPACED_END = 4, ONE_SPACE = 8 };
 enum { OK, BAD_ID, HUGE_ID, BAD_VALUE, NO_VALUE, MIXED_SEPARATORS };
 
 typedef const unsigned char *text;
@@ -128,7 +128,7 @@ int parse(text start, int64_t size, int32_t *rows, int32_t *bare, int32_t *ids, 
             if (comment) continue;
             flags |= BLANK | (p == first + 1 && *first == ' ' ? ONE_SPACE : 0);
         } else if (is_space(p[-1])) {
-            flags |= ENDS_IN_SPACE;
+            flags |= SPACED_END;
         }
         int32_t *row = rows + 4 * n_rows++;
         row[0] = (int32_t)line, row[1] = flags, row[2] = row_bare, row[3] = row_pairs;

@@ -11,11 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from tailwise import native
-from tailwise.data.formats import limits
-from tailwise.data.formats.source import shown
-from tailwise.errors import TailwiseError, file_error
+from tailwise.data.formats import limits, source
+from tailwise.errors import file_error
 
-BLANK, SPACED_IDS, ENDS_IN_SPACE, ONE_SPACE = 1, 2, 4, 8
+BLANK, SPACED_IDS, SPACED_END, ONE_SPACE = 1, 2, 4, 8
 _FAULTS = {
     1: "{} is neither an id (a whole number from 0) nor id:value.",
     2: "the id in {} is out of range.",
@@ -44,22 +43,29 @@ class Lines:
     def where(self, flag: int) -> np.ndarray:
         return np.asarray(self.flags & flag != 0)
 
-    def without_blanks(self, blank: np.ndarray) -> Lines:
-        """Drop the marked rows, which must have no entries."""
-        return self._rows(~blank)
+    def refuse(self, bad: np.ndarray, cause: str) -> None:
+        if bad.any():
+            raise file_error(self.path, cause, int(self.numbers[bad.argmax()]))
+
+    def table(self, width: int | None = None) -> np.ndarray:
+        """The bare ids as a matrix of this width, or of the first row's."""
+        width = width or int(self.bare_counts[:1].sum()) or 1
+        self.refuse((self.bare_counts != width) | (self.pair_counts > 0), f"expected {width} ids.")
+        return self.bare.reshape(-1, width)
 
     def after(self, row: int) -> Lines:
         """The rows after one that has no pairs and follows only blank ones."""
-        rest = self._rows(slice(row + 1, None))
+        rest = self.rows(slice(row + 1, None))
         return replace(rest, bare=self.bare[self.bare_counts[row] :])
 
-    def _rows(self, kept: np.ndarray | slice) -> Lines:
+    def rows(self, kept: np.ndarray | slice) -> Lines:
+        """Only these rows. The others must have no entries."""
         per_row = ("numbers", "flags", "bare_counts", "pair_counts")
         return replace(self, **{name: getattr(self, name)[kept] for name in per_row})
 
 
 def parse_lines(
-    path: Path, blocks: Iterable[bytes], first_line: int = 1, dtype: type = np.float32
+    path: Path, blocks: Iterable[str], first_line: int = 1, dtype: type = np.float32
 ) -> Lines:
     """Parse blocks of whole lines, the first of which is line `first_line` of the file."""
     ints, doubles, longs = map(native.array, (np.int32, np.float64, np.int64))
@@ -68,7 +74,7 @@ def parse_lines(
     # A bytearray grows in place, so the result is never held twice.
     all_rows, all_bare, all_ids, all_values = (bytearray() for _ in range(4))
     done, room = np.zeros(4, np.int64), -1
-    for block in blocks:
+    for block in map(str.encode, blocks):
         if block and not block.endswith(b"\n"):
             raise ValueError("A block must end in a line feed.")
         if len(block) > room:
@@ -76,7 +82,9 @@ def parse_lines(
             rows, values = np.empty((room, 4), np.int32), np.empty(room // 2 + 1)
             bare, ids = np.empty((2, room // 2 + 1), np.int32)
         if fault := parse(block, len(block), rows, bare, ids, values, done):
-            raise _fault(path, fault, block[done[1] : done[1] + 80], first_line + int(done[0]))
+            token = re.split(rb"[ \t\n,;]", block[done[1] : done[1] + 80])[0]
+            cause = _FAULTS[fault].format(source.shown(token.decode(errors="replace")))
+            raise file_error(path, cause, first_line + int(done[0]))
         n_lines, n_rows, n_bare, n_pairs = done.tolist()
         limits.check_count(path, "rows", first_line + n_lines - 1)
         rows[:n_rows, 0] += first_line
@@ -93,6 +101,6 @@ def parse_lines(
     return Lines(path, numbers, flags, bare_counts, pair_counts, bare, ids, values)
 
 
-def _fault(path: Path, fault: int, text: bytes, line: int) -> TailwiseError:
-    token = re.split(rb"[ \t\n,;]", text)[0].decode(errors="replace")
-    return file_error(path, _FAULTS[fault].format(shown(token)), line)
+def filled_lines(path: Path) -> Lines:
+    lines = parse_lines(path, source.whole_lines(path))
+    return lines.rows(~lines.where(BLANK))

@@ -1,10 +1,11 @@
-"""The numeric and sparse matrices of a MATLAB level 5 file, at the top or in structs.
+"""The numeric and sparse matrices of a MATLAB file, at the top or in structs.
 
 `scipy.io.loadmat` trusts the sizes and type codes in a file, so a damaged one can end the process.
 """
 
 from __future__ import annotations
 
+import io
 import struct
 import zlib
 from collections.abc import Iterator
@@ -12,13 +13,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from tailwise.data.formats import limits, source
-from tailwise.data.formats.content import Content
-from tailwise.data.formats.matrices import from_matrices
-from tailwise.data.formats.npz import compressed
-from tailwise.data.formats.options import Options
-from tailwise.errors import TailwiseError, file_error
+from tailwise.data.formats import limits
 
 _NUMBERS = {1: "i1", 2: "u1", 3: "i2", 4: "u2", 5: "i4", 6: "u4", 7: "f4", 9: "f8"}
 _NUMBERS |= {12: "i8", 13: "u8"}
@@ -28,31 +25,50 @@ _LOGICAL, _COMPLEX = 0x200, 0x800
 _Element = tuple[int, memoryview]
 
 
-def read_mat(path: Path, options: Options) -> Content:
-    return from_matrices(path, load_matrices(path), "mat")
-
-
-def load_matrices(path: Path) -> dict[str, Any]:
-    data = source.read_bytes(path)
-    if data[124:128] not in (b"\x00\x01IM", b"\x01\x00MI"):
-        raise file_error(path, "only level 5 MAT-files are read. In MATLAB, save it with -v7.")
-    reader = _Reader(path, "<" if data[126:128] == b"IM" else ">")
-    try:
-        for kind, body in reader.elements(memoryview(data)[128:]):
-            for inner in reader.inflated(body) if kind == _COMPRESSED else [(kind, body)]:
-                reader.add(inner)
-    except TailwiseError:
-        raise
-    except (ValueError, KeyError, IndexError, StopIteration, struct.error, zlib.error) as error:
-        raise file_error(path, f"this MAT-file is cut or damaged ({error}).") from None
+def read_matrices(path: Path, file: io.BytesIO) -> dict[str, Any]:
+    data = file.getvalue()
+    if data[124:128] == b"\x00\x02IM" or data.startswith(b"MATLAB 7.3"):
+        return dict(_version_73(path, file))
+    reader = _Level5(path, {b"IM": "<", b"MI": ">"}[data[126:128]])
+    for kind, body in reader.elements(memoryview(data)[128:]):
+        for inner in reader.inflated(body) if kind == _COMPRESSED else [(kind, body)]:
+            reader.add(inner)
     return reader.matrices
 
 
-class _Reader:
+def _field(struct_name: str, name: str) -> str:
+    """The structs `train` and `test` may each have an X and a Y."""
+    return struct_name + name if struct_name.lower() in ("train", "test", "trn", "tst") else name
+
+
+def _version_73(path: Path, file: io.BytesIO) -> Iterator[tuple[str, Any]]:
+    import h5py
+
+    with h5py.File(file) as root:
+        nodes: dict[str, Any] = {}
+        root.visititems(nodes.__setitem__)
+        arrays = [node for node in nodes.values() if isinstance(node, h5py.Dataset)]
+        limits.check_expansion(path, path.stat().st_size, sum(each.nbytes for each in arrays))
+        if any(each.external or each.is_virtual for each in arrays):
+            raise ValueError("it refers to other files")
+        for place, node in nodes.items():
+            struct_name, _, name = place.rpartition("/")
+            if "#" in place or node.attrs.get("MATLAB_class") in (b"char", b"cell"):
+                continue
+            if "MATLAB_sparse" in node.attrs:
+                values, ids, starts = (
+                    nodes.get(f"{place}/{x}", [])[:] for x in ("data", "ir", "jc")
+                )
+                shape = int(node.attrs["MATLAB_sparse"]), len(starts) - 1
+                yield _field(struct_name, name), sparse.csc_array((values, ids, starts), shape)
+            elif getattr(node, "ndim", 0) == 2 and node.dtype.kind in "biuf":
+                yield _field(struct_name, name), node[:].T
+
+
+class _Level5:
     def __init__(self, path: Path, byte_order: str) -> None:
-        self.path, self.byte_order = path, byte_order
+        self.path, self.byte_order, self.expanded = path, byte_order, 0
         self.matrices: dict[str, Any] = {}
-        self.expanded = 0
 
     def elements(self, data: memoryview) -> Iterator[_Element]:
         at = 0
@@ -79,12 +95,6 @@ class _Reader:
     def numbers(self, element: _Element) -> np.ndarray:
         return np.frombuffer(element[1], self.byte_order + _NUMBERS[element[0]])
 
-    def integers(self, element: _Element) -> np.ndarray:
-        numbers = self.numbers(element)
-        if numbers.dtype.kind == "f":
-            raise ValueError("a size or index is not a whole number")
-        return numbers
-
     def add(self, element: _Element, field: str | None = None) -> None:
         """Keep a variable if it is a matrix, and the matrices in it if it is a struct."""
         if element[0] != _MATRIX:
@@ -92,35 +102,24 @@ class _Reader:
         if not element[1]:
             return
         parts = self.elements(element[1])
-        flags = int(self.integers(next(parts))[0])
+        flags = int(self.numbers(next(parts))[0])
         kind = flags & 0xFF
         if flags & _COMPLEX or kind not in (_STRUCT, _SPARSE, *_DENSE):
             return
-        shape = tuple(self.integers(next(parts)).tolist())
-        own_name = bytes(next(parts)[1]).decode("latin-1")
-        if len(shape) != 2:
-            return
+        shape = tuple(self.numbers(next(parts)).tolist())
+        name = bytes(next(parts)[1]).decode("latin-1")
         if min(shape) < 0:
             raise ValueError("a size is negative")
-        if kind == _STRUCT:
-            if shape == (1, 1) and field is None:
-                self.add_fields(parts, own_name)
+        if kind == _STRUCT and shape == (1, 1) and field is None:
+            length, names = int(self.numbers(next(parts))[0]), bytes(next(parts)[1])
+            for at, part in zip(range(0, len(names), length), parts, strict=True):
+                own = names[at : at + length].partition(b"\0")[0].decode("latin-1")
+                self.add(part, _field(name, own))
         elif kind == _SPARSE:
-            self.matrices[field or own_name] = self.sparse(parts, shape, bool(flags & _LOGICAL))
-        else:
-            self.matrices[field or own_name] = self.numbers(next(parts)).reshape(shape, order="F")
-
-    def add_fields(self, parts: Iterator[_Element], struct_name: str) -> None:
-        length, names = int(self.integers(next(parts))[0]), bytes(next(parts)[1])
-        # The structs `train` and `test` may each have an X and a Y.
-        prefix = struct_name if struct_name.lower() in ("train", "test", "trn", "tst") else ""
-        for at, part in zip(range(0, len(names), length), parts, strict=True):
-            self.add(part, prefix + names[at : at + length].partition(b"\0")[0].decode("latin-1"))
-
-    def sparse(self, parts: Iterator[_Element], shape: tuple[int, int], logical: bool) -> Any:
-        ids, starts = self.integers(next(parts)), self.integers(next(parts))
-        count = int(starts[-1])
-        ids = ids[:count]
-        # MATLAB tags the bytes of a logical matrix as doubles.
-        values = np.ones(len(ids)) if logical else self.numbers(next(parts))[:count]
-        return compressed("csc", values.astype(np.float64), ids, starts, shape)
+            ids, starts = self.numbers(next(parts)), self.numbers(next(parts))
+            # MATLAB tags the bytes of a logical matrix as doubles.
+            values = np.ones(len(ids)) if flags & _LOGICAL else self.numbers(next(parts))
+            entries = values[: starts[-1]].astype(float), ids[: starts[-1]].copy(), starts.copy()
+            self.matrices[field or name] = sparse.csc_array(entries, shape)
+        elif kind in _DENSE and len(shape) == 2:
+            self.matrices[field or name] = self.numbers(next(parts)).reshape(shape, order="F")

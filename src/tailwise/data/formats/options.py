@@ -4,92 +4,87 @@ from __future__ import annotations
 
 import io
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, field, fields
+from typing import TYPE_CHECKING, Any
 
 from tailwise.errors import TailwiseError, unknown_name
 
 if TYPE_CHECKING:
     from tailwise.data.dataset import Schema
 
-FORMATS = ("xc", "libsvm", "arff", "npz", "mat", "csv", "tsv", "jsonl", "citeulike")
-_CHARACTERS = {"tab": "\t", "\\t": "\t", "space": " ", "newline": "\n", "comma": ",", "none": ""}
+_TABLES = ("csv", "tsv", "jsonl", "parquet", "xlsx", "fasttext", "lines")
+FORMATS = ("xc", "libsvm", "dense", "arff", "npz", "mat", "citeulike", *_TABLES)
+CHARACTERS = {"tab": "\t", "space": " ", "newline": "\n", "comma": ",", "none": "", "\\t": "\t"}
 
 
-class Option(NamedTuple):
-    type: type
-    help: str
-    choices: tuple[Any, ...] | None = None
-    is_path: bool = False
-
-
-OPTIONS = {
-    "format": Option(str, "The file format (default: detected).", FORMATS),
-    "holds": Option(str, "What a file of one matrix holds.", ("features", "labels")),
-    "encoding": Option(str, "The text encoding (default: UTF-8, UTF-16 or Windows-1252)."),
-    "feature_base": Option(int, "The id of the first feature in XC and LibSVM text.", (0, 1)),
-    "label_base": Option(int, "The id of the first label in XC and LibSVM text.", (0, 1)),
-    "feature_count": Option(int, "The number of features of files without a header."),
-    "label_count": Option(int, "The number of labels of files without a header."),
-    "label_xml": Option(
-        str, "ARFF: Mulan's XML file of label names (default: found beside it).", is_path=True
-    ),
-    "label_attributes": Option(int, "ARFF: the first N attributes are labels, or the last if -N."),
-    "delimiter": Option(str, "CSV: the character between columns, or 'tab' (default: detected)."),
-    "text_column": Option(str, "Tables: the column of text, or several joined by commas."),
-    "label_column": Option(str, "Tables: the column of labels, or several joined by commas."),
-    "label_separator": Option(str, "What parts a row's labels: characters, 'space' or 'none'."),
-    "min_word_rows": Option(int, "Tables: keep words in at least N training rows (default 1)."),
-}
-_POSITIVE = ("feature_count", "label_count", "min_word_rows")
+def _option(help: str, *choices: Any, type: type = str) -> Any:
+    return field(default=None, metadata={"type": type, "help": help, "choices": choices or None})
 
 
 @dataclass(frozen=True)
 class Options:
-    """Checked values of `OPTIONS`; None leaves the matter to detection."""
+    """None leaves a matter to detection."""
 
-    format: str | None = None
-    holds: str | None = None
-    encoding: str | None = None
-    feature_base: int | None = None
-    label_base: int | None = None
-    feature_count: int | None = None
-    label_count: int | None = None
-    label_xml: str | None = None
-    label_attributes: int | None = None
-    delimiter: str | None = None
-    text_column: str | None = None
-    label_column: str | None = None
-    label_separator: str | None = None
-    min_word_rows: int | None = None
-    #: How the training file was read, when this is a later file. It settles doubts.
+    format: str | None = _option("The file format (default: detected).", *FORMATS)
+    holds: str | None = _option("What a file of one matrix holds.", "features", "labels")
+    encoding: str | None = _option("The text encoding (default: Unicode or Windows-1252).")
+    feature_base: int | None = _option("The id of the first feature.", 0, 1, type=int)
+    label_base: int | None = _option("The id of the first label.", 0, 1, type=int)
+    feature_count: int | None = _option("The number of features, if no header says.", type=int)
+    label_count: int | None = _option("The number of labels, if no header says.", type=int)
+    label_xml: str | None = _option("ARFF: Mulan's XML file (default: found beside it).")
+    label_attributes: int | None = _option("The first N columns are labels; -N: last.", type=int)
+    delimiter: str | None = _option("CSV: the character between columns, or 'tab'.")
+    sheet: str | None = _option("Excel: the sheet's name.")
+    id_column: str | None = _option("Tables: the column of row ids, or 'none'.")
+    text_column: str | None = _option("Tables: the column of text, or several joined by commas.")
+    label_column: str | None = _option("Tables: the column of labels, or several joined by commas.")
+    label_separator: str | None = _option("What parts labels: characters, 'space' or 'none'.")
+    label_form: str | None = _option("How labels are given.", "names", "ids", "flags", "relevance")
+    missing_label: str | None = _option("Tables: what stands for no label, such as NA.")
+    min_word_rows: int | None = _option("Keep words in at least N training rows.", type=int)
+    unseen_labels: str | None = _option("Accept test labels that are mostly new.", "keep")
+    prediction_form: str | None = _option("What a matrix of predictions holds.", "ids", "scores")
+    #: How the training file was read, when this is a later file.
     like: Schema | None = None
+    #: "features" or "labels", if those are not wanted from this file.
+    skip: str | None = None
+
+    @property
+    def known_labels(self) -> set[str]:
+        return set((self.like and self.like.label_names) or ())
 
     def earlier(self, name: str) -> Any:
-        """The value that an option had, or was found to have, in the training file."""
+        """The value that an option had, or was decided to have, for the training file."""
         return self.like.options.get(name) if self.like else None
+
+    def lasting(self, name: str) -> Any:
+        """An option's value for this file, or else for the training file."""
+        return self.earlier(name) if getattr(self, name) is None else getattr(self, name)
+
+
+#: Each option's type, help and choices, as argparse takes them.
+OPTIONS = {each.name: each.metadata for each in fields(Options) if each.metadata}
 
 
 def check_options(given: Mapping[str, Any]) -> dict[str, Any]:
     """The options that are set, as plain values that can be stored with a model."""
-    for name in given:
-        if name not in OPTIONS:
-            raise unknown_name("reader option", name, OPTIONS)
+    for name in given.keys() - OPTIONS.keys():
+        raise unknown_name("reader option", name, OPTIONS)
     return {name: _checked(name, value) for name, value in given.items() if value is not None}
 
 
 def _checked(name: str, value: Any) -> Any:
-    option = OPTIONS[name]
-    if option.type is str:
+    if OPTIONS[name]["type"] is str:
         value = ",".join(map(str, value)) if isinstance(value, list | tuple) else str(value)
     elif type(value) is not int:
         raise TailwiseError(f"The option {name} must be a whole number, not {value!r}.")
-    if option.choices and value not in option.choices:
-        raise unknown_name(name, value, map(str, option.choices))
-    if name in _POSITIVE and value < 1:
+    if (choices := OPTIONS[name]["choices"]) and value not in choices:
+        raise unknown_name(name, value, map(str, choices))
+    if name in ("feature_count", "label_count", "min_word_rows") and value < 1:
         raise TailwiseError(f"The option {name} must be at least 1, not {value}.")
     if name in ("delimiter", "label_separator"):
-        value = _CHARACTERS.get(value.lower(), value)
+        value = CHARACTERS.get(value.lower(), value)
     if name == "delimiter" and (len(value) != 1 or value in '"\r\n'):
         raise TailwiseError(f"The delimiter must be one character or 'tab', not {value!r}.")
     if name == "encoding":

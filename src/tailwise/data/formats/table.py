@@ -1,167 +1,156 @@
-"""Tables of raw text and label names: find their columns, and count words and labels."""
+"""Tables of named columns, from JSON, Parquet, data frames, fastText files and lines of text."""
 
 from __future__ import annotations
 
+import json
 import re
 import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
-from tailwise.data.formats import source
-from tailwise.data.formats.content import Columns, Content, count_names
-from tailwise.data.formats.label_cells import indicator, split_cells
-from tailwise.data.formats.options import Options
-from tailwise.data.formats.records import Records, plain, read_delimited, read_json
+from tailwise.data.formats import limits, source
 from tailwise.errors import TailwiseError, file_error
 
-#: The names by which a column is recognised. The first wins over the others.
-_NAMES = {
-    "text_column": "text texts document doc content body abstract description sentence "
-    "comment_text comment review title summary question message input",
-    "label_column": "labels label tags tag categories category classes class topics topic "
-    "keywords genres subjects targets target target_ind label_names",
-}
-_ID = re.compile(r"|id|uid|index|idx|row|key|#|unnamed:_\d+|.*_id")
-#: scikit-learn's default: runs of two or more letters, digits or underscores.
-_WORD = re.compile(r"\w\w+")
+_WORDS = {"": np.nan, "false": 0.0, "true": 1.0}
+_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//).*)*+")
+_TITLE = re.compile(r'(?:[^"{}\[\]\n]*+\n)*+')
 
 
-def read_table(path: Path, options: Options) -> Content:
-    records = _records(path, options)
-    labels_at = _choose(records, "label_column", options)
-    text_at = _choose(records, "text_column", options)
-    others = [name for name in records.header if name not in (*labels_at, *text_at)]
-    others = [name for name in others if not _ID.fullmatch(name)]
-    if text_at and not labels_at and _are_indicators(records, others, options):
-        labels_at = others
-    if not text_at and labels_at and len(others) == 1 and _has_words(records, others[0]):
-        text_at = others
-    if not text_at and (others or not labels_at):
-        raise _no_column(records, "no column of text was recognised", "text_column")
-    if set(text_at) & set(labels_at):
-        raise _no_column(records, "a column cannot be both text and labels", "label_column")
-    lines = np.array(records.lines)
-    found = {"text_column": ",".join(text_at), "label_column": ",".join(labels_at)}
-    features = labels = texts = None
-    if text_at:
-        texts = list(map(" ".join, zip(*(_texts(records, name) for name in text_at), strict=True)))
-        features = count_names(path, map(words, texts), lines)
-    if labels_at:
-        labels, found["label_separator"] = _labels(records, labels_at, options)
-    return Content(
-        features,
-        labels,
-        format=records.format,
-        ids=list(map(str, records.column("id"))) if "id" in records.header else None,
-        texts=texts,
-        found={name: value for name, value in found.items() if value},
-        advice=f"Set `label_column` to one of {_listed(records)}.",
-    )
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    format: str
+    titles: list[str]
+    #: Each column's cells: strings, numbers, lists, dicts, None, or `...` for a key left out.
+    columns: Sequence[Sequence[Any]]
+    lines: Sequence[int]
+    delimiter: str | None = None
 
+    def __post_init__(self) -> None:
+        if not (self.lines and self.titles):
+            raise file_error(self.path, "it holds no rows.")
 
-def words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFC", text).lower())
+    @cached_property
+    def places(self) -> dict[str, int | None]:
+        """Each column's place by its `plain` name; None where two share the name."""
+        places: dict[str, int | None] = {}
+        for at, name in enumerate(map(plain, self.titles)):
+            places[name] = None if name in places else at
+        return places
 
+    def place(self, name: str) -> int:
+        if (at := self.places[name]) is None:
+            raise file_error(self.path, f"two columns are named {name!r}.")
+        return at
 
-def _records(path: Path, options: Options) -> Records:
-    text = source.read_text(path, options.encoding or _earlier_encoding(path, options))
-    if options.format == "jsonl":
-        return read_json(path, text)
-    given = [getattr(options, option) for option in _NAMES]
-    earlier = [options.earlier(option) for option in _NAMES]
-    named = {plain(name) for each in given + earlier if each for name in [each, *each.split(",")]}
-    expected = named | {name for names in _NAMES.values() for name in names.split()}
-    delimiter = options.delimiter or ("\t" if options.format == "tsv" else None)
-    chosen = ",".join(filter(None, given if any(given) else earlier))
-    if re.fullmatch(r"[\d, ]+", chosen):
-        records = read_delimited(path, text, (), delimiter, has_header=False)
-        if any(given) or expected.isdisjoint(map(plain, records.rows[0])):
-            return records
-    unusual = options.earlier("delimiter")
-    if not delimiter and unusual and unusual not in ",\t;| " and unusual in text.partition("\n")[0]:
-        delimiter = unusual
-    return read_delimited(path, text, expected, delimiter)
+    def column(self, name: str) -> Sequence[Any]:
+        return self.columns[self.place(name)]
 
+    def error(self, row: int, cause: str) -> TailwiseError:
+        return file_error(self.path, cause, self.lines[row])
 
-def _earlier_encoding(path: Path, options: Options) -> str | None:
-    """The encoding that was named for the training file, unless this file is UTF-8."""
-    if encoding := options.earlier("encoding"):
-        try:
-            source.read_text(path, "utf-8")
-        except TailwiseError:
-            return str(encoding)
-    return None
-
-
-def _choose(records: Records, option: str, options: Options) -> list[str]:
-    """The columns that the option names, that training used, or that have a telling name."""
-    header = set(records.header)
-    given, earlier = getattr(options, option), options.earlier(option)
-    if wanted := given or earlier:
-        names = [
-            plain(name) for name in ([wanted] if plain(wanted) in header else wanted.split(","))
+    def numbers(self, cells: Sequence[Any], what: str) -> np.ndarray:
+        """A column's cells as numbers, with NaN for an empty one."""
+        texts = list(map(text_of, cells))
+        # A spreadsheet may write decimal commas, but then no points, and not only as in 1,234.
+        commas = [text for text in texts if "," in text]
+        if "." not in "".join(texts) and not all(re.search(r"[1-9]\d*,\d{3}$", x) for x in commas):
+            texts = [text.replace(",", ".") for text in texts]
+        values = [
+            _WORDS[text.lower()] if text.lower() in _WORDS else number(text) for text in texts
         ]
-        lacking = [name for name in names if name not in header]
-        if not lacking:
-            return names
-        if len(lacking) < len(names) or (given and given != earlier):
-            raise _no_column(records, f"there is no column {lacking[0]!r}", option)
-    other = next(name for name in _NAMES if name != option)
-    taken = map(plain, (getattr(options, other) or options.earlier(other) or "").split(","))
-    free = header.difference(taken)
-    best, *rest = _NAMES[option].split()
-    names = [best] if best in free else [name for name in rest if name in free]
-    if len(names) > 1:
-        raise _no_column(records, f"both {names[0]!r} and {names[1]!r} could be meant", option)
-    return names
+        if None in values:
+            row = values.index(None)
+            raise self.error(row, f"{what} {source.shown(text_of(cells[row]))} is not a number.")
+        return np.array(values)
 
 
-def _no_column(records: Records, cause: str, option: str) -> TailwiseError:
-    advice = f"Set `{option}` to one or more of {_listed(records)}"
-    if records.format != "jsonl":
-        advice += ", or to a number from 1 if the file has no header"
-    return file_error(records.path, f"{cause}. {advice}.")
+def plain(name: str) -> str:
+    """A column's name without the differences of case and spacing that do not matter."""
+    return "_".join(re.split(r"[\s,_-]+", unicodedata.normalize("NFC", name).lower().strip()))
 
 
-def _listed(records: Records) -> str:
-    names = ", ".join(map(source.shown, records.header[:12]))
-    return names + (", ..." if len(records.header) > 12 else "")
+def text_of(cell: Any) -> str:
+    return "" if cell is None or cell is ... or cell != cell else str(cell).strip()
 
 
-def _are_indicators(records: Records, names: list[str], options: Options) -> bool:
-    """Whether the table has a column of 0 and 1 for each label."""
-    if options.like and set(map(plain, options.like.label_names or ())).isdisjoint(names):
-        return False
-    return len(names) > 1 and all(indicator(records, name) is not None for name in names)
+def number(text: str) -> float | None:
+    try:
+        return None if (value := float(text)) != value or "_" in text else value
+    except ValueError:
+        return None
 
 
-def _has_words(records: Records, name: str) -> bool:
-    cells = records.column(name)
-    return any(isinstance(cell, str) and re.search(r"[^\W\d]{2}", cell) for cell in cells)
+def from_json(path: Path, text: str) -> Table:
+    """Objects one after another, or in one array."""
+    at = _skip(text, _skip(text, 0, _TITLE))
+    in_array = text.startswith("[", at)
+    at = _skip(text, at + in_array)
+    decoder, rows, lines, line, counted = json.JSONDecoder(strict=False), [], [], 1, 0
+    names: dict[str, str] = {}
+    while at < len(text) and not (in_array and text[at] == "]"):
+        line, counted = line + text.count("\n", counted, at), at
+        try:
+            row, at = decoder.raw_decode(text, at)
+        except (ValueError, RecursionError) as error:
+            cause = getattr(error, "msg", "a number is too long or the nesting too deep")
+            raise file_error(path, f"this is not valid JSON: {cause}.", line) from None
+        if not isinstance(row, dict):
+            raise file_error(path, "each row must be a JSON object, in { }.", line)
+        names |= {key: plain(key) for key in row if key not in names}
+        rows.append({names[key]: value for key, value in row.items()})
+        lines.append(line)
+        at = _skip(text, at)
+    if in_array and text[at:].strip() != "]":
+        raise file_error(path, "the JSON array is cut short, or something follows it.", line)
+    titles = {name: key for key, name in names.items()}
+    limits.check_expansion(path, len(text), 8 * len(rows) * len(titles))
+    columns = [[row.get(name, ...) for row in rows] for name in titles]
+    return Table(path, "jsonl", list(titles.values()), columns, lines)
 
 
-def _texts(records: Records, name: str) -> list[str]:
-    def text(cell: Any, line: int) -> str:
-        if isinstance(cell, list) and all(isinstance(each, str) for each in cell):
-            return " ".join(cell)
-        if cell is None or isinstance(cell, str | int | float):
-            return "" if cell is None or cell != cell else str(cell)
-        raise file_error(records.path, f"{name!r} is missing, or is not text.", line)
+def from_parquet(path: Path) -> Table:
+    with source.parsing(path, "Parquet file"):
+        from pyarrow import parquet
 
-    return list(map(text, records.column(name), records.lines))
+        file = parquet.ParquetFile(source.read_bytes(path))
+        groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
+        size = sum(8 * chunk.num_values + chunk.total_uncompressed_size for chunk in chunks)
+        limits.check_expansion(path, path.stat().st_size, size)
+        found = file.read(use_threads=False)
+        columns = [column.to_pylist() for column in found.columns]
+    return Table(path, "parquet", found.column_names, columns, range(1, len(found) + 1))
 
 
-def _labels(records: Records, columns: list[str], options: Options) -> tuple[Columns, str]:
-    lines = np.array(records.lines)
-    flags = [indicator(records, name) for name in columns if len(columns) > 1]
-    if flags and all(each is not None for each in flags):
-        # A header's letter case may differ between files.
-        known = {plain(name): name for name in (options.like and options.like.label_names) or ()}
-        names = [known.get(name, records.written[records.header.index(name)]) for name in columns]
-        matrix = sparse.csr_array(np.array(flags).T, dtype=np.float32)
-        return Columns(records.path, matrix, names, len(names), lines=lines), ""
-    rows, separator = split_cells(records, columns, options)
-    return count_names(records.path, map(dict.fromkeys, rows), lines), separator
+def from_frame(frame: Any) -> Table:
+    """A pandas data frame. An index that has a name counts as a column."""
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    cells = frame.astype(object).where(frame.notna(), None).to_numpy().T.tolist()
+    lists = np.ndarray | set | frozenset | tuple
+    columns = [[list(x) if isinstance(x, lists) else x for x in column] for column in cells]
+    titles = list(map(str, frame.columns))
+    return Table(Path("the data frame"), "frame", titles, columns, range(1, len(frame) + 1))
+
+
+def from_fasttext(path: Path, text: str) -> Table:
+    filled = {at: line for at, line in enumerate(text.split("\n"), 1) if line.strip()}
+    texts = [_FASTTEXT_LABEL.sub("", line).strip() for line in filled.values()]
+    labels = list(map(_FASTTEXT_LABEL.findall, filled.values()))
+    return Table(path, "fasttext", ["text", "labels"], [texts, labels], list(filled))
+
+
+def from_lines(path: Path, text: str, title: str) -> Table:
+    """One cell a line. A blank line is a row, except at the end of a file of texts."""
+    lines = (text.rstrip() + "\n" if title == "text" else text).split("\n")[:-1]
+    return Table(path, "lines", [title], [lines], range(1, len(lines) + 1))
+
+
+def _skip(text: str, at: int, what: re.Pattern[str] = _BETWEEN_OBJECTS) -> int:
+    return match.end() if (match := what.match(text, at)) else at

@@ -4,21 +4,15 @@ from __future__ import annotations
 
 import itertools
 import re
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from tailwise.data.formats import limits, source
 from tailwise.data.formats.content import Columns, Content, csr
-from tailwise.data.formats.lines import (
-    BLANK,
-    ENDS_IN_SPACE,
-    ONE_SPACE,
-    SPACED_IDS,
-    Lines,
-    parse_lines,
-)
+from tailwise.data.formats.lines import BLANK, ONE_SPACE, SPACED_END, SPACED_IDS, Lines, parse_lines
 from tailwise.data.formats.options import Options
 from tailwise.errors import file_error
 
@@ -27,8 +21,7 @@ _PAIR = re.compile(r"(^|[\s,;])\d+:[-+.\w]")
 _TITLE_LINES = 20
 
 
-@dataclass(frozen=True)
-class Header:
+class Header(NamedTuple):
     """The numbers of `rows features labels` or `rows columns`."""
 
     line: int
@@ -48,17 +41,15 @@ def read_xc(path: Path, options: Options) -> Content:
         return Content(matrix=one_matrix(lines, header), format="xc")
     if header is None and (not lines.bare.size or _start_with_counts(lines)):
         return Content(matrix=one_matrix(lines, None), format="libsvm")
-    spaced = lines.where(SPACED_IDS)
-    if spaced.any() and " " not in (options.label_separator, options.earlier("label_separator")):
-        cause = (
-            "a feature lacks its value, or spaces part the labels. "
-            "If they do, set `label_separator` to space."
+    if options.lasting("label_separator") != " ":
+        cause = "a feature lacks its value, or spaces part the labels."
+        lines.refuse(
+            lines.where(SPACED_IDS), f"{cause} If they do, set `label_separator` to space."
         )
-        raise file_error(path, cause, int(lines.numbers[spaced.argmax()]))
-    lines = lines.without_blanks(_not_rows(lines, header))
+    lines = lines.rows(~_not_rows(lines, header))
     n_features, n_labels = header.widths if header else (None, None)
-    features = _columns(lines, lines.values, lines.ids, lines.pair_counts, n_features)
-    labels = _columns(lines, _ones(lines.bare), lines.bare, lines.bare_counts, n_labels)
+    features = _columns(lines, n_features, pairs=True)
+    labels = _columns(lines, n_labels, pairs=False)
     return Content(features, labels, format="xc" if header else "libsvm")
 
 
@@ -67,16 +58,17 @@ def parse_file(
 ) -> tuple[Lines, Header | None]:
     """A file's rows, blank lines among them, and its header if it has one."""
     blocks = source.whole_lines(path, options.encoding)
-    *top, rest = next(blocks, b"").split(b"\n", 5000)
-    start = data_start([line[:2000].decode(errors="replace") for line in top])
-    first = next((at for at in range(start, len(top)) if _has_content(top[at])), None)
-    match = None if first is None else _HEADER.fullmatch(top[first].decode(errors="replace"))
-    if match and first is not None and options.format != "libsvm":
-        rows, *widths = (int(number) for number in match.groups()[:3] if number)
-        limits.check_count(path, "rows", rows, first + 1)
-        for what, width in zip(("features", "labels"), widths, strict=False):
-            limits.check_count(path, what, width, first + 1)
-    body = itertools.chain([b"\n".join([*top[start:], rest])], blocks)
+    *top, rest = next(blocks, "").split("\n", 5000)
+    start = data_start([line[:2000] for line in top])
+    first = next((at for at in range(start, len(top)) if top[at].partition("#")[0].strip()), None)
+    if (
+        first is not None
+        and options.format != "libsvm"
+        and (match := _HEADER.fullmatch(top[first]))
+    ):
+        for what, count in zip(("rows", "features", "labels"), match.groups(0), strict=False):
+            limits.check_count(path, what, int(count), first + 1)
+    body = itertools.chain(["\n".join([*top[start:], rest])], blocks)
     lines = parse_lines(path, body, start + 1, dtype)
     return (lines, None) if options.format == "libsvm" else _take_header(lines)
 
@@ -102,58 +94,27 @@ def data_start(top: list[str]) -> int:
 def one_matrix(lines: Lines, header: Header | None) -> Columns:
     """The matrix of a file of pairs alone, or of ids alone, each of which has the value 1."""
     if header:
-        lines = lines.without_blanks(_not_rows(lines, header))
+        lines = lines.rows(~_not_rows(lines, header))
     width = header.widths[-1] if header else None
-    if lines.ids.size:
-        columns = _columns(lines, lines.values, lines.ids, lines.pair_counts, width)
-    elif _is_dense(lines):
-        width = int(lines.bare_counts.max())
-        ids = np.arange(lines.bare.size) % width
-        values = lines.bare.astype(np.float32)
-        if header and header.widths[-1] != width:
-            cause = f"the header says {header.widths[-1]} columns, but the rows have {width}."
+    if not lines.ids.size and _is_dense(lines):
+        found = int(lines.bare_counts.max())
+        if header and width != found:
+            cause = f"the header says {width} columns, but the rows have {found}."
             raise file_error(lines.path, cause, header.line)
-        columns = replace(_columns(lines, values, ids, lines.bare_counts, width), base=None)
+        ids = np.arange(lines.bare.size) % found
+        matrix = csr(lines.bare.astype(np.float32), ids, lines.bare_counts, found)
+        columns = Columns(lines.path, matrix, stated_width=found, lines=lines.numbers)
     else:
-        columns = _columns(lines, _ones(lines.bare), lines.bare, lines.bare_counts, width)
+        columns = _columns(lines, width, pairs=bool(lines.ids.size))
     return columns if header else replace(columns, blank=lines.where(BLANK))
 
 
-def from_base(columns: Columns, noun: str, base: int | None) -> Columns:
-    """Count written ids from `base`, and check them against the header and the limits."""
-    if columns.base is None:
-        return columns
-    base, ids = base or 0, columns.matrix.indices
-    low, high = (int(ids.min()), int(ids.max())) if ids.size else (base, base - 1)
-    width = columns.stated_width if columns.stated_width is not None else high + 1 - base
-    if low < base:
-        columns.refuse(ids < base, noun, f"is out of range: `{noun}_base` says ids start at 1.")
-    if high - base >= width:
-        cause = f"is out of range: the header says that there are {width} {noun}s."
-        if low > 0 and high == width:
-            cause += f" If ids start at 1, set `{noun}_base` to 1."
-        columns.refuse(ids - base >= width, noun, cause)
-    most = limits.MOST[f"{noun}s"]
-    if high - base >= most:
-        columns.refuse(ids - base >= most, noun, f"is out of range: the limit is {most:,}.")
-    ids -= base
-    matrix = csr(columns.matrix.data, ids, np.diff(columns.matrix.indptr), width)
-    return replace(columns, matrix=matrix, base=base)
-
-
-def _columns(
-    lines: Lines, values: np.ndarray, ids: np.ndarray, counts: np.ndarray, width: int | None
-) -> Columns:
+def _columns(lines: Lines, width: int | None, *, pairs: bool) -> Columns:
+    """The lines' pairs, or else their bare ids, each with the value 1."""
+    ids, counts = (lines.ids, lines.pair_counts) if pairs else (lines.bare, lines.bare_counts)
+    values = lines.values if pairs else np.ones(ids.size, np.float32)
     matrix = csr(values, ids, counts, max(width or 0, int(ids.max(initial=-1)) + 1))
     return Columns(lines.path, matrix, None, width, base=0, lines=lines.numbers)
-
-
-def _ones(ids: np.ndarray) -> np.ndarray:
-    return np.ones(ids.size, np.float32)
-
-
-def _has_content(line: bytes) -> bool:
-    return bool(line.partition(b"#")[0].strip())
 
 
 def _take_header(lines: Lines) -> tuple[Lines, Header | None]:
@@ -185,7 +146,7 @@ def _not_rows(lines: Lines, header: Header | None) -> np.ndarray:
     # Writers give an empty row the one space that parts labels from features.
     padding = blank & ~lines.where(ONE_SPACE)
     if header is None:
-        return blank if lines.where(ENDS_IN_SPACE | BLANK).all() else padding
+        return blank if lines.where(SPACED_END | BLANK).all() else padding
     at_end = np.arange(len(lines)) >= header.rows
     for extra in (blank, padding, blank & at_end):
         if len(lines) - extra.sum() == header.rows:

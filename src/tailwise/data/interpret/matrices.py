@@ -35,13 +35,18 @@ def from_matrices(path: Path, matrices: Mapping[str, Any], format: str) -> Conte
 
 
 def as_columns(path: Path, values: Any) -> Columns:
-    """A dense matrix, or a sparse one whose indices have been checked."""
     if values.ndim != 2 or values.dtype.kind not in "biuf":
         kind = f"{values.ndim}-dimensional array of {values.dtype}"
         raise file_error(path, f"expected a matrix of numbers, not a {kind}.")
-    limits.check_count(path, "rows", values.shape[0])
+    limits.check_filled(path, "rows", values.shape[0], values.size)
     limits.check_count(path, "features", values.shape[1])
-    limits.check_count(path, "entries", values.size if sparse.issparse(values) else 0)
+    layout = getattr(values, "format", "dense")
+    if layout in ("csr", "csc"):  # SciPy's own check passes some indices that then crash it.
+        ids, starts, width = values.indices, values.indptr, values.shape[layout == "csr"]
+        if np.any(starts[1:] < starts[:-1]) or np.any(ids < 0) or np.any(ids >= width):
+            raise file_error(path, "its indices are out of range.")
+    elif layout not in ("coo", "dense"):
+        raise file_error(path, f"the sparse layout {layout!r} is not read. Save it as CSR.")
     dtype = np.float32 if values.dtype.itemsize < 4 or values.dtype == np.float32 else np.float64
     matrix = sparse.csr_array(values.astype(dtype))
     return Columns(path, matrix, stated_width=matrix.shape[1])
@@ -49,11 +54,7 @@ def as_columns(path: Path, values: Any) -> Columns:
 
 def _find(matrices: Mapping[str, Any], kind: str, part: str) -> str | None:
     pattern = re.compile(f"({kind})({part})|({part})({kind})")
-    return next((name for name in matrices if pattern.fullmatch(_plain(name))), None)
-
-
-def _plain(name: str) -> str:
-    return name.lower().replace("_", "")
+    return next((n for n in matrices if pattern.fullmatch(n.lower().replace("_", ""))), None)
 
 
 def _part(path: Path, matrices: Mapping[str, Any], part: str, format: str) -> Content | None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
@@ -20,9 +19,21 @@ _ID = re.compile(r"0|[1-9][0-9]{0,8}")
 
 def names_as_ids(names: list[str] | None) -> np.ndarray | None:
     """The names as numbers, if they are all written like ids."""
-    if names and all(map(_ID.fullmatch, names)):
-        return np.array(names).astype(np.int64)
-    return None
+    return np.array(names).astype(np.int64) if names and all(map(_ID.fullmatch, names)) else None
+
+
+def label_keys(schema: Schema, n_labels: int) -> list[str]:
+    """What the files call each label: its name, or else its id."""
+    return schema.label_names or [str(each + schema.label_base) for each in range(n_labels)]
+
+
+def label_places(written: np.ndarray, schema: Schema, n_labels: int) -> np.ndarray:
+    """The column of each written label id, or -1 if the data has no such label."""
+    if (ids := names_as_ids(schema.label_names)) is None:
+        return np.where(written - schema.label_base < n_labels, written - schema.label_base, -1)
+    order = np.argsort(ids)
+    places = order[np.searchsorted(ids, written, sorter=order) % len(ids)]
+    return np.where(ids[places] == written, places, -1)
 
 
 def feature_space(
@@ -56,20 +67,27 @@ def features_like(
     columns: Columns, schema: Schema, width: int, options: Options
 ) -> sparse.csr_array:
     """Features in the training file's columns. Those it never had are dropped."""
-    if schema.text != (columns.names is not None and not columns.stated):
+    if schema.text != (columns.texts is not None):
         kinds = ("numeric features", "raw text")
         cause = (
             f"it holds {kinds[not schema.text]}, but the training file held {kinds[schema.text]}."
         )
         raise file_error(columns.path, cause)
     if columns.names is not None and schema.feature_names is not None:
-        if columns.stated:
-            # A value of a nominal attribute, `name=value`, need not be in every file.
-            missing = set(schema.feature_names) - set(columns.names)
-            if lacking := sorted(name for name in missing if "=" not in name):
-                raise file_error(columns.path, f"it lacks the feature {shown(lacking[0])}.")
-        return moved(columns.matrix, _positions(columns.names, schema.feature_names), width)
-    shift = _shift(columns, schema, width, options)
+        # A value of a nominal attribute, `name=value`, need not be in every file.
+        missing = set(schema.feature_names) - set(columns.names) if columns.stated else ()
+        if lacking := sorted(name for name in missing if "=" not in name):
+            raise file_error(columns.path, f"it lacks the feature {shown(lacking[0])}.")
+        return _by_name(columns, schema.feature_names)
+    # Ids are shifted if they were taken to start at 1 because training had no feature 0.
+    shift = int(bool(schema.feature_base) and options.feature_base is None)
+    if shift and columns.stated and columns.width == width:
+        if columns.base is not None and columns.matrix.indices.all():
+            cause = (
+                "ids in the training file start at 1, but a header implies 0. Set `feature_base`."
+            )
+            raise file_error(columns.path, cause)
+        shift = 0
     exact = "feature_count" in schema.options or schema.feature_names is not None
     own = columns.width - shift
     if columns.stated and (own < width or (exact and own > width)):
@@ -77,48 +95,49 @@ def features_like(
         if own == width - 1 and not exact:
             cause += " If ids in the training file start at 1, set `feature_base` to 1."
         raise file_error(columns.path, cause)
-    return _window(columns.matrix, shift, width)
+    ids = columns.matrix.indices
+    return _moved(columns.matrix, ids - shift if shift else ids, width)
 
 
 def labels_like(
     columns: Columns, schema: Schema, width: int
 ) -> tuple[sparse.csr_array, list[str] | None]:
     """Labels in the training file's columns, then any that it never had; and all their names."""
-    known = schema.label_names
+    known, matrix = schema.label_names, columns.matrix
     numbered = names_as_ids(known) is not None
-    if columns.names is None and columns.base is not None and numbered:
-        ids, positions = np.unique(columns.matrix.indices, return_inverse=True)
-        parts = (columns.matrix.data, positions, columns.matrix.indptr)
-        matrix = sparse.csr_array(parts, (columns.rows, len(ids)))
-        names = [str(each + columns.base) for each in ids]
-        columns = replace(columns, matrix=matrix, names=names, stated_width=None)
-    if columns.names is not None and known is not None:
-        if columns.names == known:
-            return columns.matrix, known
+    if known is not None and columns.names is not None:
         seen = set(known)
         names = known + [name for name in _occurring(columns, 1) if name not in seen]
-        if numbered and names_as_ids(names) is None:
-            raise file_error(columns.path, "its labels are names, but the training file's are ids.")
-        return moved(columns.matrix, _positions(columns.names, names), len(names)), names
-    if columns.names and not (columns.stated and columns.width == width):
-        return _ids_from_names(columns, schema.label_base, width), None
-    width = max(width, columns.width)
-    if known is not None:
-        known = known + [f"label {each}" for each in range(len(known), width)]
-    return _window(columns.matrix, 0, width), known
+        if not numbered or names_as_ids(names) is not None:
+            return _by_name(columns, names), names
+    elif known and numbered and (columns.base is not None or columns.width != width):
+        ids = matrix.indices + (columns.base or 0)
+        names = known + list(map(str, np.unique(ids[label_places(ids, schema, width) < 0])))
+        return _moved(matrix, label_places(ids, Schema(label_names=names), 0), len(names)), names
+    elif not columns.names or (columns.stated and columns.width == width):
+        if known is not None and columns.width > width + matrix.nnz:
+            raise file_error(
+                columns.path, f"it has {columns.width} labels, but training names {width}."
+            )
+        width = max(width, columns.width)
+        more = None if known is None else known + [f"label {x}" for x in range(len(known), width)]
+        return _moved(matrix, matrix.indices, width), more
+    elif (own := names_as_ids(columns.names)) is not None and own.min() >= schema.label_base:
+        width = max(width, int(own.max()) + 1 - schema.label_base)
+        limits.check_filled(columns.path, "labels", width, matrix.nnz)
+        return _moved(matrix, own[matrix.indices] - schema.label_base, width).sorted_indices(), None
+    raise file_error(columns.path, "its labels are names, but the training file's are ids.")
 
 
-def moved(matrix: sparse.csr_array, target: np.ndarray, width: int) -> sparse.csr_array:
-    """Column `j` moved to `target[j]`, or dropped if that is negative."""
-    return _kept(matrix, target[matrix.indices], width).sorted_indices()
+def _by_name(columns: Columns, wanted: list[str]) -> sparse.csr_array:
+    if columns.names == wanted:
+        return columns.matrix
+    place = {name: at for at, name in enumerate(wanted)}
+    places = np.array([place.get(name, -1) for name in columns.names or ()], np.int32)
+    return _moved(columns.matrix, places[columns.matrix.indices], len(wanted)).sorted_indices()
 
 
-def _window(matrix: sparse.csr_array, first: int, width: int) -> sparse.csr_array:
-    """`width` columns from `first` on, padded with empty ones."""
-    return _kept(matrix, matrix.indices - first if first else matrix.indices, width)
-
-
-def _kept(matrix: sparse.csr_array, ids: np.ndarray, width: int) -> sparse.csr_array:
+def _moved(matrix: sparse.csr_array, ids: np.ndarray, width: int) -> sparse.csr_array:
     """The matrix with new column `ids` for its entries, less those outside `width`."""
     values, starts = matrix.data, matrix.indptr
     if ids.size and (ids.min() < 0 or ids.max() >= width):
@@ -128,44 +147,15 @@ def _kept(matrix: sparse.csr_array, ids: np.ndarray, width: int) -> sparse.csr_a
     return sparse.csr_array(parts, (matrix.shape[0], width))
 
 
-def _positions(names: list[str], wanted: list[str]) -> np.ndarray:
-    position = {name: at for at, name in enumerate(wanted)}
-    return np.array([position.get(name, -1) for name in names], np.int32)
-
-
 def _occurring(columns: Columns, least_rows: int) -> list[str]:
     """The names that enough rows have, sorted, so that the order of rows does not matter."""
-    assert columns.names is not None
     rows = np.bincount(columns.matrix.indices, minlength=columns.width)
-    names = [columns.names[each] for each in np.flatnonzero(rows >= least_rows)]
+    names = [name for name, n in zip(columns.names or (), rows, strict=True) if n >= least_rows]
     return sorted(names) if names_as_ids(names) is None else sorted(names, key=int)
 
 
 def _width(columns: Columns, width: int, noun: str, count: int | None) -> int:
-    if count is None:
-        return width
-    limits.check_count(columns.path, f"{noun}s", count)
-    if count < width or (columns.stated and count != width):
+    limits.check_count(columns.path, f"{noun}s", count or width)
+    if count and (count < width or (columns.stated and count != width)):
         raise file_error(columns.path, f"it has {width} {noun}s, but `{noun}_count` is {count}.")
-    return count
-
-
-def _shift(columns: Columns, schema: Schema, width: int, options: Options) -> int:
-    """1 if ids were taken to start at 1 because the training file had no feature 0."""
-    if not schema.feature_base or options.feature_base is not None:
-        return 0
-    if not (columns.stated and columns.width == width):
-        return 1
-    if columns.base is None or (columns.matrix.indices == 0).any():
-        return 0
-    cause = "ids in the training file start at 1, but a header implies 0. Set `feature_base`."
-    raise file_error(columns.path, cause)
-
-
-def _ids_from_names(columns: Columns, base: int, width: int) -> sparse.csr_array:
-    ids = names_as_ids(columns.names)
-    if ids is None or ids.min() < base:
-        raise file_error(columns.path, "its labels are names, but the training file's are ids.")
-    width = max(width, int(ids.max()) + 1 - base)
-    limits.check_count(columns.path, "labels", width)
-    return moved(columns.matrix, ids - base, width)
+    return count or width

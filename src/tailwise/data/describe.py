@@ -1,0 +1,43 @@
+"""Say how a file was read, so that a person can see whether that is what they meant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import islice
+
+import numpy as np
+
+from tailwise.data.dataset import Rows, Schema
+
+
+def describe(rows: Rows, schema: Schema) -> str:
+    def labels(ids: Iterable[int]) -> str:
+        names = schema.label_names
+        return _some(repr(names[at]) if names else str(at + schema.label_base) for at in ids)
+
+    decided = ", ".join(f"{name} {value!r:.80}" for name, value in schema.options.items())
+    empty = [int(np.sum(np.diff(each.indptr) == 0)) for each in (rows.X, rows.Y)]
+    kind = "words" if schema.text else "features"
+    lines = [
+        f"Read with {decided or 'no options'}.",
+        f"{len(rows):,} rows, {rows.X.shape[1]:,} {kind} and {rows.Y.shape[1]:,} labels; "
+        f"{empty[0]:,} rows have no {kind} and {empty[1]:,} no label.",
+    ]
+    if schema.left_out:
+        lines.append(f"Columns left out: {', '.join(map(repr, schema.left_out))}.")
+    for at in range(min(3, len(rows))):
+        row = rows.take(np.array([at]))
+        names, entries = schema.feature_names, zip(row.X.indices, row.X.data, strict=True)
+        pairs = (f"{names[x] if names else x + schema.feature_base}:{n:g}" for x, n in entries)
+        shown = repr(row.texts[0][:60]) if row.texts else _some(pairs)
+        lines.append(f"  {row.ids[0] if row.ids else at}: {shown} -> {labels(row.Y.indices)}")
+    ids, counts = np.unique(rows.Y.indices, return_counts=True)
+    order = ids[np.argsort(-counts, kind="stable")]
+    return "\n".join(
+        [*lines, f"Commonest labels: {labels(order)}", f"Rarest: {labels(order[::-1])}"]
+    )
+
+
+def _some(items: Iterable[str]) -> str:
+    first = list(islice(items, 6))
+    return ", ".join(first[:5] + ["..."] * (len(first) > 5)) or "none"

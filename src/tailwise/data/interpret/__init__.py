@@ -1,0 +1,1 @@
+"""Decide what parsed files mean, and ask where they could mean two things."""

@@ -1,0 +1,78 @@
+"""What a cell says: a name, a printed list, or yes or no."""
+
+from __future__ import annotations
+
+import ast
+import contextlib
+import json
+import re
+import unicodedata
+import warnings
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.formats.source import shown
+from tailwise.data.formats.table import Table, number, text_of
+
+_TRUTH = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1}
+_QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
+_ITEM = rf"(?:u|np\.\w+\()?({_QUOTED}|-?\d++\.?\d*+(?:e[-+]?\d+)?|True|False|None|nan)\)?"
+_ITEMS = re.compile(rf"(?:[\s,]*+{_ITEM}(?![\w.]))*+[\s,]*")
+_BRACKETS = re.compile(r"(?s)\[(.*)\]|\{(.*)\}|(?:c|set|list)?\((.*)\)|character\(0\)()")
+
+
+def name_of(cell: Any) -> str:
+    return unicodedata.normalize("NFC", text_of(cell))
+
+
+def name_in(item: dict[str, Any]) -> Any:
+    """The label that an object names, as Annif's and Hugging Face's do; or else the object."""
+    names = (item.get(key) for key in ("uri", "id", "label", "name"))
+    return next((name for name in names if name is not None), item)
+
+
+def listed(cell: str) -> Any:
+    """The list or object that Python, NumPy, R or JSON printed into the cell, or else the cell."""
+    if not (brackets := _BRACKETS.fullmatch(cell)):
+        return cell
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(cell)
+    with contextlib.suppress(Exception), warnings.catch_warnings(action="ignore"):
+        if _ITEMS.fullmatch(inside := brackets[brackets.lastindex or 0]):
+            items = (item for item in re.findall(_ITEM, inside) if item not in ("None", "nan"))
+            return [ast.literal_eval(item) if item[0] in "'\"" else item for item in items]
+        return ast.literal_eval(cell)
+    return cell
+
+
+def flags(cells: Collection[str]) -> dict[str, bool]:
+    """What those of the cells mean that are yes or no. -1 is no only where nothing is 0."""
+    for marks in ({"": False, "x": True}, {"": False, "y": True, "n": False}):
+        if all(cell.lower() in marks for cell in cells):
+            return {cell: marks[cell.lower()] for cell in cells}
+    values = {cell: _TRUTH.get(cell.lower(), number(cell.replace(",", "."))) for cell in cells}
+    no = 0 if any(value == 0 for cell, value in values.items() if cell) else -1
+    return {cell: value == 1 for cell, value in values.items() if value in (0, 1, no)}
+
+
+def is_flag(table: Table, name: str) -> bool:
+    """Whether a column holds yes, no and nothing else."""
+    meaning = flags(cells := set(map(text_of, table.column(name))))
+    return len(meaning) == len(cells) and len(set(meaning.values())) == 2
+
+
+def flag_columns(table: Table, names: Sequence[str]) -> np.ndarray | None:
+    """The columns as truth values, if they are of yes and no. If most are, all must be."""
+    columns = [list(map(text_of, table.column(name))) for name in names]
+    meaning = flags({cell for column in columns for cell in column})
+    odd = [[row for row, cell in enumerate(column) if cell not in meaning] for column in columns]
+    if not any(odd):
+        return np.array([[meaning[cell] for cell in column] for column in columns]).T
+    filled = (len(column) - column.count("") for column in columns)
+    if 2 * sum(2 * len(rows) < n for rows, n in zip(odd, filled, strict=True)) > len(names):
+        at, row = next((at, rows[0]) for at, rows in enumerate(odd) if rows)
+        cause = f"the columns are mostly 0 and 1, but {names[at]!r} has {shown(columns[at][row])}."
+        raise table.error(row, f"{cause} Set `label_column`, or `label_form` if they hold ids.")
+    return None

@@ -1,0 +1,163 @@
+"""Turn a table's label cells into labels, and ask where the outcome looks wrong."""
+
+from __future__ import annotations
+
+import csv
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.formats.content import Columns, count_names, csr
+from tailwise.data.formats.options import Options
+from tailwise.data.formats.source import shown
+from tailwise.data.formats.table import Table
+from tailwise.data.interpret import separator
+from tailwise.data.interpret.cells import flags, listed, name_in, name_of
+from tailwise.errors import file_error
+
+#: How people, spreadsheets, databases and languages write a missing value.
+_MISSING = re.compile(r"(?i)<?#?n/?a>?|#[\w/]+[!?]|nan|null|none|\\N|\(blank\)|-+|—|\?|-1")
+_UNQUOTED_LIST = re.compile(r"[\[({]([^\[\]{}]*)[\])}]")
+_WHOLE = re.compile(r"-?\d+(\.0*)?")
+_RELEVANCE = re.compile(r"(?s)(.+?)::?(\d*\.?\d+(?:e-?\d+)?)")
+_Rows = list[list[str]]
+
+
+def read_cells(table: Table, names: list[str], options: Options) -> tuple[Columns, dict[str, Any]]:
+    """The labels in the named columns, and the options that were decided on the way."""
+    known, missing = options.known_labels, options.lasting("missing_label")
+    columns = [[_cell(table, *x, known) for x in enumerate(table.column(name))] for name in names]
+    texts: dict[str, int] = {}  # The cells that may have to be parted, and where each first is.
+    for line, *cells in zip(table.lines, *columns, strict=True):
+        texts |= {x: line for x in cells if isinstance(x, str) and x not in texts and x != missing}
+    parted, parting = _parted(table, texts, known, options)
+    rows = [
+        [x for cell in cells for x in (cell if isinstance(cell, list) else parted.get(cell, ()))]
+        for cells in zip(*columns, strict=True)
+    ]
+    found = {name for row in rows for name in row} - {missing}
+    if options.label_separator is None and options.label_form is None:
+        shared = {name for row in parted.values() if len(row) > 1 for name in row}
+        _refuse_placeholders(table, found - known, {x: texts[x] for x in texts.keys() - shared})
+    form = options.lasting("label_form")
+    if not form and (names == ["target_ind"] or options.label_count):
+        form = "ids" if all(map(_WHOLE.fullmatch, found)) else None
+    if not form and found - known and options.label_separator != "":
+        form = _form(table, rows, found, later=bool(known))
+    decided = {"label_separator": parting, "label_form": form}
+    if form == "flags":
+        return _from_flags(table, rows), decided
+    spelt = _spellings(found, known, form)
+    named = (dict.fromkeys(filter(None, map(spelt.get, row))) for row in rows)
+    labels = count_names(table.path, named, table.lines)
+    return (_as_ids(labels) if form == "ids" else labels), decided
+
+
+def _cell(table: Table, row: int, cell: Any, known: set[str]) -> str | list[str]:
+    """Names that are already apart, or text that may hold several."""
+    if isinstance(cell, str) and (cell := name_of(cell)) not in known:
+        cell = listed(cell)
+    if isinstance(cell, str) and cell.isascii():
+        return cell or []
+    if isinstance(cell, dict) and name_in(cell) is cell:  # As spaCy's {"a": 1, "b": 0}.
+        meaning = flags(values := set(map(str, cell.values())))
+        cell = [x for x in cell if meaning[str(cell[x])]] if len(meaning) == len(values) else cell
+    items = cell if isinstance(cell, list | tuple) else [cell]
+    items = [name_in(item) if isinstance(item, dict) else item for item in items]
+    for item in items:
+        if isinstance(item, list | tuple | dict | set | bytes) or re.search(
+            "[\ud800-\udfff]", str(item)
+        ):
+            raise table.error(row, f"{shown(str(item))} is not a label's name.")
+    names = list(filter(None, map(name_of, items)))
+    return cell if isinstance(cell, str) else names
+
+
+def _parted(
+    table: Table, texts: dict[str, int], known: set[str], options: Options
+) -> tuple[dict[str, list[str]], str]:
+    """The names in each text, and the separator. A list in brackets may lack its quotes."""
+    new = [text for text in texts if text not in known]
+    for text in new if options.label_separator is None else ():
+        if re.match(r"[\[{(]+u?['\"]|\[.*\.\.\.", text):
+            cause = f"the list {shown(text)} is cut short. If it is a name, set `label_separator`."
+            raise file_error(table.path, cause, texts[text])
+    inside = {match[0]: match[1] for match in map(_UNQUOTED_LIST.fullmatch, new) if match}
+    several = [text for text, x in inside.items() if re.search(r"[\s,;|]", x) or x in known]
+    with_commas = [text for text in several if "," in text]
+    sure = (several and len(inside) == len(texts)) or any(text[0] == "[" for text in with_commas)
+    bare = {
+        text: inside.get(text, text) if sure and options.label_separator != "" else text
+        for text in texts
+    }
+    if sure and with_commas and options.label_separator in (None, ","):
+        cells = (" ".join(text.split()) for text in bare.values())
+        rows = (next(csv.reader([cell], skipinitialspace=True)) for cell in cells)
+        return {x: list(map(str.strip, row)) for x, row in zip(texts, rows, strict=True)}, ","
+    lines = {bare[text]: line for text, line in texts.items()}
+    parting = separator.decide(table.path, lines, options, spaced=table.format == "lines")
+    return {text: separator.split(bare[text], parting) for text in texts}, parting
+
+
+def _refuse_placeholders(table: Table, new: set[str], alone: dict[str, int]) -> None:
+    """A mark such as NA passes for a label only if it shares a cell with a name."""
+    marks = set(filter(_MISSING.fullmatch, new)) if new - {"-1", "0", "1"} else set()
+    among_ids = len(new - marks) > 2 and all(map(_WHOLE.fullmatch, new - marks))
+    if mark := min(marks if among_ids else marks & alone.keys(), default=None):
+        cause = f"{mark!r} may mean that the row has no labels. If so, set `missing_label` to it;"
+        cause += " to keep it as a label, set `label_form` to names."
+        raise file_error(table.path, cause, alone.get(mark))
+
+
+def _form(table: Table, rows: _Rows, found: set[str], *, later: bool) -> str | None:
+    """How the labels are written, if not as names."""
+    if len(flags(found)) == len(found) and found.isdisjoint("xXyY"):
+        descending = all(len(row) > 1 for row in rows) and any(row[0] > row[1] for row in rows)
+        if any(len(set(row)) < len(row) for row in rows) or (descending and not later):
+            return "flags"
+    if any(re.fullmatch(r"\d+::[\d.e-]+", name) for name in found):
+        return "relevance"
+    digits = len(found) > 2 and all(re.fullmatch("[01]+", name) for name in found)
+    if digits and len({*map(len, found)}) == 1 and re.match("0..", min(found)):
+        return "flags"
+    weights = all(re.fullmatch(r"(.*:)?[01](\.\d*)?", name) for name in found)
+    if not later and (digits or (weights and any(re.search(r"0\.\d*[1-9]", x) for x in found))):
+        row = next(at for at, row in enumerate(rows) if row)
+        cause = f"{shown(rows[row][0])} may be flags or a weight rather than a label's name."
+        raise table.error(row, f"{cause} Set `label_form` to flags, relevance or names.")
+    return None
+
+
+def _from_flags(table: Table, rows: _Rows) -> Columns:
+    """Labels from a yes or no for each, in a list or in one string of digits."""
+    rows = [[*row[0]] if len(row) == 1 else row for row in rows]
+    meaning, width = flags({x for row in rows for x in row}), len(next(filter(None, rows), ()))
+    for at, row in enumerate(rows):
+        if row and (len(row) != width or not all(cell in meaning for cell in row)):
+            raise table.error(at, f"expected {width} flags of 0 or 1. Or else set `label_form`.")
+    ids = [[at for at, cell in enumerate(row) if meaning[cell]] for row in rows]
+    flat = [at for row in ids for at in row]
+    matrix = csr(np.ones(len(flat)), flat, list(map(len, ids)), width)
+    return Columns(table.path, matrix, None, width or None, lines=np.asarray(table.lines))
+
+
+def _spellings(found: set[str], known: set[str], form: str | None) -> dict[str, str]:
+    """Each name without its relevance, or an empty one where that is 0."""
+    spelt = {name: name for name in found}
+    for match in filter(None, map(_RELEVANCE.fullmatch, found if form == "relevance" else ())):
+        spelt[match[0]] = match[1] if float(match[2]) else ""
+    # pandas turns a column of ids that has gaps into 3.0, 17.0, ...
+    if all(map(_WHOLE.fullmatch, {*filter(None, spelt.values()), *known})):
+        return {name: x if x in known else x.partition(".")[0] for name, x in spelt.items()}
+    return spelt
+
+
+def _as_ids(labels: Columns) -> Columns:
+    names, matrix = labels.names or [], labels.matrix
+    is_id = np.array([bool(re.fullmatch("[0-9]{1,9}", name)) for name in names], bool)
+    labels.refuse(~is_id[matrix.indices], "label", "is not an id. Set `label_form` to names.")
+    ids = np.array(names).astype(int)[matrix.indices]
+    matrix = csr(matrix.data, ids, np.diff(matrix.indptr), ids.max(initial=-1) + 1)
+    return replace(labels, matrix=matrix, names=None, base=0)

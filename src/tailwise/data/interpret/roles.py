@@ -1,0 +1,159 @@
+"""Decide which columns of a table are ids, text, numeric features and labels."""
+
+from __future__ import annotations
+
+import fnmatch
+import re
+from typing import NamedTuple
+
+from tailwise.data.formats.options import Options
+from tailwise.data.formats.source import shown
+from tailwise.data.formats.table import Table, plain, text_of
+from tailwise.data.interpret.attributes import first_or_last
+from tailwise.data.interpret.cells import flag_columns, is_flag
+from tailwise.errors import TailwiseError, file_error
+
+#: The names by which a column is recognised. The first wins over the others.
+_TEXT = (
+    "text|texts|document|doc|content|body|abstract|description|sentence|comment_text|comment|"
+    "review|title|summary|question|message|input"
+)
+_LABELS = (
+    "labels|label|tags|tag|categories|category|classes|class|topics|topic|keywords|genres|"
+    "subjects|subject_uris|targets|target|target_ind|label_names|cats"
+)
+_NUMBERED = re.compile(rf"({_LABELS}|keyword|genre|subject)[_.]?\d+")
+_ID = re.compile(r"id|uid|key|.*_id")
+#: Columns that only count the rows, as data frames write them.
+COUNTER = re.compile(r"|index|idx|row|#|unnamed:_\d+|_index_level_0_")
+_NUMBER = re.compile(r"(?i)[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false")
+
+
+class Roles(NamedTuple):
+    id: str | None
+    text: list[str]
+    numbers: list[str]
+    labels: list[str]
+
+
+def expected_names(options: Options) -> set[str]:
+    named = [options.lasting(option) or "" for option in ("text_column", "label_column")]
+    pieces = (plain(name) for each in named for name in [each, *each.split(",")])
+    return {*f"{_TEXT}|{_LABELS}".split("|"), *(x for x in pieces if x and not x.isdecimal())}
+
+
+def decide(table: Table, options: Options) -> Roles:
+    like, id_at = options.like, _id_column(table, options)
+    text, labels = _named(table, "text_column", options), _named(table, "label_column", options)
+    labels = labels or first_or_last(
+        table.path, [*table.places], options.lasting("label_attributes") or 0
+    )
+    if set(text) & set(labels):
+        raise ask(table, "a column cannot be both text and labels", "label_column")
+    taken = {*text, *labels, id_at, *map(plain, like.left_out if like else ())}
+    free = [name for name in table.places if name not in taken and not _is_id(table, name)]
+    numbers = []
+    if like and like.feature_names and not like.text:
+        numbers = list(filter({*map(plain, like.feature_names)}.__contains__, free))
+    fractions = any("." in text_of(cell) for name in text for cell in table.column(name)[:1000])
+    if fractions and all(_is_numeric(table, name) for name in text):
+        text, numbers = [], text
+    labels_only = options.skip == "features" or options.holds == "labels"
+    if not (text or numbers):
+        text = _text_columns(table, free, ask_if_several=not labels_only)
+    used = {*text, *numbers}
+    free = [name for name in free if name not in used]
+    if not labels:
+        labels = _label_columns(table, free, bool(text) or options.holds == "labels", options)
+    elif like and text and len(labels) > 1 and not (options.label_column or options.skip):
+        for name in (name for name in free if is_flag(table, name)):
+            raise ask(table, f"the training file has no column {name!r}", "label_column")
+    free = sorted(set(free) - set(labels), key=table.place)
+    if text or numbers or labels_only or (labels and not free):
+        return Roles(id_at, text, numbers, labels)
+    if free and all(_is_numeric(table, name) for name in free):
+        return Roles(id_at, [], free, labels)
+    if len(free) == 1 and (labels or id_at):
+        return Roles(id_at, free, [], labels)
+    raise ask(table, "no column of text was recognised, and not all are numbers", "text_column")
+
+
+def ask(table: Table, cause: str, option: str) -> TailwiseError:
+    return file_error(table.path, f"{cause}. {advice(table, option)}")
+
+
+def advice(table: Table, option: str) -> str:
+    names = ", ".join(map(shown, [*table.places][:12])) + ", ..." * (len(table.places) > 12)
+    more = ", or to a number from 1 if the file has no header"
+    more += ", or `format` to lines if each line is one text" * (option == "text_column")
+    return f"Set `{option}` to one or more of {names}{more * bool(table.delimiter)}."
+
+
+def _id_column(table: Table, options: Options) -> str | None:
+    if (wanted := plain(options.lasting("id_column") or "")) == "none":
+        return None
+    if wanted and wanted in table.places:
+        return wanted
+    if options.id_column and not options.like:
+        raise ask(table, f"there is no column {wanted!r}", "id_column")
+    for name in sorted(filter(_ID.fullmatch, table.places), key=len):
+        if (
+            name in ("id", "uid")
+            or len({*map(text_of, table.column(name))}) == len(table.lines) > 2
+        ):
+            return name
+    return None
+
+
+def _named(table: Table, option: str, options: Options) -> list[str]:
+    """The columns that an option names, or that the training file used for the same."""
+    wanted = options.lasting(option)
+    if not wanted or table.format in ("lines", "fasttext"):
+        return []
+    names = []
+    for name in map(plain, [wanted] if plain(wanted) in table.places else wanted.split(",")):
+        names += (name not in table.places and fnmatch.filter(table.places, name)) or [name]
+    lacking = [name for name in names if name not in table.places]
+    needed = options.skip != ("features" if option == "text_column" else "labels")
+    if lacking and needed and (lacking != names or wanted != options.earlier(option)):
+        raise ask(table, f"there is no column {lacking[0]!r}", option)
+    return [name for name in names if name in table.places]
+
+
+def _text_columns(table: Table, free: list[str], *, ask_if_several: bool) -> list[str]:
+    names = [name for name in _TEXT.split("|") if name in free and not _is_numeric(table, name)]
+    if "text" in names:
+        return ["text"]
+    if len(names) > 1 and ask_if_several and "target_ind" not in free:
+        raise ask(table, f"both {names[0]!r} and {names[1]!r} could be meant", "text_column")
+    return names[::-1]  # The XC repository's rows have a title, and then content.
+
+
+def _label_columns(table: Table, free: list[str], may_be_all: bool, options: Options) -> list[str]:
+    """The columns with a telling name, or else, if `may_be_all`, all if they are of 0 and 1."""
+    named = [name for name in free if re.fullmatch(_LABELS, name)]
+    if options.skip == "labels":
+        return named
+    related = not options.known_labels or {*map(plain, options.known_labels)}.intersection(free)
+    if may_be_all and related and not named and free[1:] and flag_columns(table, free) is not None:
+        return free
+    numbered = list(filter(_NUMBERED.fullmatch, free))
+    names = ["labels"] if "labels" in named else named or numbered
+    rivals = names[1:] + numbered if named else []
+    if (named or may_be_all) and names and all(is_flag(table, name) for name in names):
+        rivals += [name for name in free if name not in names and is_flag(table, name)]
+    if rivals:
+        raise ask(table, f"both {names[0]!r} and {rivals[0]!r} could be labels", "label_column")
+    return names or (free if options.holds == "labels" else [])
+
+
+def _is_id(table: Table, name: str) -> bool:
+    named_so = _ID.fullmatch(name) or COUNTER.fullmatch(name)
+    return bool(named_so) and not (name and len(table.lines) > 2 and is_flag(table, name))
+
+
+def _is_numeric(table: Table, name: str) -> bool:
+    """Whether most cells hold one number or a vector of them. The rest are then faults."""
+    cells = (x[0] if isinstance(x, list) and x else x for x in table.column(name)[:1000])
+    texts = list(filter(None, map(text_of, cells)))
+    return 2 * sum(map(bool, map(_NUMBER.fullmatch, texts))) > len(texts)

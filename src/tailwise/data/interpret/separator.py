@@ -1,0 +1,122 @@
+"""Decide what parts the labels in a cell, or ask where the cells could be read in two ways."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Collection
+from pathlib import Path
+
+from tailwise.data.formats.options import CHARACTERS, Options
+from tailwise.data.formats.source import shown
+from tailwise.errors import file_error
+
+#: From the least to the most likely to be part of a name. The first that occurs is taken.
+_USUAL = "|\t\n;,"
+#: Never taken unasked. The first kind is seldom inside a name, and the second often is.
+_UNUSUAL, _IN_NAMES = "#^~，；、،", "/\\+&:>"
+_ALL = f"{_USUAL}{_UNUSUAL}{_IN_NAMES} "
+_IDS = re.compile(r"[-0-9.,\s]*|((<[^\s<>]+:[^\s<>]+>|https?://[^\s,]+)\s*)+")
+
+
+def split(cell: str, separator: str) -> list[str]:
+    pieces = cell.split(None if separator == " " else separator) if separator else [cell]
+    return [name for piece in pieces if (name := piece.strip())]
+
+
+def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool = False) -> str:
+    """The separator of `cells`, each given with its line. With `spaced`, space is the custom."""
+    if options.label_separator is not None:
+        return options.label_separator
+    present = [each for each in _USUAL if any(each in cell for cell in cells)]
+    earlier = options.earlier("label_separator")
+    # Spaces also pad other separators, so they count only when there is no other.
+    if (
+        earlier is not None
+        and not (earlier == " " and present)
+        and any(earlier in x for x in cells)
+    ):
+        return earlier
+    first = present[0] if present else ""
+    if first in ("", ",") and all(map(_IDS.fullmatch, cells)):
+        return first or " " * any(" " in cell for cell in cells)
+    if known := options.known_labels:
+        first, doubt = _by_known_names(cells.keys() - known, known)
+    else:
+        doubt = _doubt(cells, first)
+    if doubt == " " and spaced and not first and _pieces_move(cells, " ", 1 / 2):
+        return " "
+    if doubt is None:
+        return first
+    example = min((cell for cell in cells if doubt in cell), key=cells.__getitem__)
+    words = {character: word for word, character in reversed(CHARACTERS.items())}
+    choices = " or ".join(words.get(each, repr(each)) for each in dict.fromkeys(first + doubt))
+    cause = f"it is unclear what parts the labels in {shown(example)}. Set `label_separator` to"
+    raise file_error(
+        path, f"{cause} {choices}, or to none if each cell is one label.", cells[example]
+    )
+
+
+def _by_known_names(new: set[str], known: set[str]) -> tuple[str, str | None]:
+    """In a later file, the right way to part a cell is the one that gives the training names."""
+    for each in filter("".join(new).__contains__, _ALL):
+        rows = [pieces for cell in new if len(pieces := split(cell, each)) > 1]
+        whole = sum(map(known.issuperset, rows))
+        likely = each in "|\t\n;" or (each == "," and not all(map(known.isdisjoint, rows)))
+        if rows and (likely or whole == len(rows)) and not any(each in name for name in known):
+            return each, None
+        if 2 * whole > len(new):
+            return "", each
+    return "", None
+
+
+def _doubt(cells: Collection[str], first: str) -> str | None:
+    """A character that may or may not be a separator, if `first` cannot be trusted."""
+    rows = [split(cell, first) for cell in cells]
+    if first == "," and _like_places(rows) and any(", " in cell for cell in cells):
+        return first
+    for cell, row in zip(cells, rows, strict=True):
+        if re.search(r'[(\[{"]', cell) and _balanced(cell) and not all(map(_balanced, row)):
+            return first
+    names = {name for row in rows for name in row if not re.search(r"://|::[\d.]", name)}
+    parted = {name for row in rows if len(row) > 1 for name in row}
+    for other in filter("".join(names).__contains__, _ALL):
+        pieces = {x for name in names if other in name for x in split(name, other) if x != name}
+        commoner = sum(other in cell for cell in cells) > 2 * sum(len(row) > 1 for row in rows)
+        if not pieces:
+            continue
+        if other in _USUAL:  # "Food, drink" may be a name, but not so surely if "Food" is one too.
+            unclear = commoner or 2 * len(pieces & names) >= len(pieces)
+        elif first:  # A stray `first` gives pieces that never stand alone.
+            stray = 4 * len(parted.intersection(cells)) < len(parted)
+            unclear = commoner and stray and _pieces_move(names, other, 1 / 4)
+        elif other in _IN_NAMES:
+            unclear = _pieces_move(names, other, 1 / 2)
+        else:
+            uses = Counter(piece for name in names for piece in set(split(name, other)))
+            joined = (row for name in names if len(row := split(name, other)) > 1)
+            unclear = any(uses[piece] > 1 for row in joined for piece in row)
+        if unclear:
+            return other
+    return None
+
+
+def _pieces_move(names: Collection[str], separator: str, share: float) -> bool:
+    """Whether later pieces also come first, as those of a list do and those of a path do not."""
+    rows = [row for name in names if (row := split(name, separator))]
+    firsts = {row[0] for row in rows}
+    moved = [not firsts.isdisjoint(row[1:]) for row in rows if len(row) > 1]
+    return 10 * len(moved) >= len(rows) and sum(moved) >= share * len(moved) > 0
+
+
+def _like_places(rows: list[list[str]]) -> bool:
+    """Whether cells are like "Lyon, France" or "Oil, gas, and coal", whose commas part nothing."""
+    places = {(name, at, len(row)) for row in rows for at, name in enumerate(row)}
+    if any(at and re.match(r"(and|or|&) |(Inc|Ltd|Jr|etc)\.?$", name) for name, at, _ in places):
+        return True
+    return max(map(len, rows)) == 2 and len({name for name, *_ in places}) == len(places)
+
+
+def _balanced(text: str) -> bool:
+    closed = all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
+    return closed and text.count('"') % 2 == 0

@@ -1,0 +1,133 @@
+"""Read a file of any format, with its companion, into checked features and labels."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.formats import arrays, citeulike, companions, xc
+from tailwise.data.formats.content import Columns, Content, csr
+from tailwise.data.formats.detect import detect
+from tailwise.data.formats.options import Options
+from tailwise.data.formats.source import shown
+from tailwise.data.formats.table import from_frame
+from tailwise.data.interpret import attributes, checks, layout, matrices, tables
+from tailwise.errors import file_error
+
+#: A file's path, or a pandas data frame.
+Source = Any
+
+
+def load(source: Source, labels: Source, options: Options) -> Content:
+    """What `source` holds, with the `labels` that are given or lie beside it."""
+    named, other = (None, None) if _is_frame(source) else companions.by_name(Path(source))
+    sure = other or (named, options.skip) == ("labels", "features")
+    role = "features" if labels is not None else options.holds or (named if sure else None)
+    other = labels if labels is not None else other if role == named else None
+    skip = (
+        "labels" if labels is not None else None if other and role == "features" else options.skip
+    )
+    content = _read(source, replace(options, holds=role, skip=skip))
+    role = role or _role(content, named, options)
+    if content.matrix:
+        if content.matrix.blank is not None and content.matrix.blank.all():
+            raise file_error(content.matrix.path, "it holds no rows.")
+        half: dict[str, Any] = {"labels" if role == "labels" else "features": content.matrix}
+        content = replace(content, matrix=None, **half)
+    if labels is not None and not content.features:
+        raise file_error(content.any_columns.path, "it holds no features to go with the labels.")
+    whole = content.labels and (content.features or options.skip == "features")
+    if other is not None and (labels is not None or not whole):
+        content = _with_other_half(content, other, options)
+    return checked(content, options)
+
+
+def checked(content: Content, options: Options) -> Content:
+    features, labels = _same_rows(content.features, content.labels)
+    content = replace(
+        content,
+        features=features and checks.as_features(features, options),
+        labels=labels and checks.as_labels(labels, options),
+        test=content.test and checked(content.test, options),
+    )
+    if content.any_columns.rows == 0:
+        raise file_error(content.any_columns.path, "it holds no rows.")
+    return content
+
+
+def _is_frame(source: Source) -> bool:
+    return hasattr(source, "iloc")
+
+
+def _read(source: Source, options: Options) -> Content:
+    if _is_frame(source):
+        return tables.interpret(from_frame(source), options)
+    format = detect(path := Path(source), options)
+    has_labels = options.lasting("label_attributes") or options.lasting("label_column")
+    if format == "dense" and has_labels and not (options.format or options.holds):
+        format = "csv"
+    if format in ("xc", "libsvm"):
+        return xc.read_xc(path, options)
+    if format == "arff":
+        return attributes.read_attributes(path, options)
+    if format in arrays.FORMATS:
+        return matrices.from_matrices(path, arrays.read_arrays(path, format, options), format)
+    if format == "citeulike":
+        files = (companions.beside(path, x) or path.with_name(x) for x in companions.CITEULIKE)
+        return citeulike.read_files(*files)
+    return tables.interpret(layout.open_data(path, format, options), options)
+
+
+def _role(content: Content, named: str | None, options: Options) -> str:
+    """What a lone matrix holds that has no companion."""
+    ones = content.matrix and np.isin(content.matrix.matrix.data, (-1, 0, 1)).all()
+    wanted = named is None and (options.skip == "features" or content.format == "dense")
+    fits = (ones or options.label_form == "relevance") and (named == "labels" or wanted)
+    return "labels" if content.format == "ids" or fits else "features"
+
+
+def _with_other_half(content: Content, other: Source, options: Options) -> Content:
+    wanted, own = ("labels", "features") if content.features else ("features", "labels")
+    second = _read(other, replace(options, format=None, holds=wanted, skip=own))
+    half: dict[str, Any] = {wanted: getattr(second, wanted) or second.matrix}
+    if half[wanted] is None:
+        raise file_error(second.any_columns.path, f"it holds no {wanted}.")
+    found, left_out = second.found | content.found, content.left_out + second.left_out
+    return replace(content, found=found, left_out=left_out, **half)
+
+
+def _same_rows(
+    features: Columns | None, labels: Columns | None
+) -> tuple[Columns | None, Columns | None]:
+    if features is None:
+        return None, labels
+    if labels and features.ids and labels.ids and features.ids is not labels.ids:
+        labels = _joined(features, labels)
+    choices = [features]
+    if features.blank is not None and features.blank.any():
+        filled = features.take(np.flatnonzero(~features.blank))
+        choices = [features.without_trailing_blanks(labels.rows), filled] if labels else [filled]
+    for choice in choices:
+        fitted = labels and labels.without_trailing_blanks(choice.rows)
+        if not fitted or fitted.rows == choice.rows:
+            return choice, fitted
+    assert labels is not None
+    cause = f"it has {choices[-1].rows} rows of features, but {labels.path} has {labels.rows}"
+    raise file_error(features.path, f"{cause} rows of labels.")
+
+
+def _joined(features: Columns, labels: Columns) -> Columns:
+    """The labels in the order of the features' ids. Several lines may give one row's labels."""
+    ids, own = list(features.ids or ()), list(labels.ids or ())
+    if ids == own:
+        return labels
+    place = {name: at for at, name in enumerate(ids)}
+    if (odd := set(own) ^ place.keys()) or len(place) < len(ids):
+        cause = f"only one of them has {shown(min(odd))}" if odd else "some occur twice there"
+        cause = f"its ids are not those of {features.path}: {cause}."
+        raise file_error(labels.path, f"{cause} To pair rows by order, set `id_column` to none.")
+    lines = csr(np.ones(len(own)), [place[name] for name in own], np.ones(len(own), int), len(ids))
+    return replace(labels, matrix=(lines.T @ labels.matrix).tocsr().sign(), lines=None, ids=ids)
