@@ -5,6 +5,7 @@ import inspect
 import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -15,7 +16,9 @@ from sklearn.preprocessing import Normalizer
 from sklearn.utils.estimator_checks import check_estimator
 
 import tailwise
+from tailwise.data.dataset import Schema
 from tailwise.estimators.loading import estimator_class
+from tailwise.methods import br, training
 from tailwise.methods.registry import method_class, method_names
 from tailwise.selection import validation_split
 from tests.support import toy_data
@@ -116,3 +119,27 @@ def test_cross_validated_scores_are_those_of_each_fold():
     for train, test in KFold(2).split(X):
         expected = tailwise.BR().fit(X[train], Y[train]).decision_function(X[test])
         np.testing.assert_array_equal(found[test], expected)
+
+
+def test_hooks_get_the_schema_and_each_rows_id_and_text_also_in_validation():
+    seen = []
+
+    class Reader(br.BR):
+        def stages(self):
+            (stage,) = super().stages()
+            return [replace(stage, tasks=lambda train: stage.tasks(self.noted(train)))]
+
+        def score_blocks(self, test, labels):
+            assert test.Y.nnz == 0
+            return super().score_blocks(self.noted(test), labels)
+
+        def noted(self, rows):
+            assert self.schema_ is schema and list(rows.texts) == [f"text {x}" for x in rows.ids]
+            assert np.array_equal(rows.X.indices, DATA.train.X[np.int64(rows.ids)].indices)
+            seen.append(len(rows))
+            return rows
+
+    ids, schema = [str(row) for row in range(300)], Schema(label_texts=["a"] * 30)
+    rows = replace(DATA.train, ids=ids, texts=[f"text {x}" for x in ids])
+    training.fit(Reader(C=[1, 2]), rows, schema)
+    assert seen == [240, 60, 240, 60, 300]

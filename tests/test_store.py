@@ -1,4 +1,8 @@
 import json
+import pickle
+import signal
+import subprocess
+import sys
 import zipfile
 
 import numpy as np
@@ -7,8 +11,9 @@ from scipy import sparse
 
 from tailwise import Centroid, TailwiseError, load_model
 from tailwise._files import atomic
-from tailwise._store import Store, write_store
+from tailwise._store import Store, check_store, write_store
 from tailwise.data.dataset import Dataset
+from tailwise.errors import DamagedFile
 from tests.support import toy_data
 
 DATA = toy_data()
@@ -93,3 +98,33 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
         partial.write_text("new")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+@pytest.mark.parametrize("read", [Dataset.load, lambda path: check_store(path, "dataset")])
+def test_damaged_prepared_data_is_noticed(tmp_path, read):
+    DATA.save(path := tmp_path / "d")
+    read(path)
+    content = path.read_bytes()
+    values = content.index(DATA.test.X.data.tobytes())
+    for damaged in (content[:values] + bytes(64) + content[values + 64 :], content[:-30], b""):
+        path.write_bytes(damaged)
+        with pytest.raises(DamagedFile) as raised:
+            read(path)
+        assert pickle.loads(pickle.dumps(raised.value)).path == path  # As from a worker.
+
+
+def test_the_next_write_clears_up_after_a_killed_one_and_spares_a_running_one(tmp_path):
+    code = """if True:
+        import os, pathlib, signal, sys, tailwise._files as files
+        model = pathlib.Path(sys.argv[1])
+        with files.scratch_beside(model) as folder, files.atomic(model) as file:
+            folder.mkdir(), (folder / "shard").touch(), file.touch()
+            os.kill(os.getpid(), signal.SIGKILL)
+    """
+    killed = subprocess.run([sys.executable, "-c", code, tmp_path / "model"])
+    assert (killed.returncode, len(list(tmp_path.iterdir()))) == (-signal.SIGKILL, 2)
+    with atomic(tmp_path / "first") as first:
+        first.touch()
+        with atomic(tmp_path / "second") as second:
+            second.touch()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["first", "second"]

@@ -5,9 +5,12 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import platform
+import shutil
 import uuid
+import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,19 +25,50 @@ def atomic(path: PathLike) -> Iterator[Path]:
         yield target  # A device or pipe, such as /dev/stdout, must not be replaced.
         return
     target = Path(os.path.realpath(target))
+    with scratch_beside(target) as partial:
+        try:
+            yield partial
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(target)
+        except OSError as error:
+            if error.errno and error.filename in (None, str(partial)):
+                raise OSError(error.errno, error.strerror, str(path)) from error
+            raise
+
+
+@contextmanager
+def scratch_beside(target: Path) -> Iterator[Path]:
+    """Yield an unused hidden path beside `target`, for a file or a folder, and then remove it.
+
+    Its name holds this machine and process, so the next call can clear up after a killed one.
+    """
     target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+    machine = f"{zlib.crc32(platform.node().encode()):08x}"
+    for left in target.parent.glob(f".{machine}-*-*.partial*"):
+        with suppress(OSError, ValueError):  # Another user's, or not of our making.
+            if not _is_running(int(left.name.split("-")[1])):
+                _remove(left)
+    name = f".{machine}-{os.getpid()}-{uuid.uuid4().hex[:12]}.partial{target.suffix}"
     try:
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(target)
-    except OSError as error:
-        if error.errno and error.filename in (None, str(partial)):
-            raise OSError(error.errno, error.strerror, str(path)) from error
-        raise
+        yield target.with_name(name)
     finally:
-        partial.unlink(missing_ok=True)
+        _remove(target.with_name(name))
+
+
+def _is_running(process: int) -> bool:
+    try:
+        os.kill(process, 0)  # Signal 0 only asks.
+    except ProcessLookupError:
+        return False
+    return True
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -139,13 +139,11 @@ class Store:
         """Blame the file for anything that goes wrong while its content is taken apart."""
         try:
             yield
-        except MemoryError:
+        except (DamagedFile, MemoryError):
             raise
         except Exception as error:
             if isinstance(error, OSError) and error.errno != errno.EINVAL:
                 raise  # The disk is at fault; a bad offset in the file gives EINVAL.
-            if isinstance(error, TailwiseError) and str(self.path) in str(error):
-                raise
             cause = f"it lacks {error}" if isinstance(error, KeyError) else str(error).rstrip(".")
             raise DamagedFile(self.path, f"this {self.kind} file is damaged ({cause}).") from None
 

@@ -37,6 +37,14 @@ def unknown_name(kind: str, name: object, valid: Iterable[str]) -> TailwiseError
     return TailwiseError(f"Unknown {kind} {name!r}.{hint} Valid names: {', '.join(names)}.")
 
 
+def overflowed(who: str) -> TailwiseError:
+    """An error for arithmetic that left the range of float32."""
+    return TailwiseError(
+        f"{who} overflowed: the features or a setting are too large or too small. "
+        "Weight the features (unit or tfidf), and keep costs and penalties near 1."
+    )
+
+
 def describe(error: BaseException) -> str:
     """One readable line for an error that the user, the disk or the memory caused."""
     if isinstance(error, OSError) and error.strerror:

@@ -1,12 +1,15 @@
 """What every method promises. A new method is tested here as soon as its file exists."""
 
 import functools
+import multiprocessing
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from tailwise import TailwiseError, load_model
 from tailwise.estimators.loading import estimator_class
@@ -123,3 +126,38 @@ def test_the_order_of_the_rows_changes_no_score(name):
     expected = fitted(name).decision_function(DATA.test.X)[order]
     found = fitted(name).decision_function(DATA.test.X[order])
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+def test_threads_and_forked_workers_share_a_loaded_model(name, tmp_path):
+    fitted(name).save(tmp_path / "model")
+    model, X = load_model(tmp_path / "model"), DATA.test.X[:4]
+    expected = fitted(name).decision_function(X)
+
+    def score(_=None):
+        for _ in range(2):
+            np.testing.assert_array_equal(model.decision_function(X), expected)
+
+    workers = [multiprocessing.get_context("fork").Process(target=score) for _ in range(3)]
+    for worker in workers:
+        worker.start()
+    with threadpool_limits(2, "blas"):
+        with ThreadPoolExecutor(3) as pool:
+            list(pool.map(score, range(3)))
+        assert {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"} == {2}
+    for worker in workers:
+        worker.join()
+    assert [worker.exitcode for worker in workers] == [0, 0, 0]
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Some labels had not converged")
+def test_a_huge_value_gives_our_error_or_finite_scores(name):
+    data = toy_data(rows=60, features=24, labels=12)
+    X = data.train.X.copy()
+    X.data[5] = 1e30
+    try:
+        scores = new(name, features="raw").fit(X, data.train.Y).decision_function(X, "tail")
+    except TailwiseError as error:
+        assert "too large" in str(error)
+    else:
+        assert np.isfinite(scores).all()

@@ -195,14 +195,6 @@ def test_huge_features_are_refused():
         kernels.Points(as_features(X * 1e25))
 
 
-@pytest.mark.parametrize("key", ["per_side", "centre_weights", "head_weights", "members"])
-def test_a_damaged_part_is_refused(key):
-    model = fit()
-    model.parts_["labels"][1][key] = model.parts_["labels"][1][key][1:]
-    with pytest.raises(TailwiseError, match="damaged"):
-        model.top_k(X_TEST)
-
-
 @pytest.mark.parametrize("structure", ["feature_node", "problem"])
 def test_a_liblinear_with_other_structures_is_refused(structure, monkeypatch):
     fields = [*getattr(liblinear, structure)._fields_, ("weight", ctypes.c_double)]

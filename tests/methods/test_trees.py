@@ -7,9 +7,9 @@ import pytest
 from liblinear import liblinearutil
 from scipy import sparse
 
-from tailwise import TailwiseError, native
+from tailwise import native
 from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.methods._trees.tree import LIBRARY, Grower, route
+from tailwise.methods._trees.tree import LIBRARY, Grower, check_tree, route
 from tests.support import toy_data
 
 TRAIN = toy_data().train
@@ -157,5 +157,5 @@ def test_features_of_any_scale_give_finite_planes(scale):
 def test_nodes_that_form_no_tree_are_refused(child):
     tree = Grower(TRAIN, None, 1.0, 1.0, 10).grow(0, 0)
     tree["children"][1] = child
-    with pytest.raises(TailwiseError, match="damaged"):
-        route(tree, TRAIN.X, 1.0)
+    with pytest.raises(ValueError, match="do not form a tree"):
+        check_tree(tree, *TRAIN.X.shape)

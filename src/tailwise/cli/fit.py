@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import tempfile
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from tailwise._files import scratch_beside
 from tailwise.cli import _shared
 from tailwise.data.describe import describe
 from tailwise.data.read import read_training
 from tailwise.data.weighting import WEIGHTINGS, default_weighting
 from tailwise.errors import TailwiseError, file_error
-from tailwise.methods.model_file import merge_shards, open_model
+from tailwise.methods.model_file import merge_shards
 from tailwise.methods.registry import make_method, method_names
 from tailwise.methods.training import begin, fit_shard, plan_stages
 from tailwise.pipeline.config import parse_value
@@ -68,9 +68,7 @@ def execute(arguments: Namespace) -> None:
         raise file_error(arguments.train, str(error)) from None
 
     # As in the workflow, parts go to disk as they finish, so the model need not fit in memory.
-    folder = Path(arguments.model).absolute().parent
-    folder.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".tailwise-", dir=folder) as scratch:
+    with scratch_beside(Path(arguments.model).absolute()) as scratch:
         shards: list[Path] = []
         for stage in plan_stages(method):
             shard = Path(scratch, stage.name)
@@ -78,14 +76,13 @@ def execute(arguments: Namespace) -> None:
             shards.append(shard)
         merge_shards(shards, arguments.model)
     if not arguments.quiet:
-        model = open_model(arguments.model)
         chosen = "".join(
-            f" Validation chose {key}={value}." for key, value in model.chosen_.items()
+            f" Validation chose {key}={value}." for key, value in method.chosen_.items()
         )
+        tail = f"{len(method.tail_labels_):,} of {train.Y.shape[1]:,} labels are tail"
         _shared.note(
-            f"Wrote {arguments.model}: {model.title} on {len(train):,} rows with {model.features} "
-            f"features; {len(model.tail_labels_):,} of {train.Y.shape[1]:,} labels are tail."
-            f"{chosen}"
+            f"Wrote {arguments.model}: {method.title} on {len(train):,} rows with "
+            f"{method.features} features; {tail}.{chosen}"
         )
 
 

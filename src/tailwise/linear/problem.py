@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import slices
-from tailwise.errors import TailwiseError, unknown_name
+from tailwise.errors import TailwiseError, overflowed, unknown_name
 from tailwise.linear.descent import MAX_PASSES, BlockSolver
 from tailwise.linear.kernel import LANES
 from tailwise.linear.reference import LiblinearSolver
@@ -76,10 +76,7 @@ class Problem:
             converged &= bool(solved.converged.all())
         weights = Weights.stack(pieces).take(position)
         if not (np.isfinite(weights.bias).all() and np.isfinite(weights.matrix.data).all()):
-            raise TailwiseError(
-                "The linear solver overflowed: the features or C are too large or too small. "
-                "Weight the features (unit or tfidf), and keep C near 1."
-            )
+            raise overflowed("The linear solver")
         if not converged:
             warnings.warn(
                 f"Some labels had not converged after {MAX_PASSES} passes. "

@@ -14,8 +14,10 @@ from scipy import sparse
 from tailwise._store import Group
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
-from tailwise.data.weighting import Weighting
+from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.errors import TailwiseError
+from tailwise.methods import _checks as check
+from tailwise.methods.stages import Size
 
 #: Columns are narrowed if most of them, and more than this many, are empty.
 FEW_EMPTY = 10_000
@@ -83,25 +85,62 @@ class Columns:
 
     @classmethod
     def from_group(cls, group: Group) -> Columns:
-        return cls(
+        """The columns of a stored model. Raises ValueError if they make no sense."""
+        counts = check.ids(group, "label_counts", None, below=2**31)
+        # Format 1 knows no narrowing.
+        group = {"labels": len(counts), "kept_features": None, "kept_labels": None} | group
+        for key, length in (("features", None), ("labels", len(counts))):
+            width, kept = group[key], f"kept_{key}"
+            check.require(type(width) is int and 0 <= width < 2**31, f"{key} is not a count")
+            if group[kept] is not None:
+                check.ids(group, kept, length, below=width, ascending=True)
+            else:
+                check.require(length in (None, width), "label_counts does not fit the labels")
+        check.require(counts.dtype == np.int64 and counts.any(), "label_counts holds no counts")
+        check.require(group["weighting"] in WEIGHTINGS, "its weighting is unknown")
+        columns = cls(
             group["features"],
-            group.get("labels", len(group["label_counts"])),  # Format 1 knows no narrowing.
-            group.get("kept_features"),
-            group.get("kept_labels"),
-            group["label_counts"],
+            group["labels"],
+            group["kept_features"],
+            group["kept_labels"],
+            counts,
             Weighting(group["weighting"], group["idf"]),
-            Schema(**group["schema"]),
+            _checked_schema(Schema(**group["schema"])),
             group["vector_target"],
         )
+        if "tfidf" in group["weighting"] or group["idf"] is not None:
+            check.values(group, "idf", columns.width, dtype=np.float64)
+        return columns
+
+
+def _checked_schema(schema: Schema) -> Schema:
+    names = schema.label_names, schema.feature_names, schema.label_texts, schema.label_descriptions
+    check.require(
+        all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
+        and all(each is None or isinstance(each, list) for each in names)
+        and isinstance(schema.options, dict),
+        "its schema is not one",
+    )
+    return schema
+
+
+def narrowed(size: Size) -> Size:
+    """A size with no more columns than a method can come to see."""
+    features, labels = _widest(size.nonzeros), _widest(size.positives)
+    return replace(size, features=min(size.features, features), labels=min(size.labels, labels))
+
+
+def _widest(used: int) -> int:
+    """The most columns that are left as they are, if this many of them are in use."""
+    return used + max(used, FEW_EMPTY)
 
 
 def _worth_keeping(matrix: sparse.csr_array) -> np.ndarray | None:
-    width = matrix.shape[1]
-    if width <= FEW_EMPTY:
+    if (width := matrix.shape[1]) <= FEW_EMPTY:
         return None
-    few = matrix.nnz < width
-    used = np.unique(matrix.indices) if few else np.flatnonzero(np.bincount(matrix.indices))
-    return used.astype(np.int64) if width - len(used) > max(len(used), FEW_EMPTY) else None
+    in_use = np.zeros(width, bool)
+    in_use[matrix.indices] = True
+    return np.flatnonzero(in_use) if width > _widest(int(np.count_nonzero(in_use))) else None
 
 
 def _narrow_labels(Y: sparse.csr_array, kept: np.ndarray | None) -> sparse.csr_array:

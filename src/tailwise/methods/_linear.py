@@ -11,7 +11,9 @@ from scipy import sparse
 
 from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.linear import DEFAULT_PRUNE, SOLVERS, Problem, Weights
+from tailwise.methods import _checks as check
 from tailwise.methods._settings import setting
+from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Task
 from tailwise.ranking import Block
 
@@ -44,6 +46,20 @@ def label_tasks(
     first_rows = np.append(rows_of_label.indices, 0)[rows_of_label.indptr[labels]]
     ordered = labels[np.lexsort((first_rows, -counts))]
     return [partial(fit, np.sort(ordered[part])) for part in slices(len(labels), LABELS_PER_PART)]
+
+
+def checked_labels(method: Method, part: Part) -> np.ndarray:
+    """The labels of a part that `label_tasks` made, once its arrays are found sound."""
+    labels = check.ids(part, "labels", None, below=len(method.counts), ascending=True)
+    check.matrix(part, "weights", len(labels), method.width)
+    check.values(part, "bias", len(labels))
+    return labels
+
+
+def check_parts(method: Method, parts: Sequence[Part]) -> None:
+    """There must be one sound classifier for each label with a positive."""
+    blocks = (checked_labels(method, part) for part in parts)
+    check.each_once(blocks, np.flatnonzero(method.counts))
 
 
 def score_blocks(

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
@@ -11,6 +10,9 @@ from typing import Any
 import numpy as np
 
 from tailwise.errors import TailwiseError
+
+#: The bound on settings that count repeats of work, such as trees or epochs.
+MOST_REPEATS = 100_000
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class _Rule:
         number: Any = value
         return (
             isinstance(value, Integral if self.kind is int else Real)
-            and math.isfinite(number)
+            and abs(number) < 1e300  # Finite, and no NaN.
             and (self.at_least is None or number >= self.at_least)
             and (self.above is None or number > self.above)
             and (self.at_most is None or number <= self.at_most)

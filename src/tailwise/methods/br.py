@@ -3,19 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 from tailwise.data.dataset import Rows
 from tailwise.linear import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.methods._linear import (
-    fit_cost,
-    label_tasks,
-    ranking_cost,
-    score_blocks,
-    solver_setting,
-)
+from tailwise.methods import _linear
 from tailwise.methods._settings import setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size, Stage, Task
@@ -27,7 +22,7 @@ class BR(Method):
 
     C: float = setting(1.0, above=0)
     loss: str = setting("squared_hinge", choices=LOSSES)
-    solver: str = solver_setting()
+    solver: str = _linear.solver_setting()
     tolerance: float = setting(0.1, above=0)
     prune: float = setting(DEFAULT_PRUNE, at_least=0, at_most=1)
 
@@ -36,7 +31,8 @@ class BR(Method):
     seeded = False
 
     def stages(self) -> list[Stage]:
-        return [Stage("classifiers", self._tasks, self._cost)]
+        check = partial(_linear.check_parts, self)
+        return [Stage("classifiers", self._tasks, self._cost, check=check)]
 
     def _positive_costs(self) -> np.ndarray | None:
         """For a subclass: the factor on `C` for each label's positive rows."""
@@ -45,19 +41,19 @@ class BR(Method):
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(train.X, self.loss, self.C, self.tolerance, self.solver)
         seen, costs = np.flatnonzero(self.counts), self._positive_costs()
-        return label_tasks(problem, train.Y, seen, positive_costs=costs, prune=self.prune)
+        return _linear.label_tasks(problem, train.Y, seen, positive_costs=costs, prune=self.prune)
 
     def _cost(self, size: Size) -> Cost:
-        return fit_cost(size, size.labels, self.loss, self.solver)
+        return _linear.fit_cost(size, size.labels, self.loss, self.solver)
 
     def ranking_cost(self, size: Size) -> Cost:
-        return ranking_cost(size, size.labels)
+        return _linear.ranking_cost(size, size.labels)
 
     def gives_probabilities(self) -> bool:
         return self.loss == "logistic"
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        for block in score_blocks(self.parts_["classifiers"], test.X, labels, self.threads):
+        for block in _linear.score_blocks(self.parts_["classifiers"], test.X, labels, self.threads):
             if self.gives_probabilities():
                 expit(block.scores, out=block.scores)
             yield block

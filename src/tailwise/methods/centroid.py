@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy import sparse
 from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
+from tailwise.methods import _checks as check
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
@@ -26,7 +27,7 @@ class Centroid(Method):
     seeded = False
 
     def stages(self) -> list[Stage]:
-        return [Stage("centroids", self._tasks, self._cost)]
+        return [Stage("centroids", self._tasks, self._cost, check=self._check)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         rows_of_label = train.Y.T.tocsr()
@@ -36,6 +37,13 @@ class Centroid(Method):
 
         seen = np.flatnonzero(self.counts)
         return [partial(fit, seen[block]) for block in slices(len(seen), _LABELS_PER_PART)]
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        def labels_of(part: Part) -> np.ndarray:
+            centroids = check.matrix(part, "centroids", None, self.width)
+            return check.ids(part, "labels", centroids.shape[0], below=len(self.counts))
+
+        check.each_once(map(labels_of, parts), np.flatnonzero(self.counts))
 
     def _cost(self, size: Size) -> Cost:
         entries = size.positives * size.nonzeros / size.rows

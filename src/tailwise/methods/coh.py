@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
@@ -10,9 +10,10 @@ from tqdm import trange
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
+from tailwise.methods import _checks as check
 from tailwise.methods._embedding.least_squares import gram, product, ridge
 from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
-from tailwise.methods._settings import setting
+from tailwise.methods._settings import MOST_REPEATS, setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
@@ -32,7 +33,7 @@ class CoH(Method):
 
     bits: int = setting(512, at_least=1)
     penalty: float = setting((1.0, 0.2, 5.0), above=0)
-    alternations: int = setting(10, at_least=1)
+    alternations: int = setting(10, at_least=1, at_most=MOST_REPEATS)
     neighbours: int = setting((30, 3, 10, 100, 300), at_least=1)
 
     name = "coh"
@@ -42,7 +43,7 @@ class CoH(Method):
     floor = 0.0
 
     def stages(self) -> list[Stage]:
-        return [Stage("codes", self._tasks, self._cost)]
+        return [Stage("codes", self._tasks, self._cost, check=self._check)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         def fit() -> Part:
@@ -61,6 +62,12 @@ class CoH(Method):
             return {"U": U, "codes": np.packbits(from_labels > 0, axis=1), "Y": rows.Y}
 
         return [fit]
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        (part,) = parts
+        bits = check.values(part, "U", self.width + 1, None).shape[1]
+        n_rows = check.training_labels(part, "Y", self.counts).shape[0]
+        check.values(part, "codes", n_rows, max(1, -(-bits // 8)), dtype=np.uint8)
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         part = self.parts_["codes"][0]

@@ -39,7 +39,7 @@ class Method(_Settings):
     features: str = setting("unit", choices=WEIGHTINGS, searchable=False)
     tail_fraction: float | None = setting(None, kind=float, above=0, at_most=1, searchable=False)
     choose_on: str = setting("all", choices=("all", "tail"), searchable=False)
-    n_jobs: int = setting(1, at_least=-1, optional=True, searchable=False)
+    n_jobs: int = setting(1, at_least=-1, at_most=4096, optional=True, searchable=False)
     random_state: int = setting(0, at_least=0, searchable=False)
     verbose: bool = setting(False, searchable=False)
 
@@ -106,6 +106,11 @@ class Method(_Settings):
     def counts(self) -> np.ndarray:
         """The number of training positives of each label that the hooks see."""
         return self.columns_.counts
+
+    @property
+    def width(self) -> int:
+        """The number of features that the hooks see."""
+        return self.columns_.width
 
     @property
     def label_split(self) -> LabelSplit:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -32,7 +33,8 @@ class DiSMEC(Method):
     own_features = True
 
     def stages(self) -> list[Stage]:
-        return [Stage("classifiers", self._tasks, self._cost)]
+        check = partial(_linear.check_parts, self)
+        return [Stage("classifiers", self._tasks, self._cost, check=check)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(

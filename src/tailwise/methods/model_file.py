@@ -6,13 +6,15 @@ groups are `common`, which holds the `Columns`, and a `stage/index` for each par
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from tailwise._files import PathLike
 from tailwise._store import Group, Store, write_store
 from tailwise.errors import DamagedFile, TailwiseError, file_error
 from tailwise.methods.registry import make_method
+from tailwise.methods.stages import CHOICE
 
 if TYPE_CHECKING:
     from tailwise.methods.contract import Method
@@ -49,23 +51,20 @@ def save_model(path: PathLike, method: Method) -> None:
 
 
 def open_model(path: PathLike) -> Method:
-    """Open a saved model. Its parts stay on disk until they are needed."""
-    # These bring SciPy, whose import takes longer than merging shards does.
+    """Open a saved model. Its parts are checked now, and then stay on disk until needed."""
+    # This brings SciPy, whose import takes longer than merging shards does.
     from tailwise.methods._columns import Columns
-    from tailwise.methods.stages import CHOICE
 
     store = Store(path, "model")
     with store.reporting_damage():
-        try:
-            method = make_method(store.meta["method"], store.meta["settings"])
-        except TailwiseError as error:
-            raise file_error(path, f"this tailwise cannot open the model. {error}") from None
-        places = _places([store])
-        choice = [CHOICE] if method.listed_settings() else []
-        if list(places) != choice + [stage.name for stage in method.settled().stages()]:
-            raise ValueError("its stages are not the method's")
-        method.begin(Columns.from_group(store.read(_COMMON)))
-    method.parts_ = {stage: StoredParts(places[stage]) for stage in places}
+        name, settings = str(store.meta["method"]), dict(store.meta["settings"])
+        columns = Columns.from_group(store.read(_COMMON))
+    try:
+        method = make_method(name, settings)
+    except TailwiseError as error:
+        raise file_error(path, f"this tailwise cannot open the model. {error}") from None
+    method.begin(columns)
+    _attach(method, [store], whole=True)
     return method
 
 
@@ -83,8 +82,7 @@ def write_shard(
 
 def read_shards(method: Method, shards: Sequence[PathLike]) -> None:
     """Give a method the parts of its first stages. The latest stage's shards come last."""
-    places = _places([Store(path, "shard") for path in shards])
-    method.parts_ = {stage: StoredParts(places[stage]) for stage in places}
+    _attach(method, [Store(path, "shard") for path in shards], whole=False)
 
 
 def merge_shards(
@@ -108,6 +106,37 @@ def _meta(method: Method) -> dict[str, Any]:
     settings = method.get_params() | {"n_jobs": 1, "verbose": False}
     stages = {name: len(parts) for name, parts in method.parts_.items()}
     return {"method": method.name, "settings": settings, "stages": stages}
+
+
+def _attach(method: Method, stores: Sequence[Store], *, whole: bool) -> None:
+    """Check each stored stage, in order, and give its parts to the method."""
+    stored = _places(stores)
+    with stores[-1].reporting_damage():
+        if list(stored) != list(_stage_checks(method))[: None if whole else len(stored)]:
+            raise ValueError("its stages are not the method's")
+    for stage, places in stored.items():
+        parts = StoredParts(places)
+        with (places[-1][0] if places else stores[-1]).reporting_damage():
+            if check := _stage_checks(method)[stage]:  # By now with the chosen settings.
+                check(parts)
+        method.parts_[stage] = parts
+
+
+def _stage_checks(method: Method) -> dict[str, Callable[[Sequence[Group]], object] | None]:
+    listed = method.listed_settings()
+    own = {stage.name: stage.check for stage in method.settled().stages()}
+    return {CHOICE: partial(_check_choice, listed), **own} if listed else own
+
+
+def _check_choice(listed: dict[str, Sequence[Any]], parts: Sequence[Group]) -> None:
+    trials = [trial for part in parts for trial in part["trials"]]
+    if not trials or not all(
+        0 <= trial["score"] <= 1
+        and trial["settings"].keys() == listed.keys()
+        and all(value in listed[key] for key, value in trial["settings"].items())
+        for trial in trials
+    ):
+        raise ValueError("its trials are not those of its listed settings")
 
 
 def _places(stores: Sequence[Store]) -> dict[str, list[_Place]]:

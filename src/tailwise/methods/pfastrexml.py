@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -12,6 +12,7 @@ from tailwise._blocks import slices, thread_map
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
+from tailwise.methods import _checks as check
 from tailwise.methods._settings import setting
 from tailwise.methods._trees.forest import LABELS_PER_BLOCK, Forest
 from tailwise.methods._trees.leaves import Reached
@@ -44,7 +45,8 @@ class PfastreXML(Forest):
         return 1 / JPV(self.a, self.b).fit(Y).propensities_
 
     def stages(self) -> list[Stage]:
-        return [*super().stages(), Stage("means", self._mean_tasks, self._mean_cost)]
+        means = Stage("means", self._mean_tasks, self._mean_cost, check=self._check_means)
+        return [*super().stages(), means]
 
     def _mean_tasks(self, train: Rows) -> list[Task]:
         X, members = unit_rows(train.X), train.Y.T.tocsr()
@@ -54,6 +56,12 @@ class PfastreXML(Forest):
             return {"means": members[block].astype(np.float32) @ X}
 
         return [partial(fit, block) for block in slices(members.shape[0], LABELS_PER_BLOCK)]
+
+    def _check_means(self, parts: Sequence[Part]) -> None:
+        blocks = slices(len(self.counts), LABELS_PER_BLOCK)
+        check.count(parts, len(blocks))
+        for part, block in zip(parts, blocks, strict=True):
+            check.matrix(part, "means", block.stop - block.start, self.width)
 
     def _mean_cost(self, size: Size) -> Cost:
         terms = size.positives * size.nonzeros / size.rows

@@ -11,9 +11,10 @@ from scipy import sparse
 
 from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
+from tailwise.methods import _checks as check
 from tailwise.methods._embedding.least_squares import WIDTH, product, sparse_output_ridge
 from tailwise.methods._embedding.low_rank import LowRankMethod
-from tailwise.methods._settings import setting
+from tailwise.methods._settings import MOST_REPEATS, setting
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
@@ -30,9 +31,9 @@ class REML(LowRankMethod):
     penalty: float = setting(3.0, above=0)
     sparse_penalty: float = setting((1.0, 10.0), above=0)
     l1_penalty: float = setting(0.01, at_least=0)
-    rounds: int = setting(2, at_least=1, searchable=False)
-    alternations: int = setting(3, at_least=1)
-    epochs: int | None = setting(None, kind=int, at_least=1)
+    rounds: int = setting(2, at_least=1, at_most=100, searchable=False)
+    alternations: int = setting(3, at_least=1, at_most=MOST_REPEATS)
+    epochs: int | None = setting(None, kind=int, at_least=1, at_most=MOST_REPEATS)
     max_weights: int | None = setting(None, kind=int, at_least=1)
 
     name = "reml"
@@ -44,9 +45,13 @@ class REML(LowRankMethod):
         stages = []
         for turn in range(1, self.rounds + 1):
             factor_cost = self._factor_cost if turn == 1 else self._cost_beside_sparse
+            factors, residuals = (
+                partial(self._factor_tasks, turn),
+                partial(self._sparse_tasks, turn),
+            )
             stages += [
-                Stage(f"factors-{turn}", partial(self._factor_tasks, turn), factor_cost),
-                Stage(f"sparse-{turn}", partial(self._sparse_tasks, turn), self._sparse_cost),
+                Stage(f"factors-{turn}", factors, factor_cost, check=self._check_factors),
+                Stage(f"sparse-{turn}", residuals, self._sparse_cost, check=self._check_sparse),
             ]
         return stages
 
@@ -90,6 +95,14 @@ class REML(LowRankMethod):
         distinct = np.unique(twins)
         return [partial(fit, distinct[part]) for part in slices(len(distinct), _COLUMNS_PER_PART)]
 
+    def _check_sparse(self, parts: Sequence[Part]) -> None:
+        def labels_of(part: Part) -> np.ndarray:
+            solved = check.matrix(part, "S", None, self.width).shape[0]
+            places = check.ids(part, "places", None, below=solved)
+            return check.ids(part, "labels", len(places), below=len(self.counts))
+
+        check.each_once(map(labels_of, parts), np.arange(len(self.counts)))
+
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         factors = self.parts_[f"factors-{self.rounds}"][0]
         embedded = product(test.X, factors["W"], self.threads)
@@ -112,6 +125,7 @@ class REML(LowRankMethod):
         rank = self._rank_for(size.rows, size.features, size.labels)
         per_label = self._epochs * size.nonzeros * 4e-10 + (size.rows + size.features) * 8e-9
         shared = (size.rows + size.features + size.labels) * rank + 16 * size.nonzeros
+        shared += 2 * self._epochs * size.rows
         own = _COLUMNS_AT_ONCE * (2 * size.rows + 5 * size.features)
         tasks = -(-size.labels // _COLUMNS_PER_PART)
         return Cost(size.labels * per_label, 100 + (shared + own) * 4e-6, tasks)

@@ -7,11 +7,14 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from tailwise._blocks import one_blas_thread
+from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows
-from tailwise.errors import TailwiseError, unknown_name
+from tailwise.errors import TailwiseError, overflowed, unknown_name
+from tailwise.methods._columns import narrowed
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size
 from tailwise.ranking import Block, Ranking, TopK
+from tailwise.ranking.top import distinct
 
 #: "all", "tail", "head", label ids, or None for all that the method scores.
 Labels = str | Sequence[int] | np.ndarray | None
@@ -37,11 +40,12 @@ def dense_scores(method: Method, rows: Rows, labels: Labels) -> np.ndarray:
     """A column per label asked for, or by default per label of the training data."""
     ids = label_ids(method, labels)
     shown = np.arange(method.columns_.n_labels) if labels is None else ids
-    distinct, places = np.unique(shown, return_inverse=True)
-    scores = np.full((len(rows), len(distinct)), -np.inf, np.float32)
+    columns = distinct(shown)
+    require_memory(4 * len(rows) * len(shown), "A dense matrix of these scores", "Use top_k.")
+    scores = np.full((len(rows), len(columns)), -np.inf, np.float32)
     for first, scored, block in score_blocks(method, rows, ids):
-        scores[first : first + len(block), np.searchsorted(distinct, scored)] = block
-    return scores if np.array_equal(distinct, shown) else scores[:, places]
+        scores[first : first + len(block), np.searchsorted(columns, scored)] = block
+    return scores if np.array_equal(columns, shown) else scores[:, np.searchsorted(columns, shown)]
 
 
 def score_blocks(method: Method, rows: Rows, labels: np.ndarray) -> Iterator[Block]:
@@ -52,6 +56,8 @@ def score_blocks(method: Method, rows: Rows, labels: np.ndarray) -> Iterator[Blo
     if seen.size:
         with one_blas_thread():
             for block in method.settled().score_blocks(rows, seen):
+                if not block.scores.max(initial=0) < np.inf:
+                    raise overflowed(method.title)
                 yield block._replace(labels=columns.declared(block.labels))
 
 
@@ -65,6 +71,7 @@ def label_ids(method: Method, labels: Labels) -> np.ndarray:
         if ids.ndim != 1 or ids.dtype.kind not in "iu" or np.any((ids < 0) | (ids > last)):
             raise TailwiseError(f"labels must be 'all', 'tail', 'head' or ids from 0 to {last}.")
     elif labels == "all":
+        require_memory(24 * columns.n_labels, "A list of all labels", "Ask for the head or tail.")
         ids = np.arange(columns.n_labels, dtype=np.int32)
     elif labels in ("tail", "head"):
         ids = columns.declared(getattr(method.label_split, labels))
@@ -80,7 +87,7 @@ def label_ids(method: Method, labels: Labels) -> np.ndarray:
 
 def ranking_cost(method: Method, size: Size) -> Cost:
     """The estimated cost of `rank`. Before a fit, listed settings count with their first value."""
-    return method.settled().ranking_cost(size)
+    return method.settled().ranking_cost(narrowed(size))
 
 
 def gives_probabilities(method: Method) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -11,11 +11,12 @@ from scipy import sparse
 from tailwise._blocks import thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
+from tailwise.methods import _checks as check
 from tailwise.methods._embedding.clusters import cluster_centres, nearest_centre
 from tailwise.methods._embedding.completion import complete
 from tailwise.methods._embedding.least_squares import product, ridge
 from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
-from tailwise.methods._settings import setting
+from tailwise.methods._settings import MOST_REPEATS, setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
@@ -28,12 +29,12 @@ _RIDGE_STEPS = 30
 class SLEEC(Method):
     """Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote."""
 
-    learners: int | None = setting(None, kind=int, at_least=1)
+    learners: int | None = setting(None, kind=int, at_least=1, at_most=MOST_REPEATS)
     clusters: int | None = setting(None, kind=int, at_least=1)
     rank: int = setting(100, at_least=1)
     label_neighbours: int = setting((50, 250), at_least=1)
     completion_penalty: float = setting(0.1, at_least=0)
-    rounds: int = setting(5, at_least=1)
+    rounds: int = setting(5, at_least=1, at_most=MOST_REPEATS)
     penalty: float = setting(2.5, above=0)
     pruning: float = setting(0.01, at_least=0, at_most=1)
     neighbours: int = setting((25, 4, 10, 70), at_least=1)
@@ -46,8 +47,8 @@ class SLEEC(Method):
 
     def stages(self) -> list[Stage]:
         return [
-            Stage("clusters", self._cluster_tasks, self._cluster_cost),
-            Stage("embeddings", self._embedding_tasks, self._embedding_cost),
+            Stage("clusters", self._cluster_tasks, self._cluster_cost, check=self._check_clusters),
+            Stage("embeddings", self._embedding_tasks, self._embedding_cost, check=self._check),
         ]
 
     def _ensemble(self, n_rows: int) -> tuple[int, int]:
@@ -66,13 +67,16 @@ class SLEEC(Method):
 
         return [partial(fit, learner) for learner in range(learners)]
 
-    def _embedding_tasks(self, train: Rows) -> list[Task]:
-        train = labelled_rows(train)
-        groups = [
+    def _groups(self) -> list[tuple[int, int, np.ndarray]]:
+        """Each learner's clusters, with their rows."""
+        return [
             (learner, cluster, np.flatnonzero(part["homes"] == cluster))
             for learner, part in enumerate(self.parts_["clusters"])
             for cluster in range(part["centres"].shape[0])
         ]
+
+    def _embedding_tasks(self, train: Rows) -> list[Task]:
+        train, groups = labelled_rows(train), self._groups()
         threads = max(1, self.threads // len(groups))
 
         def fit(learner: int, cluster: int, members: np.ndarray) -> Part:
@@ -90,6 +94,23 @@ class SLEEC(Method):
         V = _pruned(ridge(X, Z, self.penalty, _RIDGE_STEPS, threads=threads), self.pruning, None)
         embedded = _pruned(product(X, V, threads), self.pruning, axis=0)
         return {"features": features, "V": V, "embedded": embedded, "Y": rows.Y}
+
+    def _check_clusters(self, parts: Sequence[Part]) -> None:
+        check.require(parts, "it has no learner")
+        for part in parts:
+            centres = check.matrix(part, "centres", None, self.width).shape[0]
+            check.require(check.ids(part, "homes", None, below=centres).size, "homes is empty")
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        groups = self._groups()
+        check.count(parts, len(groups))
+        for part, (learner, cluster, members) in zip(parts, groups, strict=True):
+            place = check.whole(part, "learner"), check.whole(part, "cluster")
+            check.require(place == (learner, cluster), "a cluster is out of place")
+            features = check.ids(part, "features", None, below=self.width, ascending=True)
+            rank = check.values(part, "V", len(features), None).shape[1]
+            check.values(part, "embedded", len(members), rank)
+            check.label_rows(part, "Y", len(members), len(self.counts))
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         homes = [nearest_centre(test.X, part["centres"]) for part in self.parts_["clusters"]]

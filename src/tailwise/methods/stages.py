@@ -9,10 +9,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tailwise._store import Group
-from tailwise.data.dataset import Rows
+
+if TYPE_CHECKING:
+    from tailwise.data.dataset import Rows
 
 #: The stage that chooses among listed settings, ahead of the method's own.
 CHOICE = "choice"
@@ -62,3 +64,6 @@ class Stage:
     #: All that the stage's result depends on besides the weighted rows and earlier stages, if that
     #: is less than every setting. Runs that agree on it share the stage.
     depends_on: Mapping[str, Any] | None = None
+    #: Raises ValueError unless the parts, as read from a file, are safe to use; see `_checks`.
+    #: Only a stage whose parts serve later stages alone, and through NumPy alone, may do without.
+    check: Callable[[Sequence[Part]], object] | None = None

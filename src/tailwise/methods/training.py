@@ -7,12 +7,16 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+from scipy import sparse
 from tqdm import tqdm
 
 from tailwise._blocks import one_blas_thread, thread_map
 from tailwise._files import PathLike
+from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows, Schema
-from tailwise.methods._columns import Columns
+from tailwise.errors import overflowed
+from tailwise.methods._columns import Columns, narrowed
 from tailwise.methods.contract import Method
 from tailwise.methods.model_file import read_shards, write_shard
 from tailwise.methods.scoring import rank, ranking_cost
@@ -23,7 +27,8 @@ from tailwise.selection import VALIDATION_DEPTH, combinations, validation_score,
 def plan_stages(method: Method) -> list[Stage]:
     """All stages: the method's own, after the choice among listed settings if there is one."""
     choice = [_choice_stage(method)] if method.listed_settings() else []
-    return choice + method.settled().stages()
+    stages = choice + method.settled().stages()
+    return [replace(stage, cost=partial(_narrowed_cost, stage)) for stage in stages]
 
 
 def result_settings(method: Method) -> dict[str, Any]:
@@ -76,10 +81,31 @@ def fit_stage(method: Method, rows: Rows, stage: str) -> None:
     method.parts_[stage] = [part for _, part in _run(method, stage, tasks, range(len(tasks)))]
 
 
+def _narrowed_cost(stage: Stage, size: Size) -> Cost:
+    return stage.cost(narrowed(size))
+
+
 def _tasks(method: Method, rows: Rows, name: str) -> Sequence[Task]:
     stage = next(stage for stage in plan_stages(method) if stage.name == name)
+    size = Size(len(rows), method.width, len(method.counts), rows.X.nnz, rows.Y.nnz, 0)
+    cost, cure = stage.cost(size), "Lower the settings that make the model large."
+    # An estimate may be several times too high, so only a small share of it is taken as sure.
+    require_memory((cost.megabytes + cost.shared_megabytes) * 1e6 / 4, method.title, cure)
     with one_blas_thread():
         return stage.tasks(rows if name == CHOICE else method.columns_.for_training(rows))
+
+
+def _finite_part(method: Method, task: Task) -> Part:
+    """A task's part, unless its arithmetic overflowed."""
+    try:
+        with np.errstate(all="ignore"):
+            part = task()
+        arrays = (value.data if sparse.issparse(value) else value for value in part.values())
+        if all(np.isfinite(each).all() for each in arrays if isinstance(each, np.ndarray)):
+            return part
+    except np.linalg.LinAlgError:
+        pass
+    raise overflowed(method.title)
 
 
 def _run(
@@ -89,7 +115,8 @@ def _run(
     with one_blas_thread():
         threads = min(method.threads, len(mine))
         # Tasks differ in length, so let the other threads run ahead of a long one.
-        done = thread_map(lambda index: (index, tasks[index]()), mine, threads, ahead=5)
+        parts = thread_map(lambda at: _finite_part(method, tasks[at]), mine, threads, ahead=5)
+        done = zip(mine, parts, strict=True)
         label = f"{method.name} {stage}"
         yield from tqdm(done, label, len(mine), mininterval=1, disable=not method.verbose)
 

@@ -9,17 +9,23 @@ from typing import Any
 import numpy as np
 
 from tailwise.errors import TailwiseError
+from tailwise.ranking.top import distinct
+
+#: More than any label set has. nDCG sums a discount for each rank up to k.
+_LARGEST_K = 10_000_000
 
 
 def checked_ks(ks: int | Iterable[int]) -> list[int]:
     values = list(ks) if isinstance(ks, Iterable) else [ks]
     if not values or not all(isinstance(k, Integral) and k >= 1 for k in values):
         raise TailwiseError(f"Each k must be a whole number of at least 1, not {ks!r}.")
+    if max(values) > _LARGEST_K:
+        raise TailwiseError(f"Each k must be at most {_LARGEST_K:,}, not {max(values):,}.")
     return sorted({int(k) for k in values})
 
 
 def checked_labels(labels: Any, n_labels: int) -> np.ndarray:
-    ids = np.unique(labels)
+    ids = distinct(labels)
     if ids.size == 0 or ids.dtype.kind not in "iu":
         raise TailwiseError("The label set must be a list of one or more label ids.")
     check_in_range(ids, n_labels, "The label set")

@@ -19,7 +19,8 @@ def f_scores(
 def frequency_bins(label_counts: np.ndarray, labels: np.ndarray) -> dict[str, np.ndarray]:
     """The `labels` in each bin that has any, by names such as `count 2-4`, rarest first."""
     places = np.searchsorted(BIN_STARTS, label_counts[labels], side="right") - 1
-    return {_bin_name(place): labels[places == place] for place in np.unique(places)}
+    filled = np.flatnonzero(np.bincount(places)).tolist()
+    return {_bin_name(place): labels[places == place] for place in filled}
 
 
 def _bin_name(place: int) -> str:

@@ -8,6 +8,7 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, logit
 
+from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows
 from tailwise.native import (
     FLOATS,
@@ -40,6 +41,8 @@ class Descent:
         self._loss, self._steps = LOSSES.index(loss), 0
 
         n_blocks = -(-self._n_labels // _BLOCK)
+        what = f"Learning {n_features:,} weights for each of {self._n_labels:,} labels"
+        require_memory(16 * n_features * n_blocks * _BLOCK, what, "Use fewer features or labels.")
         self._masks = np.zeros((n_blocks, len(data)), np.uint32)
         row, label = Y.nonzero()
         bits = np.uint32(1) << (label % _BLOCK).astype(np.uint32)

@@ -53,9 +53,15 @@ void offer_sparse(const Matrix *offered, float *heap_scores, int32_t *heap_ids, 
     }
 }
 
-/* Sort each heap best first, and fill its empty places with the lowest unused ids of the set. */
+static int compare_ids(const void *first, const void *second) {
+    int32_t a = *(const int32_t *)first, b = *(const int32_t *)second;
+    return (a > b) - (a < b);
+}
+
+/* Sort each heap best first, and fill its empty places with the lowest unused ids of the set.
+ * Those are among its first `depth`, for each of which `taken` has room. */
 void finish(float *heap_scores, int32_t *heap_ids, int64_t depth, int64_t rows,
-            const int32_t *label_set) {
+            const int32_t *label_set, _Bool *taken) {
     for (int64_t row = 0; row < rows; row++) {
         float *scores = heap_scores + row * depth;
         int32_t *ids = heap_ids + row * depth;
@@ -68,10 +74,13 @@ void finish(float *heap_scores, int32_t *heap_ids, int64_t depth, int64_t rows,
         }
         int64_t scored = depth;
         while (scored > 0 && scores[scored - 1] == -INFINITY) scored--;
-        for (int64_t place = scored, next = 0; place < depth; next++) {
-            int used = 0;
-            for (int64_t i = 0; i < scored; i++) used |= ids[i] == label_set[next];
-            if (!used) ids[place++] = label_set[next];
+        if (scored == depth) continue;
+        memset(taken, 0, depth);
+        for (int64_t i = 0; i < scored; i++) {
+            const int32_t *found = bsearch(ids + i, label_set, depth, sizeof *ids, compare_ids);
+            if (found) taken[found - label_set] = 1;
         }
+        for (int64_t place = scored, next = 0; place < depth; next++)
+            if (!taken[next]) ids[place++] = label_set[next];
     }
 }

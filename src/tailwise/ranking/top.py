@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tailwise._memory import require_memory
 from tailwise.errors import TailwiseError
 from tailwise.native import (
     FLOATS,
@@ -16,6 +17,7 @@ from tailwise.native import (
     MATRIX,
     SIZE,
     Matrix,
+    array,
     function,
 )
 from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
@@ -23,8 +25,14 @@ from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
 _load, _HEAPS = partial(function, "tailwise.ranking._heaps"), (FLOATS, INTS, SIZE)
 _offer = _load("offer", c_int, FLOATS, SIZE, SIZE, INTS, INTS, SIZE, *_HEAPS)
 _offer_sparse = _load("offer_sparse", None, MATRIX, *_HEAPS)
-_finish = _load("finish", None, *_HEAPS, SIZE, INTS)
+_finish = _load("finish", None, *_HEAPS, SIZE, INTS, array(np.bool_))
 _NAN = "The scores hold NaN, which cannot be ranked."
+
+
+def distinct(ids: Any) -> np.ndarray:
+    """`np.unique`, which takes seconds for millions of ids even if they already ascend."""
+    ids = np.ravel(ids)
+    return ids if np.all(ids[:-1] < ids[1:]) else np.unique(ids)
 
 
 class Block(NamedTuple):
@@ -39,12 +47,18 @@ class TopK:
     """Collects each row's `depth` best labels of `label_set`. Offer each (row, label) once."""
 
     def __init__(self, n_rows: int, label_set: np.ndarray, depth: int) -> None:
-        self._label_set = np.unique(label_set).astype(np.int32)
+        self._label_set = distinct(label_set).astype(np.int32)
         if depth < 1 or self._label_set.size == 0:
             raise TailwiseError("A ranking needs at least one label and a k of at least 1.")
         self._depth = min(depth, self._label_set.size)
+        what = f"Ranking {self._depth:,} labels for each of {n_rows:,} rows"
+        require_memory(8 * n_rows * self._depth, what, "Lower k.")
         self._scores = np.full((n_rows, self._depth), -np.inf, np.float32)
         self._ids = np.full((n_rows, self._depth), -1, np.int32)
+
+    def _holds(self, labels: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self._label_set, labels.astype(np.int32))
+        return np.asarray(self._label_set.take(places, mode="clip") == labels)
 
     def add(self, block: Block) -> None:
         """Offer a block. Its labels outside the label set are passed over."""
@@ -52,7 +66,7 @@ class TopK:
         rows = slice(block.first_row, block.first_row + len(scores))
         if scores.shape != (len(self._scores[rows]), len(block.labels)):
             raise ValueError(f"A block of shape {scores.shape} does not fit its rows and labels.")
-        columns = np.flatnonzero(np.isin(block.labels, self._label_set)).astype(np.int32)
+        columns = np.flatnonzero(self._holds(block.labels)).astype(np.int32)
         ids = block.labels[columns].astype(np.int32)
         heaps = self._scores[rows], self._ids[rows], self._depth
         if _offer(scores, *scores.shape, columns, ids, len(ids), *heaps):
@@ -70,7 +84,8 @@ class TopK:
 
     def finish(self, *, probabilities: bool = False, floor: float = -np.inf) -> Ranking:
         """The ranking. Call this once, after the last block."""
-        _finish(self._scores, self._ids, self._depth, len(self._ids), self._label_set)
+        taken = np.empty(self._depth, bool)
+        _finish(self._scores, self._ids, self._depth, len(self._ids), self._label_set, taken)
         return Ranking(self._ids, self._scores, self._label_set, probabilities, floor)
 
 
@@ -108,12 +123,12 @@ def _float32_in_order(values: np.ndarray) -> np.ndarray:
         rounded = values.astype(np.float32)
     if np.array_equal(rounded, values) or np.isnan(values).any():
         return rounded
-    distinct, position = np.unique(values, return_inverse=True)
+    levels, position = np.unique(values, return_inverse=True)
     largest = np.finfo(np.float32).max
-    bits = np.clip(distinct, -largest / 2, largest / 2).astype(np.float32).view(np.int32)
+    bits = np.clip(levels, -largest / 2, largest / 2).astype(np.float32).view(np.int32)
     # Number the floats in order, make the numbers rise strictly, and turn them back.
     steps = np.where(bits < 0, -(bits & 0x7FFFFFFF), bits) - np.arange(len(bits))
     steps = np.minimum.accumulate(steps[::-1])[::-1] + np.arange(len(bits))
     spread = np.sign(steps) * np.abs(steps).astype(np.int32).view(np.float32)
-    spread = np.where(np.isinf(distinct), distinct, spread)
+    spread = np.where(np.isinf(levels), levels, spread)
     return np.asarray(spread.astype(np.float32)[position].reshape(values.shape))

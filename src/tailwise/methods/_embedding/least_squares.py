@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import slices, thread_map
+from tailwise.errors import overflowed
 from tailwise.native import (
     FLOATS,
     INTS,
@@ -78,6 +79,8 @@ def ridge(
     """
     matrix, n_features = Matrix(X), X.shape[1]
     squares = np.bincount(X.indices, X.data**2, n_features).astype(np.float32)
+    if not np.isfinite(squares).all():  # The kernel would quietly leave W as it is.
+        raise overflowed("The regression")
     penalties = np.append(np.broadcast_to(penalty, targets.shape[1]), np.ones(WIDTH))
 
     def solve(columns: slice) -> np.ndarray:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -10,6 +10,7 @@ from scipy import sparse
 from tqdm import trange
 
 from tailwise.data.dataset import Rows
+from tailwise.methods import _checks as check
 from tailwise.methods._embedding.least_squares import gram, product, ridge
 from tailwise.methods._settings import setting
 from tailwise.methods.contract import Method
@@ -43,6 +44,11 @@ class LowRankMethod(Method):
             self.alternations, desc="alternations", leave=False, disable=not self.verbose
         )
         return _alternate(train, start, fixed, self.penalty, turns, self.threads)
+
+    def _check_factors(self, parts: Sequence[Part]) -> None:
+        (part,) = parts
+        rank = check.values(part, "W", self.width, None).shape[1]
+        check.values(part, "H", len(self.counts), rank)
 
     def _factor_cost(self, size: Size, fixed_entries: int = 0) -> Cost:
         rank = self._rank_for(size.rows, size.features, size.labels)

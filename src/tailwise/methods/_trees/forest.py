@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from math import log2
 
@@ -12,9 +12,10 @@ from scipy import sparse
 from tailwise._blocks import slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import WEIGHTINGS
-from tailwise.methods._settings import setting
+from tailwise.methods import _checks as check
+from tailwise.methods._settings import MOST_REPEATS, setting
 from tailwise.methods._trees.leaves import Reached, cut, leaf_means
-from tailwise.methods._trees.tree import Grower, route
+from tailwise.methods._trees.tree import Grower, check_tree, route
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 
@@ -25,7 +26,7 @@ LABELS_PER_BLOCK = 512
 
 class Forest(Method):
     features: str = setting("raw", choices=WEIGHTINGS, searchable=False)
-    trees: int = setting(50, at_least=1)
+    trees: int = setting(50, at_least=1, at_most=MOST_REPEATS)
     C: float = setting((1.0, 0.1, 10.0), above=0)
     bias: float = setting(1.0, at_least=0)
     leaf_rows: int = setting(10, at_least=1)
@@ -38,7 +39,7 @@ class Forest(Method):
         return None
 
     def stages(self) -> list[Stage]:
-        return [Stage("trees", self._tree_tasks, self._tree_cost)]
+        return [Stage("trees", self._tree_tasks, self._tree_cost, check=self._check_trees)]
 
     def _tree_tasks(self, train: Rows) -> list[Task]:
         weights = self._label_weights(train.Y)
@@ -50,6 +51,15 @@ class Forest(Method):
 
         trees = (partial(grower.grow, self.random_state, index) for index in range(self.trees))
         return [labels, *trees]
+
+    def _check_trees(self, parts: Sequence[Part]) -> None:
+        check.count(parts, 1 + self.trees)
+        labels = parts[0]
+        n_rows = check.training_labels(labels, "Y", self.counts, np.uint8).shape[0]
+        weights = check.values(labels, "weights", len(self.counts))
+        check.require(np.all(weights > 0), "a label's weight is not positive")
+        for index in range(1, len(parts)):
+            check_tree(parts[index], n_rows, self.width)
 
     def _tree_cost(self, size: Size) -> Cost:
         depth = log2(2 + size.rows / self.leaf_rows)

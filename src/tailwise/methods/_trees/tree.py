@@ -16,7 +16,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.errors import TailwiseError
+from tailwise.methods import _checks as check
 from tailwise.methods.stages import Part
 from tailwise.native import (
     DOUBLES,
@@ -104,13 +104,20 @@ _grow = function(LIBRARY, "grow", c_int, POINTER(Grower), POINTER(_Tree))
 _route = function(LIBRARY, "route", None, MATRIX, MATRIX, INTS, FLOATS, INTS)
 
 
+def check_tree(tree: Part, n_rows: int, width: int) -> None:
+    """Every path must lead down to a leaf, and the training rows must lie in just the leaves."""
+    n_nodes = check.matrix(tree, "planes", None, width + 1).shape[0]
+    children = check.values(tree, "children", n_nodes, dtype=np.int32)
+    inner = np.flatnonzero(children)
+    downwards = (inner < children[inner]) & (children[inner] < n_nodes - 1)
+    check.require(downwards.all(), "its nodes do not form a tree")
+    sizes = np.bincount(check.ids(tree, "leaf_of_row", n_rows, below=n_nodes), minlength=n_nodes)
+    check.require(np.array_equal(sizes > 0, children == 0), "its rows do not lie in its leaves")
+
+
 def route(tree: Part, X: sparse.csr_array, bias: float) -> np.ndarray:
     """The leaf that each row reaches."""
     planes, children = tree["planes"], tree["children"]
-    inner = np.flatnonzero(children)
-    sound = (inner < children[inner]) & (children[inner] < len(children) - 1)
-    if planes.shape != (len(children), X.shape[1] + 1) or not (len(children) and sound.all()):
-        raise TailwiseError("The model is damaged: its nodes do not form a tree.")
     dense, leaves = np.zeros(planes.shape[1], np.float32), np.empty(X.shape[0], np.int32)
     dense[-1] = bias
     _route(Matrix(X), Matrix(planes), children, dense, leaves)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -12,11 +12,12 @@ from scipy import sparse
 from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.linear import Weights
+from tailwise.methods import _checks as check
 from tailwise.methods import _linear
-from tailwise.methods._settings import setting
+from tailwise.methods._settings import MOST_REPEATS, setting
 from tailwise.methods.contract import Method
 from tailwise.methods.pdsparse.solver import Solver
-from tailwise.methods.stages import Cost, Part, Size, Stage
+from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Block
 from tailwise.selection import validation_split
@@ -31,7 +32,7 @@ class PDSparse(Method):
 
     l1: float = setting((0.01, 0.1), at_least=0)
     C: float = setting(1.0, above=0, at_most=1e6)
-    epochs: int = setting(50, at_least=1)
+    epochs: int = setting(50, at_least=1, at_most=MOST_REPEATS)
     patience: int = setting(3, at_least=0)
     candidates: int | None = setting(None, kind=int, at_least=1)
     refit: bool = setting((False, True))
@@ -40,11 +41,16 @@ class PDSparse(Method):
         shared = {
             key: getattr(self, key) for key in ("l1", "C", "epochs", "patience", "candidates")
         }
+
+        def stopping(train: Rows) -> list[Task]:
+            return [partial(self._count_epochs, train)]
+
+        def weights(train: Rows) -> list[Task]:
+            return [partial(self._fit_weights, train)]
+
         return [
-            Stage(
-                "stopping", lambda train: [partial(self._count_epochs, train)], self._cost, shared
-            ),
-            Stage("weights", lambda train: [partial(self._fit_weights, train)], self._cost),
+            Stage("stopping", stopping, self._cost, shared),
+            Stage("weights", weights, self._cost, check=self._check),
         ]
 
     def _solver(self, train: Rows, seed: int) -> Solver:
@@ -84,6 +90,11 @@ class PDSparse(Method):
         penalised = run()
         solver.start_refit()
         return {"penalised": penalised, "refitted": run()}
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        (part,) = parts
+        for key in ("penalised", "refitted"):
+            check.matrix(part, key, int(np.count_nonzero(self.counts)), self.width)
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         matrix = self.parts_["weights"][0]["refitted" if self.refit else "penalised"]

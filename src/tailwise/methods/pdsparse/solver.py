@@ -10,7 +10,6 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.errors import TailwiseError
 from tailwise.native import (
     LONGS,
     MATRIX,
@@ -63,8 +62,6 @@ class Solver:
         _export_weights(self._state, starts, None, None)
         labels, values = np.empty(starts[-1], np.int32), np.empty(starts[-1], np.float32)
         _export_weights(self._state, starts, labels.ctypes.data, values.ctypes.data)
-        if not np.isfinite(values).all():
-            raise TailwiseError("PD-Sparse overflowed. Use unit rows, and keep C near 1.")
         index = sparse.get_index_dtype(maxval=len(values))
         shape = self._labels, self._X.width
         return sparse.csc_array((values, labels, starts.astype(index)), shape).tocsr()

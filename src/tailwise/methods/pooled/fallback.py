@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import numpy as np
-from scipy.optimize import minimize
 from scipy.special import expit
 
 #: Without evidence, a label is as likely as its share of the rows, and priority helps a little.
@@ -16,6 +15,8 @@ def fit_fallback(
     priority: np.ndarray, counts: np.ndarray, truth: np.ndarray, weight: np.ndarray, n_rows: int
 ) -> np.ndarray:
     """The four coefficients of a logistic model on a weighted sample of pairs."""
+    from scipy.optimize import minimize  # Slow to import, and only one task needs it.
+
     size, score = np.log(counts, dtype=np.float64), _squashed(priority)
     terms = np.column_stack([np.ones(len(size)), size, score, score * size])
     centre = _PRIOR_MEAN - [np.log(n_rows + 1), 0, 0, 0]

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import Weighting, unit_rows
+from tailwise.methods import _checks as check
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
 from tailwise.native import (
@@ -56,6 +57,20 @@ def _label_sums(X: sparse.csr_array, Y: sparse.csr_array) -> Part:
     both.sort_indices()  # Or SciPy may sort the sums later, and leave the counts behind.
     sums = sparse.csr_array((both.data.real.copy(), both.indices, both.indptr), both.shape)
     return {"sums": sums, "together": both.data.imag.copy()}
+
+
+def check_index(parts: Sequence[Part], counts: np.ndarray, width: int) -> None:
+    rows, sums, linear, heads = parts
+    X = check.matrix(rows, "X", check.training_labels(rows, "Y", counts).shape[0], width)
+    if rows["idf"] is not None:
+        check.values(rows, "idf", width, dtype=np.float64)
+    by_feature = check.matrix(sums, "sums", width, len(counts))
+    check.require(X.has_canonical_format and by_feature.has_canonical_format, "ids do not ascend")
+    check.require(np.all(check.values(sums, "together", by_feature.nnz) >= 1), "a count is under 1")
+    for ridge, choices in ((linear, width), (heads, len(counts))):
+        inputs = len(check.ids(ridge, "columns", None, below=choices, ascending=True)) + 1
+        check.values(ridge, "inverse", inputs, inputs)
+        check.matrix(ridge, "sums", len(counts), inputs)
 
 
 class Index:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -10,10 +10,16 @@ from scipy.special import expit
 
 from tailwise._blocks import BLOCK_CELLS, slices, thread_map
 from tailwise.data.dataset import Rows
-from tailwise.methods._settings import setting
+from tailwise.errors import TailwiseError
+from tailwise.methods import _checks as check
+from tailwise.methods._settings import MOST_REPEATS, setting
 from tailwise.methods.contract import Method
-from tailwise.methods.pooled.index import RIDGE_FEATURES, Index, index_tasks
-from tailwise.methods.pooled.network import fit_network, logits
+from tailwise.methods.pooled.evidence import describe
+from tailwise.methods.pooled.examples import examples
+from tailwise.methods.pooled.fallback import fallback, fit_fallback
+from tailwise.methods.pooled.index import RIDGE_FEATURES, Index, check_index, index_tasks
+from tailwise.methods.pooled.network import check_network, fit_network, logits
+from tailwise.methods.pooled.shortlist import Query
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
@@ -32,7 +38,7 @@ class Pooled(Method):
     neighbours: int = setting(128, at_least=1, at_most=4096)
     shortlist: int = setting(32, at_least=1, at_most=4096)
     pooled_rows: int = setting(24_000, at_least=1)
-    networks: int = setting(3, at_least=1)
+    networks: int = setting(3, at_least=1, at_most=MOST_REPEATS)
     reweight: bool = setting(True)
     geometry: bool = setting(True)
     linear: bool = setting(True)
@@ -47,16 +53,14 @@ class Pooled(Method):
     def stages(self) -> list[Stage]:
         index = {"reweight": self.reweight}
         pairs = {key: getattr(self, key) for key in ("neighbours", "shortlist", "pooled_rows")}
+        tasks = partial(index_tasks, reweight=self.reweight)
         return [
-            Stage("index", partial(index_tasks, reweight=self.reweight), self._index_cost, index),
+            Stage("index", tasks, self._index_cost, index, self._check_index),
             Stage("pairs", self._pair_tasks, self._pair_cost, index | pairs),
-            Stage("combiner", self._combiner_tasks, self._combiner_cost),
+            Stage("combiner", self._combiner_tasks, self._combiner_cost, check=self._check),
         ]
 
     def _pair_tasks(self, train: Rows) -> list[Task]:
-        from tailwise.methods.pooled.examples import examples
-        from tailwise.methods.pooled.shortlist import Query
-
         index, total = Index(self.parts_["index"]), min(self.pooled_rows, len(train))
 
         def sample(rows: slice) -> Part:
@@ -67,8 +71,6 @@ class Pooled(Method):
         return [partial(sample, rows) for rows in _row_blocks(total, index)]
 
     def _combiner_tasks(self, train: Rows) -> list[Task]:
-        from tailwise.methods.pooled.fallback import fit_fallback
-
         parts = list(self.parts_["pairs"])
 
         def joined(key: str) -> np.ndarray:
@@ -91,11 +93,17 @@ class Pooled(Method):
 
         return [outside, *(partial(network, number) for number in range(self.networks))]
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        from tailwise.methods.pooled.evidence import describe
-        from tailwise.methods.pooled.fallback import fallback
-        from tailwise.methods.pooled.shortlist import Query
+    def _check_index(self, parts: Sequence[Part]) -> None:
+        check_index(parts, self.counts, self.width)
 
+    def _check(self, parts: Sequence[Part]) -> None:
+        check.count(parts, 1 + self.networks)
+        shared, *networks = parts
+        check.values(shared, "fallback", 4)
+        for network in networks:
+            check_network(network, len(shared["names"]))
+
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         index = Index(self.parts_["index"])
         shared, *networks = self.parts_["combiner"]
 
@@ -103,6 +111,8 @@ class Pooled(Method):
             query = Query(index, test.X[rows], self.neighbours)
             pairs, places = query.shortlist(self.shortlist)
             described = describe(query, pairs, places)
+            if unknown := [name for name in shared["names"] if str(name) not in described]:
+                raise TailwiseError(f"This Pooled model asks for unknown evidence: {unknown[0]}.")
             features = np.stack([described[name] for name in shared["names"]], dtype=np.float32).T
             scores = fallback(shared["fallback"], query.priority, index.counts)
             mean = np.mean([logits(network, features) for network in networks], axis=0)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy.special import expit
 
+from tailwise.methods import _checks as check
 from tailwise.methods.stages import Part
 
 _HIDDEN = 64
@@ -62,6 +63,14 @@ def fit_network(
             for values in energy.values():
                 np.maximum(values, 1e-20, out=values)
     return weights | scaling
+
+
+def check_network(network: Part, width: int) -> None:
+    hidden = check.values(network, "hidden", width, None).shape[1]
+    lengths = {"hidden_bias": hidden, "output": hidden, "direct": width, "bias": 1, "mean": width}
+    for key, length in lengths.items():
+        check.values(network, key, length)
+    check.require(np.all(check.values(network, "scale", width) > 0), "scale is not positive")
 
 
 def logits(network: Part, features: np.ndarray) -> np.ndarray:

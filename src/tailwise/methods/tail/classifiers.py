@@ -7,8 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from tailwise.errors import TailwiseError
+from tailwise.methods import _checks as check
+from tailwise.methods.stages import Part
 from tailwise.methods.tail import kernels
+from tailwise.methods.tail.neighbours import NONE
 from tailwise.methods.tail.samples import Samples
 from tailwise.native import (
     Matrix,
@@ -35,17 +37,20 @@ class Classifiers:
     head_weights: np.ndarray
     bias: np.ndarray
 
-    def __post_init__(self) -> None:
-        # The kernels trust these shapes, and they may come from a file.
-        if not (
-            self.labels.shape == self.per_side.shape == self.bias.shape == self.neighbours.shape[:1]
-            and self.neighbours.shape == self.head_weights.shape
-            and self.members.format == "csr"
-            and self.centre_lengths.shape == self.centre_weights.shape == self.members.shape[:1]
-            and np.all((self.per_side >= 0) & (self.per_side <= self.members.shape[0]))
-            and 2 * self.per_side.sum() == self.members.shape[0]
-        ):
-            raise TailwiseError("The TAIL model is damaged: its arrays do not fit each other.")
+    @classmethod
+    def checked(cls, part: Part, n_rows: int, n_labels: int, heads: np.ndarray) -> Classifiers:
+        """A stored part, if it is sound. `heads` are the labels that may be neighbours."""
+        n = len(check.ids(part, "labels", None, below=n_labels))
+        centres = 2 * int(check.ids(part, "per_side", n, below=n_rows + 1).sum())
+        members = check.matrix(part, "members", centres, n_rows, dtype=np.bool_)
+        check.require(np.diff(members.indptr).all(), "a centre has no member")
+        check.values(part, "centre_lengths", centres)
+        check.values(part, "centre_weights", centres)
+        neighbours = check.ids(part, "neighbours", n, None, least=NONE, below=n_labels)
+        check.require(np.isin(neighbours[neighbours != NONE], heads).all(), "a head is missing")
+        check.values(part, "head_weights", *neighbours.shape)
+        check.values(part, "bias", n)
+        return cls(**part)
 
     def scores(
         self,
@@ -56,8 +61,6 @@ class Classifiers:
         head_scores: np.ndarray,
     ) -> np.ndarray:
         """Decision values of the labels at positions `which`. `head_scores` is `heads` × rows."""
-        if self.members.shape[1] != train.rows or points.X.width != train.width:
-            raise TailwiseError("The TAIL model is damaged: its centres do not fit its rows.")
         scores = np.empty((points.X.rows, len(which)), np.float32)
         k = self.neighbours.shape[1] if len(heads) else 0
         model = kernels.Model(
@@ -101,8 +104,6 @@ def fit_classifiers(
     results = clusters, lengths, centre_weights, weights
     if kernels.fit_labels(points, learner, samples.seed, *labels, given, given.shape[1], *results):
         raise MemoryError("TAIL has no room for its samples.")
-    if not (np.isfinite(weights).all() and np.isfinite(centre_weights).all()):
-        raise TailwiseError("TAIL's learner overflowed. Use unit rows, and keep C near 1.")
 
     clusters += np.repeat(_first_centres(per_side), samples.sizes)
     clustered = np.repeat(per_side > 0, samples.sizes)

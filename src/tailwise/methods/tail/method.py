@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
@@ -13,13 +13,14 @@ from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
 from tailwise.linear import LOSSES, Problem
+from tailwise.methods import _checks as check
 from tailwise.methods import _linear
 from tailwise.methods._settings import is_grid, setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.methods.tail import costs, kernels
-from tailwise.methods.tail.classifiers import fit_classifiers
-from tailwise.methods.tail.heads import HeadClassifiers, head_tasks
+from tailwise.methods.tail.classifiers import Classifiers, fit_classifiers
+from tailwise.methods.tail.heads import ALL_ROWS, HeadClassifiers, head_tasks
 from tailwise.methods.tail.neighbours import NONE, HeadGraph
 from tailwise.methods.tail.samples import draw_samples, sample_sizes
 from tailwise.methods.tail.scoring import score_blocks
@@ -83,12 +84,13 @@ class TAIL(Method):
         return costs.FOLDS if self.cross_fit else 0
 
     def stages(self) -> list[Stage]:
-        labels = Stage("labels", self._label_tasks, partial(costs.labels, self))
+        labels = Stage("labels", self._label_tasks, partial(costs.labels, self), check=self._check)
         if not self.neighbours:
             return [labels]
         shared = {key: getattr(self, key) for key in _HEAD_SETTINGS}
         shared["neighbours"] = max(self.neighbours, _SHARED_NEIGHBOURS)
-        return [Stage("heads", self._head_tasks, partial(costs.heads, self), shared), labels]
+        cost = partial(costs.heads, self)
+        return [Stage("heads", self._head_tasks, cost, shared, self._check_heads), labels]
 
     def _head_tasks(self, train: Rows) -> list[Task]:
         graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
@@ -148,6 +150,23 @@ class TAIL(Method):
         cells = sample_sizes(counts, n_rows, self.negatives) * width
         filled = np.cumsum(np.maximum(cells, costs.CELLS_PER_PART // costs.LABELS_PER_PART)) - 1
         return np.split(labels, np.flatnonzero(np.diff(filled // costs.CELLS_PER_PART)) + 1)
+
+    def _check_heads(self, parts: Sequence[Part]) -> None:
+        by_fold: dict[int, list[np.ndarray]] = {fold: [] for fold in range(ALL_ROWS, self._folds)}
+        for part in parts:
+            by_fold[check.whole(part, "fold")].append(_linear.checked_labels(self, part))
+        heads = np.unique(np.concatenate([np.empty(0, int), *by_fold[ALL_ROWS]]))
+        for blocks in by_fold.values():
+            check.each_once(blocks, heads)
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        n_rows = check.matrix(parts[0], "rows", None, self.width).shape[0]
+        heads = np.array([x for part in self.parts_.get("heads", []) for x in part["labels"]])
+        blocks = (
+            Classifiers.checked(parts[index], n_rows, len(self.counts), heads).labels
+            for index in range(1, len(parts))
+        )
+        check.each_once(blocks, self.scorable())
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
         heads = HeadClassifiers(self.parts_.get("heads", []))

@@ -1,0 +1,140 @@
+"""Time and memory follow the content of the data, and absurd sizes are refused at once."""
+
+import multiprocessing
+import resource
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import tailwise
+from tailwise import TailwiseError, load_model
+from tailwise.data.dataset import Rows
+from tailwise.estimators.loading import estimator_class
+from tailwise.methods import _columns, training
+from tailwise.methods.registry import method_names
+from tailwise.methods.stages import Size
+from tests.support import toy_data
+
+DATA = toy_data(rows=80, features=24, labels=12)
+FEATURES, LABELS = 10_000_000, 3_000_000
+SMALL = {"trees": 2, "networks": 1, "bits": 8, "rank": 4, "learners": 1}
+
+each_method = pytest.mark.parametrize("name", method_names())
+capped = pytest.mark.skipif(sys.platform != "linux", reason="needs RLIMIT_AS")
+pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:DeprecationWarning")
+
+
+def small(name, **settings):
+    """A quick model with one value of each setting."""
+    model = estimator_class(name)(tail_fraction=0.4).settled()
+    return model.set_params(**{x: SMALL[x] for x in SMALL if x in model.get_params()} | settings)
+
+
+def spread(matrix, width):
+    """The same entries, with the columns far apart."""
+    columns = matrix.indices * (width // matrix.shape[1])
+    return sparse.csr_array((matrix.data, columns, matrix.indptr), (matrix.shape[0], width))
+
+
+def within_memory(work, megabytes=400):
+    """Whether `work` succeeds in a forked process that may grow by only so much."""
+
+    def run():
+        pages = int(Path("/proc/self/statm").read_text().split()[0])
+        cap = pages * resource.getpagesize() + (megabytes << 20)
+        resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+        resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+        work()
+
+    worker = multiprocessing.get_context("fork").Process(target=run)
+    worker.start()
+    worker.join()
+    return worker.exitcode == 0
+
+
+@capped
+@each_method
+def test_millions_of_empty_columns_cost_nothing(name, tmp_path):
+    def work():
+        X, Y = spread(DATA.train.X, FEATURES), spread(DATA.train.Y, LABELS)
+        small(name, features="tfidf").fit(X, Y).save(tmp_path / "model")
+        model = load_model(tmp_path / "model")
+        assert np.array_equal(model.label_counts_, Rows(X, Y).label_counts)
+        ranking = model.top_k(spread(DATA.test.X, FEATURES), 2)
+        assert Y[:, ranking.labels.ravel()].sum(axis=0).all()
+
+    assert within_memory(work)
+    assert (tmp_path / "model").stat().st_size < 6e6
+
+
+@pytest.mark.parametrize("name", ["br", "centroid", "dismec", "fastxml", "pdsparse", "pooled"])
+def test_narrowing_changes_no_score_even_with_features_unseen_in_training(name, monkeypatch):
+    X, Y = spread(DATA.train.X, 120), DATA.train.Y
+    test = spread(DATA.test.X, 120).toarray()
+    test[:, 1:4] = np.random.default_rng(0).poisson(1, (len(test), 3))
+    expected = small(name).fit(X, Y).decision_function(test)
+    monkeypatch.setattr(_columns, "FEW_EMPTY", 5)
+    monkeypatch.setattr(_columns, "SPARE_FEATURES", 3 if name == "pooled" else 2)
+    model = small(name).fit(X, Y)
+    assert model.width < 30
+    np.testing.assert_allclose(model.decision_function(test), expected, atol=2e-3)
+
+
+def test_narrowed_labels_keep_their_ids():
+    plain = tailwise.BR(C=[1, 2]).fit(DATA.train.X, DATA.train.Y)
+    wide = tailwise.BR(C=[1, 2]).fit(DATA.train.X, spread(DATA.train.Y, 120_000))
+    np.testing.assert_array_equal(wide.tail_labels_, 10_000 * plain.tail_labels_)
+    np.testing.assert_array_equal(
+        wide.top_k(DATA.test.X).labels, 10_000 * plain.top_k(DATA.test.X).labels
+    )
+    found = wide.decision_function(DATA.test.X, [30_000, 7, 0, 0])
+    np.testing.assert_array_equal(found, plain.decision_function(DATA.test.X, [3, 11, 0, 0]))
+
+
+@each_method
+def test_estimates_follow_the_content(name):
+    size = Size(1000, 2 * 10**9, 2 * 10**9, 30_000, 3000, 200)
+    assert max(x.cost(size).megabytes for x in training.plan_stages(small(name))) < 1000
+
+
+@capped
+@pytest.mark.filterwarnings("ignore::RuntimeWarning", "ignore:Some labels had not converged")
+@each_method
+def test_an_absurd_setting_works_or_is_refused(name):
+    def work():
+        for key, value in small(name).get_params().items():
+            for absurd in (10**9, 10**30) if type(value) in (int, float, type(None)) else ():
+                try:
+                    model = small(name, **{key: absurd}).fit(DATA.train.X, DATA.train.Y)
+                    assert np.isfinite(model.top_k(DATA.test.X, 1).scores).all(), key
+                except TailwiseError:
+                    continue
+
+    assert within_memory(work)
+
+
+@capped
+def test_an_absurd_k_works_or_is_refused():
+    def work():
+        model = tailwise.BR().fit(DATA.train.X, DATA.train.Y)
+        assert model.top_k(DATA.test.X, 10**9).labels.shape == (40, 12)
+        with pytest.raises(TailwiseError, match="at most 10,000,000"):
+            tailwise.evaluate(DATA.test.Y, model.top_k(DATA.test.X), ks=10**9)
+        model.fit(DATA.train.X, spread(DATA.train.Y, LABELS))
+        with pytest.raises(TailwiseError, match=r"3,000,000 labels .* Lower k"):
+            model.top_k(sparse.vstack([DATA.test.X] * 50), 10**9)
+
+    assert within_memory(work)
+
+
+@capped
+def test_a_model_that_cannot_fit_is_refused_before_any_work():
+    def work():
+        rows = sparse.eye_array(100_000, format="csr")
+        with pytest.raises(TailwiseError, match=r"LEML needs at least .* GiB"):
+            tailwise.LEML(rank=10**9, penalty=1).fit(rows, rows)
+
+    assert within_memory(work)
