@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from benchmarks.harness import Report, Table, Timing, cpu_seconds, dataset, even_sample, race, title
 from tailwise import TAIL
 from tailwise.data.dataset import Dataset
-from tailwise.methods._linear import score_matrix
+from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.methods.tail.samples import draw_samples
 from tailwise.methods.training import begin, fit_stage
 from tailwise.metrics.hits import hit_matrix
@@ -102,7 +102,7 @@ def textbook(model: TAIL, data: Dataset, labels: np.ndarray, dtype: type = np.fl
     }
     heads = np.unique([neighbours[label] for label in labels])
     head_train, head_test = (
-        score_matrix(model.parts_["heads"], rows, heads) for rows in (X, X_test)
+        HeadClassifiers(model.parts_["heads"]).scores(rows, heads).T.copy() for rows in (X, X_test)
     )
     X, X_test = X.astype(dtype), X_test.astype(dtype)
     test_lengths = X_test.multiply(X_test).sum(axis=1)[:, None]

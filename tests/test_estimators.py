@@ -143,3 +143,11 @@ def test_hooks_get_the_schema_and_each_rows_id_and_text_also_in_validation():
     rows = replace(DATA.train, ids=ids, texts=[f"text {x}" for x in ids])
     training.fit(Reader(C=[1, 2]), rows, schema)
     assert seen == [240, 60, 240, 60, 300]
+
+
+def test_a_scoring_setting_fixed_after_the_fit_is_saved(tmp_path):
+    model = tailwise.CoH(bits=8).fit(DATA.train.X, DATA.train.Y).set_params(neighbours=7)
+    model.save(tmp_path / "m")
+    found = tailwise.load_model(tmp_path / "m").decision_function(DATA.test.X)
+    np.testing.assert_array_equal(found, model.decision_function(DATA.test.X))
+    np.testing.assert_allclose(7 * found[:, :29], np.rint(7 * found[:, :29]), atol=1e-5)

@@ -31,15 +31,11 @@ def test_decision_values_are_those_of_linear_svc(solver):
         np.testing.assert_allclose(scores[:, label], peer.decision_function(TEST), atol=1e-3)
 
 
-def test_the_logistic_loss_gives_probabilities_and_takes_positive_costs():
-    class Costly(BR):
-        def _positive_costs(self):
-            return 1.0 + np.arange(30)
-
-    model = fit(Costly(loss="logistic", **EXACT))
+def test_the_logistic_loss_gives_probabilities():
+    model = fit(BR(loss="logistic", **EXACT))
     assert model.top_k(DATA.test.X).probabilities
     for label in (0, 11, 28):
-        peer = LogisticRegression(solver="liblinear", tol=1e-8, class_weight={1: 1.0 + label})
+        peer = LogisticRegression(solver="liblinear", tol=1e-8)
         expected = peer.fit(TRAIN, column(label)).predict_proba(TEST)[:, 1]
         np.testing.assert_allclose(model.decision_function(TEST)[:, label], expected, atol=1e-4)
 
@@ -51,9 +47,6 @@ def test_the_sizes_of_parts_and_row_blocks_change_nothing(monkeypatch):
     model = fit(BR(n_jobs=2))
     assert len(model.parts_["classifiers"]) == 5
     np.testing.assert_array_equal(model.decision_function(DATA.test.X), expected)
-    some = np.array([1, 9, 28])
-    found = _linear.score_matrix(model.parts_["classifiers"], TEST, some)
-    np.testing.assert_array_equal(found, expected[:, some])
 
 
 def test_a_list_of_costs_is_chosen_from():

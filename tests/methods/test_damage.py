@@ -13,10 +13,13 @@ import pytest
 
 from tailwise import TailwiseError, load_model
 from tailwise.errors import DamagedFile
+from tailwise.estimators.loading import estimator_class
 from tailwise.methods.registry import method_names
+from tests.stored.write import SMALL
+from tests.support import toy_data
 
-STORED = Path(__file__).parents[1] / "stored" / "v1"
-X = np.load(STORED / "expected.npz")["X"][:8]
+DATA = toy_data(rows=80, features=24, labels=12)
+X = DATA.test.X[:8]
 
 
 def with_entry(array, rng, value):
@@ -60,9 +63,9 @@ VALUES = [None, -1, 0, 1.5, 10**12, "csc", [], [3], [5, 10**9], {}]
 
 @functools.cache
 def members(name):
-    """A small model in today's format."""
+    model = estimator_class(name)(tail_fraction=0.4, **SMALL.get(name, {}))
     with tempfile.TemporaryDirectory() as folder:
-        load_model(STORED / f"{name}.model").save(path := Path(folder, "model"))
+        model.fit(DATA.train.X, DATA.train.Y).save(path := Path(folder, "model"))
         with zipfile.ZipFile(path) as archive:
             return {member: archive.read(member) for member in archive.namelist()}
 

@@ -1,7 +1,7 @@
 """The public class of each method, with its settings.
 
-Every setting above `features` may be a list, of which the best on a validation part of the
-training rows is used; docs/methods/README.md names the few exceptions.
+Most of a method's own settings may be lists. Of a list, the value that does best on a validation
+part of the training rows is used; see docs/methods/README.md.
 """
 
 from tailwise.estimators.base import Estimator

@@ -10,9 +10,7 @@ from scipy import sparse
 
 from tailwise.errors import TailwiseError
 from tailwise.linear import kernel
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 
 MAX_PASSES = 1000
 _LOWEST_LOGIT = -60.0

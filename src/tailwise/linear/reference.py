@@ -11,9 +11,7 @@ from scipy import sparse
 
 from tailwise.linear import kernel
 from tailwise.linear.descent import Solved
-from tailwise.native import (
-    aligned_zeros,
-)
+from tailwise.native import aligned_zeros
 
 # liblinear's -s for each loss.
 _DUAL = {"squared_hinge": 1, "logistic": 7}

@@ -10,10 +10,7 @@ from scipy import sparse
 
 from tailwise._store import Group
 from tailwise.linear import kernel
-from tailwise.native import (
-    Matrix,
-    aligned_zeros,
-)
+from tailwise.native import Matrix, aligned_zeros
 
 
 @dataclass(frozen=True)

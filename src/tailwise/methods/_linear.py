@@ -29,16 +29,14 @@ def label_tasks(
     Y: sparse.csr_array,
     labels: np.ndarray,
     *,
-    positive_costs: np.ndarray | None = None,
     prune: float = DEFAULT_PRUNE,
     absolute: bool = False,
 ) -> list[Task]:
-    """Tasks that solve the columns `labels` of `Y`. `positive_costs` is indexed by label id."""
+    """Tasks that solve the columns `labels` of `Y`."""
     rows_of_label = Y.T.tocsr()
 
     def fit(ids: np.ndarray) -> Part:
-        costs = None if positive_costs is None else positive_costs[ids]
-        weights = problem.solve(rows_of_label[ids], costs, prune, absolute=absolute)
+        weights = problem.solve(rows_of_label[ids], prune=prune, absolute=absolute)
         return {"labels": ids, **weights.part()}
 
     # The slow, frequent labels come first, and labels with the same rows meet in one task.
@@ -79,14 +77,6 @@ def score_blocks(
                 yield from (partial(score, part, which, *piece) for piece in pieces)
 
     return thread_map(lambda job: job(), jobs(), threads)
-
-
-def score_matrix(parts: Sequence[Part], X: sparse.csr_array, labels: np.ndarray) -> np.ndarray:
-    """Dense decision values of the ascending `labels`; for few labels or few rows."""
-    scores = np.full((X.shape[0], len(labels)), -np.inf, np.float32)
-    for first, ids, block in score_blocks(parts, X, labels):
-        scores[first : first + len(block), np.searchsorted(labels, ids)] = block
-    return scores
 
 
 def fit_cost(size: Size, n_labels: int, loss: str = "squared_hinge", solver: str = "block") -> Cost:

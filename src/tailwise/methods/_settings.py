@@ -35,7 +35,7 @@ class _Rule:
         number: Any = value
         return (
             isinstance(value, Integral if self.kind is int else Real)
-            and abs(number) < 1e300  # Finite, and no NaN.
+            and abs(number) < 1e300  # Neither infinite nor NaN.
             and (self.at_least is None or number >= self.at_least)
             and (self.above is None or number > self.above)
             and (self.at_most is None or number <= self.at_most)

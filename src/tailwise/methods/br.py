@@ -34,14 +34,9 @@ class BR(Method):
         check = partial(_linear.check_parts, self)
         return [Stage("classifiers", self._tasks, self._cost, check=check)]
 
-    def _positive_costs(self) -> np.ndarray | None:
-        """For a subclass: the factor on `C` for each label's positive rows."""
-        return None
-
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(train.X, self.loss, self.C, self.tolerance, self.solver)
-        seen, costs = np.flatnonzero(self.counts), self._positive_costs()
-        return _linear.label_tasks(problem, train.Y, seen, positive_costs=costs, prune=self.prune)
+        return _linear.label_tasks(problem, train.Y, np.flatnonzero(self.counts), prune=self.prune)
 
     def _cost(self, size: Size) -> Cost:
         return _linear.fit_cost(size, size.labels, self.loss, self.solver)

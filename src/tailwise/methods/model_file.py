@@ -7,6 +7,7 @@ groups are `common`, which holds the `Columns`, and a `stage/index` for each par
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -123,20 +124,17 @@ def _attach(method: Method, stores: Sequence[Store], *, whole: bool) -> None:
 
 
 def _stage_checks(method: Method) -> dict[str, Callable[[Sequence[Group]], object] | None]:
-    listed = method.listed_settings()
     own = {stage.name: stage.check for stage in method.settled().stages()}
-    return {CHOICE: partial(_check_choice, listed), **own} if listed else own
+    return {CHOICE: partial(_check_choice, method), **own} if method.listed_settings() else own
 
 
-def _check_choice(listed: dict[str, Sequence[Any]], parts: Sequence[Group]) -> None:
+def _check_choice(method: Method, parts: Sequence[Group]) -> None:
     trials = [trial for part in parts for trial in part["trials"]]
-    if not trials or not all(
-        0 <= trial["score"] <= 1
-        and trial["settings"].keys() == listed.keys()
-        and all(value in listed[key] for key, value in trial["settings"].items())
-        for trial in trials
-    ):
-        raise ValueError("its trials are not those of its listed settings")
+    if not trials or not all(0 <= trial["score"] <= 1 for trial in trials):
+        raise ValueError("its validation scores are missing or out of range")
+    for trial in trials:
+        tried: dict[str, Any] = {key: [trial["settings"][key]] for key in method.listed_settings()}
+        replace(method, **tried).check_settings()
 
 
 def _places(stores: Sequence[Store]) -> dict[str, list[_Place]]:

@@ -10,16 +10,7 @@ from scipy.special import expit, logit
 
 from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows
-from tailwise.native import (
-    FLOATS,
-    INTS,
-    MATRIX,
-    SIZE,
-    Matrix,
-    aligned_zeros,
-    array,
-    function,
-)
+from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, aligned_zeros, array, function
 
 LOSSES = ("unbiased", "product", "alternating")
 

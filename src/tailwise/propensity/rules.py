@@ -12,13 +12,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.errors import TailwiseError
-from tailwise.native import (
-    DOUBLES,
-    INTS,
-    LONGS,
-    SIZE,
-    function,
-)
+from tailwise.native import DOUBLES, INTS, LONGS, SIZE, function
 from tailwise.propensity.models import as_propensities, is_number
 from tailwise.ranking import Ranking
 

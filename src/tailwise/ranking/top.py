@@ -11,15 +11,7 @@ from scipy import sparse
 
 from tailwise._memory import require_memory
 from tailwise.errors import TailwiseError
-from tailwise.native import (
-    FLOATS,
-    INTS,
-    MATRIX,
-    SIZE,
-    Matrix,
-    array,
-    function,
-)
+from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, array, function
 from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
 
 _load, _HEAPS = partial(function, "tailwise.ranking._heaps"), (FLOATS, INTS, SIZE)

@@ -9,13 +9,7 @@ from scipy import sparse
 
 from tailwise._blocks import slices, thread_map
 from tailwise.methods._embedding.least_squares import product
-from tailwise.native import (
-    FLOATS,
-    MATRIX,
-    SIZE,
-    Matrix,
-    function,
-)
+from tailwise.native import FLOATS, MATRIX, SIZE, Matrix, function
 
 _GRADIENT_STEPS = 3
 _POWER_STEPS = 2

@@ -15,15 +15,7 @@ from scipy import sparse
 
 from tailwise._blocks import slices, thread_map
 from tailwise.errors import overflowed
-from tailwise.native import (
-    FLOATS,
-    INTS,
-    MATRIX,
-    SIZE,
-    Matrix,
-    aligned_zeros,
-    function,
-)
+from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, aligned_zeros, function
 
 #: The number of columns that the kernels in panels.c take at once.
 WIDTH = 32

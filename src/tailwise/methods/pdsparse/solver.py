@@ -10,13 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.native import (
-    LONGS,
-    MATRIX,
-    SIZE,
-    Matrix,
-    function,
-)
+from tailwise.native import LONGS, MATRIX, SIZE, Matrix, function
 
 _load = partial(function, "tailwise.methods.pdsparse._descent")
 _create = _load("create", c_void_p, MATRIX, SIZE, c_float, c_float)

@@ -9,9 +9,7 @@ from tailwise.data.weighting import unit_rows
 from tailwise.methods.pooled import kernels
 from tailwise.methods.pooled.ridge import Solved, solve, with_bias
 from tailwise.methods.pooled.shortlist import Pairs, Query, band_of
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 from tailwise.native.products import dense_product
 
 Features = dict[str, np.ndarray]

@@ -13,9 +13,7 @@ from tailwise.data.weighting import Weighting, unit_rows
 from tailwise.methods import _checks as check
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 
 #: The ridge regressions read this many of the most frequent features, and of the head labels.
 RIDGE_FEATURES = 2048

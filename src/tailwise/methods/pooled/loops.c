@@ -101,7 +101,8 @@ void over_positives(const float *similarity, const Matrix *positives, const int6
             float value = vector[member];
             total += value, seen++;
             second = larger(second, first < value ? first : value);
-            closest ^= (closest ^ member) & -(int64_t)(value > first); /* No branch to mispredict. */
+            /* A branch here would often be mispredicted. */
+            closest ^= (closest ^ member) & -(int64_t)(value > first);
             first = larger(first, value);
         }
         out[pair] = total / seen, out[n_pairs + pair] = first;

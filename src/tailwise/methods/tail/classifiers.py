@@ -12,9 +12,7 @@ from tailwise.methods.stages import Part
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.neighbours import NONE
 from tailwise.methods.tail.samples import Samples
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from tailwise.data.split import default_fraction
 from tailwise.methods import _linear
 from tailwise.methods.stages import Cost, Size
 from tailwise.methods.tail.heads import KEPT_BYTES
@@ -64,7 +65,7 @@ def ranking(method: TAIL, size: Size) -> Cost:
 
 
 def _fraction(method: TAIL, size: Size) -> float:
-    return method.tail_fraction or (0.1 if size.labels < 1000 else 0.5)
+    return method.tail_fraction or default_fraction(size.labels)
 
 
 def _n_labels(method: TAIL, size: Size) -> int:

@@ -16,9 +16,7 @@ from tailwise.methods._linear import label_tasks
 from tailwise.methods.stages import Part, Task
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.samples import Samples
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 
 #: The `fold` of a part whose classifiers saw every training row. Other parts left their fold out.
 ALL_ROWS = -1

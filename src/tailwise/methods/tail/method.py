@@ -73,11 +73,8 @@ class TAIL(Method):
             raise TailwiseError("tail: lists are judged on the tail, which head_sample leaves out.")
 
     def scorable(self) -> np.ndarray:
-        return (
-            self.label_split.head_sample(self.head_sample)
-            if self.head_sample
-            else self.label_split.tail
-        )
+        split = self.label_split
+        return split.head_sample(self.head_sample) if self.head_sample else split.tail
 
     @property
     def _folds(self) -> int:

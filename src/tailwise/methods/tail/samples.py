@@ -8,9 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.methods.tail import kernels
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 
 
 @dataclass(frozen=True)

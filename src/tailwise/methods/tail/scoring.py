@@ -14,9 +14,7 @@ from tailwise.methods.tail import kernels
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.methods.tail.neighbours import NONE
-from tailwise.native import (
-    Matrix,
-)
+from tailwise.native import Matrix
 from tailwise.ranking import Block
 
 #: Centres are rebuilt for each pass over this many rows, so it should be far above a sample's size.
