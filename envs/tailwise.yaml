@@ -13,7 +13,6 @@ dependencies:
       - liblinear-official
       - markupsafe
       - matplotlib
-      - numba
       - numpy
       - pandas
       - pyyaml
