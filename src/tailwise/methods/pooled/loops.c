@@ -19,39 +19,63 @@ void top_by_group(const float *scores, const uint8_t *groups, int64_t n_rows, in
         }
 }
 
-/* Add the products of the n rows `ids` of X below the diagonal of `out`, which is n x n. Entries
- * are bucketed by feature, so only the features that two rows share cost anything. `buckets` has
- * zeros for each feature, on entry and on return. Returns 1 if memory runs out. */
-int lower_gram(const Matrix *rows, const int32_t *ids, int64_t n, int32_t (*buckets)[2],
-               float *restrict out) {
-    enum { FIRST, END };
-    const Matrix X = *rows;
-    int64_t total = 0, n_used = 0;
-    for (int64_t i = 0; i < n; i++) total += X.starts[ids[i] + 1] - X.starts[ids[i]];
-    struct { int32_t owner; float value; } *entries = malloc((total + 1) * sizeof *entries);
-    int32_t *used = malloc((total + 1) * sizeof *used), filled = 0;
-    if (!entries || !used) return free(entries), free(used), 1;
+/* Where `lower_gram` keeps one feature's values. `end` is 0 for a feature that it has not met. */
+typedef struct {
+    int32_t first, end;
+} Bucket;
 
+typedef struct {
+    int32_t row;
+    float value;
+} Entry;
+
+/* Add the products of the n rows `ids` of X below the diagonal of `out`, which is n x n. Entries
+ * are bucketed by feature, so only the features that two rows share cost anything. A feature that
+ * many share gets a dense column instead, which vectors add faster. `buckets` has zeros for each
+ * feature, on entry and on return. Returns 1 if memory runs out. */
+FOR_EACH_CPU(int, lower_gram,
+             (const Matrix *rows, const int32_t *ids, int64_t n, Bucket *buckets,
+              float *restrict out),
+             (rows, ids, n, buckets, out)) {
+    enum { DENSE = -1 };
+    const Matrix X = *rows;
+    int64_t total = 0, n_used = 0, n_entries = 0, n_columns = 0;
+    for (int64_t i = 0; i < n; i++) total += X.starts[ids[i] + 1] - X.starts[ids[i]];
+    int32_t *used = malloc((total + 1) * sizeof *used);
+    if (!used) return 1;
     for (int64_t i = 0; i < n; i++)
         for (int64_t at = X.starts[ids[i]], end = X.starts[ids[i] + 1]; at < end; at++)
-            n_used += buckets[used[n_used] = X.columns[at]][END]++ == 0;
+            n_used += buckets[used[n_used] = X.columns[at]].end++ == 0;
     for (int64_t i = 0; i < n_used; i++) {
-        int32_t *bucket = buckets[used[i]], size = bucket[END];
-        bucket[FIRST] = bucket[END] = filled;
-        filled += size;
+        int64_t size = buckets[used[i]].end, dense = size > 2 + n / 16;
+        buckets[used[i]] = dense ? (Bucket){n_columns, DENSE} : (Bucket){n_entries, n_entries};
+        n_columns += dense, n_entries += dense ? 0 : size;
     }
-    for (int64_t i = 0; i < n; i++, out += n)
+    Entry *entries = malloc((n_entries + 1) * sizeof *entries);
+    float *columns = calloc(n_columns * n + 1, sizeof *columns);
+    int failed = !entries || !columns;
+
+    for (int64_t i = 0; i < n && !failed; i++, out += n)
         for (int64_t at = X.starts[ids[i]], end = X.starts[ids[i] + 1]; at < end; at++) {
-            int32_t *bucket = buckets[X.columns[at]];
-            int64_t first = bucket[FIRST], last = bucket[END]++;
+            Bucket *bucket = buckets + X.columns[at];
             float value = X.values[at];
-#pragma GCC unroll 4
-            for (int64_t other = first; other < last; other++)
-                out[entries[other].owner] += value * entries[other].value;
-            entries[last].owner = i, entries[last].value = value;
+            if (bucket->end == DENSE) {
+                /* From row i on the column is still zero, so whole vectors may run past it. */
+                float *column = columns + bucket->first * n;
+                int64_t j = 0;
+                for (; j < i && j + 8 <= n; j += 8)
+                    *(Eight *)(out + j) += value * *(Eight *)(column + j);
+                for (; j < i; j++) out[j] += value * column[j];
+                column[i] = value;
+            } else {
+                Entry *entry = entries + bucket->first, *last = entries + bucket->end++;
+                for (; entry < last; entry++) out[entry->row] += value * entry->value;
+                *last = (Entry){i, value};
+            }
         }
-    for (int64_t i = 0; i < n_used; i++) buckets[used[i]][END] = 0;
-    return free(entries), free(used), 0;
+    for (int64_t i = 0; i < n_used; i++) buckets[used[i]].end = 0;
+    free(used), free(entries), free(columns);
+    return failed;
 }
 
 /* Add to `total` the terms of a dot product from *at on, as long as `lanes` are left at a time.
