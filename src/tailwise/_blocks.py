@@ -7,8 +7,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from contextlib import ExitStack, contextmanager
+from typing import TypeVar
 
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +17,15 @@ _Result = TypeVar("_Result")
 
 #: The most cells in one dense block: 16 MiB of float32.
 BLOCK_CELLS = 1 << 22
+
+_limits: list[ExitStack] = []
+_limits_lock = threading.Lock()
+# A forked child must not find the lock held by a thread that it lacks.
+os.register_at_fork(
+    before=_limits_lock.acquire,
+    after_in_parent=_limits_lock.release,
+    after_in_child=_limits_lock.release,
+)
 
 
 def slices(length: int, size: int) -> list[slice]:
@@ -49,34 +58,18 @@ def thread_map(
         pool.shutdown(cancel_futures=True)
 
 
-class _BlasLimit:
-    """Holds BLAS at one thread from the first caller's entry to the last one's exit.
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """BLAS rounds differently with more threads, so threads only ever share out whole blocks.
 
-    BLAS rounds differently with more threads, so threads only ever share out whole blocks. Its
-    limit belongs to the process: callers that each restored it would undo each other's.
+    Its limit belongs to the process. A caller that leaves therefore undoes the newest limit, not
+    its own, and only the last one to leave restores what the first one found.
     """
-
-    def __init__(self) -> None:
-        self._lock, self._callers = threading.Lock(), 0
-        self._limits: Any = None
-        lock = self._lock  # A fork must not find it held by a thread that the child lacks.
-        os.register_at_fork(
-            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
-        )
-
-    @contextmanager
-    def __call__(self) -> Iterator[None]:
-        with self._lock:
-            if not self._callers:
-                self._limits = threadpool_limits(1, "blas")
-            self._callers += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._callers -= 1
-                if not self._callers:
-                    self._limits.restore_original_limits()
-
-
-one_blas_thread = _BlasLimit()
+    with _limits_lock:
+        _limits.append(ExitStack())
+        _limits[-1].enter_context(threadpool_limits(1, "blas"))
+    try:
+        yield
+    finally:
+        with _limits_lock:
+            _limits.pop().close()

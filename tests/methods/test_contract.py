@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 from scipy import sparse
 from sklearn.base import clone
-from threadpoolctl import threadpool_info, threadpool_limits
 
 from tailwise import TailwiseError, load_model
 from tailwise.estimators.loading import estimator_class
@@ -141,10 +140,8 @@ def test_threads_and_forked_workers_share_a_loaded_model(name, tmp_path):
     workers = [multiprocessing.get_context("fork").Process(target=score) for _ in range(3)]
     for worker in workers:
         worker.start()
-    with threadpool_limits(2, "blas"):
-        with ThreadPoolExecutor(3) as pool:
-            list(pool.map(score, range(3)))
-        assert {x["num_threads"] for x in threadpool_info() if x["user_api"] == "blas"} == {2}
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(score, range(3)))
     for worker in workers:
         worker.join()
     assert [worker.exitcode for worker in workers] == [0, 0, 0]

@@ -1,0 +1,34 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy  # noqa: F401  Loads BLAS.
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from tailwise._blocks import one_blas_thread
+
+
+def blas_threads():
+    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+
+@pytest.fixture
+def two_blas_threads():
+    """Set from a thread that ends, since threadpoolctl lets a living one veto all others."""
+    with ThreadPoolExecutor(1) as setter:
+        limits = setter.submit(threadpool_limits, 2, "blas").result()
+    yield
+    with ThreadPoolExecutor(1) as setter:
+        setter.submit(limits.restore_original_limits).result()
+
+
+@pytest.mark.parametrize("leaving", [(0, 1), (1, 0)])
+def test_blas_has_one_thread_until_the_last_caller_leaves(two_blas_threads, leaving):
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        callers = [(first, one_blas_thread()), (second, one_blas_thread())]
+        for thread, call in callers:
+            thread.submit(call.__enter__).result()
+        seen = []
+        for thread, call in (callers[each] for each in leaving):
+            seen.append(thread.submit(blas_threads).result())
+            thread.submit(call.__exit__, None, None, None).result()
+        assert [*seen, blas_threads()] == [{1}, {1}, {2}]
