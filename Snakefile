@@ -1,32 +1,11 @@
-# tailwise: from raw files to tables, figures and verdicts. docs/architecture.md has the map.
-
-from snakemake.utils import min_version
-
-min_version("9.10")
+# The workflow is in workflow/, where Snakemake's catalogue looks for it.
 
 
-include: "workflow/rules/common.smk"
-include: "workflow/rules/data.smk"
-include: "workflow/rules/methods.smk"
-include: "workflow/rules/propensities.smk"
-include: "workflow/rules/evaluation.smk"
-include: "workflow/rules/report.smk"
+include: "workflow/Snakefile"
 
 
-# The data sets that the config names, or else the demo.
-rule all:
+rule default:
+    """The same as `all`, since an included file cannot set the default target."""
     default_target: True
     input:
         target("default"),
-
-
-# Every stage, on small synthetic data.
-rule demo:
-    input:
-        target("demo"),
-
-
-# Both papers, on real data.
-rule paper:
-    input:
-        target("paper"),

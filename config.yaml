@@ -14,8 +14,8 @@ seeds: [0, 1, 2]
 # Any of the following; `paper` runs them all.
 #   tuned             BR with its C chosen on validation rows
 #   rules             the PSP, macro-F and coverage rules, on methods that give probabilities
-#   ablations         TAIL's Tables 4 and 5, and pooled without each kind of feature
-#   sweeps            TAIL over the values in `sweeps`
+#   ablations         methods with a part taken away, as in TAIL's Tables 4 and 5
+#   sweeps            methods over the values in `sweeps`
 #   head-labels       Figure 2: TAIL's features on a sample of head labels
 #   tail-sizes        Figure 3: other cuts between head and tail
 #   splits            the Extreme Classification Repository's ten splits
@@ -31,6 +31,8 @@ experiments: [tuned, rules]
 #     train: train.csv       # docs/formats.md lists the formats
 #     test: test.csv         # without it, `test_share` of the rows is held out, by `split_seed`
 #     options: {}            # reader options, where the format leaves something open
+#     label_text: labels.csv # the columns id, name and perhaps description; or `names`
+#     filter_pairs: pairs.txt   # a benchmark's pairs of test row and label to leave out
 #     title: My tickets
 #     features: tfidf        # raw, unit or tfidf; by default tfidf for raw text, else unit
 #     tail_fraction: 0.5     # by default 0.1 under 1,000 labels, else 0.5
@@ -47,7 +49,7 @@ settings: {}
 plugins: {}
 
 # Score files from other tools, by data set, which join them too:
-#   bonsai: {files: {eurlex: scores.txt}, probabilities: false}
+#   bonsai: {files: {eurlex: scores.txt}, probabilities: false, options: {}}
 predictions: {}
 
 # Further runs of a method with other settings, by the name that the tables give them:
@@ -68,6 +70,10 @@ ks: [1, 3, 5]
 beta: 1
 # How many labels of each row a stored ranking keeps.
 depth: 100
+# Tables mark each method as above or below the first of these that ran.
+compare_with: [pooled, tail]
+# `verify` gives these more room, since one flipped bit can change their codes, clusters or trees.
+unstable_methods: [coh, fastxml, pfastrexml, plt, pooled, sleec]
 
 # ---- The experiments ----
 
@@ -80,6 +86,8 @@ ablations:
   without-linear: {pooled: {linear: false}}
   without-head-labels: {pooled: {head_labels: false}}
   without-reweighting: {pooled: {reweight: false}}
+# Settings of `swept_method`, or of another method under its name, as in `br: {C: [0.1, 1]}`.
+swept_method: tail
 sweeps:
   gamma: [0.02, 0.05, 0.1, 0.3]
   neighbours: [1, 3, 5, 10]
@@ -116,6 +124,8 @@ shards: auto
 shard_seconds: 300
 # Threads of each fitting and ranking job: a number, or `auto` for 1 to 8, by the job's cost.
 threads: auto
+# Fit nothing, and report only what has finished. `tailwise run` does so after a failure.
+finished_only: false
 
 # ---- The two built-in runs ----
 

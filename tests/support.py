@@ -9,6 +9,10 @@ import pytest
 from scipy import sparse
 
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
+from tailwise.pipeline.config import Defaults
+
+ROOT = Path(__file__).parents[1]
+DEFAULTS = Defaults.of_workflow(ROOT)
 
 
 def real_data(relative):

@@ -3,11 +3,10 @@ import re
 import pytest
 
 from tailwise import TailwiseError
-from tailwise.cli.run import workflow_root
-from tailwise.pipeline.config import checked, read_schema, read_yaml
+from tailwise.pipeline.config import Defaults, checked, read_yaml
 from tailwise.pipeline.study import load_studies
+from tests.support import DEFAULTS, ROOT
 
-ROOT = workflow_root()
 TEXT = """\
 data:
   007:
@@ -31,7 +30,7 @@ def no_mirror(monkeypatch):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \t\n", "\n\n# note\n"])
 def test_a_config_means_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     (tmp_path / "c.yaml").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
-    assert checked(read_yaml(tmp_path / "c.yaml"), read_schema(ROOT)) == MEANT
+    assert checked(read_yaml(tmp_path / "c.yaml"), DEFAULTS.schema) == MEANT
 
 
 @pytest.mark.parametrize(
@@ -66,6 +65,10 @@ def test_bad_yaml_names_the_line_and_the_cause(tmp_path, text, message):
         ({"settings": {"br": {"C": "-1"}}}, "br: C must be a number above 0, not -1"),
         ({"settings": {"br": {"random_state": 1}}}, "with the config key seeds"),
         ({"sweeps": {"gamma": ["much"]}}, "gamma must be a number"),
+        ({"sweeps": {"br": {"c": [1]}}}, "Unknown br setting 'c'"),
+        ({"sweeps": {"gamma": [[1, 2]]}}, "takes a list of single values"),
+        ({"variants": {"x": {"tial": {}}}}, "Unknown method 'tial'"),
+        ({"tail_sizes": {"methods": ["tial"]}}, "Unknown method 'tial'"),
         ({"shards": "many"}, "shards: 'many' is not auto, or a whole number"),
         ({"data": {"../x": {"train": "a"}}}, "is not a name"),
         ({"data": {"mine": {"test": "a"}}}, "has `test` but no `train`"),
@@ -80,20 +83,20 @@ def test_bad_yaml_names_the_line_and_the_cause(tmp_path, text, message):
 )
 def test_a_bad_setting_is_refused_with_the_valid_ones(overrides, message):
     with pytest.raises(TailwiseError, match=re.escape(message)):
-        load_studies(ROOT, overrides)
+        load_studies(DEFAULTS, overrides)
 
 
 def test_the_default_target_is_the_demo_until_data_is_named():
-    assert load_studies(ROOT, {"methods": "br"})["default"].name == "demo"
-    study = load_studies(ROOT, {"data": {"mine": {"train": "a.txt"}}})["default"]
+    assert load_studies(DEFAULTS, {"methods": "br"})["default"].name == "demo"
+    study = load_studies(DEFAULTS, {"data": {"mine": {"train": "a.txt"}}})["default"]
     assert (study.name, list(study.datasets)) == ("study", ["mine"])
 
 
 def test_a_supplied_set_joins_the_paper_only_if_the_mirror_holds_it(tmp_path):
-    assert "yahoo-r3" in [spec.name for spec in load_studies(ROOT, {})["paper"].left_out]
+    assert "yahoo-r3" in [spec.name for spec in load_studies(DEFAULTS, {})["paper"].left_out]
     (tmp_path / "yahoo-r3").mkdir()
     (tmp_path / "yahoo-r3" / "ydata-ymusic-rating-study-v1_0-train.txt").touch()
-    assert "yahoo-r3" in load_studies(ROOT, {"mirror": str(tmp_path)})["paper"].datasets
+    assert "yahoo-r3" in load_studies(DEFAULTS, {"mirror": str(tmp_path)})["paper"].datasets
 
 
 def test_propensity_constants_are_never_guessed_from_a_name():
@@ -101,9 +104,31 @@ def test_propensity_constants_are_never_guessed_from_a_name():
         "data": {"amazon-mine": {"train": "a"}},
         "datasets": ["amazon-mine", "amazon-670k"],
     }
-    specs = load_studies(ROOT, overrides)["default"].datasets.values()
+    specs = load_studies(DEFAULTS, overrides)["default"].datasets.values()
     assert [(s.propensities["a"], s.propensities["b"]) for s in specs] == [(0.55, 1.5), (0.6, 2.6)]
 
 
-def test_the_schema_and_the_defaults_have_the_same_keys():
-    assert read_yaml(ROOT / "config.yaml").keys() == read_schema(ROOT)["properties"].keys()
+def test_every_key_of_the_schema_has_a_default():
+    assert DEFAULTS.config.keys() == DEFAULTS.schema["properties"].keys()
+
+
+@pytest.mark.parametrize("name", ["tuned", "plug-in", "head-sample"])
+def test_a_variant_may_not_take_the_name_of_another_trial(name):
+    overrides = {"variants": {name: {"br": {"C": 3}}}, "datasets": ["synthetic"]}
+    alone, beside = (
+        load_studies(DEFAULTS, overrides | {"experiments": experiments})["default"]
+        for experiments in ([], ["tuned", "rules", "head-labels"])
+    )
+    assert name in [trial.variant for trial in alone.datasets["synthetic"].trials]
+    with pytest.raises(TailwiseError, match=f"both named '{name}'"):
+        _ = beside.datasets["synthetic"].trials
+
+
+def test_a_key_that_the_schema_lacks_has_the_shape_of_its_default(tmp_path):
+    text = (ROOT / "config.yaml").read_text() + "toy: {sizes: [1, 2], word: a}\n"
+    (tmp_path / "config.yaml").write_text(text)
+    schema = Defaults(tmp_path / "config.yaml", ROOT / "workflow/schemas/config.schema.yaml").schema
+    assert checked({"toy": {"sizes": "3, 4"}}, schema) == {"toy": {"sizes": [3, 4]}}
+    for wrong, message in (({"size": [1]}, "Did you mean 'sizes'"), ({"sizes": ["x"]}, "number")):
+        with pytest.raises(TailwiseError, match=message):
+            checked({"toy": wrong}, schema)

@@ -1,65 +1,125 @@
-import os
-import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
-import tailwise
-from tailwise.pipeline.digest import covered_files
+from tailwise.methods.registry import method_class, method_names
+from tailwise.pipeline.digest import code_of
+from tests.support import ROOT, toy_data
 
-PACKAGE = Path(tailwise.__file__).parent
+PACKAGE = ROOT / "src" / "tailwise"
+FIT = "tailwise.pipeline.jobs.fitting:fit_shard"
 JOBS = {
-    "tail": ("pipeline.fitting", "methods.tail"),
-    "br": ("pipeline.fitting", "methods.br"),
-    "leml": ("pipeline.fitting", "methods.leml"),
-    "prepare": ("pipeline.preparing",),
-    "evaluate": ("pipeline.judging",),
-    "report": ("report.jobs",),
+    "tail": (FIT, "tailwise.methods.tail.method"),
+    "br": (FIT, "tailwise.methods.br"),
+    "leml": (FIT, "tailwise.methods.leml"),
+    "prepare": ("tailwise.pipeline.jobs.preparing:prepare_listed",),
+    "evaluate": ("tailwise.pipeline.jobs.evaluation:evaluate",),
+    "task": ("tailwise.papers.propensities.missing_labels:measure",),
+    "report": ("tailwise.pipeline.jobs.reporting:write_report", "tailwise.papers.tail.tables"),
 }
+TRACED_FIT = """
+import sys
+from tailwise.data.dataset import Dataset
+from tailwise.methods import registry, scoring, training
 
-
-def covering(file):
-    modules = {job: [f"tailwise.{name}" for name in names] for job, names in JOBS.items()}
-    return {job for job in JOBS if f"tailwise/{file}" in covered_files(*modules[job])}
+data, method, ran = Dataset.load(sys.argv[1]), registry.make_method(sys.argv[2], {}), set()
+sys.addaudithook(lambda event, more: event == "ctypes.dlopen" and ran.add(str(more[0])))
+sys.setprofile(lambda at, *_: at.f_code.co_name == "<module>" or ran.add(at.f_code.co_filename))
+training.fit(method, data.train, data.schema)
+scoring.rank(method, data.test, {"tail": "tail"}, 3)
+sys.setprofile(None)
+print(*(path for path in ran if path.startswith(sys.argv[3])), sep="\\n")
+"""
+PLUGIN = '''"""A plugin."""
+import helper
+from . import sibling
+from package.sibling import OTHER
+SCALE = 2
+def fit(x):
+    """Fit."""
+    return helper.f(x) * SCALE * sibling.ONE  # Doubled.
+def draw():
+    return "red", OTHER
+'''
 
 
 @pytest.mark.parametrize(
     ("file", "jobs"),
     [
         ("methods/leml.py", {"leml"}),
-        ("methods/_linear.py", {"tail", "br"}),
+        ("linear/*.so", {"tail", "br"}),
         ("data/catalogue.yaml", {"prepare"}),
         ("report/page/page.css", {"report"}),
+        ("report/table.py", {"report"}),
+        ("papers/tail/published-data.csv", {"report"}),
         ("cli/fit.py", set()),
+        ("__init__.py", set()),
     ],
 )
 def test_a_file_belongs_to_just_the_jobs_that_use_it(file, jobs):
-    assert covering(file) == jobs
+    path = str(next(PACKAGE.glob(file)))
+    assert {job for job in JOBS if path in code_of(*JOBS[job]).files} == jobs
 
 
 def test_every_kernel_and_resource_belongs_to_some_module():
-    modules = [
-        ".".join(p.relative_to(PACKAGE.parent).with_suffix("").parts) for p in PACKAGE.rglob("*.py")
-    ]
-    covered = covered_files(*(name.removesuffix(".__init__") for name in modules))
-    resources = [
-        p for p in PACKAGE.rglob("*") if p.suffix in (".c", ".h", ".yaml", ".jinja", ".css")
-    ]
-    assert {p.relative_to(PACKAGE.parent).as_posix() for p in resources} <= covered.keys()
+    paths = (x.relative_to(PACKAGE.parent).with_suffix("") for x in PACKAGE.rglob("*.py"))
+    covered = code_of(*(".".join(x.parts).removesuffix(".__init__") for x in paths)).files
+    kinds = ".so", ".yaml", ".jinja", ".css", ".csv"
+    assert {str(x) for x in PACKAGE.rglob("*") if x.suffix in kinds} <= covered.keys()
 
 
-def test_the_digest_follows_the_content_and_not_the_location(tmp_path):
-    shutil.copytree(PACKAGE, tmp_path / "tailwise", ignore=shutil.ignore_patterns("__pycache__"))
-    code = "from tailwise.pipeline.digest import code_digest as d; print(d('tailwise.methods.br'))"
+@pytest.mark.parametrize("method", method_names())
+def test_a_fit_runs_no_module_or_kernel_that_its_digest_lacks(method, tmp_path):
+    """What really ran is the independent answer to what the imports promise."""
+    toy_data(rows=80, features=24, labels=12).save(tmp_path / "data")
+    module = method_class(method).__module__
+    command = [sys.executable, "-c", TRACED_FIT, str(tmp_path / "data"), method, str(PACKAGE)]
+    ran = set(subprocess.check_output(command, text=True).splitlines())
+    assert len(ran) > 10
+    covered = code_of(FIT, "tailwise.pipeline.jobs.fitting:rank", module).files
+    assert ran - covered.keys() == set()
 
-    def digest(root):
-        return subprocess.check_output(
-            [sys.executable, "-c", code], env=os.environ | {"PYTHONPATH": str(root)}
-        )
 
-    assert digest(tmp_path) == digest(PACKAGE.parent)
-    with (tmp_path / "tailwise" / "data" / "weighting.py").open("a") as source:
-        source.write("# An edit to something that BR imports indirectly.\n")
-    assert digest(tmp_path) != digest(PACKAGE.parent)
+def digest(folder, root, old="", new=""):
+    """The digest of a small project after one edit, in a process that has seen no other."""
+    (folder / "package").mkdir(parents=True)
+    files = {
+        "package/plugin.py": PLUGIN,
+        "package/sibling.py": "ONE = 1\nOTHER = 0\n",
+        "package/__init__.py": "READY = 'yes'\n",
+        "helper.py": "def f(x):\n    return abs(x)\n",
+    }
+    assert not old or any(old in text for text in files.values())
+    for name, text in files.items():
+        (folder / name).write_text(text.replace(old, new))
+    code = f"from tailwise.pipeline.digest import code_of; print(code_of({root!r}).digest)"
+    return subprocess.check_output([sys.executable, "-c", code], cwd=folder)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "changes_module", "changes_fit"),
+    [
+        ("# Doubled.", "\n\n# Twice.", False, False),
+        ('"""Fit."""', "", False, False),
+        ("A plugin.", "Another.", False, False),
+        ("SCALE = 2", "SCALE = (\n 2)", False, False),
+        ('"red"', '"blue"', True, False),
+        ("SCALE = 2", "SCALE = 3", True, True),
+        ("SCALE = 2", "SCALE = 2\nSCALE += 1", True, True),
+        ("abs(x)", "x", True, True),
+        ("ONE = 1", "ONE = -1", True, True),
+        ("'yes'", "'no'", True, True),
+    ],
+)
+def test_the_digest_follows_what_the_code_does(tmp_path, old, new, changes_module, changes_fit):
+    for root, changes in (("package.plugin", changes_module), ("package.plugin:fit", changes_fit)):
+        before, after = (tmp_path / root[-3:] / name for name in ("before", "after"))
+        assert (digest(before, root) != digest(after, root, old, new)) == changes
+
+
+def test_libraries_count_and_a_plugin_covers_what_tailwise_exports(tmp_path, monkeypatch):
+    (tmp_path / "uses_exports.py").write_text("import tailwise, yaml\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert {"yaml", "numpy", "tailwise.methods.br"} <= code_of("uses_exports").parts.keys()
+    assert "yaml" not in code_of("tailwise.pipeline.config").parts

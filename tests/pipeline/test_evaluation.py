@@ -5,7 +5,8 @@ import pytest
 from tailwise.errors import TailwiseError
 from tailwise.metrics import evaluate
 from tailwise.metrics.hits_file import HitsFile, HitsKey
-from tailwise.pipeline.evaluation import Entry, evaluate_split
+from tailwise.pipeline.jobs import evaluation
+from tailwise.pipeline.records import read_record, write_record
 from tailwise.ranking import rank_scores, save_rankings
 from tests.support import toy_data
 
@@ -14,16 +15,18 @@ SCORES = DATA.test.Y.toarray() + np.random.default_rng(0).normal(size=DATA.test.
 PROPENSITIES = np.linspace(0.9, 0.2, 30)
 
 
-def run(folder, *entries):
+def run(folder, *entries, brief=False):
     DATA.save(folder / "data")
     rankings = {"tail": rank_scores(SCORES, 10, TAIL), "all": rank_scores(SCORES, 10)}
     save_rankings(folder / "ranking", rankings, {})
-    entries = [Entry("m", *each[:3], 0.3, folder / "ranking", each[3]) for each in entries]
-    outputs = folder / "metrics.csv", folder / "hits"
-    evaluate_split(
-        folder / "data", "toy", "default", entries, PROPENSITIES, "p", [1, 5], 1, *outputs
-    )
-    return pd.read_csv(outputs[0]), HitsFile(outputs[1])
+    write_record(folder / "vector", {"name": "p", "propensities": PROPENSITIES})
+    shared = {"method": "m", "tail_fraction": 0.3, "file": 0, "precision_only": brief}
+    columns = "variant", "seed", "labels", "ranking"
+    entries = [shared | dict(zip(columns, each, strict=True)) for each in entries]
+    inputs = folder / "data", folder / "vector", [folder / "ranking"]
+    lines, hits = folder / "lines", folder / "hits"
+    evaluation.evaluate(*inputs, "toy", "default", entries, [1, 5], 1, lines, hits)
+    return pd.DataFrame(read_record(lines)["Metric"]), HitsFile(hits)
 
 
 def test_metrics_and_hits_equal_the_librarys(tmp_path):
@@ -39,9 +42,10 @@ def test_metrics_and_hits_equal_the_librarys(tmp_path):
     assert "PSP@5[count 1]" in set(table.query("labels == 'all'")["metric"])
 
 
-def test_a_sweep_keeps_precision_only(tmp_path):
-    table, _ = run(tmp_path, ("gamma=0.1", 0, "tail", "tail"))
+def test_the_trial_and_not_its_name_says_to_keep_precision_only(tmp_path):
+    table, _ = run(tmp_path, ("mine", 0, "tail", "tail"), brief=True)
     assert table.query("method == 'm'")["metric"].tolist() == ["P@1", "P@5"]
+    assert "PSP@5" in set(run(tmp_path, ("gamma=0.1", 0, "tail", "tail"))[0]["metric"])
 
 
 def test_rankings_of_different_labels_are_not_mixed(tmp_path):

@@ -1,9 +1,13 @@
 from collections import Counter
 
-from tailwise.cli.run import workflow_root
+import pytest
+
+from tailwise.pipeline.forecast import forecast
+from tailwise.pipeline.job import MEMORY_VARIABLE
+from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import load_studies
-from tailwise.pipeline.trials import splits_of
+from tests.support import DEFAULTS
 
 SMALL = {"rows": 5000, "features": 2000, "labels": 150, "nonzeros": 300_000, "positives": 12_000}
 LARGE = {
@@ -15,63 +19,105 @@ LARGE = {
 }
 
 
-def plan(size=SMALL, **overrides):
-    study = load_studies(workflow_root(), {"datasets": ["bibtex"], **overrides})["paper"]
+class Anywhere(dict):
+    """Stands in for the paths of a rule's outputs."""
+
+    def __init__(self, rule, wildcards):
+        names = ["metrics", "parts", "usage", "model", "rankings", "label_set", "vector", "sample"]
+        super().__init__({x: f"absent/{rule}-{'-'.join(wildcards.values())}.{x}" for x in names})
+
+
+def jobs(rule=None, size=SMALL, content="a", **overrides):
+    overrides = {"datasets": ["bibtex"], "experiments": [], "seeds": [0]} | overrides
+    spec = load_studies(DEFAULTS, overrides)["paper"].datasets["bibtex"]
     status = {"size": size | {"test_rows": 2500}, "text": False, "seen_labels": size["labels"]}
-    return Plan(study, "bibtex", "default", status)
+    Plan(ledger := Ledger("paper", Anywhere), spec, "default", "data", status | {"sha256": content})
+    return [job for job in ledger.jobs.values() if rule in (None, job.rule)]
+
+
+def keys(rule=None, **overrides):
+    return {job.wildcards.get("key") for job in jobs(rule, **overrides)} - {None}
 
 
 def test_seeds_and_sweeps_share_the_head_classifiers():
-    found = plan(
-        methods=["tail"], experiments=["sweeps", "ablations"], sweeps={"neighbours": [1, 3, 5]}
-    )
-    stages = Counter(stage.name for stage in found.stages.values())
-    assert stages["heads"] == 1
-    assert stages["labels"] == 3 * (1 + 2 + 3 + 2 + 3)
+    experiments = {"experiments": ["sweeps", "ablations"], "sweeps": {"neighbours": [1, 3, 5]}}
+    shards = jobs("fit_shard", methods=["tail"], seeds=[0, 1, 2], **experiments)
+    stages = Counter(job.wildcards["stage"] for job in shards)
+    assert stages == {"heads": 1, "labels": 3 * (1 + 2 + 3 + 2 + 3)}
 
 
 def test_a_method_that_ignores_the_cut_is_fitted_once_for_every_tail_size():
-    (fit,) = plan(methods=["fastxml"], seeds=[0], experiments=["tail-sizes"]).fits.values()
-    assert fit.label_sets == ["all", "tail@0.1", "tail@0.2", "tail@0.3", "tail@0.4"]
+    (ranking,) = jobs("rank", methods=["fastxml"], experiments=["tail-sizes"])
+    assert (len(ranking.inputs["label_sets"]), ranking.settings["with_all"]) == (4, True)
 
 
 def test_a_method_that_ignores_the_seed_runs_once():
-    (fit,) = plan(methods=["br"], seeds=[4, 5], experiments=[]).fits.values()
-    assert [trial.seed for trial in fit.trials] == [4]
+    (evaluation,) = jobs("evaluate", methods=["br"], seeds=[4, 5])
+    assert {entry["seed"] for entry in evaluation.settings["entries"]} == {4}
+
+
+def test_other_data_changes_every_key_and_other_means_change_none():
+    usual = keys(methods=["tail", "br"])
+    assert not usual & keys(methods=["tail", "br"], content="b")
+    assert usual == keys(methods=["br", "tail"], shards=3, threads=4)
+
+
+def test_only_a_method_that_uses_jpv_gets_its_constants():
+    other = {"data": {"bibtex": {"propensities": {"a": 0.7}}}}
+    for method, same in (("br", True), ("pfastrexml", False)):
+        assert (keys("rank", methods=[method]) == keys("rank", methods=[method], **other)) == same
+
+
+def test_there_are_no_more_shards_than_tasks():
+    assert (
+        len(
+            jobs(
+                "fit_shard",
+                methods=["fastxml"],
+                settings={"fastxml": {"trees": 7, "C": 1}},
+                shards=200,
+            )
+        )
+        == 7
+    )
 
 
 def test_shards_and_memory_follow_the_size_and_grow_on_a_retry():
-    small, large = (
-        next(iter(plan(size, methods=["br"], experiments=[]).stages.values()))
-        for size in (SMALL, LARGE)
-    )
-    assert small.shards == 1 < large.shards
+    (small,), (large, *others) = (jobs("fit_shard", x, methods=["br"]) for x in (SMALL, LARGE))
+    assert others
     assert small.needs.threads == 1 < large.needs.threads
-    assert small.needs.mem_mb(1, 1) < large.needs.mem_mb(1, 1)
+    assert small.needs.mem_mb(1) < large.needs.mem_mb(1)
     assert large.needs.mem_mb(2, 3) == 4 * large.needs.mem_mb(2, 1)
     assert large.needs.runtime(2) == 2 * large.needs.runtime(1)
 
 
-def test_only_sets_of_labels_are_cut_to_shares_of_their_rows():
-    datasets = load_studies(workflow_root(), {})["paper"].datasets
-    assert splits_of(datasets["bibtex"], "default") == ["default", "rows25", "rows50"]
-    assert splits_of(datasets["coat"], "default") == ["default"]
+def test_only_the_further_splits_of_sets_of_labels_are_prepared():
+    datasets = load_studies(DEFAULTS, {})["paper"].datasets
+    assert datasets["bibtex"].splits == ["default", *(f"xc{number}" for number in range(1, 11))]
+    assert (datasets["coat"].splits, datasets["coat"].trials) == (["default"], [])
 
 
 def test_a_candidate_for_validation_gets_room_for_its_whole_model():
-    choice, fit = plan(
-        LARGE, methods=["br"], settings={"br": {"C": [1, 3]}}, experiments=[]
-    ).stages.values()
-    assert choice.needs.mem_mb(1, 1) > fit.needs.mem_mb(1, 1) + 3000
+    choice, *_, fit = jobs("fit_shard", LARGE, methods=["br"], settings={"br": {"C": [1, 3]}})
+    assert choice.needs.mem_mb(1) > fit.needs.mem_mb(1) + 3000
 
 
 def test_no_job_asks_for_over_16_gib_at_the_size_of_wiki10():
     size = dict(zip(SMALL, (14_146, 101_938, 30_938, 9_526_572, 263_705), strict=True))
-    stages = plan(size, seeds=[0], experiments=["tuned"]).stages.values()
-    assert max(each.needs.mem_mb(each.needs.threads, 1) for each in stages) < 16 * 1024
+    found = jobs(size=size, experiments=["tuned"])
+    assert max(job.needs.mem_mb(job.needs.threads or 1) for job in found) < 16 * 1024
 
 
 def test_a_job_gets_no_threads_that_its_tasks_cannot_use():
-    stages = plan(LARGE, methods=["pdsparse", "fastxml"], seeds=[0], experiments=[]).stages.values()
-    serial = [each for each in stages if each.name == "choice" or each.method == "pdsparse"]
-    assert [each.needs.threads for each in serial] == [1] * 4
+    shards = jobs("fit_shard", LARGE, methods=["pdsparse", "fastxml"])
+    serial = [x for x in shards if {"choice", "pdsparse"} & set(x.wildcards.values())]
+    assert {job.needs.threads for job in serial} == {1}
+
+
+@pytest.mark.parametrize(("memory", "warned"), [(10**7, False), (1000, True)])
+def test_only_a_long_run_has_a_forecast(monkeypatch, memory, warned):
+    monkeypatch.setenv(MEMORY_VARIABLE, str(memory))
+    assert forecast(jobs(methods=["br"]), []) == ""
+    said = forecast(jobs(size=LARGE, methods=["br"]), ["mine"])
+    assert all(words in said for words in ("hours of CPU time", "br on bibtex", "until read: mine"))
+    assert ("too little" in said) == warned

@@ -1,23 +1,15 @@
-import csv
-
 import numpy as np
 import pytest
 from scipy import sparse
 
-from tailwise._files import write_json
 from tailwise.data import catalogue
-from tailwise.data.dataset import Dataset, Rows, as_labels
-from tailwise.data.ratings import simulate_ratings
+from tailwise.data.ratings import Ratings, simulate_ratings
 from tailwise.errors import TailwiseError
-from tailwise.metrics import evaluate
-from tailwise.pipeline.propensities import apply_rules, fit_propensities, load_propensities
-from tailwise.pipeline.propensity_experiments import (
-    run_controlled,
-    run_missing_labels,
-    sweep_propensities,
-)
+from tailwise.pipeline.jobs.preparing import prepare_listed
+from tailwise.pipeline.jobs.propensities import apply_rules, fit_propensities, load_propensities
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
-from tailwise.propensity import JPV, PowerLaw, Richards
+from tailwise.pipeline.records import read_record, write_record
+from tailwise.propensity import JPV, PowerLaw
 from tailwise.ranking import load_rankings, rank_scores, save_rankings
 from tests.support import toy_data
 
@@ -31,12 +23,8 @@ def here(tmp_path, monkeypatch):
 
 def fitted(**given):
     setting = checked_propensities(given, 0.55, 1.5)
-    fit_propensities("toy.data", "amazon-mine", setting, "vector.json", "table.csv")
+    fit_propensities("toy.data", "amazon-mine", setting, "vector.json", "lines")
     return load_propensities("vector.json")
-
-
-def lines(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def test_constants_are_recorded_and_not_guessed_from_the_name(here):
@@ -45,8 +33,8 @@ def test_constants_are_recorded_and_not_guessed_from_the_name(here):
     assert np.array_equal(propensities, JPV().fit(toy_data().train.Y).propensities_)
     assert propensities[-1] > 0  # This label has no training row.
     assert fitted(a=0.6, b=2.6)[1] == "jpv(a=0.6 b=2.6)"
-    recorded = {line["quantity"]: line["value"] for line in lines(here / "table.csv")}
-    assert (recorded["a"], recorded["b"], recorded["rows"]) == ("0.6", "2.6", "300")
+    recorded = {line["quantity"]: line["value"] for line in read_record("lines")["Quantity"]}
+    assert (recorded["a"], recorded["b"], recorded["rows"]) == (0.6, 2.6, 300)
 
 
 def test_a_model_is_fitted_to_the_users_controlled_sample(here):
@@ -88,52 +76,28 @@ def test_bad_settings_are_refused_before_any_job(given, message):
         checked_propensities(given, 0.55, 1.5)
 
 
-def test_rules_and_the_sweep_read_ranking_files(here):
+def test_a_rule_ranks_every_label_set_again(here):
     propensities, _ = fitted()
     truth = toy_data().test.Y
     scores = (truth.toarray() + 2 * np.random.default_rng(0).random(truth.shape)) / 3
     tail = rank_scores(scores, labels=np.arange(20, 30), probabilities=True)
-    both = {"all": rank_scores(scores, probabilities=True), "tail": tail}
-    save_rankings("both", both, {})
-    save_rankings("margins", {"tail": rank_scores(scores)}, {})
-
-    apply_rules("both", "vector.json", 5, 1, "ruled")
+    save_rankings("both", {"all": rank_scores(scores, probabilities=True), "tail": tail}, {})
+    apply_rules("both", "vector.json", {"psp": "tailwise.experiments.rules:for_psp"}, 5, 1, "ruled")
     ruled, _ = load_rankings("ruled")
-    assert set(ruled) == {f"{r}/{s}" for r in ("plug-in", "macro-f", "coverage") for s in both}
-    assert np.array_equal(ruled["plug-in/all"].labels[:, 0], (scores / propensities).argmax(axis=1))
-    with pytest.raises(TailwiseError, match="margins: Prediction rules need probabilities"):
-        apply_rules("margins", "vector.json", 5, 1, "ruled")
-
-    sweep_propensities("toy.data", "toy", ["a", "b"], ["both", "margins"], 0, "m.csv", "p.csv")
-    found = {
-        (x["method"], x["propensity"], x["metric"]): x["percent"] for x in lines(here / "m.csv")
-    }
-    expected = evaluate(truth, both["all"], JPV(0.6, 2.6).fit(toy_data().train.Y).propensities_)
-    for metric in ("PSP@5", "PSP@1-unnormalised"):
-        assert float(found["a", "jpv(a=0.6 b=2.6)", metric]) == pytest.approx(
-            expected[metric], 1e-5
-        )
-    assert {key[0] for key in found} == {"a"}
+    assert set(ruled) == {"psp/all", "psp/tail"}
+    assert np.array_equal(ruled["psp/all"].labels[:, 0], (scores / propensities).argmax(axis=1))
 
 
-def test_yahoo_gives_the_same_results_in_both_layouts(here, monkeypatch):
-    monkeypatch.setattr(Richards, "_starts", lambda self, top: [(0, 0.2, 1, 1, 3 / top, 1)])
+@pytest.mark.parametrize(("base", "separator"), [(1, "\t"), (0, ",")])
+def test_yahoo_is_prepared_alike_from_both_layouts(here, base, separator):
     ratings = simulate_ratings(users=400, items=40)
-    names = "ydata-ymusic-rating-study-v1_0-train.txt", "ydata-ymusic-rating-study-v1_0-test.txt"
-    for mirror, base, separator in (("tabs", 1, "\t"), ("commas", 0, ",")):
-        (here / mirror / "yahoo-r3").mkdir(parents=True)
-        for name, part in zip(names, (ratings.chosen.tocoo(), ratings.random.tocoo()), strict=True):
-            table = np.column_stack([part.row + base, part.col + base, part.data])
-            np.savetxt(here / mirror / "yahoo-r3" / name, table, "%d", separator)
-        write_json("record", {"files": catalogue.fetch("yahoo-r3", "default", mirror, "unused")})
-        run_controlled("yahoo-r3", "record", [3], {"repeats": 25}, f"{mirror}.csv", "p.csv")
-    assert lines(here / "tabs.csv") == lines(here / "commas.csv")
-    assert len({line["method"] for line in lines(here / "tabs.csv")}) == 9
-
-
-def test_data_too_large_for_the_learner_is_reported_as_not_run(here):
-    rows = Rows(*[as_labels(sparse.eye_array(5, 20_000))] * 2)
-    Dataset(rows, rows).save("wide.data")
-    run_missing_labels("wide.data", "wide", [0, 1], {}, "m.csv", "p.csv")
-    (line,) = lines(here / "m.csv")
-    assert line["metric"] == "not-run" and "over their limit" in line["note"]
+    (here / "yahoo-r3").mkdir()
+    for name, part in {"train": ratings.chosen.tocoo(), "test": ratings.random.tocoo()}.items():
+        table = np.column_stack([part.row + base, part.col + base, part.data])
+        file = here / "yahoo-r3" / f"ydata-ymusic-rating-study-v1_0-{name}.txt"
+        np.savetxt(file, table, "%d", separator)
+    write_record("found", catalogue.fetch("yahoo-r3", "default", here, "unused"))
+    prepare_listed("yahoo-r3", "default", "found", "data", "status")
+    prepared = Ratings.load("data")
+    for ours, theirs in ((prepared.chosen, ratings.chosen), (prepared.random, ratings.random)):
+        np.testing.assert_array_equal(sparse.find(ours), sparse.find(theirs))

@@ -1,117 +1,165 @@
 """Made-up runs in which each method has a chosen skill, so that the right verdicts are known."""
 
-import json
+import shutil
 import zlib
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from tailwise.data.audit import audit
-from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
+from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.data.split import split_labels
-from tailwise.pipeline import propensity_rows
-from tailwise.pipeline.evaluation import COLUMNS, Entry, evaluate_split
+from tailwise.pipeline.jobs import reporting
+from tailwise.pipeline.jobs.evaluation import evaluate
+from tailwise.pipeline.jobs.gathering import gather
+from tailwise.pipeline.jobs.splitting import audit_data
+from tailwise.pipeline.records import write_lines, write_record
 from tailwise.ranking import rank_scores, save_rankings
-from tailwise.report.text import as_csv
+from tests.support import DEFAULTS
 
-PUBLISHED = Path(__file__).parents[2] / "workflow" / "published"
 LABELS, FRACTION = 40, 0.25
 STRONG, FAIR, WEAK = 3.5, 1.5, 0.0
 
-_DATASETS = "dataset title kind synthetic features tail_fraction status reason credit"
-_COSTS = (
-    "dataset split method variant seed title features own_features reconstruction chosen "
-    "fit_seconds predict_seconds peak_mb model_mb"
-)
+_TIDY = {name: f"{name}.csv" for name in ("metrics", "propensities", "datasets", "costs")} | {
+    "statistics": "data_statistics.csv",
+    "label_counts": "label_counts.csv",
+    "provenance": "provenance.json",
+    "hits": "hits",
+}
+#: The experiment, role, parameter and value of each variant that the tests use.
+_VARIANTS = {
+    "tuned": ("tuned", "method", "", None),
+    "instance-only": ("ablations", "ablation", "", None),
+    "label-only": ("ablations", "ablation", "", None),
+    "without-reweighting": ("same-weighting", "ablation", "", None),
+    "tail-size": ("tail-sizes", "probe", "tail_fraction", None),
+    "head-sample": ("head-labels", "probe", "head_sample", 8),
+    "plug-in": ("rules", "rule", "aim", "PSP"),
+    "gamma=0.1": ("sweeps", "sweep", "gamma", 0.1),
+    "gamma=0.02": ("sweeps", "sweep", "gamma", 0.02),
+}
+_TITLES = {"br": "BR", "tail": "TAIL", "coh": "CoH", "dismec": "DiSMEC", "pooled": "Pooled"}
+_BUILT_IN = DEFAULTS.config["presets"]["demo"]["methods"]
+
+
+def tidy(folder):
+    return {name: str(Path(folder, file)) for name, file in _TIDY.items()}
+
+
+def contents_of(folder):
+    return reporting.contents_of(**tidy(folder))
+
+
+def write_everything(folder, figures=True):
+    reporting.write_tables(folder / "tables", **tidy(folder))
+    if figures:
+        reporting.draw_figures(folder / "figures", **tidy(folder))
+    reporting.judge_claims(folder / "claims.csv", **tidy(folder))
+    reporting.write_report(folder / "figures", folder / "report.html", **tidy(folder))
+    return folder
 
 
 class MadeUpRun:
     def __init__(self, folder, **config):
         self.folder, self.config = Path(folder), config
-        self._metrics = []
-        self._tables = {
-            "datasets": [_DATASETS.split()],
-            "costs": [_COSTS.split()],
-            "data_statistics": [["dataset", "statistic", "value"]],
-            "label_counts": [["dataset", "label", "name", "count", "tail"]],
-            "propensities": [propensity_rows.COLUMNS],
-        }
+        names = "lines", "audits", "usage", "row_hits", "fits", "splits", "described"
+        self._gathered = {name: [] for name in names}
+
+    def describe(self, dataset, kind="labels", reason="", title="", synthetic=False):
+        line = {"dataset": dataset, "title": title or dataset, "kind": kind, "synthetic": synthetic}
+        status = {"status": "not run" if reason else "ok", "reason": reason}
+        self._gathered["described"].append(line | status | {"tail_fraction": FRACTION})
+        return self
 
     def leave_out(self, dataset, reason):
-        line = dataset, dataset, "labels", False, "", "", "not run", reason, ""
-        self._tables["datasets"].append(line)
+        return self.describe(dataset, reason=reason)
+
+    def measure(self, dataset, experiment, lines):
+        write_lines(self._file("lines"), lines, dataset=dataset, experiment=experiment)
         return self
 
     def add(
-        self, dataset, skills, split="default", *, seeds=(0,), ks=(1, 3, 5), seconds=2, **about
+        self,
+        dataset,
+        skills,
+        split="default",
+        *,
+        seeds=(0,),
+        seconds=2,
+        luck=None,
+        names=("word",),
+        **about,
     ):
         """`skills` has keys such as `tail` or `br/tuned`. Equal `luck` gives equal rankings."""
-        data, scratch = _data(split), self.folder / "work" / dataset / split
+        data, scratch = _data(split, names), self.folder / "work" / dataset / split
         data.save(scratch / "data")
-        counts, entries = data.train.label_counts, []
+        counts, entries, files = data.train.label_counts, [], []
         for key, skill in skills.items():
-            method, _, variant = key.partition("/")
-            variant = variant or "default"
             for seed in seeds:
-                luck = zlib.crc32(f"{about.get('luck', key)} {split} {seed}".encode())
-                scores = np.random.default_rng(luck).normal(size=data.test.Y.shape)
-                scores += skill * data.test.Y.toarray()
-                sets, file = _label_sets(method, variant, counts), scratch / str(len(entries))
-                save_rankings(file, {str(x): rank_scores(scores, 5, sets[x]) for x in sets}, {})
-                entries += [Entry(method, variant, seed, *x, file, str(x)) for x in sets]
-                line = dataset, split, method, variant, seed, method, "unit", method == "dismec"
-                self._tables["costs"].append((*line, method == "coh", "", seconds, 0.1, 150, 1.5))
-        hits, propensities = self.folder / "hits" / dataset / f"{split}.hits", (counts + 5) / 800
-        metrics = scratch / "metrics.csv"
-        evaluate_split(
-            scratch / "data", dataset, split, entries, propensities, "jpv", ks, 1, metrics, hits
+                line = _columns(key, split) | {"seed": seed}
+                rng = np.random.default_rng(zlib.crc32(f"{luck or key} {split} {seed}".encode()))
+                scores = rng.normal(size=data.test.Y.shape) + skill * data.test.Y.toarray()
+                sets = _label_sets(line["method"], line["variant"], counts)
+                place = line | {"file": len(files), "precision_only": False}
+                entries += [
+                    place | {"labels": x[0], "tail_fraction": x[1], "ranking": str(x)} for x in sets
+                ]
+                files.append(scratch / str(len(files)))
+                save_rankings(
+                    files[-1], {str(x): rank_scores(scores, 5, sets[x]) for x in sets}, {}
+                )
+                self._add_cost(line | {"dataset": dataset, "split": split}, seconds)
+        write_record(scratch / "vector", {"name": "jpv", "propensities": (counts + 5) / 800})
+        inputs, ks = (scratch / "data", scratch / "vector", files), self.config.get("ks", (1, 3, 5))
+        evaluate(
+            *inputs, dataset, split, entries, ks, 1, self._file("lines"), self._file("row_hits")
         )
-        self._metrics += metrics.read_text().splitlines(keepends=True)[1:]
+        self._gathered["splits"].append((dataset, split))
         if split == "default":
-            self._describe(dataset, data, **about)
+            self.audit(dataset, data).describe(dataset, **{"title": dataset.title()} | about)
+        return self
+
+    def audit(self, dataset, data):
+        data.save(self.folder / "work" / "data")
+        audit_data(self.folder / "work" / "data", dataset, FRACTION, self._file("audits"))
         return self
 
     def finish(self):
-        self.folder.mkdir(parents=True, exist_ok=True)
-        (self.folder / "metrics.csv").write_text(as_csv([COLUMNS]) + "".join(self._metrics))
-        for name, lines in self._tables.items():
-            (self.folder / f"{name}.csv").write_text(as_csv(lines))
-        record = {"config": self.config, "commit": "abc123", "packages": {"numpy": "2"}}
-        (self.folder / "provenance.json").write_text(
-            json.dumps(record | {"data": {}, "seeds": [0]})
-        )
+        shutil.rmtree(self.folder / "hits", ignore_errors=True)
+        ran = [line["dataset"] for line in self._gathered["described"]]
+        config = DEFAULTS.config | {"datasets": ran, "methods": [], "presets": {}} | self.config
+        gather(**self._gathered, origin={"config": config, "data": {}}, **tidy(self.folder))
         return self.folder
 
-    def _describe(self, dataset, data, title="", synthetic=False, names=("word",), luck=None):
-        line = (
-            dataset,
-            title or dataset.title(),
-            "labels",
-            synthetic,
-            "unit",
-            FRACTION,
-            "ok",
-            "",
-            "",
-        )
-        self._tables["datasets"].append(line)
-        self._tables["data_statistics"] += [(dataset, *x) for x in audit(data, FRACTION).items()]
-        counts = data.train.label_counts
-        tail = split_labels(counts, FRACTION).tail
-        self._tables["label_counts"] += [
-            (dataset, label, names[label % len(names)], count, label in tail)
-            for label, count in enumerate(counts)
-        ]
+    def _add_cost(self, line, seconds):
+        method = line["method"]
+        marks = {"own_features": method == "dismec", "reconstruction": method == "coh"}
+        self._gathered["fits"].append([line | marks | {"title": _TITLES.get(method, method)}])
+        write_record(self._file("usage"), {"fit_seconds": seconds, "peak_mb": 150})
+
+    def _file(self, kind):
+        self._gathered[kind].append(self.folder / "work" / f"{kind}-{len(self._gathered[kind])}")
+        return self._gathered[kind][-1]
 
 
-def _data(split):
+def _columns(key, split):
+    method, _, variant = key.partition("/")
+    usual = "methods", "method" if method in _BUILT_IN else "own", "", None
+    experiment, role, parameter, value = _VARIANTS[variant] if variant else usual
+    if split.startswith("xc") and role == "method":
+        experiment = "splits"
+    line = {"method": method, "variant": variant or "default", "experiment": experiment}
+    return line | {"role": role, "parameter": parameter, "parameter_value": value}
+
+
+def _data(split, names):
     rng = np.random.default_rng(zlib.crc32(split.encode()))
     Y = rng.random((1400, LABELS)) < 0.5 / np.arange(1, LABELS + 1) ** 0.8
     # The last label has one training row and no test row, so its frequency bin is undefined.
     Y[:, -1] = np.arange(len(Y)) == 0
     parts = Y[:800], Y[800:]
-    return Dataset(*(Rows(as_features(rng.random((len(y), 2))), as_labels(y)) for y in parts))
+    rows = (Rows(as_features(rng.random((len(y), 2))), as_labels(y)) for y in parts)
+    return Dataset(*rows, Schema(label_names=[names[x % len(names)] for x in range(LABELS)]))
 
 
 def _label_sets(method, variant, counts):

@@ -3,18 +3,19 @@ import re
 import matplotlib.figure
 import pytest
 
-from tailwise.report.contents import Contents
-from tailwise.report.jobs import write_claims, write_figures, write_report, write_tables
-from tailwise.report.results import Results
-from tests.report.runs import FAIR, PUBLISHED, STRONG, WEAK, MadeUpRun, read
+from tailwise.pipeline.jobs.reporting import write_tables
+from tests.report.runs import (
+    FAIR,
+    STRONG,
+    WEAK,
+    MadeUpRun,
+    contents_of,
+    read,
+    tidy,
+    write_everything,
+)
 
 NAMES = ("=1+1", "<script>", "a_b & c", r"$\x$")
-
-
-def write_everything(run):
-    for job in (write_tables, write_figures, write_claims, write_report):
-        job(run, PUBLISHED)
-    return run
 
 
 @pytest.fixture(scope="module")
@@ -28,9 +29,9 @@ def paper(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def own(tmp_path_factory):
-    run = MadeUpRun(tmp_path_factory.mktemp("own"))
+    run = MadeUpRun(tmp_path_factory.mktemp("own"), ks=[2, 4])
     skills = {"br": FAIR, "tail": FAIR} | dict.fromkeys(NAMES[1:], WEAK)
-    run.add("1e3", skills, ks=(2, 4), title=" ".join(NAMES), synthetic=True, names=NAMES)
+    run.add("1e3", skills, title=" ".join(NAMES), synthetic=True, names=NAMES)
     return write_everything(run.finish())
 
 
@@ -98,7 +99,7 @@ def test_own_data_leaves_out_the_papers_and_keeps_names_as_text(own):
 
 
 def test_figures_show_the_numbers_of_the_tables(paper):
-    figures = {figure.name: figure for figure in Contents(Results(paper, PUBLISHED)).figures()}
+    figures = contents_of(paper).items
     assert {"headline", "figure1", "figure2", "figure3", "sensitivity-gamma"} <= set(figures)
     canvas = matplotlib.figure.Figure()
     figures["headline"].draw(canvas)
@@ -109,12 +110,12 @@ def test_figures_show_the_numbers_of_the_tables(paper):
     assert marks == pytest.approx({"o": measured, "x": 9.18}, abs=1e-4)
 
 
-def test_writing_again_gives_the_same_bytes_and_drops_stale_files(own):
-    before = {path: path.read_bytes() for path in own.glob("[tf]*/*")}
-    (own / "tables" / "gone.md").touch()
-    write_tables(own, PUBLISHED)
-    Contents(Results(own, PUBLISHED)).figures()[0].write(own / "figures")
-    assert {path: path.read_bytes() for path in own.glob("[tf]*/*")} == before
+def test_writing_again_gives_the_same_bytes(own, tmp_path):
+    write_tables(tmp_path / "tables", **tidy(own))
+    contents_of(own).items["headline"].write(tmp_path / "figures")
+    again = {path.relative_to(tmp_path): path.read_bytes() for path in tmp_path.glob("*/*")}
+    assert len(again) > 20
+    assert again == {path: (own / path).read_bytes() for path in again}
 
 
 @pytest.mark.parametrize("dataset", ["bibtex", "mine"])

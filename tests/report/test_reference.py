@@ -4,12 +4,9 @@ from pathlib import Path
 import pytest
 
 from tailwise.errors import TailwiseError
-from tailwise.report.contents import Contents
-from tailwise.report.jobs import write_claims, write_report, write_tables
 from tailwise.report.publish import publish
-from tailwise.report.results import Results
 from tailwise.report.verify import verify
-from tests.report.runs import FAIR, PUBLISHED, MadeUpRun, read
+from tests.report.runs import FAIR, MadeUpRun, contents_of, read, write_everything
 
 CONFIG = {"datasets": ["a", "b"], "methods": ["br", "tail"], "seeds": [0], "experiments": ["tuned"]}
 SKILLS = {"br": FAIR, "tail": FAIR, "br/tuned": FAIR}
@@ -64,6 +61,12 @@ def test_one_seed_may_stray_further_than_all_seeds_together(tmp_path, seeds, lin
     assert ["seed=mean" in line for line in verify(run, reference).drift] == [True] * lines
 
 
+def test_an_unstable_method_may_move_further(reference, tmp_path):
+    run = changed(reference, tmp_path, ONE_NUMBER, lambda x: x - 1.5)
+    assert verify(run, reference, unstable=["br"]).drift
+    assert not verify(run, reference, unstable=["tail"]).drift
+
+
 def test_numbers_from_the_data_alone_must_be_equal(reference, tmp_path):
     ceiling = ONE_NUMBER.replace("'tail'", "'perfect' and labels == 'tail'")
     assert (
@@ -90,18 +93,17 @@ def test_a_narrower_run_is_compared_on_what_it_covers(reference, tmp_path):
     assert 100 < compared < verify(reference, reference).compared / 2
 
 
-def test_propensities_are_compared_point_by_point_but_not_richards_parameters(reference, tmp_path):
-    def with_values(name, second, parameter):
+def test_propensities_are_compared_point_by_point(reference, tmp_path):
+    def with_values(name, second):
         folder = shutil.copytree(reference, tmp_path / name)
         with (folder / "propensities.csv").open("a") as stream:
             for value in (0.1, second):
                 stream.write(f"a,controlled,direct,0,propensity,10,{value}\n")
-            stream.write(f"a,controlled,richards,0,g,,{parameter}\n")
         return folder
 
-    theirs = with_values("theirs", 0.3, 5)
-    assert verify(with_values("same", 0.3, 50), theirs).drift == []
-    [line] = verify(with_values("moved", 0.32, 5), theirs).drift
+    theirs = with_values("theirs", 0.3)
+    assert verify(with_values("same", 0.3), theirs).drift == []
+    [line] = verify(with_values("moved", 0.32), theirs).drift
     assert "0.32, but the reference has 0.3 " in line
 
 
@@ -119,12 +121,10 @@ def finished(tmp_path_factory):
     run.leave_out("b", "Put it at /home/my_name/mirror/b.zip, from https://example.org/sets/b.zip.")
     folder = run.add("a", {"br": FAIR, "tail": FAIR}).finish()
     (folder / "figures").mkdir()
-    for figure in Contents(Results(folder, PUBLISHED)).figures():
-        (folder / "figures" / f"{figure.name}.png").touch()  # Drawing is slow, and tested apart.
-        (folder / "figures" / f"{figure.name}.pdf").touch()
-    for job in (write_tables, write_claims, write_report):
-        job(folder, PUBLISHED)
-    return folder
+    for name in contents_of(folder).items.keys() & {"headline", "figure1", "long-tails"}:
+        (folder / "figures" / f"{name}.png").touch()  # Drawing is slow, and tested apart.
+        (folder / "figures" / f"{name}.pdf").touch()
+    return write_everything(folder, figures=False)
 
 
 def test_publish_replaces_the_reference_without_local_paths_or_bulk(finished, tmp_path):

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+import time
 from collections import Counter
 
 import numpy as np
@@ -24,7 +25,7 @@ def environment(**more):
 
 
 def run(folder, *words, fails=False, **variables):
-    """`tailwise run` in `folder`. Returns all that it printed."""
+    """`tailwise run` in `folder`. Returns all that it printed. With `fails=None`, either may be."""
     done = subprocess.run(
         [*COMMAND, "run", *words],
         cwd=folder,
@@ -34,7 +35,7 @@ def run(folder, *words, fails=False, **variables):
         text=True,
         timeout=900,
     )
-    assert bool(done.returncode) == fails, done.stdout
+    assert fails is None or bool(done.returncode) == fails, done.stdout
     return done.stdout
 
 
@@ -43,6 +44,21 @@ def planned(folder, *words):
     text = run(folder, *words, "--dry-run", "--profile", "none", "--cores", "1")
     jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", text, re.MULTILINE)
     return Counter((rule, "".join(re.findall(r"method=([\w-]+)", body))) for rule, body in jobs)
+
+
+def start(folder, *words, **variables):
+    """`tailwise run` in the background, in a process group of its own."""
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    command, env = [*COMMAND, "run", *words], environment(**variables)
+    return subprocess.Popen(command, cwd=folder, env=env, start_new_session=True, **quiet)
+
+
+def wait_for(condition, seconds=120):
+    for _ in range(seconds * 50):
+        if condition():
+            return
+        time.sleep(0.02)
+    raise TimeoutError
 
 
 def read_csv(path):

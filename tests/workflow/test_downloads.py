@@ -36,6 +36,7 @@ def test_a_data_set_that_cannot_be_had_stops_no_other_and_is_tried_again(tmp_pat
     with serve(tmp_path / "web") as server:
         words = ["paper", "--config", "datasets=[eurlex,wiki10,yahoo-r3]", *SMALL]
         words.append(f"addresses=[{server.address}]")
+        assert "HTML" in run(tmp_path, *words, "--until", "download", fails=True, **variables)
         printed = run(tmp_path, *words, fails=True, **variables)
         assert "HTML" in printed
         assert f"eurlex_test.txt in {tmp_path / 'mirror' / 'eurlex'}" in printed

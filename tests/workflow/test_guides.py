@@ -87,7 +87,8 @@ def test_an_edited_data_file_leaves_no_stale_result(study):
     (folder / "train.csv").write_text("".join(lines[:-50]))
     run(folder, "results/study/metrics.csv")
     after = rankings(folder)
-    assert all(after[name] != content for name, content in before[0].items())
+    assert len(after) == len(before[0])
+    assert not set(after.values()) & set(before[0].values())
     assert metrics.read_text() != before[1]
 
 

@@ -1,129 +1,188 @@
-# The studies, and the way from a job's wildcards to its settings and plan.
+# The bridge between the rules and the plan.
+#
+# A rule says which files its jobs read and write. Which jobs there are, and their settings and
+# resources, follow from the config and the size of the data: `tailwise.pipeline` plans them.
+# The wildcard `key` is a digest of all that a file depends on, so dates decide nothing.
 
 import atexit
-import functools
 import os
 import sys
 from pathlib import Path
 
 import tailwise
-from tailwise._files import read_json, sha256
-from tailwise.data import catalogue
 from tailwise.errors import TailwiseError
-from tailwise.pipeline.digest import code_digest
-from tailwise.pipeline.plan import Plan
-from tailwise.pipeline.plugins import module_of
-from tailwise.pipeline.propensity_settings import propensity_files
+from tailwise.pipeline.config import Defaults
+from tailwise.pipeline.run import Run
 from tailwise.pipeline.study import load_studies
-from tailwise.pipeline.trials import ROW_SHARES, splits_of
 
-ROOT = Path(workflow.current_basedir.get_path_or_uri(secret_free=True)).parents[1]
 SCRIPT = "../scripts/run_job.py"
 ENVIRONMENT = "../../envs/tailwise.yaml"
-PUBLISHED = Path(ROOT, "workflow", "published")
 
 # With `--sdm conda`, envs/ installs these pins and links this very package.
 os.environ.update(
-    TAILWISE_PINS=Path(ROOT, "envs", "pins.txt").absolute().as_uri(),
+    TAILWISE_PINS=Path(workflow.source_path("../../envs/pins.txt")).absolute().as_uri(),
     TAILWISE_PACKAGE=str(Path(tailwise.__file__).parent),
 )
-
-try:
-    TARGETS = load_studies(ROOT, config)
-except TailwiseError as error:
-    sys.exit(f"error: {error}")
-STUDIES = {study.name: study for study in TARGETS.values()}
-REPORTS = set()
 
 
 wildcard_constraints:
     run="[^/]+",
     dataset="[^/]+",
-    group="default|xc",
     split="[^/]+",
     method="[^/]+",
-    key="[^/]+",
-    shard=r"\d+",
-    shards=r"\d+",
+    key="[0-9a-f]{10}-[0-9a-f]{10}",
 
 
-def job(function, *modules):
-    """A function of tailwise, with a digest of its code so that an edit reruns the job."""
-    function = f"tailwise.{function}"
-    return f"{function} {code_digest(function.rpartition('.')[0], *modules)}"
+def locate(rule, wildcards):
+    """The paths of a job's outputs, by name."""
+    return {
+        name: str(path).format(**wildcards) for name, path in getattr(rules, rule).output.items()
+    }
 
 
-def method_job(function):
-    return lambda w: job(function, f"tailwise.methods.{w.method}")
+try:
+    DEFAULTS = Defaults(
+        workflow.source_path("../../config.yaml"),
+        workflow.source_path("../schemas/config.schema.yaml"),
+    )
+    TARGETS = load_studies(DEFAULTS, config)
+except TailwiseError as error:
+    sys.exit(f"error: {error}")
+RUNS = {study.name: Run(study, locate) for study in TARGETS.values()}
+IN_USE, PAGES = set(), set()
+
+
+def as_inputs(paths, current=True):
+    """Paths of the plan, to which a module's `prefix` must not be added again. While they are
+    current, their dates do not matter, unless the user forces jobs to run again."""
+    if not isinstance(paths, str):
+        return [as_inputs(path, current) for path in paths]
+    return ancient(local(paths)) if current and not workflow.dag_settings.forcerun else local(paths)
+
+
+# ---- The jobs of one split ----
+
+
+def job(wildcards):
+    IN_USE.add(RUNS[wildcards.run])
+    return RUNS[wildcards.run].job(wildcards)
+
+
+def planned(name):
+    """The files that a job reads under this name."""
+    return lambda wildcards: as_inputs(job(wildcards).inputs[name])
+
+
+def users_files(wildcards):
+    return as_inputs([path for path, checksum in job(wildcards).user_files.items() if checksum])
+
+
+def sources(wildcards):
+    """The user's files, and for a catalogue's data set the record of its download."""
+    found = {"found": planned("found")(wildcards)} if "found" in job(wildcards).inputs else {}
+    return {"files": users_files(wildcards)} | found
+
+
+def threads(wildcards):
+    return job(wildcards).needs.threads
+
+
+def memory(wildcards, threads, attempt):
+    return job(wildcards).needs.mem_mb(threads, attempt)
+
+
+def minutes(wildcards, attempt):
+    return job(wildcards).needs.runtime(attempt)
+
+
+def results_of_split(wildcards):
+    """What the tables need of a split. It is planned once the checkpoint `prepare` has run."""
+    run, split = RUNS[wildcards.run], (wildcards.dataset, wildcards.split)
+    checkpoints.prepare.get(**run.preparation(*split).wildcards)
+    announce(run)
+    jobs = [run.preparation(*split), *run.plan(*split).results]
+    models = [each.inputs["model"] for each in jobs if "model" in each.inputs]
+    return as_inputs([*models, *(path for each in jobs for path in each.outputs.values())])
+
+
+# ---- The jobs of a whole run ----
 
 
 def target(name):
     def files(wildcards):
-        run = TARGETS[name].name
-        REPORTS.add(Path(rules.write_report.output.page.format(run=run)).absolute())
-        return rules.require_every_dataset.output.done.format(run=run)
+        run = opened(TARGETS[name].name)
+        PAGES.add(Path(run.outputs("write_report")["page"]).absolute())
+        if run.study.config["finished_only"]:
+            return as_inputs(run.shown, current=False)
+        place = {"run": run.study.name, "edition": run.edition}
+        return as_inputs(locate("require_every_dataset", place)["seal"])
 
     return files
 
 
-@atexit.register
-def print_reports():
-    """Unlike `onsuccess`, this also runs when there was nothing to do."""
-    if workflow.is_main_process and workflow.execution_settings and not workflow.dryrun:
-        for page in filter(Path.exists, REPORTS):
-            print(f"Report: {page}")
+def opened(name):
+    """A run whose tables are asked for. Those that are not current go before any job starts."""
+    run = RUNS[name]
+    if run not in IN_USE:
+        IN_USE.add(run)
+        announce(run)
+        if is_running():
+            run.withdraw()
+    return run
 
 
-onerror:
-    REPORTS.clear()
+def announce(run):
+    if text := run.announcement():
+        print(text, file=sys.stderr)
 
 
-def setting(key):
-    return lambda w: STUDIES[w.run].config[key]
+def is_running():
+    return workflow.is_main_process and workflow.execution_settings and not workflow.dryrun
 
 
-def spec(w):
-    return STUDIES[w.run].datasets[w.dataset]
-
-
-def prepared(run, dataset, group="default"):
-    """The folder of a prepared data set. Whatever asks for it is planned once it is there."""
-    return checkpoints.prepare.get(run=run, dataset=dataset, group=group).output.folder
-
-
-def status(run, dataset, group="default"):
-    return read_json(Path(prepared(run, dataset, group), "status.json"))
-
-
-@functools.cache
-def plan_of(run, dataset, split):
-    return Plan(STUDIES[run], dataset, split, status(run, dataset))
-
-
-def plan(w):
-    return plan_of(w.run, w.dataset, w.get("split", "default"))
-
-
-def fit(w):
-    return plan(w).fits[w.method, w.key]
-
-
-def stage(w):
-    return plan(w).stages[w.key]
-
-
-def available(run, kind):
-    """The (data set, split) pairs of a run that could be prepared."""
-    specs = [each for each in STUDIES[run].datasets.values() if each.kind == kind]
-    return [
-        (each.name, split)
-        for each in specs
-        for group in each.groups
-        if not (status(run, each.name)["reason"] or status(run, each.name, group)["reason"])
-        for split in splits_of(each, group)
+def every_split(wildcards):
+    run = opened(wildcards.run)
+    places = [
+        dict(run=wildcards.run, edition=run.edition, dataset=x, split=y) for x, y in run.splits
     ]
+    return as_inputs([locate("finish_split", place)["done"] for place in places])
 
 
-include: "lookups/files.smk"
-include: "lookups/gathered.smk"
-include: "lookups/needs.smk"
+def prepared(wildcards):
+    """The run, once the checkpoint `prepare` has run for every split."""
+    run = opened(wildcards.run)
+    for split in run.splits:
+        checkpoints.prepare.get(**run.preparation(*split).wildcards)
+    return run
+
+
+def gathered(name):
+    return lambda wildcards: as_inputs(prepared(wildcards).gathering[0][name])
+
+
+def outputs_of(rule):
+    def files(wildcards):
+        run = opened(wildcards.run)
+        return {name: as_inputs(x, run.sealed_edition) for name, x in run.outputs(rule).items()}
+
+    return unpack(files)
+
+
+def everything_shown(wildcards):
+    run = prepared(wildcards)
+    return as_inputs(run.shown, run.sealed_edition)
+
+
+def closing_job(rule):
+    return lambda wildcards: prepared(wildcards).closing_job(rule)
+
+
+def reporting_job(rule):
+    return lambda wildcards: RUNS[wildcards.get("run", "paper")].closing_job(rule)
+
+
+@atexit.register
+def print_pages():
+    """Unlike `onsuccess`, this also runs when there was nothing to do."""
+    for page in filter(Path.exists, PAGES if is_running() else ()):
+        print(f"Report: {page}")

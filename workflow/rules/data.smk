@@ -2,106 +2,117 @@
 
 
 rule download:
+    """Find a catalogue's data set in the mirror or fetch it, and verify its files."""
     input:
-        present=present_files,
+        files=users_files,
     output:
-        record="results/{run}/work/{dataset}/download-{group}.json",
+        found=temp("results/{run}/work/{dataset}/download-{group}-{key}.json.gz"),
     log:
-        "results/{run}/logs/{dataset}/download-{group}.log",
+        "results/{run}/logs/{dataset}/download-{group}-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(small),
+        mem_mb=memory,
     params:
-        job=job("pipeline.preparing.download"),
-        own_files=own_files,
-        mirror=lambda w: STUDIES[w.run].mirror if w.dataset in catalogue.CATALOGUE else None,
-        addresses=setting("addresses"),
-        attempt=download_attempt,
+        job=job,
     script:
         SCRIPT
 
 
-# A checkpoint, because shards and memory follow from the size of the data.
 checkpoint prepare:
+    """Read and store one split. Shards and memory follow from its size, so this is a checkpoint."""
     input:
-        record=rules.download.output.record,
+        unpack(sources),
     output:
-        folder=directory("results/{run}/work/{dataset}/prepared-{group}"),
+        data="results/{run}/work/{dataset}/{split}/prepared-{key}.data",
+        status="results/{run}/work/{dataset}/{split}/prepared-{key}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/prepare-{group}.log",
+        "results/{run}/logs/{dataset}/{split}/prepare-{key}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(reading),
+        mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job("pipeline.preparing.prepare"),
-        kind=lambda w: spec(w).kind,
-        own=lambda w: spec(w).own,
-        splits=lambda w: [s for s in spec(w).splits if catalogue.group_of(s) == w.group],
+        job=job,
     script:
         SCRIPT
 
 
 rule sample_rows:
+    """Keep a share of the training rows."""
     input:
-        data=lambda w: f"{prepared(w.run, w.dataset)}/default.data",
+        data=planned("data"),
     output:
-        sample="results/{run}/work/{dataset}/{split}/sample.data",
+        sample="results/{run}/work/{dataset}/{split}/sample-{key}.data",
     log:
-        "results/{run}/logs/{dataset}/{split}/sample_rows.log",
+        "results/{run}/logs/{dataset}/{split}/sample-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(holding_data),
+        mem_mb=memory,
     params:
-        job=job("pipeline.splitting.sample_rows"),
-        share=lambda w: ROW_SHARES[w.split],
+        job=job,
     script:
         SCRIPT
 
 
 rule split_head_tail:
+    """Find the tail labels, or a sample of the head labels."""
     input:
-        data=data_file,
+        data=planned("data"),
     output:
-        label_set="results/{run}/work/{dataset}/{split}/labels-{name}.json",
+        label_set="results/{run}/work/{dataset}/{split}/labels-{key}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/labels-{name}.log",
+        "results/{run}/logs/{dataset}/{split}/labels-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(small),
+        mem_mb=memory,
     params:
-        job=job("pipeline.splitting.split_head_tail"),
-        head_sample=lambda w: setting("head_sample")(w) if "head-sample" in w.name else None,
+        job=job,
     script:
         SCRIPT
 
 
 rule audit_data:
+    """Count labels, empty rows and test rows that repeat training rows."""
     input:
-        data=data_file,
-        prepared=lambda w: prepared(w.run, w.dataset),
+        data=planned("data"),
     output:
-        findings="results/{run}/work/{dataset}/audit.json",
+        findings="results/{run}/work/{dataset}/{split}/audit-{key}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/audit.log",
+        "results/{run}/logs/{dataset}/{split}/audit-{key}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(holding_data),
+        mem_mb=memory,
     params:
-        job=job("pipeline.auditing.audit_data"),
-        tail_fraction=lambda w: plan(w).tail_fraction,
+        job=job,
+    script:
+        SCRIPT
+
+
+rule fit_propensities:
+    """Estimate each label's chance of being observed, for PSP@k and the plug-in rule."""
+    input:
+        data=planned("data"),
+        files=users_files,
+    output:
+        vector="results/{run}/work/{dataset}/{split}/propensities-{key}.json.gz",
+        lines="results/{run}/work/{dataset}/{split}/propensities-{key}.lines",
+    log:
+        "results/{run}/logs/{dataset}/{split}/propensities-{key}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+    params:
+        job=job,
     script:
         SCRIPT

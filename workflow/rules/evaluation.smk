@@ -2,36 +2,44 @@
 
 
 rule evaluate:
+    """Judge every ranking of one split against its test labels."""
     input:
-        data=data_file,
-        vector=rules.fit_propensities.output.vector,
-        rankings=lambda w: sorted({entry[-2] for entry in entries(w)}),
+        data=planned("data"),
+        vector=planned("vector"),
+        rankings=planned("rankings"),
     output:
-        metrics="results/{run}/work/{dataset}/{split}/metrics.csv",
-        hits="results/{run}/hits/{dataset}/{split}.hits",
+        lines="results/{run}/work/{dataset}/{split}/metrics-{key}.lines",
+        hits="results/{run}/work/{dataset}/{split}/metrics-{key}.hits",
     log:
-        "results/{run}/logs/{dataset}/{split}/evaluate.log",
+        "results/{run}/logs/{dataset}/{split}/evaluate-{key}.log",
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(holding_data),
+        mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job("pipeline.judging.evaluate"),
-        entries=entries,
-        ks=setting("ks"),
-        beta=setting("beta"),
+        job=job,
     script:
         SCRIPT
 
 
-rule gather:
+rule finish_split:
+    """Ask for all results of one split, which go ahead even if another cannot be prepared."""
     input:
-        statuses=statuses,
-        metric_pieces=pieces("metrics"),
-        propensity_pieces=pieces("table"),
-        audits=audits,
-        usage=usage_files,
+        results_of_split,
+    output:
+        done=touch("results/{run}/work/editions/{edition}/{dataset}/{split}.done"),
+    localrule: True
+
+
+rule gather:
+    """Join all results into the tidy tables."""
+    input:
+        every_split,
+        lines=gathered("lines"),
+        audits=gathered("audits"),
+        usage=gathered("usage"),
+        row_hits=gathered("row_hits"),
     output:
         metrics="results/{run}/metrics.csv",
         propensities="results/{run}/propensities.csv",
@@ -40,18 +48,13 @@ rule gather:
         label_counts="results/{run}/label_counts.csv",
         costs="results/{run}/costs.csv",
         provenance="results/{run}/provenance.json",
+        hits=directory("results/{run}/hits"),
     log:
         "results/{run}/logs/gather.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        **resources_for(small),
     params:
-        job=job("pipeline.gathering.gather"),
-        described=described_datasets,
-        fits=described_fits,
-        config=lambda w: STUDIES[w.run].config,
+        job=closing_job("gather"),
     script:
         SCRIPT

@@ -1,112 +1,129 @@
-# From prepared data to rankings. `key` is a digest of the settings that a file depends on.
+# From prepared data to rankings.
 
 
-# One shard of a method's own stage: TAIL's tail labels, BR's labels, FastXML's trees.
 rule fit_shard:
+    """Fit one shard of a stage of a method, such as a block of labels or some trees."""
     input:
-        data=data_file,
-        earlier=lambda w: shard_files(w, stage(w).earlier),
+        data=planned("data"),
+        earlier=planned("earlier"),
     output:
         parts="results/{run}/work/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.shard",
-        usage="results/{run}/work/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.json",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.json.gz",
     log:
         "results/{run}/logs/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.log",
     wildcard_constraints:
         stage="(?!(?:heads|choice)/)[^/]+",
     conda:
         ENVIRONMENT
-    threads: threads_for(fitting)
+    threads: threads
     resources:
-        **resources_for(fitting),
+        mem_mb=memory,
+        runtime=minutes,
     params:
-        job=method_job("pipeline.fitting.fit_shard"),
-        settings=lambda w: stage(w).settings,
+        job=job,
     script:
         SCRIPT
 
 
-# One shard of TAIL's head classifiers, which its seeds and sweeps share.
-use rule fit_shard as fit_heads with:
-    wildcard_constraints:
-        stage="heads",
-
-
-# One shard of the candidates among which validation chooses a method's settings.
+# Two stages have a rule of their own, so that their resources can be set apart: trying listed
+# settings on validation rows, and the head classifiers that seeds and sweeps share.
 use rule fit_shard as choose_settings with:
     wildcard_constraints:
         stage="choice",
 
 
+use rule fit_shard as fit_heads with:
+    wildcard_constraints:
+        stage="heads",
+
+
 rule merge:
+    """Join the shards of every stage into a model."""
     input:
-        shards=lambda w: shard_files(w, fit(w).stages),
+        shards=planned("shards"),
     output:
-        model="results/{run}/models/{dataset}/{split}/{method}/{key}.model",
+        model="results/{run}/models/{dataset}/{split}/{method}/{model}.model",
     log:
-        "results/{run}/logs/{dataset}/{split}/{method}/merge-{key}.log",
+        "results/{run}/logs/{dataset}/{split}/{method}/merge-{model}.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
     resources:
-        **resources_for(small),
+        mem_mb=memory,
     params:
-        job=job("methods.model_file.merge_shards"),
-        settings=lambda w: {"tail_fraction": fit(w).trials[0].tail_fraction},
+        job=job,
     script:
         SCRIPT
 
 
-# One pass over the model ranks the test rows within every label set.
 rule rank:
+    """Rank the test rows within every label set, in one pass over the model."""
     input:
-        data=data_file,
-        cuts=label_set_files,
-        model=rules.merge.output.model,
+        data=planned("data"),
+        label_sets=planned("label_sets"),
+        model=planned("model"),
+        fitting=planned("fitting"),
     output:
         rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.ranking",
-        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json",
+        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json.gz",
+    log:
+        "results/{run}/logs/{dataset}/{split}/{method}/rank-{key}.log",
+    conda:
+        ENVIRONMENT
+    threads: threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        job=job,
+    script:
+        SCRIPT
+
+
+rule run_plugin:
+    """Fit a user's class, and rank by its scores."""
+    input:
+        data=planned("data"),
+        label_sets=planned("label_sets"),
+        files=users_files,
+    output:
+        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.ranking",
+        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json.gz",
     log:
         "results/{run}/logs/{dataset}/{split}/{method}/rank-{key}.log",
     wildcard_constraints:
-        key="[0-9a-f]+",
+        key="plugin-[^/.]+",
     conda:
         ENVIRONMENT
-    threads: threads_for(ranking)
+    threads: threads
     resources:
-        **resources_for(ranking),
+        mem_mb=memory,
+        runtime=minutes,
     params:
-        job=method_job("pipeline.fitting.rank"),
-        label_sets=lambda w: fit(w).label_sets,
-        depth=setting("depth"),
+        job=job,
     script:
         SCRIPT
 
 
-# A user's own class, fitted and asked for its scores.
-use rule rank as run_plugin with:
+rule import_scores:
+    """Rank by a user's file of scores."""
     input:
-        data=data_file,
-        cuts=label_set_files,
+        data=planned("data"),
+        label_sets=planned("label_sets"),
+        files=users_files,
+    output:
+        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.ranking",
+        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json.gz",
+    log:
+        "results/{run}/logs/{dataset}/{split}/{method}/rank-{key}.log",
     wildcard_constraints:
-        key="plugin-[0-9a-f]+",
+        key="scores-[^/.]+",
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
     params:
-        job=lambda w: job("pipeline.outside.run_plugin", module_of(fit(w).settings["class"])),
-        settings=lambda w: fit(w).settings,
-        label_sets=lambda w: fit(w).label_sets,
-        depth=setting("depth"),
-
-
-# A user's own predictions.
-use rule rank as import_scores with:
-    input:
-        data=data_file,
-        cuts=label_set_files,
-        scores=lambda w: setting("predictions")(w)[w.method]["files"][w.dataset],
-    wildcard_constraints:
-        key="scores",
-    params:
-        job=job("pipeline.outside.import_scores"),
-        settings=lambda w: fit(w).settings,
-        label_sets=lambda w: fit(w).label_sets,
-        depth=setting("depth"),
+        job=job,
+    script:
+        SCRIPT

@@ -1,17 +1,10 @@
 # From the tidy tables to tables, figures, verdicts and the page; and the committed reference.
 
-# The published figures enter by their digest: as inputs, a fresh install would rerun these rules.
-REPORTED = {
-    "run": lambda w: str(Path(fill(rules.gather.output.metrics, w)).parent),
-    "published": str(PUBLISHED),
-    "published_digest": [sha256(path) for path in sorted(PUBLISHED.glob("*.csv"))],
-}
-
 
 rule write_tables:
+    """Write each table as CSV, Markdown and LaTeX."""
     input:
-        tidy=rules.gather.output,
-        hits=all_hits,
+        outputs_of("gather"),
     output:
         tables=report(
             directory("results/{run}/tables"),
@@ -20,21 +13,20 @@ rule write_tables:
             category="Tables",
         ),
     log:
-        "results/{run}/logs/tables.log",
+        "results/{run}/logs/write_tables.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        **resources_for(small),
     params:
-        **REPORTED,
-        job=job("report.jobs.write_tables"),
+        job=reporting_job("write_tables"),
     script:
         SCRIPT
 
 
-use rule write_tables as draw_figures with:
+rule draw_figures:
+    """Draw each figure as PDF and PNG."""
+    input:
+        outputs_of("gather"),
     output:
         figures=report(
             directory("results/{run}/figures"),
@@ -43,73 +35,93 @@ use rule write_tables as draw_figures with:
             category="Figures",
         ),
     log:
-        "results/{run}/logs/figures.log",
+        "results/{run}/logs/draw_figures.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
     params:
-        **REPORTED,
-        job=job("report.jobs.write_figures"),
+        job=reporting_job("draw_figures"),
+    script:
+        SCRIPT
 
 
-use rule write_tables as judge_claims with:
+rule judge_claims:
+    """Give each claim its verdict."""
+    input:
+        outputs_of("gather"),
     output:
         claims=report(
             "results/{run}/claims.csv", caption="../report/claims.rst", category="Verdicts"
         ),
     log:
-        "results/{run}/logs/claims.log",
+        "results/{run}/logs/judge_claims.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
     params:
-        **REPORTED,
-        job=job("report.jobs.write_claims"),
+        job=reporting_job("judge_claims"),
+    script:
+        SCRIPT
 
 
-use rule write_tables as write_report with:
+rule write_report:
+    """Put everything on one page."""
     input:
-        tables=rules.write_tables.output.tables,
-        figures=rules.draw_figures.output.figures,
-        claims=rules.judge_claims.output.claims,
+        outputs_of("gather"),
+        outputs_of("draw_figures"),
     output:
         page=report("results/{run}/report.html", caption="../report/page.rst", category="Verdicts"),
     log:
-        "results/{run}/logs/report.log",
+        "results/{run}/logs/write_report.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
     params:
-        **REPORTED,
-        job=job("report.jobs.write_report"),
+        job=reporting_job("write_report"),
+    script:
+        SCRIPT
 
 
-use rule write_tables as require_every_dataset with:
+rule require_every_dataset:
+    """The last job, which runs only if all others succeeded: record that the tables are current."""
     input:
-        page=rules.write_report.output.page,
-        datasets=rules.gather.output.datasets,
+        every_split,
+        shown=everything_shown,
     output:
-        done="results/{run}/work/done.txt",
+        seal="results/{run}/work/editions/{edition}/seal",
     log:
-        "results/{run}/logs/require_every_dataset.log",
+        "results/{run}/work/editions/{edition}/seal.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
     params:
-        job=job("pipeline.gathering.require_every_dataset"),
-        asked=setting("datasets"),
+        job=closing_job("require_every_dataset"),
+    script:
+        SCRIPT
 
 
 # `verify` and `publish` take results/paper as it stands. They have no output, so they always run.
 rule verify:
+    """Compare results/paper with results/reference."""
     log:
         "results/paper/logs/verify.log",
     localrule: True
     conda:
         ENVIRONMENT
-    threads: 1
-    resources:
-        **resources_for(small),
     params:
-        job=job("pipeline.reference.verify_run"),
-        run="results/paper",
-        reference="results/reference",
+        job=reporting_job("verify"),
     script:
         SCRIPT
 
 
-use rule verify as publish with:
+rule publish:
+    """Replace results/reference with results/paper."""
     log:
         "results/paper/logs/publish.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
     params:
-        job=job("pipeline.reference.publish_run"),
-        run="results/paper",
-        reference="results/reference",
+        job=reporting_job("publish"),
+    script:
+        SCRIPT

@@ -1,5 +1,7 @@
 $schema: https://json-schema.org/draft/2020-12/schema
-description: The workflow's settings, which config.yaml explains.
+description: >-
+  The workflow's settings, which config.yaml explains. A key of config.yaml that is not described
+  here must have the shape of its default.
 $defs:
   name: &name
     type: string
@@ -18,6 +20,7 @@ $defs:
   # Method name → its settings, which the method itself checks.
   settings: &settings {type: object, additionalProperties: {type: object}}
   variants: &variants {type: object, propertyNames: *name, additionalProperties: *settings}
+  options: &options {type: object, additionalProperties: {type: [string, integer, boolean]}}
   learner: &learner
     type: object
     additionalProperties: false
@@ -27,21 +30,6 @@ $defs:
       batch: *count
       epochs: *count
       patience: *count
-  experiments: &experiments
-    type: array
-    items:
-      type: string
-      enum:
-        - tuned
-        - rules
-        - ablations
-        - sweeps
-        - head-labels
-        - tail-sizes
-        - splits
-        - row-shares
-        - propensity-sweep
-        - missing-labels
 
 type: object
 additionalProperties: false
@@ -50,7 +38,7 @@ properties:
   name: *name
   methods: *names
   seeds: *seeds
-  experiments: *experiments
+  experiments: *names
   data:
     type: object
     propertyNames: *name
@@ -62,9 +50,11 @@ properties:
         test: *text
         train_labels: *text
         test_labels: *text
+        label_text: *text
+        filter_pairs: *text
         test_share: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
         split_seed: {type: integer, minimum: 0}
-        options: {type: object, additionalProperties: {type: [string, integer, boolean]}}
+        options: *options
         title: *text
         synthetic: {type: boolean}
         features: {type: string, enum: [raw, unit, tfidf]}
@@ -73,7 +63,7 @@ properties:
         settings: *settings
         seeds: *seeds
         methods: *names
-        experiments: *experiments
+        experiments: *names
   settings: *settings
   plugins:
     type: object
@@ -97,15 +87,21 @@ properties:
         files: {type: object, additionalProperties: *text}
         title: *text
         probabilities: {type: boolean}
+        options: *options
   variants: *variants
   mirror: {type: [string, "null"]}
   addresses: {type: array, items: *text}
   ks: {type: array, minItems: 1, items: *count}
   beta: {type: number, exclusiveMinimum: 0}
   depth: *count
+  compare_with: *names
+  unstable_methods: *names
   tuned: *settings
   ablations: *variants
-  sweeps: {type: object, additionalProperties: {type: array}}
+  sweeps:
+    type: object
+    additionalProperties: {type: [array, object], additionalProperties: {type: array}}
+  swept_method: *name
   head_sample: *count
   tail_sizes:
     type: object
@@ -138,6 +134,7 @@ properties:
   shards: *count_or_auto
   shard_seconds: {type: number, exclusiveMinimum: 0}
   threads: *count_or_auto
+  finished_only: {type: boolean}
   # Each preset is checked against this schema too.
   presets:
     type: object

@@ -1,7 +1,12 @@
-"""Every rule's script: its named inputs, outputs and params become its job's arguments."""
+"""Every rule's script: it calls the job's function with the rule's named inputs and outputs."""
 
 from tailwise.pipeline.runner import run_job
 
-named = (snakemake.wildcards, snakemake.input, snakemake.output, snakemake.params)
-arguments = {name: value for group in named for name, value in group.items()}
-run_job(arguments | {"mem_mb": snakemake.resources.mem_mb}, snakemake.log[0], snakemake.threads)
+run_job(
+    snakemake.params.job,
+    inputs=dict(snakemake.input.items()),
+    outputs=dict(snakemake.output.items()),
+    log=snakemake.log[0],
+    threads=snakemake.threads,
+    mem_mb=snakemake.resources.get("mem_mb", 0),
+)

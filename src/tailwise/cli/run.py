@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import os
+import subprocess
 import sys
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -14,10 +16,12 @@ import tailwise
 from tailwise._files import write_json
 from tailwise.cli.init import CONFIG
 from tailwise.errors import TailwiseError, file_error
-from tailwise.pipeline.config import checked, merged, read_schema, read_yaml
+from tailwise.pipeline.config import Defaults, checked, merged, read_yaml
 from tailwise.pipeline.digest import short_digest
+from tailwise.pipeline.job import FAILURES, MEMORY_VARIABLE, machine_megabytes
 
 _BUILT_IN = {"demo", "paper", "verify", "publish"}
+_FINISHED_ONLY = "finished_only=true"
 _USAGE = f"""\
 usage: tailwise run [demo | paper | verify | publish] [Snakemake's arguments]
 
@@ -43,11 +47,12 @@ def execute(words: list[str]) -> int:
         print(_USAGE)
         return 0
     from snakemake import cli
+    from snakemake.settings.enums import RerunTrigger
 
     # Jobs and cluster nodes must find this Python first, even if its environment is not active.
     os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    words = ["--snakefile", str(workflow_root() / "Snakefile"), *_with_profile(words)]
-    parser, arguments = cli.parse_args(words)
+    snakefile, started = str(workflow_root() / "Snakefile"), time.time()
+    parser, arguments = cli.parse_args(["--snakefile", snakefile, *_with_profile(words)])
     folder = Path(arguments.directory or ".").absolute()
     arguments.configfile = _checked_config(arguments, folder)
     _limit_memory(arguments)
@@ -55,8 +60,36 @@ def execute(words: list[str]) -> int:
         # Its default limit of 100 jobs a second starts an endless timer for every finished job,
         # and after a few hundred jobs the scheduler takes a whole core (Snakemake 9.27).
         arguments.max_jobs_per_timespan = None
+    # Keys decide what runs again. Snakemake's other reasons would only repeat finished work.
+    arguments.rerun_triggers = {RerunTrigger.MTIME}
     with _exclusive(arguments, folder):
-        return 0 if cli.args_to_api(arguments, parser) else 1
+        if cli.args_to_api(arguments, parser):
+            return 0
+    notes = folder.glob(f"results/*/{FAILURES}/*")
+    causes = {x.read_text(encoding="utf-8") for x in notes if x.stat().st_mtime >= started}
+    config = arguments.config or []
+    if _FINISHED_ONLY not in config:
+        if causes and not (arguments.until or arguments.omit_from or arguments.forceall):
+            _report_the_rest(words, arguments.configfile, config)
+        print(*(f"error: {cause}\n" for cause in sorted(causes)), sep="", end="", file=sys.stderr)
+    return 1
+
+
+def _report_the_rest(words: list[str], files: list[Path], config: list[str]) -> None:
+    """After a failure, make the tables of what did finish. They name what did not."""
+    print("Some jobs failed. Making the tables of the others.", file=sys.stderr, flush=True)
+    more = ["--configfile", *map(str, files)] if files else []
+    more += [
+        "--forcerun",
+        "--quiet",
+        "progress",
+        "rules",
+        "host",
+        "--config",
+        *config,
+        _FINISHED_ONLY,
+    ]
+    subprocess.run([sys.executable, "-m", "tailwise", "run", *words, *more], check=False)
 
 
 def _with_profile(words: list[str]) -> list[str]:
@@ -92,7 +125,7 @@ def _checked_config(arguments: Namespace, folder: Path) -> list[Path]:
         files = [folder / CONFIG]
     if not files:
         return []
-    schema, settings = read_schema(workflow_root()), []
+    schema, settings = Defaults.of_workflow(workflow_root()).schema, []
     for file in files:
         content = read_yaml(file)
         try:
@@ -105,12 +138,19 @@ def _checked_config(arguments: Namespace, folder: Path) -> list[Path]:
 
 
 def _limit_memory(arguments: Namespace) -> None:
-    """Keep local jobs together within the machine's memory."""
+    """Keep local jobs together within the memory there is, and tell each how much that is."""
     from snakemake.resources import Resources
 
-    if arguments.executor in (None, "local") and not arguments.resources:
-        megabytes = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
-        arguments.resources = Resources.from_mapping({"mem_mb": megabytes})
+    if arguments.executor not in (None, "local"):
+        return
+    given = dict(arguments.resources.unwrapped_items()) if arguments.resources else {}
+    there = given.get("mem_mb", machine_megabytes())
+    arguments.resources = Resources.from_mapping(given | {"mem_mb": there})
+    os.environ[MEMORY_VARIABLE] = str(there)
+    for rule, resources in (arguments.set_resources or {}).items():
+        asked = dict(resources.unwrapped_items()).get("mem_mb")
+        if isinstance(asked, int) and asked > there:
+            raise TailwiseError(f"{rule} asks for {asked:,} MB of memory, but there are {there:,}.")
 
 
 @contextmanager
@@ -121,10 +161,7 @@ def _exclusive(arguments: Namespace, folder: Path) -> Iterator[None]:
         try:
             if not arguments.dryrun:
                 fcntl.lockf(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                for stale in [
-                    *folder.glob(".snakemake/locks/*.lock"),
-                    *folder.glob("results/**/.*.partial*"),
-                ]:
+                for stale in folder.glob(".snakemake/locks/*.lock"):
                     stale.unlink(missing_ok=True)
         except (BlockingIOError, PermissionError):
             raise TailwiseError(

@@ -1,4 +1,4 @@
-"""What the workflow's rules need: settings, the plan of fits, and each job as a plain function."""
+"""From a config to jobs: the study, the plan of each split, and the runner of one job."""
 
 from typing import Any
 

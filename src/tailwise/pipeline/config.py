@@ -66,10 +66,35 @@ def read_yaml(path: PathLike) -> Config:
     return content or {}
 
 
-def read_schema(root: PathLike) -> Config:
-    """The schema of the workflow in the folder `root`."""
-    path = Path(root, "workflow", "schemas", "config.schema.yaml")
-    return dict(yaml.safe_load(path.read_text(encoding="utf-8")))
+class Defaults:
+    """The workflow's config.yaml, and the schema that every config is checked against."""
+
+    def __init__(self, config: PathLike, schema: PathLike) -> None:
+        given = read_yaml(config)
+        self.schema: Config = yaml.safe_load(Path(schema).read_text(encoding="utf-8"))
+        for key, default in given.items():
+            self.schema["properties"].setdefault(key, _schema_like(default))
+        self.config = checked(given, self.schema)
+
+    @classmethod
+    def of_workflow(cls, root: Path) -> Defaults:
+        return cls(root / "config.yaml", root / "workflow" / "schemas" / "config.schema.yaml")
+
+
+def _schema_like(default: Any) -> Config:
+    """A key that the schema does not describe must have the shape of its default."""
+    if isinstance(default, dict):
+        known = {key: _schema_like(each) for key, each in default.items()}
+        return {
+            "type": "object",
+            "properties": known,
+            "additionalProperties": {} if not known else False,
+        }
+    if isinstance(default, list):
+        return {"type": "array", "items": _schema_like(default[0]) if default else {}}
+    kinds = {bool: "boolean", int: "number", float: "number", str: "string"}
+    kind = kinds.get(type(parse_value(default or "null")))
+    return {"type": kind} if kind else {}
 
 
 def checked(settings: Mapping[str, Any], schema: Config) -> Config:

@@ -1,6 +1,7 @@
-"""Digests of source code and settings, so that a change reruns just the jobs it affects.
+"""Digests of the code that a job runs. Snakemake follows a rule's script, but not its imports.
 
-Snakemake follows a rule's script but not what the script imports.
+Python counts by its syntax tree, so comments, docstrings and layout do not. C counts by the
+compiled kernel, and an installed library by the checksums that its installer recorded.
 """
 
 from __future__ import annotations
@@ -8,97 +9,188 @@ from __future__ import annotations
 import ast
 import functools
 import hashlib
-import importlib.machinery
+import importlib.util
 import json
-import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-#: A module whose source has one of these signs uses the files of those kinds beside it.
+_PACKAGE = Path(__file__).parents[1]
+#: The libraries that can change a result of tailwise's own code. For a plugin, all count.
+_LIBRARIES = ("numpy", "scipy", "sklearn", "liblinear", "napkinxc", "pandas", "matplotlib")
+#: A module of tailwise whose code has one of these signs uses the files of that kind beside it.
 _RESOURCES = {
-    rb"\b_native\b": (".c", ".h"),
-    rb"\.yaml": (".yaml",),
-    rb"\.jinja": (".jinja", ".css"),
+    "native": ("*.so",),
+    ".yaml'": ("*.yaml",),
+    ".jinja'": ("*.jinja", "*.css"),
+    "with_name": ("*.csv",),
 }
+
+
+class Code(NamedTuple):
+    """The code behind some functions and modules."""
+
+    roots: tuple[str, ...]
+    #: A digest of what each module, file and library means, by its name.
+    parts: dict[str, str]
+    #: The checksum of each file's bytes, by its path: a quick way to see that nothing was edited.
+    files: dict[str, str]
+
+    @property
+    def digest(self) -> str:
+        return short_digest(self.parts)
+
+
+class _Source(NamedTuple):
+    meaning: str
+    imports: list[str]
+    resources: list[Path]
 
 
 def short_digest(content: Any) -> str:
     """A stable name for plain values."""
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
+    return _checksum(json.dumps(content, sort_keys=True).encode())[:10]
 
 
 @functools.cache
-def code_digest(*modules: str) -> str:
-    return short_digest(covered_files(*modules))
+def code_of(*roots: str) -> Code:
+    """The code of each `module` or `module:function`, and of all that it imports."""
+    code, waiting, seen = Code(roots, {}, {}), [(root, True) for root in roots], set()
+    while waiting:
+        name, follows_libraries = visit = waiting.pop()
+        module, _, function = name.partition(":")
+        top = module.partition(".")[0]
+        if visit in seen or top in sys.stdlib_module_names or not (folder := _folder(top)):
+            continue
+        seen.add(visit)
+        if top != "tailwise" and (installed := _installed(folder, top)):
+            if follows_libraries or top in _LIBRARIES:
+                code.parts[top] = installed
+            if name not in roots:
+                continue
+        for path in _paths(folder, module):
+            if module == "tailwise":
+                # It holds only the version and the exports, which a plugin may use.
+                exports = _imports(ast.walk(ast.parse(_read(path))), module)
+                waiting += [(each, False) for each in exports if follows_libraries]
+                continue
+            package = module if path.stem == "__init__" else module.rpartition(".")[0]
+            source = _source(path, package, function)
+            code.parts[name], code.files[str(path)] = source.meaning, _checksum(_read(path))
+            for file in source.resources if top == "tailwise" else ():
+                checksum = code.files[str(file)] = _checksum(_read(file))
+                code.parts[file.relative_to(folder).as_posix()] = checksum
+            waiting += [(each, top != "tailwise") for each in source.imports]
+            if top != "tailwise" and "." in module:
+                waiting.append((module.rpartition(".")[0], True))
+    return code
 
 
-def covered_files(*modules: str) -> dict[str, str]:
-    """The digest of each module, of all it imports from its own project, and of their resources."""
-    files: dict[str, str] = {}
-    for module in modules:
-        root = _root(module)
-        waiting = _sources(root, module)
-        while waiting:
-            path = waiting.pop()
-            if (name := path.relative_to(root).as_posix()) not in files:
-                files[name] = _file_digest(path)
-                waiting += _needs(root, path) if path.suffix == ".py" else []
-    return files
+def _checksum(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
 
 
-def _root(module: str) -> Path:
-    """The folder on the import path that holds the module's top package."""
-    top = module.partition(".")[0]
+@functools.cache
+def _read(path: Path) -> bytes:
+    return path.read_bytes()
+
+
+@functools.cache
+def _folder(top: str) -> Path | None:
+    """The folder on the import path that holds a top-level module or package."""
     if top == "tailwise":
-        return Path(__file__).parents[2]
-    spec = importlib.machinery.PathFinder.find_spec(top)
-    if spec and spec.submodule_search_locations:
-        return Path(next(iter(spec.submodule_search_locations))).parent
-    return Path(spec.origin).parent if spec and spec.origin else Path()
+        return _PACKAGE.parent
+    spec = importlib.util.find_spec(top) if top.isidentifier() and top != "__main__" else None
+    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
+    return next((Path(place).parent for place in places if place), None)
 
 
 @functools.cache
-def _file_digest(path: Path) -> str:
-    return hashlib.sha256(path.read_bytes()).hexdigest()
-
-
-def _sources(root: Path, module: str) -> list[Path]:
-    stem = root.joinpath(*module.split("."))
-    return [path for path in (stem / "__init__.py", stem.with_suffix(".py")) if path.is_file()]
+def _installed(folder: Path, top: str) -> str:
+    """A digest of an installed library's files, or "" for code that no installer recorded."""
+    starts = f"{top}/".encode(), f"{top}.".encode()
+    lines = (x for record in folder.glob("*.dist-info/RECORD") for x in _read(record).splitlines())
+    files = sorted(line for line in lines if line.startswith(starts) and b",sha256=" in line)
+    return _checksum(b"".join(files)) if files else ""
 
 
 @functools.cache
-def _needs(root: Path, path: Path) -> list[Path]:
-    package = path.parent.relative_to(root).parts
-    installed = root.name in ("site-packages", "dist-packages")
-    if installed and package[:1] != ("tailwise",):
-        return []  # Another project's library counts by its own file alone.
-    source = path.read_bytes()
-    modules = [
-        module
-        for module in _imports(ast.parse(source).body, package)
-        if module and (module.startswith("tailwise") or not installed)
-    ]
-    found = [file for module in modules for file in _sources(root, module)]
-    return found + (_resources(path, source) if package[:1] == ("tailwise",) else [])
+def _paths(folder: Path, module: str) -> list[Path]:
+    stem = folder.joinpath(*module.split("."))
+    found = stem / "__init__.py", stem.with_suffix(".py"), *stem.parent.glob(f"{stem.name}.*so")
+    return [path for path in found if path.is_file()][:1]
 
 
-def _imports(statements: list[Any], package: tuple[str, ...]) -> Iterator[str]:
-    """The modules that the statements may import, in functions too, but not for type checking."""
-    for node in statements:
+@functools.cache
+def _source(path: Path, package: str, function: str) -> _Source:
+    if path.suffix != ".py":
+        return _Source(_checksum(_read(path)), [], [])
+    tree = ast.parse(_read(path), path)
+    if function:
+        tree.body = _needed_by(function, tree.body)
+    imports = list(_imports(_running(tree), package))
+    text = ast.dump(tree, annotate_fields=False)
+    signs = [sign for sign in _RESOURCES if sign in text]
+    kinds = [kind for sign in signs for kind in _RESOURCES[sign]]
+    resources = sorted(file for kind in kinds for file in path.parent.glob(kind))
+    return _Source(_checksum(text.encode()), imports, resources)
+
+
+def _running(node: ast.AST) -> Iterator[ast.AST]:
+    """The statements below a node, which loses its docstrings and what only type checkers read."""
+    for block in ("body", "orelse", "handlers", "finalbody", "cases"):
+        statements = getattr(node, block, [])
+        statements[:] = [each for each in statements if not _is_inert(each)]
+        for statement in statements:
+            yield statement
+            yield from _running(statement)
+
+
+def _is_inert(statement: ast.AST) -> bool:
+    if isinstance(statement, ast.If):
+        return not statement.orelse and getattr(statement.test, "id", "") == "TYPE_CHECKING"
+    return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
+
+
+def _imports(nodes: Iterator[ast.AST], package: str) -> Iterator[str]:
+    for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            parents = package[: len(package) + 1 - node.level] if node.level else ()
-            module = ".".join([*parents, *filter(None, [node.module])])
-            yield module
-            yield from (f"{module}.{alias.name}".lstrip(".") for alias in node.names)
-        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
-            for block in ("body", "orelse", "handlers", "finalbody", "cases"):
-                yield from _imports(getattr(node, block, []), package)
+            parents = (
+                package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
+            )
+            module = ".".join(filter(None, [*parents, node.module]))
+            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
 
 
-def _resources(path: Path, source: bytes) -> list[Path]:
-    suffixes = {each for sign in _RESOURCES if re.search(sign, source) for each in _RESOURCES[sign]}
-    return [file for file in path.parent.iterdir() if file.suffix in suffixes]
+def _needed_by(function: str, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
+    """A module's statements without the definitions that a function of it cannot reach.
+
+    So an experiment can keep its tables beside its measurements, and editing them reruns no job.
+    """
+    kept = [each for each in statements if not _names_bound(each) and not _is_inert(each)]
+    wanted, new = {function}, kept
+    while True:
+        wanted |= {x.id for each in new for x in ast.walk(each) if isinstance(x, ast.Name)}
+        new = [each for each in statements if each not in kept and _names_bound(each) & wanted]
+        if not new:
+            break
+        kept = kept + new
+    for each in kept:
+        if isinstance(each, ast.ImportFrom) and _names_bound(each):
+            each.names = [alias for alias in each.names if (alias.asname or alias.name) in wanted]
+    return [each for each in statements if each in kept]
+
+
+def _names_bound(statement: ast.stmt) -> set[str]:
+    """The names that a plain definition gives; none for a statement that may do anything else."""
+    match statement:
+        case ast.FunctionDef() | ast.ClassDef():
+            return {statement.name}
+        case ast.Import(names) | ast.ImportFrom(_, names):
+            return {(each.asname or each.name).partition(".")[0] for each in names} - {"*"}
+        case ast.Assign([ast.Name(name)]) | ast.AnnAssign(ast.Name(name)):
+            return {name}
+    return set()

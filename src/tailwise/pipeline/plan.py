@@ -1,203 +1,191 @@
-"""The fits of one split: each is named by a digest of its settings, so it is made once."""
+"""The jobs that follow from one prepared split: fits, evaluation and experiments' tasks."""
 
 from __future__ import annotations
 
-import json
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from tailwise.data.split import default_fraction
 from tailwise.data.weighting import default_weighting
-from tailwise.methods.contract import Method
-from tailwise.methods.registry import make_method, method_class
-from tailwise.methods.scoring import gives_probabilities, ranking_cost
-from tailwise.methods.stages import Cost, Size
-from tailwise.methods.training import plan_stages, result_settings
+from tailwise.experiments.contract import Trial
+from tailwise.methods.stages import Size
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.digest import short_digest
-from tailwise.pipeline.plugins import Plugin
-from tailwise.pipeline.resources import Needs
-from tailwise.pipeline.study import Study
-from tailwise.pipeline.trials import Trial, trials
+from tailwise.pipeline.fit_jobs import Place, name_of, ranking_job
+from tailwise.pipeline.fits import Fit, fit_of
+from tailwise.pipeline.job import Job, Needs
+from tailwise.pipeline.ledger import Ledger
+from tailwise.pipeline.propensity_settings import propensity_files
+from tailwise.pipeline.study import DataSpec
 
-
-@dataclass(frozen=True)
-class StageJobs:
-    """The shards of one stage, which several fits may share."""
-
-    method: str
-    name: str
-    key: str
-    settings: Config
-    shards: int
-    needs: Needs
-    earlier: tuple[StageJobs, ...]
-
-
-@dataclass
-class Fit:
-    """One source of rankings: a built-in method, a plugin, or a file of scores."""
-
-    method: str
-    key: str
-    #: What the fitting job is given.
-    settings: Config
-    #: The columns of costs.csv that describe it.
-    about: Config
-    seeded: bool
-    probabilities: bool
-    tail_only: bool = False
-    ranking_cost: Cost = Cost(0)
-    stages: tuple[StageJobs, ...] = ()
-    trials: list[Trial] = field(default_factory=list)
-
-    def judged_on(self, trial: Trial) -> dict[str, str]:
-        """The trial's label sets, each with its name in the ranking file."""
-        sets = [each for each in trial.label_sets if not (self.tail_only and each == "all")]
-        return {each: each if each == "all" else f"{each}@{trial.tail_fraction}" for each in sets}
-
-    @property
-    def label_sets(self) -> list[str]:
-        return sorted({name for trial in self.trials for name in self.judged_on(trial).values()})
+_TRIAL_COLUMNS = "method", "variant", "experiment", "role", "parameter", "parameter_value"
 
 
 class Plan:
-    """All fits on one split of a prepared data set, whose `status` gives its size."""
+    """The jobs of one split, given the path of its `data` and the `status` that `prepare` wrote."""
 
-    def __init__(self, study: Study, dataset: str, split: str, status: Config) -> None:
-        self.config, self.spec, self.split = study.config, study.datasets[dataset], split
-        self.size = Size(**status["size"])
-        self.features = self.spec.features or default_weighting(text=status["text"])
-        self.tail_fraction = self.spec.tail_fraction or default_fraction(status["seen_labels"])
-        self.fits: dict[tuple[str, str], Fit] = {}
-        self.stages: dict[str, StageJobs] = {}
-        for trial in trials(self.spec, split, self.tail_fraction, self.config):
-            fit = self._fit(trial)
-            if fit.seeded or trial.seed == self.spec.seeds[0]:
-                self.fits.setdefault((fit.method, fit.key), fit).trials.append(trial)
-        self.fits = dict(sorted(self.fits.items()))  # The order of `methods` must rerun nothing.
+    def __init__(
+        self, ledger: Ledger, spec: DataSpec, split: str, data: str, status: Config
+    ) -> None:
+        self._spec, self._config, self.status = spec, dict(spec.setup.config), status
+        #: The jobs that the run's tables are made from.
+        self.measurements: list[Job] = []
+        self.evaluations: list[Job] = []
+        self.audits: list[Job] = []
+        #: Each ranking job, with its lines of costs.csv.
+        self.rankings: list[tuple[Job, list[Config]]] = []
+        #: Whether `finished_only` left any job out.
+        self.incomplete = False
+        self.features, self.tail_fraction = "", None
+
+        ledger.identities[data] = status["sha256"]
+        place = Place(ledger, self._config, spec.name, split, data, Size(**status["size"]))
+        if spec.kind == "labels":
+            self.features = spec.features or default_weighting(text=status["text"])
+            self.tail_fraction = spec.tail_fraction or default_fraction(status["seen_labels"])
+            trials = [trial for trial in spec.trials if spec.source_of(trial.split) == split]
+            for name in dict.fromkeys(trial.split for trial in trials):
+                self._plan_split(replace(place, split=name), [x for x in trials if x.split == name])
+        if split == "default":
+            self._plan_tasks(place)
 
     @property
-    def data_needs(self) -> Needs:
-        """What a job needs that reads the data set and a few rankings."""
-        cells = 4 * self.config["depth"]
-        return resources.ranking_needs(self.size, Cost(self.size.test_rows * 2e-3, 300), cells, 1)
+    def results(self) -> list[Job]:
+        return [*self.measurements, *self.evaluations, *self.audits, *(x for x, _ in self.rankings)]
 
     @property
-    def with_rules(self) -> list[Fit]:
-        """The fits that the prediction rules apply to."""
-        wanted = "rules" in self.spec.experiments and self.split == "default"
-        return [fit for fit in self.headline_fits() if wanted and fit.probabilities]
+    def has_results(self) -> bool:
+        return bool(self.evaluations and self.audits if self.features else self.measurements)
 
-    def headline_fits(self, seed: int | None = None) -> list[Fit]:
-        """The fits of the default variant, with any seed or with one."""
-        return [
-            fit
-            for fit in self.fits.values()
-            if any(
-                trial.variant == "default" and seed in (None, trial.seed) for trial in fit.trials
+    def _counted(self, job: Job) -> list[Job]:
+        """The job, unless the tables are to do without it."""
+        # An evaluation waits for all its rankings, so only its own failure counts against it.
+        done = not job.failure.exists() if job.rule == "evaluate" else job.finished
+        left_out = self._config["finished_only"] and not done
+        self.incomplete |= left_out
+        return [] if left_out else [job]
+
+    def _plan_split(self, place: Place, trials: list[Trial]) -> None:
+        if share := trials[0].row_share:
+            code = ["jobs.splitting:sample_rows"]
+            job = place.add("sample_rows", code, {"data": place.data}, {"share": share})
+            place = replace(place, data=job.outputs["sample"])
+        setting, code = self._spec.propensities, ["jobs.propensities:fit_propensities"]
+        inputs = {"data": place.data, "files": propensity_files(setting)}
+        fitted = self._counted(
+            place.add(
+                "fit_propensities", code, inputs, {"dataset": place.dataset, "setting": setting}
             )
-        ]
-
-    def ranking_needs(self, fit: Fit) -> Needs:
-        cells = len(fit.label_sets) * self.config["depth"]
-        return resources.ranking_needs(self.size, fit.ranking_cost, cells, self.config["threads"])
-
-    def _fit(self, trial: Trial) -> Fit:
-        settings = self.spec.settings.get(trial.method, {}) | trial.settings
-        if trial.method in self.config["predictions"]:
-            return self._score_file(trial.method)
-        if trial.method in self.config["plugins"]:
-            return self._plugin(trial, settings)
-        return self._built_in(trial, settings)
-
-    def _score_file(self, name: str) -> Fit:
-        given = self.config["predictions"][name]
-        settings = {"probabilities": given.get("probabilities", False)}
-        about = {"title": given.get("title", name)}
-        cost = Cost(60, 2000)
-        return Fit(name, "scores", settings, about, False, settings["probabilities"], False, cost)
-
-    def _plugin(self, trial: Trial, settings: Config) -> Fit:
-        given = self.config["plugins"][trial.method]
-        plugin = Plugin(given["class"], given.get("settings", {}) | settings)
-        seed = trial.seed if plugin.seeded else None
-        job = {"class": plugin.path, "settings": plugin.settings, "seed": seed}
-        job["features"] = self.features
-        about = {"title": given.get("title", trial.method), "features": self.features}
-        # Nothing is known of a plugin's cost: allow for a plain one-vs-rest fit.
-        cost = Cost(self.size.labels * self.size.nonzeros * 2e-8, 4000)
-        key = f"plugin-{short_digest(job)}"
-        return Fit(trial.method, key, job, about, plugin.seeded, plugin.probabilities, False, cost)
-
-    def _built_in(self, trial: Trial, settings: Config) -> Fit:
-        shared = {"random_state": trial.seed, "tail_fraction": trial.tail_fraction}
-        # A method takes the data set's weighting, and its JPV constants if it has a use for them.
-        cls, jpv = method_class(trial.method), self.spec.propensities
-        of_data: Config = {key: jpv[key] for key in ("a", "b") if key in jpv and cls.uses_jpv}
-        of_data |= {} if cls.own_features else {"features": self.features}
-        method = make_method(trial.method, of_data | settings | shared)
-        settings = _plain(result_settings(method))
-        stages: tuple[StageJobs, ...] = ()
-        for at, (key, stage) in enumerate(
-            zip(_stage_keys(method), plan_stages(method), strict=True)
-        ):
-            if key not in self.stages:
-                cost = stage.cost(self.size)
-                config = self.config
-                shards = resources.count_shards(cost, config["shards"], config["shard_seconds"])
-                needs = resources.shard_needs(self.size, cost, shards, config["threads"])
-                needed = _needed_settings(trial.method, settings, at, key)
-                self.stages[key] = StageJobs(
-                    method.name, stage.name, key, needed, shards, needs, stages
-                )
-            stages += (self.stages[key],)
-        about = {
-            "title": method.title,
-            "features": method.features,
-            "own_features": method.features != self.features,
-            "reconstruction": method.reconstruction,
-        }
-        return Fit(
-            method.name,
-            stages[-1].key,
-            settings,
-            about,
-            seeded=method.seeded,
-            probabilities=gives_probabilities(method),
-            tail_only=method.tail_only,
-            ranking_cost=ranking_cost(method, self.size),
-            stages=stages,
         )
+        if place.split == "default":
+            self.measurements += fitted
+            code = ["jobs.splitting:audit_data"]
+            settings = {"dataset": place.dataset, "tail_fraction": self.tail_fraction}
+            self.audits += self._counted(
+                place.add("audit_data", code, {"data": place.data}, settings)
+            )
+        for job in fitted:
+            self._plan_evaluation(place, trials, job.outputs["vector"])
+
+    def _plan_evaluation(self, place: Place, trials: list[Trial], vector: str) -> None:
+        entries = [
+            entry
+            for fit in self._fits(trials, place.size)
+            for ranking in self._counted(ranking_job(place, fit))
+            for entry in self._entries(place, fit, ranking, vector)
+        ]
+        files = list(dict.fromkeys(entry["file"] for entry in entries))
+        entries = [entry | {"file": files.index(entry["file"])} for entry in entries]
+        job = place.add(
+            "evaluate",
+            ["jobs.evaluation:evaluate"],
+            {"data": place.data, "vector": vector, "rankings": files},
+            {"dataset": place.dataset, "split": place.split, "entries": sorted(entries, key=str)}
+            | {key: self._config[key] for key in ("ks", "beta")},
+            self._holding_rankings(place, len(entries) * place.size.test_rows * 1e-5),
+        )
+        self.evaluations += self._counted(job) if entries else []
+
+    def _fits(self, trials: list[Trial], size: Size) -> list[Fit]:
+        """The fits that the trials need, each once, in an order that the config cannot change."""
+        fits: dict[tuple[str, str], Fit] = {}
+        # The usual trial comes first, so that a model carries the data set's own tail.
+        for trial in sorted(trials, key=lambda each: each.tail_fraction is not None):
+            trial = replace(trial, tail_fraction=trial.tail_fraction or self.tail_fraction)
+            for seed in self._spec.setup.seeds:
+                fit = fit_of(trial, seed, self._spec, self.features, size)
+                if fit.built_in and fit.built_in.tail_only:
+                    trial = replace(
+                        trial, label_sets=tuple(x for x in trial.label_sets if x != "all")
+                    )
+                if trial.label_sets and (fit.probabilities or not trial.rule):
+                    fit = fits.setdefault((trial.method, short_digest(fit.settings)), fit)
+                    fit.trials.append((trial, seed))
+                if trial.first_seed_only or not fit.seeded:
+                    break
+        return [fits[name] for name in sorted(fits)]
+
+    def _entries(self, place: Place, fit: Fit, ranking: Job, vector: str) -> Iterator[Config]:
+        """What `evaluate` is to judge of a fit: an entry for each trial, seed and label set."""
+        ruled: list[Job] = []
+        if rules := {x.variant: _path_of(x.rule) for x, _ in fit.trials if x.rule}:
+            job = place.add(
+                "apply_rules",
+                ["jobs.propensities:apply_rules", *sorted(rules.values())],
+                {"source": ranking.outputs["rankings"], "vector": vector},
+                {"rules": rules, "k": max(self._config["ks"]), "beta": self._config["beta"]},
+                self._holding_rankings(place, place.size.test_rows * 1e-3),
+                what=fit.settings,
+                method=ranking.wildcards["method"],
+            )
+            ruled = self._counted(job)
+        self.rankings.append((ranking, costs := []))
+        for trial, seed in fit.trials:
+            line = {column: getattr(trial, column) for column in _TRIAL_COLUMNS} | {"seed": seed}
+            costs += [] if trial.rule else [line | fit.about]
+            for job in ruled if trial.rule else [ranking]:
+                for labels in trial.label_sets:
+                    yield line | {
+                        "labels": labels,
+                        "tail_fraction": trial.tail_fraction,
+                        "file": job.outputs["rankings"],
+                        "ranking": f"{trial.variant}/" * bool(trial.rule) + name_of(labels, trial),
+                        "precision_only": trial.precision_only,
+                    }
+
+    def _plan_tasks(self, place: Place) -> None:
+        setup = self._spec.setup
+        usual = {"experiment": "methods", "seed": setup.seeds[0]}.items()
+        rankings = {
+            job.wildcards["method"]: job.outputs["rankings"]
+            for job, lines in self.rankings
+            if job.settings["with_all"] and any(usual <= line.items() for line in lines)
+        }
+        for name, experiment in setup.experiments.items():
+            for number, task in enumerate(experiment.tasks(setup, place.size)):
+                settings = {
+                    "measure": _path_of(task.measure),
+                    "settings": dict(task.settings),
+                    "shared": {"dataset": place.dataset, "experiment": name},
+                    "kind": self._spec.kind,
+                    "methods": list(rankings) if task.takes_rankings else None,
+                }
+                job = place.add(
+                    "run_experiment",
+                    ["jobs.measuring:run_experiment", _path_of(task.measure)],
+                    {"data": place.data, "rankings": [*rankings.values()] * task.takes_rankings},
+                    settings,
+                    resources.holding_data(place.size, task.seconds, task.megabytes),
+                    what=number,
+                    experiment=name,
+                )
+                self.measurements += self._counted(job)
+
+    def _holding_rankings(self, place: Place, seconds: float) -> Needs:
+        cells = place.size.test_rows * 4 * min(self._config["depth"], place.size.labels)
+        return resources.holding_data(place.size, seconds, 300 + cells * 8 / 1e6)
 
 
-def _stage_keys(method: Method) -> list[str]:
-    """A digest of all that each stage depends on. The last one names the whole model."""
-    stages, keys = plan_stages(method), [method.name]
-    for stage in stages:
-        whole = stage.depends_on is None or stage is stages[-1]
-        settings = result_settings(method) if whole else dict(stage.depends_on or {})
-        keys.append(short_digest([keys[-1], stage.name, method.features, _plain(settings)]))
-    return keys[1:]
-
-
-def _needed_settings(name: str, settings: Config, stage: int, key: str) -> Config:
-    """Those settings that a stage's key depends on, so that changing others does not rerun it."""
-    cls = method_class(name)
-    defaults = _plain(cls().get_params())
-    needed = {each: value for each, value in settings.items() if value != defaults[each]}
-    for each in list(needed):
-        without = {other: needed[other] for other in needed if other != each}
-        if _stage_keys(cls(**without))[stage : stage + 1] == [key]:
-            needed = without
-    return needed
-
-
-def _plain(settings: Any) -> Config:
-    """Settings as JSON holds them, with 1.0 and 1 as the same value."""
-
-    def number(text: str) -> float:
-        value = float(text)
-        return int(value) if value.is_integer() else value
-
-    return dict(json.loads(json.dumps(settings, sort_keys=True), parse_float=number))
+def _path_of(function: Callable[..., Any]) -> str:
+    return f"{function.__module__}:{function.__name__}"

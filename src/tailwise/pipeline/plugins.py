@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
+import importlib.util
 import inspect
+import os
 import sys
-from collections.abc import Mapping
+import sysconfig
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +18,7 @@ from scipy import sparse
 from tailwise._blocks import row_slices
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError, unknown_name
+from tailwise.pipeline.digest import code_of
 from tailwise.ranking import Ranking, rank_scores
 
 _SCORERS = ("top_scores", "predict_proba", "decision_function")
@@ -39,6 +43,23 @@ class Plugin:
         self.seeded = "random_state" in self._arguments and "random_state" not in settings
         declared = getattr(example, "probabilities", self._scorer == "predict_proba")
         self.probabilities = declared is True
+
+    def modules(self) -> list[str]:
+        """Where the class, and any class that its settings name, is found and is defined."""
+        nested = [
+            x["class"] for x in _values(self.settings) if isinstance(x, Mapping) and "class" in x
+        ]
+        named = {path.replace(":", ".").rpartition(".")[0] for path in (self.path, *nested)}
+        return sorted(named | {_import(path).__module__ for path in (self.path, *nested)})
+
+    def files(self) -> list[str]:
+        """The files that its settings name, and those in the folders that they name."""
+        found: set[Path] = set()
+        for value in _values(self.settings):
+            if isinstance(value, str) and os.path.exists(path := os.path.expanduser(value)):  # noqa: PTH110, PTH111 (they never raise)
+                holds_the_run = Path("results").resolve().is_relative_to(Path(path).resolve())
+                found |= set() if holds_the_run else {Path(path), *Path(path).rglob("*")}
+        return sorted(str(x) for x in found if x.is_file() and "__pycache__" not in x.parts)
 
     def fit(self, train: Rows, seed: int | None, threads: int) -> Any:
         """A fitted instance. It gets copies in the classic SciPy type, which any library takes."""
@@ -104,9 +125,12 @@ def _nested(value: Any) -> Any:
     return value
 
 
-def module_of(path: str) -> str:
-    """The module in which a class is defined, wherever `path` found it."""
-    return str(_import(path).__module__)
+def _values(setting: Any) -> Iterator[Any]:
+    """A setting, and every one within it."""
+    yield setting
+    if isinstance(setting, Mapping | list):
+        for each in setting.values() if isinstance(setting, Mapping) else setting:
+            yield from _values(each)
 
 
 def _import(path: str) -> Any:
@@ -114,6 +138,8 @@ def _import(path: str) -> Any:
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
     try:
+        if module not in sys.modules:
+            _forget_bytecode(module)
         found = getattr(importlib.import_module(module), name)
     except Exception as error:
         raise TailwiseError(
@@ -123,3 +149,12 @@ def _import(path: str) -> Any:
     if not callable(found):
         raise TailwiseError(f"{path} is not a class.")
     return found
+
+
+def _forget_bytecode(module: str) -> None:
+    """Python trusts bytecode whose source has the same date and size, so it could run old code."""
+    installed = sysconfig.get_path("purelib"), str(Path(__file__).parents[1])
+    for file in code_of(module).files:
+        if file.endswith(".py") and not file.startswith(installed):
+            with suppress(OSError):
+                Path(importlib.util.cache_from_source(file)).unlink()

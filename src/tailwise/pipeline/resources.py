@@ -1,51 +1,27 @@
-"""Turn a cost estimate into shards, threads, memory and run time."""
+"""Turn a cost estimate into shards, threads and memory."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
 
 from tailwise.methods.stages import Cost, Size
+from tailwise.pipeline.job import BASE_MB, Needs
 
-#: The interpreter with NumPy, SciPy and Numba.
-_BASE_MB = 400
 #: The stored, weighted and transposed rows, and the float64 copies that weighting makes.
 _BYTES_PER_NONZERO = 48
 _SECONDS_PER_THREAD = 60
 _MOST_THREADS = 8
-#: Estimates are rough, and some nodes are slow.
-_TIME_MARGIN = 5
-_LEAST_MINUTES = 10
 
 
-@dataclass(frozen=True)
-class Needs:
-    """What one job asks for. Memory and time double with each further attempt."""
-
-    seconds: float = 0.0
-    #: The memory of the whole job, and what each thread adds.
-    shared_mb: float = _BASE_MB
-    thread_mb: float = 0.0
-    threads: int = 1
-
-    def mem_mb(self, threads: int, attempt: int) -> int:
-        return math.ceil(self.shared_mb + threads * self.thread_mb) << (attempt - 1)
-
-    def runtime(self, attempt: int) -> int:
-        """Minutes, counting on no gain from threads."""
-        return max(_LEAST_MINUTES, math.ceil(_TIME_MARGIN * self.seconds / 60)) << (attempt - 1)
-
-
-def data_megabytes(size: Size) -> float:
-    """The memory of a job that does little more than hold the data set."""
+def holding_data(size: Size, seconds: float = 0, megabytes: float = 0) -> Needs:
+    """The needs of a job on one thread that holds the data set and `megabytes` more."""
     nonzeros = (size.nonzeros + size.positives) * (1 + size.test_rows / size.rows)
-    return _BASE_MB + nonzeros * _BYTES_PER_NONZERO / 1e6
+    return Needs(seconds, BASE_MB + nonzeros * _BYTES_PER_NONZERO / 1e6 + megabytes, estimated=True)
 
 
 def count_shards(cost: Cost, shards: int | str, shard_seconds: float) -> int:
-    if isinstance(shards, int):
-        return shards
-    return max(1, min(cost.tasks, math.ceil(cost.seconds / shard_seconds)))
+    wanted = shards if isinstance(shards, int) else math.ceil(cost.seconds / shard_seconds)
+    return max(1, min(cost.tasks, wanted))
 
 
 def shard_needs(size: Size, cost: Cost, shards: int, threads: int | str) -> Needs:
@@ -53,17 +29,16 @@ def shard_needs(size: Size, cost: Cost, shards: int, threads: int | str) -> Need
     count = _count_threads(seconds, threads)
     if threads == "auto" and (tasks > 1 or cost.serial):
         count = min(count, tasks)
-    shared = data_megabytes(size) + cost.shared_megabytes
+    shared = holding_data(size).shared_mb + cost.shared_megabytes
     if tasks == 1:  # Its threads, if any, share one task's memory.
-        return Needs(seconds, shared + cost.megabytes, 0, count)
-    return Needs(seconds, shared, cost.megabytes, count)
+        return Needs(seconds, shared + cost.megabytes, 0, count, estimated=True)
+    return Needs(seconds, shared, cost.megabytes, count, estimated=True)
 
 
 def ranking_needs(size: Size, cost: Cost, cells: int, threads: int | str) -> Needs:
     """`cells` is the number of ranked labels kept for each test row, over all label sets."""
-    kept = size.test_rows * cells * 8 / 1e6
-    shared = data_megabytes(size) + cost.megabytes + kept
-    return Needs(cost.seconds, shared, 64, _count_threads(cost.seconds, threads))
+    shared = holding_data(size).shared_mb + cost.megabytes + size.test_rows * cells * 8 / 1e6
+    return Needs(cost.seconds, shared, 64, _count_threads(cost.seconds, threads), estimated=True)
 
 
 def _count_threads(seconds: float, threads: int | str) -> int:

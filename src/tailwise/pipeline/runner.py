@@ -1,94 +1,175 @@
-"""Run one job: within its threads, into its log, with errors that a user can read."""
+"""Run one job: within its threads and memory, into its log, and with nothing stale at the end.
+
+The job runs in a child process and writes hidden files. They get their names only if the job
+succeeded, nothing that it was planned for has changed, and no newer run has taken the folder over.
+"""
 
 from __future__ import annotations
 
 import importlib
-import inspect
+import multiprocessing
 import os
 import resource
+import signal
 import sys
-import time
 import traceback
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import uuid
+from collections.abc import Mapping
+from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any
 
-from tailwise._files import PathLike, write_json
-from tailwise.errors import TailwiseError, describe
+from tailwise._files import write_text
+from tailwise.errors import DamagedFile, TailwiseError, describe
+from tailwise.pipeline import Config
+from tailwise.pipeline.digest import code_of
+from tailwise.pipeline.job import LEASES, Job, checksum, machine_megabytes
+from tailwise.pipeline.records import write_record
+from tailwise.pipeline.seal import remove
 
 _THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "NUMBA_NUM_THREADS",
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
 )
+_TAKEN_OVER = "A newer run has taken the folder over."
 
 
-def run_job(arguments: Mapping[str, Any], log: PathLike, threads: int) -> None:
-    """Call the function that `arguments["job"]` names with those other arguments that it takes.
+def function_at(path: str) -> Any:
+    module, _, name = path.partition(":")
+    return getattr(importlib.import_module(module), name)
 
-    An argument that it does not take is there only to make the job rerun when it changes.
-    Text that the function returns is shown to the user.
-    """
-    # Libraries read these when first imported, which is why the function is named, not passed.
-    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
-    module, _, name = arguments["job"].split()[0].rpartition(".")
-    failure = message = None
-    with _output_to(log):
-        try:
-            print(f"{name}: {threads} threads", flush=True)
-            function = getattr(importlib.import_module(module), name)
-            offered = {**arguments, "threads": threads}
-            taken = inspect.signature(function).parameters
-            message = function(**{key: _plain(offered[key]) for key in taken if key in offered})
-        except (TailwiseError, OSError, MemoryError) as error:
-            failure = f"error: {describe(error)}"
-            print(failure, flush=True)
-        except Exception as error:
-            failure = f"error: {name} failed with {error!r}. The traceback is in {log}."
-            traceback.print_exc()
-    if failure:
-        sys.exit(failure)
-    if isinstance(message, str):
+
+def run_job(
+    job: Job, inputs: Config, outputs: Mapping[str, str], log: str, threads: int, mem_mb: int
+) -> None:
+    """Call the job's function with its rule's named inputs and outputs. Text that it returns is
+    shown to the user."""
+    name = uuid.uuid4().hex[:12]
+    lease = job.folder / LEASES / name
+    hidden = {
+        key: Path(x).with_name(f".{name}.partial.{Path(x).name}") for key, x in outputs.items()
+    }
+    try:
+        lease.parent.mkdir(parents=True, exist_ok=True)
+        lease.touch()
+        arguments = {key: x for key, x in inputs.items() if key != "files"}
+        arguments |= {key: str(path) for key, path in hidden.items()}
+        message = _watch(lease, job, arguments, log, _affordable(job, threads, mem_mb), mem_mb)
+        _require_unchanged(job)
+        # A new run removes the leases and then the hidden files, before it starts any job.
+        if not lease.exists():
+            sys.exit(_TAKEN_OVER)
+        for key, path in hidden.items():
+            path.replace(outputs[key])
+    except (TailwiseError, OSError) as error:
+        cause = describe(error).replace(f".{name}.partial.", "")
+        if outputs and lease.exists():
+            cause = f"{job.title} failed: {cause}"
+            _record(cause, job, log)
+        sys.exit(f"error: {cause}")
+    finally:
+        remove([lease, *hidden.values()])
+    job.failure.unlink(missing_ok=True)
+    if message:
         print(message)
 
 
-@contextmanager
-def recording_usage(path: PathLike, mem_mb: int) -> Iterator[dict[str, Any]]:
-    """Write the block's CPU time and the job's peak and declared memory, and what it adds."""
-    usage: dict[str, Any] = {"mem_mb": mem_mb}
-    start = time.process_time()
-    yield usage
-    usage |= {"seconds": round(time.process_time() - start, 3), "peak_mb": _peak_megabytes()}
-    write_json(path, usage)
+def _record(cause: str, job: Job, log: str) -> None:
+    try:
+        write_text(job.failure, cause)
+        with Path(log).open("a", encoding="utf-8") as stream:
+            print(f"error: {cause}", file=stream)
+    except OSError:
+        pass  # The disk is full, which the cause says.
 
 
-def _peak_megabytes() -> int:
+def _affordable(job: Job, threads: int, mem_mb: int) -> int:
+    """The threads that fit in the machine's memory. Snakemake starts a job that needs more."""
+    there, needs = machine_megabytes(), job.needs
+    if mem_mb < there or not needs.estimated:
+        return threads
+    if needs.mem_mb(1) > there:
+        raise TailwiseError(
+            f"This job needs about {needs.mem_mb(1):,} MB of memory, but there are {there:,} MB. "
+            "Leave its method or experiment out, or use a larger machine. To try it all the same, "
+            f"add --set-resources {job.rule}:mem_mb={there - 1}."
+        )
+    return max(count for count in range(1, threads + 1) if needs.mem_mb(count) <= there)
+
+
+def _require_unchanged(job: Job) -> None:
+    changed = [path for path, was in job.user_files.items() if checksum(path) != was]
+    if job.rule == "run_plugin":
+        changed = []  # A plugin may well write to a file that its settings name.
+    edited = [path for path, was in job.code.files.items() if checksum(path) != was]
+    sys.path.append(str(Path.cwd()))  # Where a plugin may lie.
+    if changed or (edited and code_of(*job.code.roots).digest != job.code.digest):
+        raise TailwiseError(f"{(changed + edited)[0]} changed during the run. Start it again.")
+
+
+def _watch(lease: Path, *work: Any) -> str:
+    """Wait for the job in a process of its own, which may crash or be killed, and stop it if the
+    lease goes."""
+    context = multiprocessing.get_context("fork")
+    answer, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_work, args=(sender, *work))
+    child.start()
+    sender.close()
+    try:
+        while not answer.poll(0.5) and child.is_alive():
+            if not lease.exists():
+                sys.exit(_TAKEN_OVER)
+        said = answer.recv_bytes().decode(errors="replace") if answer.poll() else ""
+        child.join()
+    except EOFError:
+        said = ""
+        child.join()
+    finally:
+        child.kill()
+    if (code := child.exitcode or 0) < 0:
+        hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
+        raise TailwiseError(f"The job was stopped by {signal.Signals(-code).name}{hint}.")
+    if code:
+        raise TailwiseError(said or f"The job ended with exit status {code}.")
+    return said
+
+
+def _work(
+    answer: Connection, job: Job, arguments: Config, log: str, threads: int, mem_mb: int
+) -> None:
+    """Runs in the child: send the function's text, or else the cause of its failure."""
+    # Libraries read these when first imported, which is why the function is named, not passed.
+    os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(threads)))
+    try:
+        with Path(log).open("w") as stream:  # For native code's output too.
+            os.dup2(stream.fileno(), 1)
+            os.dup2(stream.fileno(), 2)
+        print(f"{job.rule}: {threads} threads", flush=True)
+        usage = arguments.pop("usage") if "usage" in job.outputs else None
+        more = {"threads": threads} if job.needs.threads else {}
+        result = function_at(job.code.roots[0])(**arguments, **job.settings, **more)
+        if usage:
+            write_record(usage, _with_peak(result, mem_mb) if result else {})
+        answer.send_bytes(result.encode(errors="replace") if isinstance(result, str) else b"")
+        return
+    except (TailwiseError, OSError, MemoryError) as error:
+        cause = describe(error)
+        if isinstance(error, DamagedFile) and error.path.is_relative_to(job.folder):
+            error.path.unlink()
+            cause += " It has been removed, and the next run will make it again."
+    except Exception as error:
+        cause = f"{error!r}. The traceback is in {log}."
+        traceback.print_exc()
+    answer.send_bytes(cause.encode(errors="replace"))
+    sys.exit(1)
+
+
+def _with_peak(usage: Config, mem_mb: int) -> Config:
+    """Add this job's peak memory, and its share of what it was given, unless others' are higher."""
     status = Path("/proc/self/status")
     if status.exists():  # On Linux, getrusage would count the parent process's peak too.
-        return int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2**20
-
-
-def _plain(value: Any) -> Any:
-    return list(value) if isinstance(value, list) else value
-
-
-@contextmanager
-def _output_to(log: PathLike) -> Iterator[None]:
-    """Send all output to the log, that of native code too."""
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    with Path(log).open("w") as stream:
-        for descriptor in saved:
-            os.dup2(stream.fileno(), descriptor)
-    try:
-        yield
-    finally:
-        try:
-            sys.stdout.flush()
-            sys.stderr.flush()
-        finally:
-            for descriptor, original in saved.items():
-                os.dup2(original, descriptor)
+        peak = int(status.read_text().split("VmHWM:")[1].split()[0]) // 1024
+    else:
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 2**20
+    own = {"peak_mb": peak, "peak_share": round(peak / mem_mb, 2)}
+    return usage | {key: max(own[key], usage.get(key, 0)) for key in own}

@@ -1,1 +1,1 @@
-"""Tables, figures, claims and the HTML page, made from a run's tidy tables alone."""
+"""Tables, figures, verdicts and the page, from a run's tidy tables alone."""

@@ -2,23 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cached_property
 
-from tailwise.report import propensity
+from tailwise.report.chapter import Chapter
 from tailwise.report.claim import Claim
-from tailwise.report.claims import comparison as comparison_claims
-from tailwise.report.claims import pooled as pooled_claims
-from tailwise.report.claims import tail as tail_claims
-from tailwise.report.contests import Contests
+from tailwise.report.contest import Contest
 from tailwise.report.figure import Figure
-from tailwise.report.figures import headline, sensitivity
-from tailwise.report.figures import paper as paper_figures
 from tailwise.report.results import Results
-from tailwise.report.table import Table
-from tailwise.report.tables import comparison, costs, data, metrics
-from tailwise.report.tables import paper as paper_tables
+from tailwise.report.table import Cell, Table
 
 _MARKS = {
     "†": "A reconstruction: our sources specify the method only in part.",
@@ -26,79 +19,64 @@ _MARKS = {
 }
 
 
-class Section(NamedTuple):
-    name: str
-    title: str
-    items: list[Table | Figure]
-
-
 class Contents:
-    """The tables, figures and claims that a run's results support."""
+    """The tables, figures and claims that the chapters make of a run's results."""
 
-    def __init__(self, results: Results) -> None:
-        self.results, self._contests = results, Contests(results)
+    def __init__(self, results: Results, chapters: Iterable[Chapter]) -> None:
+        self.results, self._chapters = results, sorted(chapters, key=lambda each: each.place)
 
-    def figures(self) -> list[Figure]:
-        return [figure for group in self._figures().values() for figure in group]
+    @cached_property
+    def sections(self) -> dict[str, list[Table | Figure]]:
+        shown = [(x.title, item) for x in self._chapters for item in x.show(self.results)]
+        contests = [item.contest for _, item in shown if isinstance(item, Table) and item.contest]
+        sections: dict[str, list[Table | Figure]] = {}
+        for title, item in [*shown, ("Tests", _paired_tests(contests))]:
+            if isinstance(item, Figure) or item.rows:
+                sections.setdefault(title, []).append(_with_mark_notes(item))
+        return sections
 
-    def tables(self) -> list[Table]:
-        return [x for section in self.sections() for x in section.items if isinstance(x, Table)]
+    @cached_property
+    def items(self) -> dict[str, Table | Figure]:
+        """The tables and figures by name."""
+        found = [item for section in self.sections.values() for item in section]
+        named = {item.name: item for item in found}
+        assert len(named) == len(found), "One table or figure would overwrite another."
+        return named
 
-    def sections(self) -> list[Section]:
-        results, contests, figures = self.results, self._contests, self._figures()
-        tail = "The TAIL paper, rebuilt" if results.with_papers else "TAIL in detail"
-        paper: list[Table | Figure] = [*paper_tables.tables(contests), *figures["tail"]]
-        sections = [
-            Section(
-                "best",
-                "Which method ranks the tail best",
-                [*figures["headline"], *comparison.tables(contests)],
-            ),
-            Section(
-                "tail",
-                tail,
-                [*paper, *comparison.tail_sizes(contests.tail_sizes), *figures["sensitivity"]],
-            ),
-            Section("metrics", "All labels and other metrics", [*metrics.tables(contests)]),
-            Section(
-                "propensities",
-                "Propensities",
-                [*figures["propensities"], *propensity.tables(results)],
-            ),
-            Section(
-                "data", "The data", [*data.table1(results), *figures["data"], *data.audit(results)]
-            ),
-            Section("cost", "Costs", [*costs.tables(results)]),
-            Section("tests", "Tests", [*comparison.paired_tests(contests.all)]),
+    @cached_property
+    def claims(self) -> list[Claim]:
+        """The claims, each pointing only to evidence that the run shows."""
+        return [
+            replace(claim, evidence=[name for name in claim.evidence if name in self.items])
+            for chapter in self._chapters
+            for claim in chapter.claims(self.results)
         ]
-        return [x._replace(items=list(_with_mark_notes(x.items))) for x in sections if x.items]
-
-    def claims(self, sections: list[Section]) -> list[Claim]:
-        """The claims, each pointing only to evidence that the `sections` hold."""
-        contests, found = self._contests, []
-        if self.results.with_papers:
-            found += [*tail_claims.claims(contests), *propensity.claims(self.results)]
-            found += pooled_claims.claims(contests)
-        found += comparison_claims.claims(contests)
-        names = {item.name for section in sections for item in section.items}
-        return [replace(x, evidence=[name for name in x.evidence if name in names]) for x in found]
-
-    def _figures(self) -> dict[str, list[Figure]]:
-        results, contests = self.results, self._contests
-        sizes = paper_figures.tail_sizes(contests.tail_sizes)
-        return {
-            "headline": [*headline.figures(contests.headline)],
-            "data": [*paper_figures.label_frequencies(results)],
-            "tail": [*paper_figures.feature_kinds(results), *sizes],
-            "sensitivity": [*sensitivity.figures(results)],
-            "propensities": [*propensity.figures(results)],
-        }
 
 
-def _with_mark_notes(items: Iterable[Table | Figure]) -> Iterator[Table | Figure]:
-    for item in items:
-        if isinstance(item, Table):
-            text = str([item.header, [x for row in item.rows for x in row if isinstance(x, str)]])
-            notes = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in text]
-            item = replace(item, notes=[*item.notes, *notes])
-        yield item
+def _with_mark_notes(item: Table | Figure) -> Table | Figure:
+    if isinstance(item, Figure):
+        return item
+    text = str([item.header, [x for row in item.rows for x in row if isinstance(x, str)]])
+    notes = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in text]
+    return replace(item, notes=[*item.notes, *notes])
+
+
+def _paired_tests(contests: Iterable[Contest]) -> Table:
+    rows = []
+    for contest in contests:
+        results = contest.results
+        for (scope, metric, *entrants), comparison in contest.comparisons.items():
+            mean, low, high, p = comparison.difference
+            place = results.dataset_title(scope.dataset)
+            place += ", over splits" if scope in contest.repeats else ""
+            place += "" if scope.fraction is None else f", tail of {100 * scope.fraction:g}%"
+            names = [results.title(entrant, scope.dataset) for entrant in entrants]
+            difference = Cell(mean, bold=comparison.above or comparison.below)
+            p_values = [Cell(x, digits=4) for x in (p, comparison.adjusted_p)]
+            rows.append([contest.name, place, metric, *names, difference, low, high, *p_values])
+    caption = (
+        "The first method minus the second, in points, with a 95% interval that is not "
+        "corrected. The p-values are corrected within each table. Bold is significant."
+    )
+    header = ["Table", "Data set", "Metric", "First", "Second", "Difference", "Low", "High"]
+    return Table("paired-tests", "Every paired test", caption, [*header, "p", "Holm's p"], rows)

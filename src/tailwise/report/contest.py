@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,6 @@ from tailwise.metrics.uncertainty import ALPHA, Difference, holm, paired_test, r
 from tailwise.report.entrants import Entrant
 from tailwise.report.results import Results, Scope, Summary
 from tailwise.report.text import signed
-
-#: A scope with this split stands for all of the Extreme Classification Repository's splits.
-REPOSITORY_SPLITS = "xc"
 
 
 class Comparison(NamedTuple):
@@ -64,9 +61,11 @@ class Contest:
     entrants: Sequence[Entrant]
     metrics: Sequence[str]
     references: Sequence[Entrant] = ()
+    #: For a scope that stands for several overlapping splits, those splits.
+    repeats: Mapping[Scope, Sequence[Scope]] = field(default_factory=dict)
 
     def value(self, scope: Scope, entrant: Entrant, metric: str) -> Summary | None:
-        if scope.split != REPOSITORY_SPLITS:
+        if scope not in self.repeats:
             return self.results.value(scope, entrant, metric)
         values = list(self._by_split(scope, entrant, metric).values())
         if len(values) < 2:
@@ -115,7 +114,7 @@ class Contest:
             waiting.remove(first)
             for second in waiting:
                 pair = Pair(scope, metric, first, second)
-                if scope.split == REPOSITORY_SPLITS:
+                if scope in self.repeats:
                     yield from self._test_over_splits(pair)
                 elif (ours := rows(first)) is not None and (theirs := rows(second)) is not None:
                     yield pair, paired_test(ours, theirs)
@@ -127,18 +126,12 @@ class Contest:
             yield pair, resplit_test(np.array(differences), self._test_to_train(pair.scope))
 
     def _by_split(self, scope: Scope, entrant: Entrant, metric: str) -> dict[Scope, float]:
-        splits = repository_splits(self.results, scope.dataset)
-        means = {split: self.results.mean(split, entrant, metric) for split in splits}
+        means = {split: self.results.mean(split, entrant, metric) for split in self.repeats[scope]}
         return {split: mean for split, mean in means.items() if mean is not None}
 
     def _test_to_train(self, scope: Scope) -> float:
-        file = self.results.hits(repository_splits(self.results, scope.dataset)[0])
-        return file.test_rows / file.train_rows if file else 1.0
-
-
-def repository_splits(results: Results, dataset: str) -> list[Scope]:
-    scopes = results.scopes(dataset)
-    return [x for x in scopes if x.split.startswith(REPOSITORY_SPLITS) and x.labels == "tail"]
+        file = self.results.hits(self.repeats[scope][0])
+        return file.test_rows / file.train_rows
 
 
 def _same_as(metric: str) -> str:

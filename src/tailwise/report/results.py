@@ -1,9 +1,10 @@
-"""A run's folder and the published figures: all that tables, figures and claims may read."""
+"""A run's tidy tables: all that tables, figures and claims may read."""
 
 from __future__ import annotations
 
 import statistics
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -14,15 +15,20 @@ import pandas as pd
 from tailwise._files import PathLike, read_json
 from tailwise.errors import file_error
 from tailwise.metrics.hits_file import HitsFile, HitsKey
-from tailwise.report.entrants import Entrant, default_title, entrant_order
+from tailwise.report.chapter import Printed, Publication
+from tailwise.report.entrants import PERFECT, Entrant, Role
 from tailwise.report.text import unguarded
+
+NOT_ASKED_FOR = "not among this run's data sets"
 
 # Columns that hold names. A data set called `1e3` or a label called `NA` must stay as it is.
 _TEXT = (
     *("dataset", "split", "method", "variant", "propensity", "labels", "metric", "note", "title"),
-    *("kind", "features", "status", "reason", "credit", "chosen", "statistic", "name"),
+    *("kind", "features", "status", "reason", "credit", "chosen", "statistic", "name", "model"),
+    *("experiment", "role", "parameter", "parameter_value"),
 )
-_POSTER_DATASETS = ("coat", "yahoo-r3", "amazon-670k")
+_SCOPE = ["dataset", "labels", "split", "tail_fraction"]
+_ENTRANT = ["method", "variant", "role"]
 
 
 class Summary(NamedTuple):
@@ -46,7 +52,17 @@ class Scope(NamedTuple):
     fraction: float | None = None
 
 
-def read_table(path: Path) -> pd.DataFrame:
+class Case(NamedTuple):
+    """An entrant in a scope, with the experiment that measured it."""
+
+    scope: Scope
+    entrant: Entrant
+    experiment: str
+    parameter: str
+    parameter_value: str
+
+
+def read_table(path: PathLike) -> pd.DataFrame:
     """A tidy CSV file, with blank names as "" and blank numbers as NaN."""
     try:
         frame = pd.read_csv(
@@ -61,39 +77,32 @@ def read_table(path: Path) -> pd.DataFrame:
 
 
 class Results:
-    """What one run measured."""
+    """What one run measured. `files` are the outputs of the rule `gather`, by name."""
 
-    def __init__(self, run: PathLike, published: PathLike) -> None:
-        self.folder, self.published_folder = Path(run), Path(published)
-        self._tables: dict[Path, pd.DataFrame] = {}
+    def __init__(
+        self, files: Mapping[str, PathLike], publications: Sequence[Publication] = ()
+    ) -> None:
+        self._files = files
+        self._tables: dict[str, pd.DataFrame] = {}
         self._hits: dict[Path, HitsFile] = {}
+        self.provenance: dict[str, Any] = read_json(files["provenance"])
+        self.config: dict[str, Any] = self.provenance["config"]
+        self.ks: list[int] = sorted(self.config["ks"])
+        self.costs: list[dict[str, Any]] = self.table("costs").to_dict("records")
+        #: Each line of datasets.csv, by the data set's name.
+        self.datasets = {x["dataset"]: x for x in self.table("datasets").to_dict("records")}
+        theirs = {name for paper in publications for name in paper.datasets}
+        #: Whether the run asked for any paper's data set. If not, the papers stay out of it.
+        self.with_papers = any(x in theirs and not self.synthetic(x) for x in self.datasets)
+        self.publications = publications if self.with_papers else ()
+        self._titles = {x: title for paper in publications for x, title in paper.titles.items()}
 
-    def read(self, name: str) -> pd.DataFrame | None:
-        """The run's table `<name>.csv`, if it has one."""
-        path = self.folder / f"{name}.csv"
-        return self._table(path) if path.exists() else None
+    def table(self, name: str) -> pd.DataFrame:
+        if name not in self._tables:
+            self._tables[name] = read_table(self._files[name])
+        return self._tables[name]
 
-    def published(self, name: str) -> pd.DataFrame:
-        return self._table(self.published_folder / f"{name}.csv")
-
-    @property
-    def metrics(self) -> pd.DataFrame:
-        return self._table(self.folder / "metrics.csv")
-
-    @cached_property
-    def costs(self) -> list[dict[str, Any]]:
-        return self._records("costs")
-
-    @cached_property
-    def provenance(self) -> dict[str, Any]:
-        path = self.folder / "provenance.json"
-        return read_json(path) if path.exists() else {}
-
-    @cached_property
-    def datasets(self) -> dict[str, dict[str, Any]]:
-        """Each line of datasets.csv, by the data set's name."""
-        lines = self._table(self.folder / "datasets.csv").to_dict("records")
-        return {line["dataset"]: line for line in lines}
+    # The data sets.
 
     @cached_property
     def ran(self) -> list[str]:
@@ -102,73 +111,97 @@ class Results:
 
     @cached_property
     def shown(self) -> list[str]:
-        """The multi-label data sets that tables list: the paper's first, whether run or not."""
-        asked = {*self.ran, *self.provenance.get("config", {}).get("datasets", ())}
-        others = [x for x in self._label_datasets if x in asked or x not in _POSTER_DATASETS]
-        return list(dict.fromkeys([*self.paper_datasets, *others]))
+        """The multi-label data sets that tables list: the papers' first, whether run or not."""
+        asked = [name for name in self._label_datasets if name in self.config["datasets"]]
+        return list(dict.fromkeys([*(name for name, _ in self.printed), *asked]))
 
     @cached_property
-    def with_papers(self) -> bool:
-        """Whether the run asked for any data set of the two papers."""
-        theirs = {*self.published("tail-data")["dataset"], *_POSTER_DATASETS}
-        return any(name in theirs and not self.synthetic(name) for name in self.datasets)
-
-    @cached_property
-    def paper_datasets(self) -> dict[str, str]:
-        """The titles of the TAIL paper's data sets by name; empty for a run on other data."""
-        table = self.published("tail-data")
-        pairs = zip(table["dataset"], table["title"], strict=True) if self.with_papers else ()
-        return {name: title for name, title in pairs if not self.synthetic(name)}
-
-    @cached_property
-    def ks(self) -> list[int]:
-        """The depths that the methods were judged at, or the paper's if none was."""
-        names = set(self.metrics.dropna(subset="tail_fraction")["metric"])
-        found = {int(name[2:]) for name in names if name[:2] == "P@" and name[2:].isdigit()}
-        return sorted(found or (1, 3, 5))
+    def printed(self) -> Printed:
+        """The papers' tail results on real data."""
+        pairs = (pair for paper in self.publications for pair in paper.printed.items())
+        return {key: values for key, values in pairs if not self.synthetic(key[0])}
 
     def synthetic(self, dataset: str) -> bool:
         return is_true(self.datasets.get(dataset, {}).get("synthetic"))
 
     def not_run(self, dataset: str) -> str:
         """Why a data set has no results, or "" if it has."""
-        if dataset not in self.datasets:
-            return "not among this run's data sets"
-        line = self.datasets[dataset]
-        return "" if line["status"] == "ok" else line["reason"] or "no reason was recorded"
+        line = self.datasets.get(dataset, {"status": "not run", "reason": NOT_ASKED_FOR})
+        return "" if line["status"] == "ok" else line["reason"]
+
+    def lacking(self, dataset: str) -> str:
+        """What did not finish on a data set that has other results."""
+        return "" if self.not_run(dataset) else self.datasets[dataset]["reason"]
 
     def dataset_title(self, dataset: str) -> str:
         """The name to show. That of synthetic data says so."""
-        title = self.datasets.get(dataset, {}).get("title") or self.paper_datasets.get(dataset)
-        title = title or dataset
+        titles = [self.datasets.get(dataset, {}).get("title")]
+        titles += [paper.datasets.get(dataset) for paper in self.publications]
+        title = next(filter(None, titles), dataset)
         unmarked = self.synthetic(dataset) and "synthetic" not in title.lower()
         return f"{title} (synthetic)" if unmarked else title
 
+    def statistic(self, dataset: str, name: str) -> float | None:
+        return self._statistics.get((dataset, name))
+
+    # The entrants.
+
+    def cases(self, experiment: str | None = None) -> list[Case]:
+        """The entrants of an experiment's trials, or of all, in each of their scopes."""
+        return [case for case in self._cases if experiment in (None, case.experiment)]
+
+    def entrants(self, scope: Scope | None = None) -> list[Entrant]:
+        """Every entrant with results in a scope, or in any, in the order of the config."""
+        scopes = list(self._index) if scope is None else [self.settled(scope)]
+        found = {entrant for each in scopes for entrant in self._index.get(each, {})}
+        places = defaultdict(lambda: np.inf, {x: n for n, x in enumerate(self.config["methods"])})
+        return sorted(found, key=lambda x: (places[x.method], x.method, x.variant != "default", x))
+
+    @cached_property
+    def competing(self) -> list[Entrant]:
+        return [entrant for entrant in self.entrants() if entrant.competes]
+
+    @cached_property
+    def own(self) -> list[Entrant]:
+        return [entrant for entrant in self.competing if entrant.role is Role.OWN]
+
+    @cached_property
+    def references(self) -> list[Entrant]:
+        """The methods of `compare_with` that ran."""
+        return [x for name in self.config["compare_with"] for x in self.plain(name)]
+
+    def plain(self, method: str) -> list[Entrant]:
+        """The entrant of a method with its usual settings, if it ran."""
+        return [x for x in self.competing if (x.method, x.variant) == (method, "default")]
+
     def title(self, entrant: Entrant, dataset: str | None = None) -> str:
-        """A method's name to show, with † if a reconstruction and ‡ if on features of its own."""
+        """An entrant's name to show, with † if a reconstruction and ‡ if on features of its own."""
+        if entrant == PERFECT:
+            return "Perfect ranker"
         fits = [fit for fit in self.costs if fit["method"] == entrant.method]
         same = [fit for fit in fits if fit["variant"] == entrant.variant]
         plain = [fit for fit in fits if fit["variant"] == "default"]
         here = [fit for fit in same or plain if dataset in (None, fit["dataset"])]
         marks = "†" * any(is_true(fit["reconstruction"]) for fit in fits)
         marks += "‡" * any(is_true(fit["own_features"]) for fit in here)
-        return default_title(entrant, next((fit["title"] for fit in plain + fits), "")) + marks
+        name = fits[0]["title"] if fits else self._titles.get(Entrant(entrant.method))
+        words = {
+            Role.ABLATION: entrant.variant.replace("-", " "),
+            Role.RULE: f"{entrant.variant} rule",
+        }.get(entrant.role, entrant.variant)
+        title = name or entrant.method
+        if entrant.variant != "default" and entrant.role is not Role.PROBE:
+            title = self._titles.get(entrant, f"{title} ({words})")
+        return title + marks
 
-    def statistic(self, dataset: str, name: str) -> float | None:
-        return self._statistics.get((dataset, name))
+    # The numbers.
 
-    def entrants(self, scope: Scope | None = None) -> list[Entrant]:
-        """Every method and variant with results in a scope, or in any, in the order shown."""
-        scopes = list(self._index) if scope is None else [self._settled(scope)]
-        found = {entrant for each in scopes for entrant in self._index.get(each, {})}
-        return sorted(found, key=entrant_order)
-
-    def scopes(self, dataset: str) -> list[Scope]:
-        return sorted(scope for scope in self._index if scope.dataset == dataset)
+    def at_each_k(self, *families: str) -> list[str]:
+        return [f"{family}@{k}" for family in families for k in self.ks]
 
     def value(self, scope: Scope, entrant: Entrant, metric: str) -> Summary | None:
         """A metric over the seeds, or None if it was not measured."""
-        lines = self._index.get(self._settled(scope), {}).get(entrant, {}).get(metric)
+        lines = self._index.get(self.settled(scope), {}).get(entrant, {}).get(metric)
         if not lines:
             return None
         percents, lows, highs, notes = zip(*lines, strict=True)
@@ -183,32 +216,29 @@ class Results:
         summary = self.value(scope, entrant, metric)
         return summary.mean if summary else None
 
-    def hits(self, scope: Scope) -> HitsFile | None:
-        path = self.folder / "hits" / scope.dataset / f"{scope.split}.hits"
-        if path not in self._hits and path.exists():
+    def hits(self, scope: Scope) -> HitsFile:
+        path = Path(self._files["hits"], scope.dataset, f"{scope.split}.hits")
+        if path not in self._hits:
             self._hits[path] = HitsFile(path)
-        return self._hits.get(path)
+        return self._hits[path]
 
     def row_values(self, scope: Scope, entrant: Entrant, metric: str) -> np.ndarray | None:
         """Each test row's share of a metric, averaged over seeds. Their mean is the metric."""
-        scope, file = self._settled(scope), self.hits(scope)
-        if file is None or self.mean(scope, entrant, metric) is None:
+        if self.mean(scope, entrant, metric) is None:
             return None
-        wanted = HitsKey(*entrant, 0, scope.labels, scope.fraction or 0.0)
-        keys = [key for key in file.keys if key._replace(seed=0) == wanted]
-        if not keys:
-            return None
-        terms = [file.read(key).terms(metric) for key in keys]
+        scope, file = self.settled(scope), self.hits(scope)
+        wanted = HitsKey(entrant.method, entrant.variant, 0, scope.labels, scope.fraction or 0.0)
+        terms = [
+            file.read(key).terms(metric) for key in file.keys if key._replace(seed=0) == wanted
+        ]
         return 100 * np.mean([gained / possible.mean() for gained, possible in terms], axis=0)
 
-    def _table(self, path: Path) -> pd.DataFrame:
-        if path not in self._tables:
-            self._tables[path] = read_table(path)
-        return self._tables[path]
-
-    def _records(self, name: str) -> list[dict[str, Any]]:
-        table = self.read(name)
-        return [] if table is None else table.to_dict("records")
+    def settled(self, scope: Scope) -> Scope:
+        """The scope with the size of its tail filled in."""
+        if scope.fraction is not None:
+            return scope
+        fraction = self.datasets.get(scope.dataset, {}).get("tail_fraction", 0.0)
+        return scope._replace(fraction=float(np.nan_to_num(fraction)))
 
     @property
     def _label_datasets(self) -> list[str]:
@@ -216,24 +246,27 @@ class Results:
 
     @cached_property
     def _statistics(self) -> dict[tuple[str, str], float]:
-        lines = self._records("data_statistics")
-        return {(x["dataset"], x["statistic"]): x["value"] for x in lines if pd.notna(x["value"])}
+        lines = self.table("statistics").dropna(subset="value").to_dict("records")
+        return {(line["dataset"], line["statistic"]): line["value"] for line in lines}
+
+    def _lines(self, *columns: str) -> list[tuple[Any, ...]]:
+        """The scope, the entrant and the `columns` of each line that has a head and a tail."""
+        table = self.table("metrics").dropna(subset="tail_fraction")
+        lines = table[[*_SCOPE, *_ENTRANT, *columns]].itertuples(index=False, name=None)
+        return [(Scope(*x[:4]), Entrant(x[4], x[5], Role(x[6])), *x[7:]) for x in lines]
 
     @cached_property
-    def _index(self) -> dict[Scope, dict[Entrant, dict[str, list[tuple[Any, ...]]]]]:
-        index: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-        columns = "dataset", "labels", "split", "tail_fraction", "method", "variant", "metric"
-        table = self.metrics[[*columns, "percent", "low", "high", "note"]]
-        # The propensity experiments have no cut between head and tail, and tables of their own.
-        for line in table.dropna(subset="tail_fraction").itertuples(index=False, name=None):
-            index[Scope(*line[:4])][Entrant(*line[4:6])][line[6]].append(line[7:])
-        return dict(index)
+    def _cases(self) -> list[Case]:
+        return [Case(*line) for line in dict.fromkeys(self._lines(*Case._fields[2:]))]
 
-    def _settled(self, scope: Scope) -> Scope:
-        if scope.fraction is not None:
-            return scope
-        fraction = self.datasets.get(scope.dataset, {}).get("tail_fraction", 0.0)
-        return scope._replace(fraction=float(np.nan_to_num(fraction)))
+    @cached_property
+    def _index(self) -> dict[Scope, dict[Entrant, dict[str, list[list[Any]]]]]:
+        index: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
+        for scope, entrant, metric, *rest in self._lines(
+            "metric", "percent", "low", "high", "note"
+        ):
+            index[scope][entrant][metric].append(rest)
+        return dict(index)
 
 
 def is_true(value: object) -> bool:

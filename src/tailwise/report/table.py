@@ -8,11 +8,15 @@ from dataclasses import dataclass
 from numbers import Integral, Real
 from pathlib import Path
 from string import Template
+from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
 from tailwise._files import write_text
 from tailwise.report.text import as_csv, as_latex, as_markdown
+
+if TYPE_CHECKING:
+    from tailwise.report.contest import Contest
 
 _LINES_OF_A_PAGE = 40
 _FLOATING_LATEX = Template(r"""% Needs booktabs and graphicx.
@@ -90,6 +94,8 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[object]]
     notes: Sequence[str] = ()
+    #: The paired tests behind its marks.
+    contest: Contest | None = None
 
     @property
     def cells(self) -> list[list[Cell]]:

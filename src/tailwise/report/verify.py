@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -16,8 +16,6 @@ from tailwise.report.results import read_table
 # another path. So a number may move by the largest of these, and docs/report.md explains them.
 SMALLEST_TOLERANCE = 0.01
 SHARE_OF_HALF_INTERVAL = 1 / 3
-#: These make discrete choices that one flipped bit can change, and get the whole half-interval.
-CHAOTIC_METHODS = ("coh", "fastxml", "pfastrexml", "plt", "pooled", "sleec")
 SHARE_WITHOUT_INTERVAL = 0.02
 SEED_DEVIATIONS = 2
 #: For numbers that come from the data alone; it covers their rounding in the file.
@@ -25,13 +23,8 @@ EXACT = 2e-4
 
 # Settings that change which data sets run or how fast, but not which numbers each one gets.
 _NEUTRAL_SETTINGS = (
-    "datasets",
-    "name",
-    "mirror",
-    "addresses",
-    "shards",
-    "shard_seconds",
-    "threads",
+    *("datasets", "name", "mirror", "addresses", "shards", "shard_seconds", "threads"),
+    *("compare_with", "unstable_methods", "finished_only"),
 )
 
 
@@ -62,8 +55,11 @@ _PROPENSITIES = _Layout(
 _STATISTICS = _Layout("data_statistics.csv", ["dataset"], ["statistic"], "value")
 
 
-def verify(run: PathLike, reference: PathLike) -> Verification:
-    """Find numbers that moved beyond their tolerance, and those that the run should have had."""
+def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -> Verification:
+    """Find numbers that moved beyond their tolerance, and those that the run should have had.
+
+    The `unstable` methods may move by the whole half-interval.
+    """
     folders = Path(run), Path(reference)
     owed = _Owed(*folders)
     drift, compared = [], 0
@@ -71,7 +67,7 @@ def verify(run: PathLike, reference: PathLike) -> Verification:
         if layout is not _METRICS and not (folders[1] / layout.file).exists():
             continue
         ours, theirs = (_read(folder / layout.file, layout) for folder in folders)
-        theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout)
+        theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout, unstable)
         covered = _rows_in(theirs, ours, layout.work) | owed.rows(theirs, layout)
         ours = ours[[*layout.work, *layout.number, "point", layout.value]]
         both = theirs[covered].merge(
@@ -93,10 +89,11 @@ class _Owed:
 
     def __init__(self, run: Path, reference: Path) -> None:
         self._config, theirs = _config(run), _config(reference)
-        changed = {key for key in self._config | theirs if self._config.get(key) != theirs.get(key)}
-        self._changed = changed - set(_NEUTRAL_SETTINGS) if self._config else {"data"}
+        # A key that only one side has is newer than the other's tailwise.
+        changed = {key for key in self._config.keys() & theirs if self._config[key] != theirs[key]}
+        self._changed = changed - set(_NEUTRAL_SETTINGS) if self._config and theirs else {"data"}
         lines = read_table(run / "datasets.csv")
-        # A data set that ran with a reason attached lacks its further splits.
+        # A data set that ran with a reason attached lacks some of its results.
         self._whole = set(lines["dataset"][(lines["status"] == "ok") & (lines["reason"] == "")])
         self._asked = {
             *lines["dataset"][lines["status"] == "ok"],
@@ -124,9 +121,6 @@ def _read(path: Path, layout: _Layout) -> pd.DataFrame:
         if pd.api.types.is_numeric_dtype(table[key]):
             table[key] = ["" if np.isnan(value) else f"{value:.12g}" for value in table[key]]
         table[key] = table[key].astype(object).fillna("")
-    if layout is _PROPENSITIES:
-        # Many sets of parameters give one Richards curve, so only the curve is compared.
-        table = table[~((table["model"] == "richards") & table["quantity"].isin(list("cdefgh")))]
     # Measured propensities are a cloud, with many points for one count. They pair up in order.
     point = table.groupby([*layout.work, *layout.number]).cumcount()
     return table.assign(point=point).astype({layout.value: float})
@@ -138,7 +132,7 @@ def _rows_in(table: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.Se
     return pd.Series(found, table.index, bool)
 
 
-def _tolerances(table: pd.DataFrame, layout: _Layout) -> tuple[Any, Any]:
+def _tolerances(table: pd.DataFrame, layout: _Layout, unstable: Collection[str]) -> tuple[Any, Any]:
     """Each number's own tolerance, and its standard deviation over the reference's seeds."""
     if layout is _STATISTICS:
         return EXACT, 0.0
@@ -146,7 +140,7 @@ def _tolerances(table: pd.DataFrame, layout: _Layout) -> tuple[Any, Any]:
     spread = table.groupby(keys)[layout.value].transform("std").fillna(0)
     tolerance = (SHARE_WITHOUT_INTERVAL * table[layout.value].abs()).fillna(0) + EXACT
     if layout is _METRICS:
-        share = np.where(table["method"].isin(CHAOTIC_METHODS), 1, SHARE_OF_HALF_INTERVAL)
+        share = np.where(table["method"].isin(unstable), 1, SHARE_OF_HALF_INTERVAL)
         by_interval = share * (table["high"] - table["low"]).astype(float) / 2
         tolerance = by_interval.fillna(tolerance).clip(lower=SMALLEST_TOLERANCE)
         tolerance = tolerance.mask(table["method"] == "perfect", EXACT)

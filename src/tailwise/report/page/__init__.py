@@ -19,16 +19,15 @@ from tailwise.report.figure import Figure
 _OPEN_UP_TO_ROWS = 70
 
 
-def render(contents: Contents) -> str:
-    results, sections = contents.results, contents.sections()
+def render(contents: Contents, figures: Path) -> str:
+    """The page, with the pictures that lie in the folder `figures`."""
+    results = contents.results
     groups: dict[str, list[Claim]] = {}
-    for claim in contents.claims(sections):
+    for claim in contents.claims:
         groups.setdefault(claim.source, []).append(claim)
 
     def picture(figure: Figure) -> str:
-        path = results.folder / "figures" / f"{figure.name}.png"
-        if not path.exists():
-            figure.write(path.parent)
+        path = figures / f"{figure.name}.png"
         return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
 
     environment = jinja2.Environment(
@@ -43,13 +42,13 @@ def render(contents: Contents) -> str:
     environment.tests["figure"] = lambda item: isinstance(item, Figure)
     return environment.get_template("page.jinja").render(
         results=results,
-        sections=sections,
+        sections=contents.sections,
         groups=groups,
-        titles={item.name: item.title for section in sections for item in section.items},
+        titles={name: item.title for name, item in contents.items.items()},
         ran=[name for name in results.datasets if not results.not_run(name)],
         synthetic=any(map(results.synthetic, results.datasets)),
         provenance=results.provenance,
-        config=json.dumps(results.provenance.get("config", {}), indent=2, ensure_ascii=False),
+        config=json.dumps(results.config, indent=2, ensure_ascii=False),
         open_up_to=_OPEN_UP_TO_ROWS,
     )
 

@@ -1,0 +1,1 @@
+"""Experiments that apply to any study. Each is one module; `contract.py` says what it holds."""

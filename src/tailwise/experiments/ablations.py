@@ -1,0 +1,33 @@
+"""Methods with one part taken away at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tailwise.experiments.contract import Experiment, Setup, Trial
+from tailwise.report.chapter import BEST, Chapter
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import Role
+from tailwise.report.grid import contest_table
+from tailwise.report.results import Results, Scope
+from tailwise.report.table import Table
+
+
+def trials(setup: Setup) -> list[Trial]:
+    return setup.variants(setup.config["ablations"], Role.ABLATION)
+
+
+def show(results: Results) -> Iterator[Table]:
+    for method in sorted({case.entrant.method for case in results.cases(EXPERIMENT.name)}):
+        cases = [x for x in results.cases(EXPERIMENT.name) if x.entrant.method == method]
+        scopes = list(dict.fromkeys(Scope(case.scope.dataset) for case in cases))
+        full, reduced = results.plain(method), sorted({case.entrant for case in cases})
+        metrics = results.at_each_k("P")
+        contest = Contest(results, f"{method}-ablation", scopes, [*full, *reduced], metrics, full)
+        title = results.title(reduced[0]._replace(variant="default"))
+        caption = f"{title} in full, and with one part taken away at a time."
+        yield contest_table(contest, f"What each part of {title} adds", caption)
+
+
+EXPERIMENT = Experiment("ablations", trials)
+CHAPTER = Chapter(BEST, show, place=8)

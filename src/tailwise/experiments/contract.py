@@ -1,0 +1,126 @@
+"""What an experiment is: the trials that it fits, and the tasks that it measures by itself.
+
+A module here or under `papers/` that names an `Experiment` at its top level is found without being
+listed anywhere. A `Chapter` beside it shows the results. See docs/adding-an-experiment.md.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from tailwise.errors import unknown_name
+from tailwise.report.entrants import Role
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from tailwise.methods.stages import Size
+    from tailwise.ranking import Ranking
+    from tailwise.report.lines import Line
+
+#: Takes a ranking by probabilities, the propensities, the largest k and β.
+Rule = Callable[["Ranking", "np.ndarray", int, float], "Ranking"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A method to fit and judge, for each seed. Trials that need the same fit share it."""
+
+    method: str
+    #: The name of these lines, which no other trial of the method on this split may have.
+    variant: str = "default"
+    role: Role = Role.METHOD
+    #: What this trial changes in the method's settings.
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    #: What the experiment varies, and its value in this trial.
+    parameter: str = ""
+    parameter_value: Any = None
+
+    #: One of the data set's splits; or a name for a `row_share` of the default split's rows.
+    split: str = "default"
+    row_share: float | None = None
+    #: By default the data set's.
+    tail_fraction: float | None = None
+    #: Any of `tail`, `all` and `head-sample`, which is `head_sample` random head labels.
+    label_sets: tuple[str, ...] = ("tail", "all")
+    head_sample: int | None = None
+    #: Ranks the labels again. The trial is left out if the method gives no probabilities.
+    rule: Rule | None = None
+    first_seed_only: bool = False
+    #: Keep only P@k, as where trials are many.
+    precision_only: bool = False
+    #: Filled in by `Setup.trials_of`.
+    experiment: str = ""
+
+
+@dataclass(frozen=True)
+class Task:
+    """A job that calls `measure(data, **settings)` and keeps the lines that it yields."""
+
+    #: A function at the top level of a module. `data` is a `Dataset`, or else `Ratings`.
+    measure: Callable[..., Iterable[Line]]
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    #: Whether it also gets `rankings`: each method's ranking of all labels, at the first seed.
+    takes_rankings: bool = False
+    #: Rough CPU seconds, and megabytes beyond the data set.
+    seconds: float = 1
+    megabytes: float = 300
+
+
+def _nothing(*_: object) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True)
+class Experiment:
+    #: Its name in the config's `experiments` and in the tidy tables.
+    name: str
+    trials: Callable[[Setup], Iterable[Trial]] = _nothing
+    tasks: Callable[[Setup, Size], Iterable[Task]] = _nothing
+    #: The kind of data set that it runs on: `labels` or `ratings`.
+    kind: str = "labels"
+    #: Whether it runs without being listed in `experiments`.
+    always: bool = False
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What an experiment is told of one data set, before any of it is read."""
+
+    #: The run's config, and config.yaml as it is shipped.
+    config: Mapping[str, Any]
+    defaults: Mapping[str, Any]
+    #: The methods that run here, and every name that the config may give a method.
+    methods: Sequence[str]
+    known_methods: Sequence[str]
+    seeds: Sequence[int]
+    #: The data set's splits besides the default one.
+    further_splits: Sequence[str]
+    #: The experiments that run here, by name.
+    experiments: Mapping[str, Experiment]
+
+    def among(self, methods: Iterable[str]) -> list[str]:
+        """Those of the config's `methods` that run here. A misspelt one is refused."""
+        for name in (names := list(methods)):
+            if name not in self.known_methods:
+                raise unknown_name("method", name, self.known_methods)
+        return [name for name in names if name in self.methods]
+
+    def variants(self, named: Mapping[str, Mapping[str, Any]], role: Role) -> list[Trial]:
+        """The trials of a config key of the form `{variant: {method: settings}}`."""
+        return [
+            Trial(method, variant, role, settings[method])
+            for variant, settings in named.items()
+            for method in self.among(settings)
+        ]
+
+    def trials_of(self, *experiments: str) -> list[Trial]:
+        """The trials of those of the `experiments` that run here."""
+        return [
+            replace(trial, experiment=name)
+            for name in experiments
+            if name in self.experiments
+            for trial in self.experiments[name].trials(self)
+        ]

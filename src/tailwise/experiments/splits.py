@@ -1,0 +1,76 @@
+"""The comparison again, on each further split that the catalogue has of a data set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cache
+
+from tailwise.experiments.contract import Experiment, Setup, Trial
+from tailwise.report.chapter import BEST, Chapter
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import Entrant
+from tailwise.report.grid import contest_table
+from tailwise.report.results import Results, Scope
+from tailwise.report.table import Table
+
+
+def on_each_split(setup: Setup, trials: Sequence[Trial]) -> list[Trial]:
+    """Those of the `trials` whose method is in `split_methods`, on each further split."""
+    wanted = {*setup.among(setup.config["split_methods"])} - {*setup.config["predictions"]}
+    brief = [replace(x, first_seed_only=True, precision_only=True) for x in trials]
+    return [
+        replace(trial, split=split, parameter="split", parameter_value=number)
+        for number, split in enumerate(setup.further_splits, 1)
+        for trial in brief
+        if trial.method in wanted
+    ]
+
+
+def trials(setup: Setup) -> list[Trial]:
+    return on_each_split(setup, setup.trials_of("methods", "tuned"))
+
+
+def all_splits(dataset: str) -> Scope:
+    """The scope that stands for all of a data set's further splits."""
+    return Scope(dataset, split="further")
+
+
+def over_splits(
+    results: Results,
+    name: str,
+    experiment: str,
+    entrants: Sequence[Entrant],
+    references: Sequence[Entrant],
+) -> Contest:
+    """A contest on the data sets where the `experiment` ran on further splits."""
+    repeats: dict[Scope, list[Scope]] = {}
+    for scope in dict.fromkeys(case.scope for case in results.cases(experiment)):
+        if scope.labels == "tail":
+            repeats.setdefault(all_splits(scope.dataset), []).append(scope)
+    metrics = results.at_each_k("P")
+    return Contest(results, name, list(repeats), entrants, metrics, references, repeats)
+
+
+@cache
+def ten_splits(results: Results) -> Contest:
+    return over_splits(results, "ten-splits", "splits", results.competing, results.references)
+
+
+def splits_table(contest: Contest, title: str, remark: str = "") -> Table:
+    count = max(map(len, contest.repeats.values()), default=0)
+    caption = f"Means over {count} splits from the Extreme Classification Repository.{remark}"
+    table = contest_table(contest, title, caption)
+    note = (
+        "Percent. ± is the standard deviation over splits. The splits overlap, so intervals "
+        "and tests use Nadeau and Bengio's corrected t-test."
+    )
+    return replace(table, notes=[note, *table.notes[1:]])
+
+
+def show(results: Results) -> Iterator[Table]:
+    yield splits_table(ten_splits(results), "The tail over repeated splits")
+
+
+EXPERIMENT = Experiment("splits", trials)
+CHAPTER = Chapter(BEST, show, place=4)

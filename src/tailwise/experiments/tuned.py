@@ -1,0 +1,18 @@
+"""Methods with settings chosen on validation rows. They compete beside the untuned ones."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from tailwise.experiments.contract import Experiment, Setup, Trial
+from tailwise.report.entrants import Role
+
+
+def trials(setup: Setup) -> list[Trial]:
+    return [
+        trial if trial.method in setup.defaults["tuned"] else replace(trial, role=Role.OWN)
+        for trial in setup.variants({"tuned": setup.config["tuned"]}, Role.METHOD)
+    ]
+
+
+EXPERIMENT = Experiment("tuned", trials)

@@ -1,0 +1,1 @@
+"""A folder for each paper: its experiments, published figures, tables, figures and claims."""

@@ -1,0 +1,1 @@
+"""Our own method, Pooled, on the TAIL paper's terms."""

@@ -1,0 +1,44 @@
+"""Pooled beside the baselines, and over the further splits without its own feature weighting."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache
+
+from tailwise.experiments.contract import Experiment, Setup, Trial
+from tailwise.experiments.splits import on_each_split, over_splits, splits_table
+from tailwise.papers.tail.published import BR, TAIL, TUNED_BR
+from tailwise.report.chapter import BEST, Chapter
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import Entrant, Role
+from tailwise.report.grid import contest_table
+from tailwise.report.results import Results, Scope
+from tailwise.report.table import Table
+
+POOLED, PLAIN_POOLED = Entrant("pooled"), Entrant("pooled", "without-reweighting", Role.ABLATION)
+
+
+def trials(setup: Setup) -> list[Trial]:
+    plain = [x for x in setup.trials_of("ablations") if (x.method, x.variant) == PLAIN_POOLED[:2]]
+    return on_each_split(setup, plain) if "splits" in setup.experiments else []
+
+
+@cache
+def same_weighting(results: Results) -> Contest:
+    alike = [BR, TUNED_BR, TAIL, PLAIN_POOLED]
+    return over_splits(results, "same-weighting", EXPERIMENT.name, alike, [PLAIN_POOLED])
+
+
+def show(results: Results) -> Iterator[Table]:
+    if POOLED in results.competing:
+        entrants = [BR, TUNED_BR, Entrant("centroid"), TAIL, POOLED, *results.own]
+        scopes, metrics = [Scope(name) for name in results.ran], results.at_each_k("P")
+        contest = Contest(results, "baselines", scopes, entrants, metrics, [POOLED])
+        caption = "The tail labels of the default split."
+        yield contest_table(contest, "Pooled against the baselines", caption)
+    remark = " Pooled applies idf to its input. Here it does not, so all see the same features."
+    yield splits_table(same_weighting(results), "Pooled without its own weighting", remark)
+
+
+EXPERIMENT = Experiment("same-weighting", trials, always=True)
+CHAPTER = Chapter(BEST, show, place=6)

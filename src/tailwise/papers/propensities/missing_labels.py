@@ -1,0 +1,216 @@
+"""Training and evaluation with labels removed at random, under known propensities."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset, Rows
+from tailwise.data.weighting import Weighting, default_weighting
+from tailwise.experiments.contract import Experiment, Setup, Task
+from tailwise.methods.stages import Size
+from tailwise.papers.propensities.lookup import INDEPENDENT, SECTION, TITLES, measured, over_repeats
+from tailwise.propensity import missing
+from tailwise.propensity.learning import too_large
+from tailwise.report.chapter import Chapter
+from tailwise.report.lines import Line, Metric, curve
+from tailwise.report.results import Results
+from tailwise.report.table import Cell, Table
+
+REMOVALS = ("constant", "jpv", "power-law", "richards")
+ASSUMED = ("none", *REMOVALS)
+RARE, COMMON = "true-recall@5[rarest third]", "true-recall@5[commonest third]"
+
+_MATCHED = "* The model that removed the labels."
+_SETTINGS = {
+    ("complete", "none"): "All rows, nothing missing",
+    ("fewer-rows", "none"): "Fewer rows, nothing missing",
+    ("constant", "none"): "Missing at one rate",
+    ("jpv", "none"): "Missing as JPV says",
+    ("jpv", "jpv"): "Missing as JPV says, corrected",
+}
+
+
+def tasks(setup: Setup, size: Size) -> Iterator[Task]:
+    settings = setup.config["missing_labels"]
+    weights = 0 if too_large(size.features, size.labels) else size.features * size.labels
+    seconds = settings["repeats"] * weights * 1e-4
+    yield Task(measure, settings, seconds=seconds, megabytes=600 + weights * 24e-6)
+
+
+def measure(data: Dataset, repeats: int, learner: Mapping[str, Any]) -> Iterator[Line]:
+    line = partial(Metric, split="missing-labels")
+    if reason := too_large(data.train.X.shape[1], data.train.Y.shape[1]):
+        yield line(seed=0, metric="not-run", note=reason)
+        return
+    weighting = Weighting.fit(default_weighting(text=data.schema.text), data.train.X)
+    train, test = (Rows(weighting.apply(rows.X), rows.Y) for rows in (data.train, data.test))
+    for seed in range(repeats):
+        for each in missing.train_and_evaluate(train, test, seed, learner):
+            yield line(
+                method=each.trained,
+                variant=each.removal,
+                propensity=each.evaluated,
+                seed=seed,
+                metric=each.metric,
+                percent=each.percent,
+            )
+    for name, propensities in missing.removal_models(train).items():
+        yield from curve(train.label_counts, propensities, name)
+
+
+def show(results: Results) -> list[Table]:
+    tables = estimator_table, training_table, crossed_table, rarity_table
+    return [make(results) for make in tables]
+
+
+def truly(results: Results, dataset: str, removal: str, trained: str, metric: str) -> np.ndarray:
+    """A metric on the complete test labels, in each repeat."""
+    return measured(results, "missing-labels").percents(dataset, removal, trained, "", metric)
+
+
+def estimator_error(
+    results: Results, dataset: str, removal: str, assumed: str, k: int
+) -> tuple[float, float]:
+    """The bias and the standard deviation of unnormalised PSP@k, pooled over repeats."""
+    found = measured(results, "missing-labels")
+    bias, spread = (
+        found.percents(dataset, removal, "complete", assumed, f"PSP@{k}-unnormalised-{part}")
+        for part in ("bias", "sd")
+    )
+    return float(bias.mean()), float(np.sqrt(np.mean(spread**2)))
+
+
+def estimator_table(results: Results) -> Table:
+    found = measured(results, "missing-labels")
+    rows = []
+    for dataset, k, removal in _cases(results):
+        errors = {each: estimator_error(results, dataset, removal, each, k) for each in ASSUMED}
+        cells = [
+            Cell(bias, spread=sd, mark=_mark(each, removal)) for each, (bias, sd) in errors.items()
+        ]
+        rows.append([results.dataset_title(dataset), f"PSP@{k}", TITLES[removal], *cells])
+    refused = found.metrics[found.metrics["metric"] == "not-run"].drop_duplicates("dataset")
+    reasons = zip(refused["dataset"], refused["note"], strict=True)
+    rows += [
+        [results.dataset_title(name), Cell(note=f"not run: {why}"), *[None] * 6]
+        for name, why in reasons
+    ]
+    return Table(
+        "missing-estimates",
+        "Bias and spread of PSP@k when labels go missing",
+        "Unnormalised PSP@k on thinned test labels, minus P@k on the complete ones, in points: the "
+        "mean and standard deviation over 100 removals a repeat. The predictions stay fixed. "
+        "Columns are the model that the evaluation assumes.",
+        ["Data set", "Metric", "Removed under", *(TITLES[each] for each in ASSUMED)],
+        rows,
+        [_MATCHED, "Every model removes the same share of a data set's positives."],
+    )
+
+
+def training_table(results: Results) -> Table:
+    rows = []
+    for dataset, k, removal in _cases(results):
+        cells = [
+            over_repeats(
+                truly(results, dataset, removal, each, f"true-P@{k}"),
+                INDEPENDENT,
+                mark=_mark(each, removal),
+            )
+            for each in ASSUMED
+        ]
+        complete = over_repeats(
+            truly(results, dataset, "complete", "none", f"true-P@{k}"), INDEPENDENT
+        )
+        rows.append([results.dataset_title(dataset), f"P@{k}", TITLES[removal], *cells, complete])
+    return Table(
+        "missing-training",
+        "Training with the right and the wrong propensities",
+        "Precision in percent on the complete test labels, after training on thinned labels. "
+        "Columns are the model that the unbiased loss assumes. The 95% intervals are over "
+        "removals, on the same test rows.",
+        [
+            "Data set",
+            "Metric",
+            "Removed under",
+            *(TITLES[each] for each in ASSUMED),
+            "Nothing missing",
+        ],
+        rows,
+        [_MATCHED],
+    )
+
+
+def crossed_table(results: Results) -> Table:
+    found = measured(results, "missing-labels")
+    rows = []
+    for dataset in found.datasets:
+        for removal in REMOVALS:
+            for evaluated in ("", *ASSUMED):
+                metric = "PSP@1-unnormalised" if evaluated else "true-P@1"
+                means = [
+                    found.percents(dataset, removal, each, evaluated, metric).mean()
+                    for each in ASSUMED
+                ]
+                cells = [Cell(float(x), digits=1) for x in means]
+                judge = TITLES[evaluated] if evaluated else "Complete labels"
+                case = f"{results.dataset_title(dataset)}, {TITLES[removal]}"
+                favourite = TITLES[ASSUMED[int(np.argmax(means))]]
+                rows.append([case, Cell(judge, mark=_mark(evaluated, removal)), *cells, favourite])
+    return Table(
+        "missing-crossed",
+        "Which training each evaluation prefers",
+        "Mean unnormalised PSP@1 in percent on thinned test labels, under each model of evaluation "
+        "(rows) and of training (columns). A group's first row is the P@1 that they estimate.",
+        [
+            "Data set, removed under",
+            "Evaluated under",
+            *(TITLES[each] for each in ASSUMED),
+            "Highest",
+        ],
+        rows,
+        [_MATCHED],
+    )
+
+
+def rarity_table(results: Results) -> Table:
+    metrics = {
+        "true-P@1": "P@1",
+        "true-P@5": "P@5",
+        RARE: "Recall@5, rarest third",
+        COMMON: "Recall@5, commonest third",
+    }
+    rows = [
+        [
+            results.dataset_title(dataset),
+            title,
+            *(over_repeats(truly(results, dataset, *setting, m), INDEPENDENT) for m in metrics),
+        ]
+        for dataset in measured(results, "missing-labels").datasets
+        for setting, title in _SETTINGS.items()
+    ]
+    return Table(
+        "missing-or-rare",
+        "The harm of rare labels and of missing ones",
+        "Percent on the complete test labels, with 95% intervals over repeats. All settings but "
+        "the first train on about as many positives: with fewer rows, labels are rare without "
+        "being missing.",
+        ["Data set", "Training labels", *metrics.values()],
+        rows,
+    )
+
+
+def _cases(results: Results) -> list[tuple[str, int, str]]:
+    datasets = measured(results, "missing-labels").datasets
+    return [(dataset, k, removal) for dataset in datasets for k in (1, 5) for removal in REMOVALS]
+
+
+def _mark(assumed: str, removal: str) -> str:
+    return "*" if assumed == removal else ""
+
+
+EXPERIMENT = Experiment("missing-labels", tasks=tasks)
+CHAPTER = Chapter(SECTION, show, place=66)

@@ -1,0 +1,1 @@
+"""The results that the Extreme Classification Repository collects from many papers."""

@@ -1,0 +1,85 @@
+"""The paper's Table 1 and Figure 1: the data sets, and how often their labels occur."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from tailwise.papers.tail import published
+from tailwise.report.chapter import DATA, Chapter
+from tailwise.report.chapters.data import statistic_cell
+from tailwise.report.figure import COLOURS, Figure, grid_size, panels
+from tailwise.report.grid import not_run_notes
+from tailwise.report.results import Results, is_true
+from tailwise.report.table import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure as Canvas
+
+# Each column's heading, our statistic, and the column of the published table.
+_TABLE_1 = (
+    ("Training rows", "train_rows", "train_rows"),
+    ("Features", "features", "feature_count"),
+    ("Labels", "labels", "label_count"),
+    ("Test rows", "test_rows", "test_rows"),
+    ("Labels per row", "labels_per_point", "labels_per_row"),
+    ("Rows per label", "points_per_label", "rows_per_label"),
+)
+
+
+def show(results: Results) -> Iterator[Table | Figure]:
+    yield _table(results)
+    if results.ran:
+        yield Figure(
+            "figure1",
+            published.numbered(results, "Figure 1", "How often each label occurs"),
+            "The line marks the cut between tail and head. Labels without a training row are left "
+            "out.",
+            partial(_draw, results),
+            grid_size(len(results.ran), extra=0),
+            "It shows Wiki10, where over 70% of the labels have at most 15 training rows.",
+        )
+
+
+def _table(results: Results) -> Table:
+    printed = published.DATA.loc[published.paper_datasets(results)].to_dict("index")
+    rows: list[list[object]] = []
+    for dataset in results.shown:
+        rows.append([results.dataset_title(dataset)])
+        for heading, ours, theirs in _TABLE_1:
+            values = results.statistic(dataset, ours), printed.get(dataset, {}).get(theirs)
+            rows[-1].append(statistic_cell(values[0], " per " in heading, values[1]))
+    caption = "The averages are over training and test rows together."
+    if results.with_papers:
+        caption += " For Wiki10 alone, the paper's rows per label count training rows only."
+    header = ["Data set", *(heading for heading, _, _ in _TABLE_1)]
+    title = published.numbered(results, "Table 1", "The data sets")
+    return Table("table1", title, caption, header, rows, not_run_notes(results, results.shown))
+
+
+def _draw(results: Results, canvas: Canvas) -> None:
+    table, titles = results.table("label_counts"), list(map(results.dataset_title, results.ran))
+    for axes, dataset in zip(panels(canvas, titles), results.ran, strict=True):
+        labels = table[(table["dataset"] == dataset) & (table["count"] > 0)]
+        counts, places = np.unique(labels["count"], return_counts=True)
+        edges = np.concatenate([[0], np.cumsum(places)])
+        cut = int(labels["tail"].map(is_true).sum())
+        axes.stairs(counts, edges, baseline=None, color=COLOURS[0], lw=1.3)
+        axes.axvspan(0, cut, color=COLOURS[1], alpha=0.12, lw=0)
+        axes.axvline(cut, color=COLOURS[1], lw=0.9)
+        at_cut = counts[np.searchsorted(edges, cut) - 1]
+        words = f"tail: {cut:,}\nlabels with\n≤ {at_cut:,} row{'s' * int(at_cut != 1)}"
+        share = cut / edges[-1]
+        left = 0.03 + (share if share < 0.45 else 0)
+        axes.text(left, 0.97, words, transform=axes.transAxes, va="top", size=7)
+        axes.set(yscale="log", xlim=(0, edges[-1] * 1.02), ylabel="Training rows")
+        axes.set_ylim(10 ** np.floor(np.log10(counts[0])) * 0.8, max(counts[-1] * 1.5, 12))
+        axes.yaxis.set_major_formatter("{x:,.0f}")
+        axes.yaxis.set_minor_formatter("")
+        axes.set_xlabel("Labels, rarest first")
+
+
+CHAPTER = Chapter(DATA, show, place=70)

@@ -1,0 +1,40 @@
+"""Say what a long run will cost, before its fits start."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from tailwise.pipeline.job import Job, machine_megabytes
+from tailwise.report.text import listed
+
+_LONG_SECONDS = 300
+#: A job's start, with its imports.
+_START_SECONDS = 0.7
+
+
+def forecast(jobs: Sequence[Job], unsized: Sequence[str]) -> str:
+    """Sentences on the `jobs` still to run, or "" if they are quick and fit in memory."""
+    seconds = sum(job.needs.seconds + _START_SECONDS for job in jobs)
+    sized = [job for job in jobs if job.needs.estimated]
+    if not sized:
+        return ""
+    largest, there = max(sized, key=lambda job: job.needs.mem_mb(1)), machine_megabytes()
+    too_large = sum(job.needs.mem_mb(1) > there for job in sized)
+    if seconds < _LONG_SECONDS and not too_large:
+        return ""
+    cores = os.cpu_count() or 1
+    gigabytes = largest.needs.mem_mb(1) / 1000
+    text = (
+        f"Expect roughly {_duration(seconds)} of CPU time in {len(jobs):,} jobs, or "
+        f"{_duration(seconds / cores)} on this machine's {cores} cores. The largest job, "
+        f"{largest.title}, needs about {gigabytes:.1f} GB."
+    )
+    if too_large:
+        text += f" This machine has {there / 1000:.1f} GB, too little for {too_large} of the jobs."
+    return text + (f" Not counted until read: {listed(unsized)}." if unsized else "")
+
+
+def _duration(seconds: float) -> str:
+    minutes = max(1, round(seconds / 60))
+    return f"{minutes} min" if minutes < 100 else f"{minutes / 60:,.1f} hours"

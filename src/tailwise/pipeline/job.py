@@ -1,0 +1,90 @@
+"""A job: what to call, on which files, and with how much of a machine."""
+
+from __future__ import annotations
+
+import math
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tailwise._files import PathLike, sha256
+from tailwise.pipeline import Config
+from tailwise.pipeline.digest import Code
+
+#: In a run's folder: a file for each job that failed, and one for each job that is running. A new
+#: run takes the second kind away, which stops whatever a killed run has left behind.
+FAILURES, LEASES = Path("work", "failures"), Path("work", "leases")
+MEMORY_VARIABLE = "TAILWISE_MEM_MB"
+#: The interpreter with NumPy and SciPy.
+BASE_MB = 300
+#: Estimates are rough, and some nodes are slow.
+_TIME_MARGIN = 5
+_LEAST_MINUTES = 10
+
+
+@dataclass(frozen=True)
+class Needs:
+    """What one job asks for. Memory and time double with each further attempt."""
+
+    seconds: float = 0.0
+    #: The memory of the whole job, and what each thread adds.
+    shared_mb: float = 1000
+    thread_mb: float = 0.0
+    #: None for a job whose function takes no `threads`.
+    threads: int | None = None
+    #: Whether the memory follows from the size of the data. If not, it is only an allowance.
+    estimated: bool = False
+
+    def mem_mb(self, threads: int, attempt: int = 1) -> int:
+        return math.ceil(self.shared_mb + threads * self.thread_mb) << (attempt - 1)
+
+    def runtime(self, attempt: int = 1) -> int:
+        """Minutes, counting on no gain from threads."""
+        return max(_LEAST_MINUTES, math.ceil(_TIME_MARGIN * self.seconds / 60)) << (attempt - 1)
+
+
+@dataclass(frozen=True)
+class Job:
+    rule: str
+    wildcards: dict[str, str]
+    #: The folder of the run.
+    folder: Path
+    #: Its first root is the function to call. The others are code that this finds by name.
+    code: Code
+    settings: Config
+    #: Paths by name. Those under `files` are the user's, and are not passed to the function.
+    inputs: Config = field(default_factory=dict)
+    outputs: dict[str, str] = field(default_factory=dict)
+    needs: Needs = Needs()
+    #: The checksum that each of the user's files had when the job was planned.
+    user_files: dict[str, str | None] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        """Such as `br on bibtex`."""
+        named = self.wildcards
+        whose = named.get("method", named.get("experiment", self.rule))
+        return f"{whose} on {named['dataset']}" if "dataset" in named else whose
+
+    @property
+    def finished(self) -> bool:
+        return all(Path(path).exists() for path in self.outputs.values())
+
+    @property
+    def failure(self) -> Path:
+        """The file that says why the job failed, if it did."""
+        return self.folder / FAILURES / "-".join([self.rule, *self.wildcards.values()])[-200:]
+
+
+def checksum(path: PathLike) -> str | None:
+    """A file's SHA-256, or None if it cannot be read."""
+    try:
+        return sha256(path)
+    except OSError:
+        return None
+
+
+def machine_megabytes() -> int:
+    """The memory that a job can have here. `tailwise run` passes a lower limit on to its jobs."""
+    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
+    return int(os.environ.get(MEMORY_VARIABLE, physical))

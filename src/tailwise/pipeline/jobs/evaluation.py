@@ -1,0 +1,88 @@
+"""The evaluation job: every ranking of one split, into tidy metrics and per-row hits."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset
+from tailwise.errors import file_error
+from tailwise.metrics import Estimate, Judge
+from tailwise.metrics.hits_file import HitsKey, write_hits
+from tailwise.pipeline import Config
+from tailwise.pipeline.records import read_record, write_lines
+from tailwise.ranking import load_rankings
+from tailwise.report.entrants import PERFECT
+from tailwise.report.lines import Metric
+
+_CEILING = PERFECT._asdict() | {"seed": 0, "experiment": "methods"}
+
+
+def evaluate(
+    data: str,
+    vector: str,
+    rankings: Sequence[str],
+    dataset: str,
+    split: str,
+    entries: Sequence[Config],
+    ks: Sequence[int],
+    beta: float,
+    lines: str,
+    hits: str,
+) -> None:
+    """Write the metrics of the `entries` and of a perfect ranker, and the entries' hits.
+
+    An entry holds the columns that its lines share. Besides, it names a `file` among the
+    `rankings` and a `ranking` in that, and says whether to keep `precision_only`.
+    """
+    prepared, propensities = Dataset.load(data), read_record(vector)
+    counts, load = prepared.train.label_counts, functools.lru_cache(1)(load_rankings)
+    brief_ceiling = all(entry["precision_only"] for entry in entries)
+    judges: dict[tuple[str, float], Judge] = {}
+    found: list[Metric] = []
+    with write_hits(hits, len(prepared.train), len(prepared.test)) as stored:
+        for entry in sorted(entries, key=_hits_key):
+            columns, key = dict(entry), _hits_key(entry)
+            file, brief = rankings[columns.pop("file")], columns.pop("precision_only")
+            ranking, scope = load(file)[0][columns.pop("ranking")], key[3:]
+            if scope not in judges:
+                weights = np.array(propensities["propensities"])
+                judges[scope] = Judge(prepared.test.Y, ranking.label_set, weights, ks)
+                perfect = _CEILING | {"labels": key.labels, "tail_fraction": key.tail_fraction}
+                found += _lines(perfect, judges[scope].ceiling(), brief_ceiling)
+            judge = judges[scope]
+            if not np.array_equal(judge.labels, ranking.label_set):
+                raise file_error(file, f"its {key.labels} labels differ from the others'.")
+            metrics = judge.row_metrics(ranking)
+            metrics |= {} if brief else judge.label_metrics(ranking, beta)
+            if not brief and key.labels == "all":
+                bins = judge.bin_metrics(ranking, counts, beta)
+                metrics |= {name: bins[name] for name in bins if _at_depth(name, judge.ks[-1])}
+            found += _lines(columns, metrics, brief)
+            stored.add(key, judge.hits(ranking))
+    write_lines(lines, found, 10, dataset=dataset, split=split, propensity=propensities["name"])
+
+
+def _hits_key(entry: Config) -> HitsKey:
+    return HitsKey(*(entry[column] for column in HitsKey._fields))
+
+
+def _lines(columns: Config, metrics: Mapping[str, Estimate], brief: bool) -> Iterator[Metric]:
+    for name, (*numbers, note) in metrics.items():
+        if not brief or name.startswith("P@"):
+            percent, low, high = map(_rounded, numbers)
+            yield Metric(**columns, metric=name, percent=percent, low=low, high=high, note=note)
+
+
+def _at_depth(name: str, k: int) -> bool:
+    return f"@{k}[" in name or f"@{k}-" in name
+
+
+def _rounded(value: float | None) -> float | None:
+    """Four decimals, or four digits of a value so small that they would hide it."""
+    if not value:
+        return value
+    return round(value, min(10, max(4, 3 - math.floor(math.log10(abs(value))))))

@@ -1,0 +1,76 @@
+"""The jobs that fit a built-in method, shard by shard, and rank the test rows with it.
+
+A job with the output `usage` returns what it cost, and the runner adds its peak memory.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from tailwise.data.dataset import Dataset
+from tailwise.data.filtering import without_pairs
+from tailwise.methods import scoring, training
+from tailwise.methods.model_file import open_model
+from tailwise.methods.registry import make_method
+from tailwise.pipeline import Config
+from tailwise.pipeline.records import read_record
+from tailwise.ranking import Ranking, save_rankings
+
+
+def fit_shard(
+    data: str,
+    earlier: Sequence[str],
+    method: str,
+    settings: Config,
+    stage: str,
+    shard: int,
+    shards: int,
+    threads: int,
+    parts: str,
+) -> Config:
+    dataset = Dataset.load(data)
+    estimator = make_method(method, settings | {"n_jobs": threads, "verbose": True})
+    start = time.process_time()
+    place = stage, shard, shards
+    training.fit_shard(estimator, dataset.train, dataset.schema, *place, earlier, parts)
+    return {"fit_seconds": time.process_time() - start}
+
+
+def rank(
+    data: str,
+    model: str,
+    fitting: Sequence[str],
+    label_sets: Sequence[str],
+    with_all: bool,
+    depth: int,
+    threads: int,
+    rankings: str,
+) -> Config:
+    """The cost counts all shards of the `fitting`, even those that other fits share."""
+    dataset, shards = Dataset.load(data), list(map(read_record, fitting))
+    method = open_model(model).set_params(n_jobs=threads)
+    start = time.process_time()
+    ranked = scoring.rank(method, dataset.test, ids_of(label_sets, with_all, dataset), depth)
+    store_rankings(rankings, ranked, dataset, {"method": method.name})
+    return {
+        "predict_seconds": time.process_time() - start,
+        "fit_seconds": sum(shard["fit_seconds"] for shard in shards),
+        "chosen": method.chosen_,
+        "model_mb": Path(model).stat().st_size / 1e6,
+    } | {key: max(shard[key] for shard in shards) for key in ("peak_mb", "peak_share")}
+
+
+def ids_of(label_sets: Sequence[str], with_all: bool, dataset: Dataset) -> dict[str, np.ndarray]:
+    """The ids of each label set by its name, from the files that `split_head_tail` wrote."""
+    found = {"all": np.arange(dataset.test.Y.shape[1])} if with_all else {}
+    return found | {x: np.array(ids) for cut in label_sets for x, ids in read_record(cut).items()}
+
+
+def store_rankings(
+    path: str, ranked: Mapping[str, Ranking], dataset: Dataset, meta: Config
+) -> None:
+    save_rankings(path, {x: without_pairs(ranked[x], dataset.filtered) for x in ranked}, meta)

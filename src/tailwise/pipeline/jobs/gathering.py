@@ -1,0 +1,109 @@
+"""The job that joins all results of a run into its tidy tables."""
+
+from __future__ import annotations
+
+import json
+import math
+import platform
+import shutil
+import subprocess
+from collections.abc import Iterable, Sequence
+from dataclasses import fields
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from tailwise import __version__
+from tailwise._files import read_json, write_json, write_text
+from tailwise.pipeline import Config
+from tailwise.pipeline.records import read_record
+from tailwise.report.lines import Metric, Quantity
+from tailwise.report.text import as_csv
+
+_DATASET_COLUMNS = (
+    *("dataset", "title", "kind", "synthetic", "features", "tail_fraction"),
+    *("status", "reason", "credit"),
+)
+_COST_COLUMNS = (
+    *("dataset", "split", "method", "variant", "seed", "title", "features", "own_features"),
+    *("reconstruction", "chosen", "fit_seconds", "predict_seconds", "peak_mb", "peak_share"),
+    *("model_mb", "key", "experiment", "role", "parameter", "parameter_value"),
+)
+_PACKAGES = (
+    *("snakemake", "numpy", "scipy", "scikit-learn", "liblinear-official", "pandas"),
+    "matplotlib",
+)
+
+
+def gather(
+    lines: Sequence[str],
+    audits: Sequence[str],
+    usage: Sequence[str],
+    row_hits: Sequence[str],
+    fits: Sequence[Sequence[Config]],
+    splits: Sequence[Sequence[str]],
+    described: Sequence[Config],
+    origin: Config,
+    metrics: str,
+    propensities: str,
+    datasets: str,
+    statistics: str,
+    label_counts: str,
+    costs: str,
+    hits: str,
+    provenance: str,
+) -> None:
+    """`fits` has the lines of costs.csv for each `usage`, and `splits` names the `row_hits`."""
+    # A line that came twice would count as another repeat, and narrow the intervals.
+    assert len(set(lines)) == len(lines), "A file of results is listed twice."
+    records = list(map(read_record, lines))
+    for path, kind in ((metrics, Metric), (propensities, Quantity)):
+        columns = [each.name for each in fields(kind)]
+        _write(path, columns, (line for record in records for line in record[kind.__name__]))
+    _write(datasets, _DATASET_COLUMNS, described)
+    measured = zip(fits, (_cost(read_record(path)) for path in usage), strict=True)
+    _write(costs, _COST_COLUMNS, (line | cost for of_fit, cost in measured for line in of_fit))
+
+    found = list(map(read_record, audits))
+    values = (line for each in found for line in each["statistics"])
+    write_text(statistics, as_csv([("dataset", "statistic", "value"), *values]))
+    labels = (line for each in found for line in zip(*each["labels"], strict=True))
+    write_text(label_counts, as_csv([("dataset", "label", "name", "count", "tail"), *labels]))
+
+    Path(hits).mkdir()
+    for (dataset, split), path in zip(splits, row_hits, strict=True):
+        Path(hits, dataset).mkdir(exist_ok=True)
+        shutil.copyfile(path, Path(hits, dataset, f"{split}.hits"))
+    packages = {"python": platform.python_version(), "tailwise": __version__}
+    packages |= {name: metadata.version(name) for name in _PACKAGES}
+    write_json(provenance, origin | {"commit": _commit(), "packages": packages})
+
+
+def _write(path: str, columns: Sequence[str], lines: Iterable[Config]) -> None:
+    write_text(path, as_csv([columns, *([_cell(x.get(key)) for key in columns] for x in lines)]))
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float) and (math.isnan(value) or value.is_integer()):
+        return None if math.isnan(value) else int(value)
+    return value
+
+
+def _cost(usage: Config) -> Config:
+    numbers = {key: round(x, 3) for key, x in usage.items() if key != "chosen"}
+    return numbers | {"chosen": json.dumps(usage["chosen"]) if usage.get("chosen") else ""}
+
+
+def _commit() -> str | None:
+    """The commit that tailwise runs from, in a checkout or installed from a git address."""
+    site, checkout = Path(__file__).resolve().parents[3:5]
+    if site.name != "src":
+        origins = map(read_json, site.glob("tailwise-*.dist-info/direct_url.json"))
+        return next((each["vcs_info"]["commit_id"] for each in origins if "vcs_info" in each), None)
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.check_output(
+            command, cwd=checkout, text=True, stderr=subprocess.DEVNULL
+        ).strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None

@@ -1,0 +1,61 @@
+"""The jobs that bring in rankings from outside tailwise: a user's class, or a file of scores."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+
+from tailwise.data.dataset import Dataset, Rows
+from tailwise.data.weighting import Weighting
+from tailwise.errors import file_error
+from tailwise.pipeline import Config
+from tailwise.pipeline.jobs.fitting import ids_of, store_rankings
+from tailwise.pipeline.plugins import Plugin
+from tailwise.ranking import rank_scores
+
+
+def run_plugin(
+    data: str,
+    label_sets: Sequence[str],
+    with_all: bool,
+    depth: int,
+    path: str,
+    settings: Config,
+    features: str,
+    seed: int | None,
+    threads: int,
+    rankings: str,
+) -> Config:
+    """Fit and rank in one job, as a foreign model could be stored only by pickling it."""
+    dataset, plugin = Dataset.load(data), Plugin(path, settings)
+    weighting = Weighting.fit(features, dataset.train.X)
+    train, test = (Rows(weighting.apply(rows.X), rows.Y) for rows in (dataset.train, dataset.test))
+    start = time.process_time()
+    estimator = plugin.fit(train, seed, threads)
+    fitted = time.process_time()
+    ranked = plugin.rank(estimator, test, ids_of(label_sets, with_all, dataset), depth)
+    store_rankings(rankings, ranked, dataset, {"class": path})
+    return {"fit_seconds": fitted - start, "predict_seconds": time.process_time() - fitted}
+
+
+def import_scores(
+    data: str,
+    label_sets: Sequence[str],
+    with_all: bool,
+    depth: int,
+    path: str,
+    options: Config,
+    probabilities: bool,
+    rankings: str,
+) -> None:
+    from tailwise.data.scores import read_predictions
+
+    dataset = Dataset.load(data)
+    matrix = read_predictions(path, dataset, **options)
+    if probabilities and ((matrix.data < 0) | (matrix.data > 1)).any():
+        raise file_error(path, "`probabilities` is set, but some scores lie outside 0 to 1.")
+    ranked = {
+        name: rank_scores(matrix, depth, labels, probabilities=probabilities)
+        for name, labels in ids_of(label_sets, with_all, dataset).items()
+    }
+    store_rankings(rankings, ranked, dataset, {})

@@ -1,0 +1,64 @@
+"""The jobs that store one split as prepared `data`, with the `status` that planning needs."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, replace
+
+from tailwise._files import sha256
+from tailwise.data import loading
+from tailwise.data.dataset import Dataset
+from tailwise.data.entries import CATALOGUE
+from tailwise.data.ratings import Ratings, simulate_ratings
+from tailwise.data.read import describe_reading, read_dataset
+from tailwise.data.split import split_labels
+from tailwise.data.synthetic import make_shaped
+from tailwise.errors import TailwiseError
+from tailwise.methods.stages import Size
+from tailwise.pipeline import Config
+from tailwise.pipeline.records import read_record, write_record
+
+
+def prepare_own(own: Config, data: str, status: str) -> str:
+    """Read a user's files, and say how they were read."""
+    others = {key: own[key] for key in own.keys() - {"split_seed", "options", "synthetic"}}
+    dataset = read_dataset(seed=own.get("split_seed", 0), **others, **own.get("options", {}))
+    _store(replace(dataset, synthetic=own.get("synthetic", False)), {}, data, status)
+    return describe_reading(dataset)
+
+
+def prepare_listed(dataset: str, split: str, found: str, data: str, status: str) -> None:
+    files = read_record(found)
+    if CATALOGUE[dataset].kind == "ratings":
+        _store(loading.load_ratings(dataset, files), files, data, status)
+    else:
+        _store(loading.load(dataset, split, files), files, data, status)
+
+
+def prepare_generated(shape: str | Config, data: str, status: str) -> None:
+    """Synthetic data of a named shape, or simulated ratings of a size."""
+    made = make_shaped(shape) if isinstance(shape, str) else simulate_ratings(**shape)
+    _store(made, {}, data, status)
+
+
+def _store(content: Dataset | Ratings, files: Config, data: str, status: str) -> None:
+    if isinstance(content, Ratings):
+        (users, items), count = content.chosen.shape, content.chosen.nnz
+        summary = {"size": asdict(Size(users, items, items, count, count, users))}
+    else:
+        summary = _summary(content)
+    content.save(data)
+    origins = {name: {key: files[name][key] for key in ("sha256", "origin")} for name in files}
+    write_record(status, summary | {"sha256": sha256(data), "files": origins})
+
+
+def _summary(data: Dataset) -> Config:
+    X, Y = data.train.X, data.train.Y
+    if len(data.train) < 3 or len(data.test) == 0:
+        raise TailwiseError(
+            f"A run needs at least 3 training rows and 1 test row, but there are "
+            f"{len(data.train)} and {len(data.test)}."
+        )
+    split = split_labels(data.train.label_counts)
+    size = Size(X.shape[0], X.shape[1], Y.shape[1], X.nnz, Y.nnz, len(data.test))
+    seen = len(split.head) + len(split.tail)
+    return {"size": asdict(size), "seen_labels": seen, "text": data.schema.text}

@@ -1,0 +1,73 @@
+"""The jobs from a data set's name or files to a prepared split."""
+
+from __future__ import annotations
+
+from dataclasses import asdict
+from pathlib import Path
+
+from tailwise.data import catalogue
+from tailwise.errors import DamagedFile
+from tailwise.pipeline import Config
+from tailwise.pipeline.job import Job, Needs, checksum
+from tailwise.pipeline.ledger import Ledger
+from tailwise.pipeline.records import read_record
+from tailwise.pipeline.seal import remove
+from tailwise.pipeline.study import DataSpec, Study
+
+
+def preparation_job(ledger: Ledger, study: Study, spec: DataSpec, split: str) -> Job:
+    name, entry = spec.name, catalogue.CATALOGUE.get(spec.name)
+    inputs: Config = {"files": spec.own_files()}
+    settings: Config
+    if spec.own:
+        function, settings = "prepare_own", {"own": spec.own}
+    elif entry:
+        function, settings = "prepare_listed", {"dataset": name, "split": split}
+        inputs["files"] = list(map(str, catalogue.in_mirror(name, study.mirror)))
+        inputs["found"] = _download(ledger, study, name, split, inputs).outputs["found"]
+        # What is pinned decides the content, wherever the files lie and however they came.
+        ledger.identities[inputs["found"]] = str(asdict(entry))
+    else:
+        ratings, shape = spec.kind == "ratings", "demo" if name == "synthetic" else name
+        function = "prepare_generated"
+        settings = {"shape": study.config["controlled"]["simulated"] if ratings else shape}
+    megabytes = sum(Path(x).stat().st_size for x in inputs["files"] if ledger.checksum(x)) / 1e6
+    needs = Needs(seconds=megabytes / 10, shared_mb=1500 + 20 * megabytes)
+    place = {"dataset": name, "split": split}
+    return ledger.add("prepare", place, [f"jobs.preparing:{function}"], inputs, settings, needs)
+
+
+def _download(ledger: Ledger, study: Study, name: str, split: str, inputs: Config) -> Job:
+    place = {"dataset": name, "group": catalogue.group_of(split)}
+    folder = str(ledger.folder.with_name("downloads") / name)
+    where = {"mirror": study.mirror, "folder": folder, "addresses": study.config["addresses"]}
+    code = ["jobs.downloading:download"]
+    return ledger.add("download", place, code, dict(inputs), place | where, Needs())
+
+
+def prepared_status(job: Job) -> Config | None:
+    """What a `prepare` job wrote. Damaged data is removed, so that the job runs again."""
+    if not job.finished:
+        return None
+    try:
+        status: Config = read_record(job.outputs["status"])
+        if checksum(job.outputs["data"]) == status["sha256"]:
+            return status
+    except DamagedFile:
+        pass
+    print(f"{job.outputs['data']} is damaged, and will be prepared again.")
+    remove(map(Path, job.outputs.values()))
+    return None
+
+
+def listed_status(spec: DataSpec) -> Config | None:
+    """A stand-in for the status of a data set whose size the catalogue gives, to foresee costs."""
+    entry = None if spec.own else catalogue.CATALOGUE.get(spec.name)
+    if not (entry and entry.nonzeros):
+        return None
+    rows, test_rows, features, labels = (
+        entry.shape[key] for key in ("training rows", "test rows", "features", "labels")
+    )
+    size = {"rows": rows, "test_rows": test_rows, "features": features, "labels": labels}
+    size |= {"nonzeros": entry.nonzeros, "positives": entry.positives}
+    return {"size": size, "seen_labels": labels, "text": False, "sha256": ""}

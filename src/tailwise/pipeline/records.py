@@ -1,0 +1,39 @@
+"""The small files that jobs pass to each other: JSON in gzip, whose checksum shows any damage."""
+
+from __future__ import annotations
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from tailwise._files import PathLike, atomic
+from tailwise.errors import DamagedFile
+
+if TYPE_CHECKING:
+    from tailwise.report.lines import Line
+
+
+def write_record(path: PathLike, content: Any) -> None:
+    text = json.dumps(content, default=lambda numpy_value: numpy_value.tolist())
+    with atomic(path) as partial:
+        partial.write_bytes(gzip.compress(text.encode(), compresslevel=1, mtime=0))
+
+
+def read_record(path: PathLike) -> Any:
+    try:
+        return json.loads(gzip.decompress(Path(path).read_bytes()))
+    except (gzip.BadGzipFile, EOFError, zlib.error, ValueError) as error:
+        raise DamagedFile(path, f"this file is damaged ({error}).") from None
+
+
+def write_lines(path: PathLike, lines: Iterable[Line], digits: int = 6, **shared: str) -> None:
+    """Lines of the tidy tables, with the `shared` columns filled in, rounded to `digits`."""
+    tables: dict[str, list[dict[str, Any]]] = {"Metric": [], "Quantity": []}
+    for line in lines:
+        measured = {x: getattr(line, x, None) for x in ("percent", "low", "high", "value")}
+        rounded = {x: float(f"{y:.{digits}g}") for x, y in measured.items() if isinstance(y, float)}
+        tables[type(line).__name__].append(vars(line) | rounded | shared)
+    write_record(path, tables)

@@ -1,0 +1,173 @@
+"""A run: all jobs of a study, and the state of its folder. The rules ask this for everything."""
+
+from __future__ import annotations
+
+import uuid
+from collections.abc import Mapping
+from functools import cached_property
+from pathlib import Path
+
+from tailwise.errors import TailwiseError
+from tailwise.pipeline import Config, discovery
+from tailwise.pipeline.digest import code_of, short_digest
+from tailwise.pipeline.forecast import forecast
+from tailwise.pipeline.job import FAILURES, LEASES, Job
+from tailwise.pipeline.ledger import KEY, Ledger, Locate
+from tailwise.pipeline.plan import Plan
+from tailwise.pipeline.preparation import listed_status, preparation_job, prepared_status
+from tailwise.pipeline.seal import remove, seal_holds
+from tailwise.pipeline.study import Study
+from tailwise.pipeline.summary import gathering
+
+#: The rules that make the files with fixed names.
+_SHOWING = "gather", "write_tables", "draw_figures", "judge_claims", "write_report"
+_JOBS = "tailwise.pipeline.jobs"
+
+
+class Run:
+    def __init__(self, study: Study, locate: Locate) -> None:
+        self.study, self._locate = study, locate
+        self._preparations: dict[tuple[str, str], Job] = {}
+        self._plans: dict[tuple[str, str], Plan] = {}
+        self._forecast_lacks: list[str] | None = None
+
+    @cached_property
+    def ledger(self) -> Ledger:
+        return Ledger(self.study.name, self._locate)
+
+    # The jobs of each split.
+
+    @cached_property
+    def splits(self) -> list[tuple[str, str]]:
+        """Each data set and split to prepare; with `finished_only`, those that are prepared."""
+        every = [(name, x) for name, spec in self.study.datasets.items() for x in spec.splits]
+        return [x for x in every if not self.study.config["finished_only"] or self.plan(*x)]
+
+    def preparation(self, dataset: str, split: str) -> Job:
+        if (dataset, split) not in self._preparations:
+            spec = self.study.datasets[dataset]
+            job = preparation_job(self.ledger, self.study, spec, split)
+            self._preparations[dataset, split] = job
+        return self._preparations[dataset, split]
+
+    def plan(self, dataset: str, split: str) -> Plan | None:
+        """The plan of a split, once it is prepared."""
+        job, spec = self.preparation(dataset, split), self.study.datasets[dataset]
+        if (dataset, split) not in self._plans and (status := prepared_status(job)):
+            self._plans[dataset, split] = Plan(
+                self.ledger, spec, split, job.outputs["data"], status
+            )
+        return self._plans.get((dataset, split))
+
+    def job(self, wildcards: Mapping[str, str]) -> Job:
+        """The job with these wildcards. On a cluster, each job's own process plans it anew."""
+        wanted = frozenset(wildcards.items())
+        if wanted not in self.ledger.jobs and (
+            spec := self.study.datasets.get(wildcards["dataset"])
+        ):
+            self.plan(spec.name, spec.source_of(wildcards.get("split", "default")))
+        if wanted not in self.ledger.jobs:
+            raise TailwiseError(
+                "This job is not in today's plan. If the code, the config or a file has changed "
+                "since the run began, start it again."
+            )
+        return self.ledger.jobs[wanted]
+
+    def announcement(self) -> str:
+        """The forecast, when it is new: at the start, and once a user's data has been read."""
+        if self._forecast_lacks == []:
+            return ""
+        unread = [each for each in self.splits if not self.plan(*each)]
+        specs = [(self.study.datasets[dataset], split) for dataset, split in unread]
+        unsized = [x.name for x, _ in specs if x.kind == "labels" and not listed_status(x)]
+        if unsized == self._forecast_lacks:
+            return ""
+        self._forecast_lacks = unsized
+        foreseen = Ledger(self.study.name, self._locate)
+        for spec, split in specs:
+            if status := listed_status(spec):
+                Plan(foreseen, spec, split, "", status)
+        jobs = [*self.ledger.jobs.values(), *foreseen.jobs.values()]
+        return forecast([job for job in jobs if not job.finished], unsized)
+
+    # The jobs of the whole run.
+
+    def outputs(self, rule: str) -> dict[str, str]:
+        return self._locate(rule, {"run": self.study.name})
+
+    @property
+    def shown(self) -> list[str]:
+        return [path for rule in _SHOWING for path in self.outputs(rule).values()]
+
+    @cached_property
+    def gathering(self) -> tuple[Config, Config]:
+        """The inputs and settings of `gather`, once every split is prepared."""
+        assert all(self.plan(*each) for each in self.splits), "A split is not prepared."
+        datasets = self.study.datasets.items()
+        plans = {name: [self.plan(name, x) for x in spec.splits] for name, spec in datasets}
+        return gathering(self.study, plans, list(self.ledger.jobs.values()))
+
+    def closing_job(self, rule: str) -> Job:
+        """The job of a rule that runs once."""
+        folder, settings = self.ledger.folder, Config()
+        if rule == "gather":
+            code, settings = [f"{_JOBS}.gathering:gather"], self.gathering[1]
+        elif rule == "require_every_dataset":
+            code, settings = ["tailwise.pipeline.seal:write_seal"], {"key": self._key}
+        elif rule in ("verify", "publish"):
+            code = [f"{_JOBS}.reference:{rule}_run"]
+            settings = {"run": str(folder), "reference": str(folder.with_name("reference"))}
+            settings |= (
+                {"unstable": self.study.config["unstable_methods"]} if rule == "verify" else {}
+            )
+        else:
+            code = [f"{_JOBS}.reporting:{rule}", *discovery.module_names()]
+        return Job(rule, {"run": self.study.name}, folder, code_of(*code), settings)
+
+    @cached_property
+    def _key(self) -> str:
+        """A digest of all that the files with fixed names follow from."""
+        inputs, settings = self.gathering
+        code = code_of(f"{_JOBS}.gathering", f"{_JOBS}.reporting", *discovery.module_names())
+        keys = [self.ledger.identities[path] for paths in inputs.values() for path in paths]
+        return short_digest([keys, settings, code.digest])
+
+    @cached_property
+    def sealed_edition(self) -> str | None:
+        """The edition of the tables in the folder, if they are current and nothing is missing."""
+        plans = [self.plan(*each) for each in self.splits]
+        if self.study.config["finished_only"] or not all(plans):
+            return None
+        kept = (job for job in self.ledger.jobs.values() if job.rule in ("merge", "rank"))
+        if not all(job.finished for job in (*kept, *(x for p in plans if p for x in p.results))):
+            return None
+        seals = self.ledger.folder.glob("work/editions/*/seal")
+        return next((x.parent.name for x in seals if seal_holds(x, self.shown, self._key)), None)
+
+    @cached_property
+    def edition(self) -> str:
+        """A name for this making of the tables. No file has a new one, so Snakemake makes them."""
+        return self.sealed_edition or uuid.uuid4().hex[:10]
+
+    # The folder.
+
+    def withdraw(self) -> None:
+        """Take away tables that are not current, so that a failure leaves no old number."""
+        if not self.sealed_edition:
+            remove([self.ledger.folder / "work" / "editions", *map(Path, self.shown)])
+
+    def take_over(self) -> None:
+        """Stop the jobs that a killed run left, and remove what they had half written."""
+        folder = self.ledger.folder
+        remove(
+            [folder / LEASES, *([] if self.study.config["finished_only"] else [folder / FAILURES])]
+        )
+        remove(folder.rglob(".*.partial*"))
+
+    def tidy(self) -> None:
+        """Remove each file that a newer version of the same thing has replaced."""
+        names = (" ".join(job.wildcards.values()) for job in self.ledger.jobs.values())
+        current = dict(key for name in names for key in KEY.findall(name))
+        for path in self.ledger.folder.rglob("*-*"):
+            if (key := KEY.search(path.name)) and current.get(key[1], key[2]) != key[2]:
+                remove([path])

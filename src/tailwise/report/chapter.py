@@ -1,0 +1,55 @@
+"""What a module adds to the report. Naming one of these at its top level is enough."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from tailwise.report.claim import Claim
+    from tailwise.report.entrants import Entrant
+    from tailwise.report.figure import Figure
+    from tailwise.report.results import Results
+    from tailwise.report.table import Table
+
+#: Printed values by data set and entrant, then by metric.
+Printed = Mapping[tuple[str, "Entrant"], Mapping[str, float]]
+
+#: The titles of the sections that several modules add to.
+BEST = "Which method ranks the tail best"
+METRICS = "All labels and other metrics"
+DATA = "The data"
+COSTS = "Costs"
+
+
+def _nothing(results: Results) -> tuple[()]:
+    return ()
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """Tables, figures and claims. Every run asks for them, so each function finds out for itself
+    whether there are results to show. A table without rows is dropped."""
+
+    #: The section of the page. Chapters with one title share it.
+    title: str = ""
+    show: Callable[[Results], Iterable[Table | Figure]] = _nothing
+    claims: Callable[[Results], Iterable[Claim]] = _nothing
+    #: Chapters come in this order, from 0 to 100.
+    place: int = 50
+
+
+@dataclass(frozen=True)
+class Publication:
+    """What general tables need to know of a paper."""
+
+    #: The title, and the authors with the venue.
+    title: str
+    authors: str
+    #: Its data sets' titles by name. The papers appear in a run that asks for any of these.
+    datasets: Mapping[str, str]
+    #: Its tail results, which stand beside ours. Tables list their data sets, run or not.
+    printed: Printed = field(default_factory=dict)
+    #: Its names for methods that a run may lack, and for variants.
+    titles: Mapping[Entrant, str] = field(default_factory=dict)

@@ -1,0 +1,1 @@
+"""The chapters that every report has."""

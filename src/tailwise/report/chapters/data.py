@@ -1,0 +1,70 @@
+"""The audit of each data set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from tailwise.report.chapter import DATA, Chapter
+from tailwise.report.results import Results, is_true
+from tailwise.report.table import Cell, Table
+
+_AUDIT = {
+    "tail_fraction": "Share of the labels in the tail",
+    "head_labels": "Head labels",
+    "tail_labels": "Tail labels",
+    "count_at_cut": "Training rows of the most frequent tail label",
+    "tied_at_cut": "Labels with exactly that count, which their ids put on either side",
+    "single_positive_labels": "Labels with one training row",
+    "labels_without_positives": "Labels with no training row",
+    "labels_unseen_in_training": "Of those, labels that test rows have",
+    "points_per_label_train": "Training rows per label",
+    "test_rows_with_tail_label": "Test rows with a tail label",
+    "train_rows_without_labels": "Training rows without labels",
+    "test_rows_without_labels": "Test rows without labels",
+    "train_rows_without_features": "Training rows without features",
+    "test_rows_without_features": "Test rows without features",
+    "repeated_train_rows": "Training rows that repeat another's features",
+    "test_rows_also_in_train": "Test rows with the features of a training row",
+}
+_EXAMPLES = 12
+
+
+def show(results: Results) -> Iterator[Table]:
+    rows = []
+    for key, words in _AUDIT.items():
+        values = [results.statistic(dataset, key) for dataset in results.ran]
+        if any(value is not None for value in values):
+            fractional = key in ("tail_fraction", "points_per_label_train")
+            rows.append([words, *(statistic_cell(value, fractional) for value in values)])
+    caption = (
+        "What can sway a result. Few test rows with a tail label mean wide intervals, and test "
+        "rows that repeat training rows flatter every method."
+    )
+    header = ["Statistic", *map(results.dataset_title, results.ran)]
+    yield Table("audit", "Data audit", caption, header, rows)
+    yield _rare_labels(results)
+
+
+def statistic_cell(value: float | None, fractional: bool, published: float | None = None) -> Cell:
+    shown = "not run" if value is None else value if fractional else int(value)
+    return Cell(shown, digits=2 if fractional else 0, published=published)
+
+
+def _rare_labels(results: Results) -> Table:
+    table = results.table("label_counts")
+    named = table[table["tail"].map(is_true).astype(bool) & (table["name"] != "")]
+    rows = []
+    for dataset in results.ran:
+        tail = named[named["dataset"] == dataset].sort_values("count", kind="stable")
+        places = np.linspace(0, len(tail) - 1, min(_EXAMPLES, len(tail))).astype(int)
+        examples = tail.iloc[places][["name", "label", "count"]].to_numpy().tolist()
+        title = results.dataset_title(dataset)
+        rows += [[title, name, str(label), count] for name, label, count in examples]
+    caption = "Evenly spaced over the tail, from its rarest label to its most frequent."
+    header = ["Data set", "Label", "Id", "Training rows"]
+    return Table("rare-labels", "Some tail labels", caption, header, rows)
+
+
+CHAPTER = Chapter(DATA, show, place=72)

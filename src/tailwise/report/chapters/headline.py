@@ -1,0 +1,131 @@
+"""The main finding, as a picture and a table: tail precision by method and data set."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cache, partial
+from typing import TYPE_CHECKING
+
+from tailwise.report import grid
+from tailwise.report.chapter import BEST, Chapter
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import PERFECT, Entrant, Role
+from tailwise.report.figure import (
+    COLOURS,
+    GREY,
+    PAGE_WIDTH,
+    Figure,
+    grid_shape,
+    legend_below,
+    panels,
+)
+from tailwise.report.results import Results, Scope
+from tailwise.report.table import Table
+from tailwise.report.text import as_plot_text
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure as Canvas
+
+_MOST_COLUMNS = 5
+
+
+@cache
+def headline(results: Results) -> Contest:
+    scopes, metrics = [Scope(name) for name in results.ran], results.at_each_k("P")[:1]
+    return Contest(
+        results, "tail-precision", scopes, results.competing, metrics, results.references[:1]
+    )
+
+
+def show(results: Results) -> Iterator[Table | Figure]:
+    if results.competing:
+        yield _figure(headline(results))
+        yield _table(headline(results))
+
+
+def _table(contest: Contest) -> Table:
+    results, metric = contest.results, contest.metrics[0]
+    rows: list[list[object]] = []
+    for entrant in [*contest.entrants, PERFECT]:
+        rows.append([results.title(entrant)])
+        for scope in contest.scopes:
+            published = results.printed.get((scope.dataset, entrant), {}).get(metric)
+            rows[-1].append(grid.contest_cell(contest, scope, entrant, metric, published))
+    header = ["Method", *(results.dataset_title(scope.dataset) for scope in contest.scopes)]
+    notes = [grid.SPREAD_NOTE, *grid.significance_notes(contest)]
+    notes += grid.not_run_notes(results, results.shown)
+    title = f"Tail {metric} of every method"
+    return Table(contest.name, title, grid.PROTOCOL, header, rows, notes, contest)
+
+
+def _figure(contest: Contest) -> Figure:
+    title = f"Tail {contest.metrics[0]} by method and data set"
+    caption = (
+        "Means over seeds, with 95% intervals over test rows. Methods share the test rows, so a "
+        "paired test can separate two whose intervals overlap. The ceiling is what a perfect "
+        "ranker gets."
+    )
+    height = (
+        grid_shape(len(contest.scopes), _MOST_COLUMNS)[0] * (0.2 * len(contest.entrants) + 0.8)
+        + 0.3
+    )
+    return Figure("headline", title, caption, partial(_draw, contest), (PAGE_WIDTH, height))
+
+
+def _draw(contest: Contest, canvas: Canvas) -> None:
+    order = _best_first(contest)
+    names = [contest.results.dataset_title(scope.dataset) for scope in contest.scopes]
+    plots = panels(canvas, names, _MOST_COLUMNS, sharey=True)
+    for axes, scope in zip(plots, contest.scopes, strict=True):
+        _panel(contest, axes, scope, order)
+    titles = [contest.results.title(entrant) for entrant in order]
+    plots[0].set_yticks(range(len(order)), list(map(as_plot_text, titles)))
+    plots[0].set_ylim(len(order) - 0.4, -0.6)
+    # The figure is also shown on its own, so it explains its own marks.
+    for mark, meaning in (("†", "reconstruction"), ("‡", "own features")):
+        if any(mark in title for title in titles):
+            plots[0].plot([], [], " ", label=f"{mark} {meaning}")
+    legend_below(canvas)
+
+
+def _best_first(contest: Contest) -> list[Entrant]:
+    """The entrants by their mean share of the best value on each data set."""
+    shares: dict[Entrant, list[float]] = {}
+    for scope in contest.scopes:
+        standing = contest.standing(scope, contest.metrics[0])
+        for entrant, value in standing.items():
+            shares.setdefault(entrant, []).append(value / (max(standing.values()) or 1))
+    return sorted(shares, key=lambda entrant: -sum(shares[entrant]) / len(shares[entrant]))
+
+
+def _panel(contest: Contest, axes: Axes, scope: Scope, order: list[Entrant]) -> None:
+    results, metric = contest.results, contest.metrics[0]
+    colours = dict(zip(results.config["compare_with"], COLOURS[:2], strict=False))
+    write = partial(axes.text, transform=axes.get_yaxis_transform(), va="center_baseline", size=7)
+    axes.plot([], [], "o-", color=GREY, label="measured, with 95% interval")
+    for place, entrant in enumerate(order):
+        value = results.value(scope, entrant, metric)
+        colour = COLOURS[2] if entrant.role is Role.OWN else colours.get(entrant.method, GREY)
+        if value and value.mean is not None and value.low is not None and value.high is not None:
+            axes.plot([value.low, value.high], [place, place], color=colour)
+            axes.plot(value.mean, place, "o", color=colour)
+            write(1, place, f"{value.mean:.2f}", color=colour, ha="right")
+        else:
+            write(0.02, place, "undefined" if value else "not run", color=GREY)
+        if published := results.printed.get((scope.dataset, entrant), {}).get(metric):
+            axes.plot(published, place, "x", color="black", mew=0.9, label="as published")
+    ceiling = results.mean(scope, PERFECT, metric)
+    axes.set_xlabel(f"Tail {metric} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.2f}"))
+    axes.set_xlim(
+        0,
+        max(axes.get_xlim()[1], 0.1)
+        * (1.04 + 0.06 * grid_shape(len(contest.scopes), _MOST_COLUMNS)[1]),
+    )
+    axes.grid(visible=False)
+    for place in range(0, len(order), 2):
+        axes.axhspan(place - 0.5, place + 0.5, color="#F3F3F3", lw=0, zorder=0)
+    axes.tick_params(axis="y", length=0)
+
+
+CHAPTER = Chapter(BEST, show, place=0)

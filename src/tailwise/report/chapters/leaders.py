@@ -1,0 +1,82 @@
+"""What the comparison shows on each data set, with no paper in mind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from tailwise.report.chapter import Chapter
+from tailwise.report.chapters.headline import headline
+from tailwise.report.claim import Claim, Verdict
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import PERFECT, Entrant, Role
+from tailwise.report.findings import decided
+from tailwise.report.results import Results, Scope
+from tailwise.report.text import listed
+
+SOURCE = "What the comparison shows"
+
+
+def claims(results: Results) -> Iterator[Claim]:
+    contest = headline(results)
+    for scope in contest.scopes:
+        standing = contest.standing(scope, contest.metrics[0])
+        if len(standing) > 1:
+            leader, *others = standing
+            yield _leads(contest, scope, leader, standing)
+            for entrant in others:
+                if entrant.role is Role.OWN:
+                    yield _users_method(contest, scope, entrant, leader, standing)
+    if not results.with_papers:
+        for dataset in filter(results.not_run, results.datasets):
+            statement = f"The methods are compared on {results.dataset_title(dataset)}."
+            reason, rule = results.not_run(dataset), "The data set must be available."
+            yield Claim(f"leader-{dataset}", SOURCE, statement, Verdict.NOT_RUN, reason, rule)
+
+
+def _leads(contest: Contest, scope: Scope, leader: Entrant, values: dict[Entrant, float]) -> Claim:
+    results, metric = contest.results, contest.metrics[0]
+    found = {x: contest.compare(scope, metric, leader, x) for x in values if x != leader}
+    close = [entrant for entrant, each in found.items() if not (each and each.above)]
+    ceiling = results.mean(scope, PERFECT, metric)
+    finding = f"Its tail {metric} is {values[leader]:.2f}"
+    finding += "." if ceiling is None else f", where a perfect ranker gets {ceiling:.2f}."
+    for words, entrants in (
+        ("These test rows cannot tell it from", close),
+        ("It is significantly above", [entrant for entrant in found if entrant not in close]),
+    ):
+        names = [f"{results.title(x, scope.dataset)} at {values[x]:.2f}" for x in entrants]
+        finding += f" {words} {listed(names)}." if names else ""
+    return Claim(
+        f"leader-{scope.dataset}",
+        SOURCE,
+        f"On {results.dataset_title(scope.dataset)}, {results.title(leader, scope.dataset)} ranks "
+        "tail labels best.",
+        decided(not (close or results.lacking(scope.dataset)), False),
+        f"{finding} {results.lacking(scope.dataset)}".strip(),
+        f"The method with the highest tail {metric} is named. It holds if that method is "
+        "significantly above every other, and no job failed.",
+        ["headline", contest.name],
+    )
+
+
+def _users_method(
+    contest: Contest, scope: Scope, entrant: Entrant, leader: Entrant, values: dict[Entrant, float]
+) -> Claim:
+    results, metric = contest.results, contest.metrics[0]
+    found = contest.compare(scope, metric, entrant, leader)
+    place = 1 + sum(value > values[entrant] for value in values.values())
+    finding = f"Its tail {metric} of {values[entrant]:.2f} is number {place} of {len(values)}."
+    finding += f" Against {results.title(leader, scope.dataset)}: {found}." if found else ""
+    return Claim(
+        f"{entrant.method}-{entrant.variant}-{scope.dataset}",
+        SOURCE,
+        f"On {results.dataset_title(scope.dataset)}, {results.title(entrant, scope.dataset)} is as "
+        "good as the best method.",
+        decided(False, bool(found and found.below)),
+        finding,
+        f"Does not hold if its tail {metric} is significantly below the highest.",
+        [contest.name],
+    )
+
+
+CHAPTER = Chapter(claims=claims, place=95)

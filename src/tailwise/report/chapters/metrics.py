@@ -1,0 +1,72 @@
+"""The results beyond tail precision: all labels, other metrics, and label frequency."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache, partial
+
+from tailwise.report.chapter import METRICS, Chapter
+from tailwise.report.contest import Contest
+from tailwise.report.entrants import Role
+from tailwise.report.grid import contest_table, plain_table
+from tailwise.report.results import Results, Scope
+from tailwise.report.table import Table
+
+
+@cache
+def all_labels(results: Results) -> Contest:
+    """The methods, and the rules that aim at PSP@k, of which the first reference's is tested."""
+    cases = results.cases()
+    aimed = {x.entrant for x in cases if x.entrant.role is Role.RULE and x.parameter_value == "PSP"}
+    entrants = [entrant for entrant in results.entrants() if entrant.competes or entrant in aimed]
+    references = [x for first in results.references[:1] for x in aimed if x.method == first.method]
+    scopes = [Scope(name, "all") for name in results.ran]
+    return Contest(
+        results, "all-labels", scopes, entrants, results.at_each_k("P", "PSP"), references
+    )
+
+
+def label_wise(results: Results) -> list[str]:
+    """The names of the two metrics that average over labels, at the largest k."""
+    return [f"macro-F{results.config['beta']:g}@{results.ks[-1]}", f"coverage@{results.ks[-1]}"]
+
+
+def show(results: Results) -> Iterator[Table]:
+    k, table = results.ks[-1], partial(plain_table, results, entrants=results.competing)
+    if any(map(results.entrants, all_labels(results).scopes)):
+        caption = "PSP@k is normalised. A method that scores tail labels only has blank cells."
+        yield contest_table(all_labels(results), "All labels", caption)
+
+    others = [f"nDCG@{k}", f"PSP@{k}-unnormalised", f"recall@{k}-micro", *label_wise(results)]
+    others.append(f"abandonment@{k}")
+    caption = "Abandonment is the share of rows without a hit, so lower is better."
+    for labels in ("tail", "all"):
+        title = f"More metrics on {labels} labels"
+        yield table(f"more-metrics-{labels}", title, caption, labels, metrics=others)
+
+    measured = set(results.table("metrics")["metric"])
+    caption = (
+        "All labels are ranked together, and each column judges the labels with that many "
+        "training rows. A blank column has no label in that data set."
+    )
+    for name, metric, title in (
+        ("frequency-psp", f"PSP@{k}", f"Normalised PSP@{k}"),
+        ("frequency-recall", f"recall@{k}-micro", f"Micro recall@{k}"),
+    ):
+        bins = sorted((x for x in measured if x.startswith(f"{metric}[")), key=_bin_start)
+        yield table(name, f"{title} by label frequency", caption, "all", metrics=bins)
+
+    caption = (
+        "The share of test rows for which a method scores fewer than k tail labels. The lowest "
+        "label ids fill the other places, so hits there are luck."
+    )
+    short = results.at_each_k("short-rankings")
+    yield table("short-rankings", "Short rankings", caption, "tail", metrics=short)
+
+
+def _bin_start(metric: str) -> int:
+    return int(re.findall(r"\[count (\d+)", metric)[0])
+
+
+CHAPTER = Chapter(METRICS, show, place=40)

@@ -1,1 +1,0 @@
-"""The verdicts. Each module has a `claims` function, and each claim states its own rule."""

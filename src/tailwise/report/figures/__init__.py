@@ -1,1 +1,0 @@
-"""The figures. Each module has a `figures` function for one part of the page."""

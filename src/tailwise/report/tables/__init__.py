@@ -1,1 +1,0 @@
-"""The tables. Each module has a `tables` function for one part of the page."""

@@ -1,0 +1,127 @@
+import json
+
+import pytest
+
+from tailwise.papers.tail.published import RIVALS, ROWS
+from tailwise.report.claim import Verdict
+from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of
+from tests.support import ROOT
+
+ON_ONE_SPLIT = (
+    "tail-beats-br",
+    "tail-lead-as-printed",
+    "best-or-second",
+    "both-kinds-needed",
+    "head-scores-worth-30-percent",
+    "leads-at-every-tail-size",
+)
+
+
+def verdicts(run):
+    return {claim.name: claim.verdict for claim in contents_of(run.finish()).claims}
+
+
+def paper_skills(tail, others):
+    rivals = [rival.method for rival in RIVALS]
+    keys = ["br", "tail/instance-only", "tail/label-only", *rivals]
+    keys += [f"{method}/tail-size" for method in rivals[:3]]
+    return dict.fromkeys(keys, others) | dict.fromkeys(("tail", "tail/tail-size"), tail)
+
+
+@pytest.mark.parametrize(
+    ("tail", "others", "verdict"), [(STRONG, WEAK, Verdict.HOLDS), (WEAK, STRONG, Verdict.FAILS)]
+)
+def test_verdicts_follow_the_evidence(tmp_path, tail, others, verdict):
+    found = verdicts(MadeUpRun(tmp_path).add("delicious", paper_skills(tail, others)))
+    assert {name: found[name] for name in ON_ONE_SPLIT} == dict.fromkeys(ON_ONE_SPLIT, verdict)
+    assert found["linear-cost"] == found["raw-features-favour-head"] == Verdict.NOT_RUN
+
+
+def test_equal_methods_settle_no_order_but_refute_a_large_gap(tmp_path):
+    found = verdicts(MadeUpRun(tmp_path).add("delicious", paper_skills(FAIR, FAIR), luck="same"))
+    sized = "tail-lead-as-printed", "head-scores-worth-30-percent"
+    assert {found[name] for name in sized} == {Verdict.FAILS}
+    assert {found[name] for name in ON_ONE_SPLIT if name not in sized} == {Verdict.INCONCLUSIVE}
+    assert found["leader-delicious"] == Verdict.INCONCLUSIVE
+
+
+def test_beating_only_some_rivals_cannot_confirm_a_claim_about_all(tmp_path):
+    skills = {"tail": STRONG, "leml": WEAK, "tail/tail-size": STRONG, "leml/tail-size": WEAK}
+    found = verdicts(MadeUpRun(tmp_path).add("bibtex", skills))
+    assert found["best-or-second"] == found["leads-at-every-tail-size"] == Verdict.INCONCLUSIVE
+
+
+def test_only_the_papers_data_sets_judge_its_claims(tmp_path):
+    run = MadeUpRun(tmp_path).add("delicious", {"tail": STRONG, "br": WEAK})
+    run.add("mine", {"tail": WEAK, "br": STRONG}).add("bibtex", {"tail": FAIR, "br": FAIR}, luck=1)
+    assert verdicts(run)["tail-beats-br"] == Verdict.HOLDS
+
+
+@pytest.mark.parametrize(("raw", "verdict"), [(STRONG, Verdict.HOLDS), (WEAK, Verdict.FAILS)])
+def test_raw_features_on_head_labels(tmp_path, raw, verdict):
+    skills = {"tail": FAIR, "br": FAIR, "br/head-sample": raw, "tail/head-sample": FAIR}
+    assert (
+        verdicts(MadeUpRun(tmp_path).add("bibtex", skills))["raw-features-favour-head"] == verdict
+    )
+
+
+@pytest.mark.parametrize(
+    ("power", "scale", "verdict"),
+    [(1, 9, Verdict.HOLDS), (2, 9, Verdict.FAILS), (2, 0.1, Verdict.INCONCLUSIVE)],
+)
+def test_linear_cost(tmp_path, power, scale, verdict):
+    run = MadeUpRun(tmp_path)
+    for split, share in (("default", 1), ("rows50", 0.5), ("rows25", 0.25)):
+        run.add("bibtex", {"tail": FAIR}, split, seconds=scale * share**power)
+    assert verdicts(run)["linear-cost"] == verdict
+
+
+@pytest.mark.parametrize(("pooled", "verdict"), [(STRONG, Verdict.HOLDS), (WEAK, Verdict.FAILS)])
+def test_the_targets_for_pooled(tmp_path, pooled, verdict):
+    run, skills = MadeUpRun(tmp_path), {"pooled": pooled, "tail": FAIR, "br/tuned": FAIR}
+    for split in ("xc1", "xc2", "xc3", "xc4", "xc5", "xc6", "xc7", "xc8"):
+        run.add("delicious", skills | {"pooled/without-reweighting": pooled}, split)
+    run.add("delicious", skills | {"pooled/plug-in": pooled, "pfastrexml": FAIR})
+    found = verdicts(run.add("cve", skills).add("citeulike-t", skills))
+    assert found.pop("pooled-fit-time") == Verdict.NOT_RUN
+    targets = {name: each for name, each in found.items() if name.startswith("pooled-")}
+    assert len(targets) == 8
+    assert targets == dict.fromkeys(targets, verdict)
+
+
+def test_own_data_gets_findings_and_no_papers(tmp_path):
+    found = verdicts(MadeUpRun(tmp_path).add("mine", {"br": STRONG, "tail": FAIR, "own": WEAK}))
+    assert found == {
+        "leader-mine": Verdict.HOLDS,
+        "own-default-mine": Verdict.FAILS,
+        "tail-beats-br-mine": Verdict.FAILS,
+    }
+
+
+def test_impossible_printed_rows():
+    rows = ROWS
+    assert (len(rows), sum(row.impossible for row in rows)) == (46, 37)
+    assert sum(bool(row.ndcg_fault) for row in rows) == 31
+    falling = [row.table for row in rows if row.falling_hits_fault]
+    assert (len(falling), falling.count(4), falling.count(5)) == (10, 3, 3)
+
+
+def test_a_finding_names_the_metrics_that_settle_nothing(tmp_path):
+    run = MadeUpRun(tmp_path).add("delicious", {"tail": FAIR, "br": FAIR}, luck="same")
+    claim = contents_of(run.finish()).claims[0]
+    assert "no clear difference in P@3 and P@5" in claim.finding
+
+
+@pytest.mark.parametrize("asked", [[], ["amazon-670k"]])
+def test_tables_list_the_posters_data_set_only_if_it_was_asked_for(tmp_path, asked):
+    run = MadeUpRun(tmp_path, datasets=["bibtex", *asked]).add("bibtex", {"tail": FAIR})
+    results = contents_of(run.leave_out("amazon-670k", "No copy.").finish()).results
+    assert results.shown == ["bibtex", "delicious", "eurlex", "wiki10", *asked]
+
+
+def test_the_released_claims_keep_their_ids(tmp_path):
+    run = MadeUpRun(tmp_path)
+    for dataset in ("bibtex", "delicious", "cve", "citeulike-t", "wordnet"):
+        run.add(dataset, {"pooled": STRONG, "tail": FAIR, "br": FAIR, "plt": WEAK})
+    for release in ROOT.glob("tests/released/*.json"):
+        assert set(json.loads(release.read_text())["claims"]) <= verdicts(run).keys()

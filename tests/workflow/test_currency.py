@@ -1,0 +1,174 @@
+"""Each way in which an old number could outlive its inputs."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from tests.support import ROOT
+from tests.workflow.support import environment, planned, read_csv, run, start, wait_for
+from tests.workflow.world import World
+
+pytestmark = pytest.mark.workflow
+TIDY, FIRST = "results/study/metrics.csv", World()
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = FIRST.write(tmp_path_factory.mktemp("finished"))
+    run(folder)
+    return folder
+
+
+@pytest.fixture
+def folder(finished, tmp_path):
+    """A copy of the finished run, in which every file has a new date."""
+    return shutil.copytree(finished, tmp_path / "copy", copy_function=shutil.copy)
+
+
+def precision(folder):
+    lines = [x for x in read_csv(folder / TIDY) if (x["metric"], x["labels"]) == ("P@1", "all")]
+    return {(x["dataset"], x["method"]): x["percent"] for x in lines if x["method"] != "perfect"}
+
+
+def fitted(folder):
+    rules = "prepare", "fit_shard", "run_plugin", "import_scores"
+    return {rule for rule, _ in planned(folder) if rule in rules}
+
+
+@pytest.mark.parametrize(
+    ("change", "rules"),
+    [
+        ({"rows": 1}, {"prepare"}),
+        ({"scores": 1}, {"import_scores"}),
+        ({"weight": 9}, {"run_plugin"}),
+        ({"sign": "-"}, {"run_plugin"}),
+    ],
+)
+def test_content_decides_under_an_old_date(folder, change, rules):
+    assert fitted(replace(FIRST, **change).write(folder)) == rules
+
+
+def test_dates_comments_and_the_version_decide_nothing(tmp_path):
+    folder, library = FIRST.write(tmp_path / "study"), tmp_path / "library"
+    run(folder, **FIRST.write_library(library))
+    for age, path in enumerate(sorted(tmp_path.rglob("*"), key=lambda path: path.stat().st_mtime)):
+        os.utime(path, (1.5e9 - age, 1.5e9 - age))
+    remarked = replace(FIRST, remark=1)
+    assert "Nothing to be done" in run(remarked.write(folder), **remarked.write_library(library))
+
+    before = precision(folder)
+    run(folder, TIDY, **replace(FIRST, library="-").write_library(library))
+    assert {key for key, x in precision(folder).items() if x != before[key]} == {("a", "centroid")}
+
+
+def test_a_failed_job_fails_again_and_leaves_the_tables(folder):
+    before, study = precision(folder), folder / "results" / "study"
+    replace(FIRST, fault=2).write(folder)
+    for words in ([], [TIDY]):
+        printed = run(folder, *words, fails=True)
+        assert "stopped by SIGKILL, perhaps for lack of memory" in printed.splitlines()[-1]
+        assert precision(folder) == {key: before[key] for key in before if key[1] != "mine"}
+        assert "mine on a failed" in read_csv(study / "datasets.csv")[0]["reason"]
+        assert words or "mine on a failed" in (study / "report.html").read_text()
+    assert not (study / "report.html").exists()
+
+    assert fitted(FIRST.write(folder)) == set()
+    run(folder, TIDY)
+    assert precision(folder) == before
+
+
+def test_snakemake_itself_leaves_no_table_after_a_failure(folder):
+    replace(FIRST, bad_scores=True).write(folder)
+    shutil.rmtree(folder / ".snakemake")
+    command = [sys.executable, "-m", "snakemake", TIDY, "-s", ROOT / "Snakefile", "-c1"]
+    done = subprocess.run(
+        [*command, "--configfile", "tailwise.yaml"], cwd=folder, env=environment()
+    )
+    assert done.returncode == 1
+    assert not list((folder / "results" / "study").glob("*.*"))
+
+
+def test_a_job_left_by_a_killed_run_overwrites_nothing(folder):
+    replace(FIRST, sign="-").write(folder)
+    (folder / "hold").touch()
+    process = start(folder, TIDY)
+    wait_for(lambda: list(folder.glob("held-*")))
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    (held,) = folder.glob("held-*")
+    left = int(held.name.removeprefix("held-"))
+    os.kill(left, 0)  # It is still there.
+
+    # The edit keeps the date and the size, which Python's own bytecode would fall for.
+    run(replace(FIRST, weight=9).write(folder), TIDY)
+    assert float(precision(folder)["a", "mine"]) > 50
+    with pytest.raises(ProcessLookupError):
+        os.kill(left, 0)
+    assert len(list(folder.glob("results/study/rankings/a/default/mine/*"))) == 1
+
+
+def test_an_edit_during_a_job_fails_it(folder):
+    replace(FIRST, weight=9).write(folder)
+    (folder / "hold").touch()
+    process = start(folder, TIDY)
+    wait_for(lambda: list(folder.glob("held-*")))
+    replace(FIRST, weight=9, sign="-").write(folder)
+    next(folder.glob("held-*")).unlink()
+    assert process.wait() == 1
+    assert (
+        "helper.py changed during the run"
+        in read_csv(folder / "results/study/datasets.csv")[0]["reason"]
+    )
+
+
+def test_damage_is_noticed_and_mended(folder):
+    study, before = folder / "results" / "study", (folder / TIDY).read_text()
+    (data,), (ranking,) = study.rglob("prepared-*.data"), study.rglob("centroid/*.ranking")
+    whole = data.read_bytes()
+    data.write_bytes(whole[:2000] + bytes(500) + whole[2500:])
+    (folder / TIDY).write_text(before.replace("centroid", "diortnec"))
+    assert "is damaged, and will be prepared again" in run(folder, TIDY)
+    assert (data.read_bytes(), (folder / TIDY).read_text()) == (whole, before)
+
+    ranking.write_bytes(ranking.read_bytes()[:-100])
+    assert "cut short" in run(folder, TIDY, "--config", "beta=2", fails=True)
+    run(folder, TIDY)
+    assert (folder / TIDY).read_text() == before
+
+
+def test_data_sets_come_and_go(folder):
+    seen = {}
+    for datasets in (("b",), ("a", "b")):
+        run(replace(FIRST, datasets=datasets).write(folder), TIDY)
+        assert {dataset for dataset, _ in precision(folder)} == set(datasets)
+        assert all(seen.setdefault(key, x) == x for key, x in precision(folder).items())
+    files = json.loads((folder / "results/study/provenance.json").read_text())["data"]["a"]
+    assert files.keys() == {"a-train.txt", "a-test.txt", "scores.txt", "weights.txt"}
+
+
+def test_a_forced_job_reaches_the_tables(folder):
+    rules = {rule for rule, _ in planned(folder, "--forcerun", "run_plugin")}
+    assert rules >= {"run_plugin", "evaluate", "gather", "write_report"}
+
+
+def test_verify_refuses_a_run_of_other_code(folder):
+    shutil.copytree(folder / "results" / "study", folder / "results" / "paper")
+    run(folder, "publish")
+    replace(FIRST, sign="-").write(folder)
+    assert "The code has changed" in run(folder, "verify", fails=True)
+
+
+def test_a_job_that_needs_more_memory_than_there_is_is_refused(folder):
+    replace(FIRST, methods=("centroid", "br")).write(folder)
+    printed = run(folder, TIDY, "--resources", "mem_mb=250", fails=True)
+    assert "too little for" in printed
+    assert "MB of memory, but there are 250 MB" in printed
+    assert "asks for 99,000,000 MB" in run(
+        folder, "--set-resources", "rank:mem_mb=99000000", fails=True
+    )
