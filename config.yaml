@@ -44,7 +44,7 @@ data: {}
 # value chosen on a validation part of the training rows.
 settings: {}
 
-# Scikit-learn style classes, which join every table and figure:
+# Scikit-learn style classes, which join the tables and figures that compare methods:
 #   plt: {class: tailwise.examples.PLT, settings: {arity: 2}}
 plugins: {}
 

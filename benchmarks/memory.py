@@ -12,7 +12,7 @@ from benchmarks.harness import Report, Table, dataset, dataset_path, title
 from tailwise.methods.registry import make_method
 from tailwise.methods.stages import Size
 from tailwise.methods.training import plan_stages
-from tailwise.pipeline.resources import data_megabytes
+from tailwise.pipeline.resources import holding_data
 
 #: Method, data set, and how many tasks the measured shard of the last stage has.
 JOBS = [
@@ -55,7 +55,7 @@ def _measure(method: str, name: str, tasks: int) -> Iterator[dict[str, Any]]:
                 "Data": title(name),
                 "Job": f"{method} {stage.name}, 1 shard of {shards:,}",
                 "Peak": round(used["peak_mb"]),
-                "Estimate": round(data_megabytes(size) + cost.megabytes),
+                "Estimate": holding_data(size, megabytes=cost.megabytes).mem_mb(1),
                 "CPU s": used["seconds"],
                 "Projected CPU min": used["seconds"] * shards / 60,
                 "Estimated CPU min": cost.seconds / 60,

@@ -5,11 +5,10 @@ import pytest
 
 import tailwise
 from tailwise.cli import main
-from tailwise.cli.run import workflow_root
 from tailwise.pipeline.config import read_yaml
 from tailwise.pipeline.study import load_studies
 from tests.data.stand_ins import xc_text
-from tests.support import toy_data
+from tests.support import DEFAULTS, toy_data
 
 DATA = toy_data()
 
@@ -99,7 +98,4 @@ def test_a_mistake_gives_one_clear_line_and_changes_nothing(command, tmp_path, l
 @pytest.mark.parametrize(("flags", "study"), [("", "demo"), ("--train a:#b.txt", "study")])
 def test_the_starter_config_is_valid(command, tmp_path, flags, study):
     command(f"init {flags}")
-    assert (
-        load_studies(workflow_root(), read_yaml(tmp_path / "tailwise.yaml"))["default"].name
-        == study
-    )
+    assert load_studies(DEFAULTS, read_yaml(tmp_path / "tailwise.yaml"))["default"].name == study

@@ -24,8 +24,11 @@ def environment(**more):
     return kept | {"PATH": path} | {key: str(value) for key, value in more.items()}
 
 
-def run(folder, *words, fails=False, **variables):
-    """`tailwise run` in `folder`. Returns all that it printed. With `fails=None`, either may be."""
+def run(folder, *words, fails=False, unless="", **variables):
+    """`tailwise run` in `folder`. Returns all that it printed.
+
+    It must end as `fails` says, `unless` it prints these words.
+    """
     done = subprocess.run(
         [*COMMAND, "run", *words],
         cwd=folder,
@@ -35,7 +38,7 @@ def run(folder, *words, fails=False, **variables):
         text=True,
         timeout=900,
     )
-    assert fails is None or bool(done.returncode) == fails, done.stdout
+    assert bool(done.returncode) == fails or (unless and unless in done.stdout), done.stdout
     return done.stdout
 
 

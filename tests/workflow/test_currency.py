@@ -78,7 +78,7 @@ def test_a_failed_job_fails_again_and_leaves_the_tables(folder):
         assert words or "mine on a failed" in (study / "report.html").read_text()
     assert not (study / "report.html").exists()
 
-    assert fitted(FIRST.write(folder)) == set()
+    assert fitted(FIRST.write(folder)) == {"run_plugin"}
     run(folder, TIDY)
     assert precision(folder) == before
 
@@ -136,6 +136,7 @@ def test_damage_is_noticed_and_mended(folder):
     assert "is damaged, and will be prepared again" in run(folder, TIDY)
     assert (data.read_bytes(), (folder / TIDY).read_text()) == (whole, before)
 
+    data.with_suffix(".json.gz").unlink()
     ranking.write_bytes(ranking.read_bytes()[:-100])
     assert "cut short" in run(folder, TIDY, "--config", "beta=2", fails=True)
     run(folder, TIDY)

@@ -10,7 +10,8 @@ import pytest
 from tests.workflow.support import COMMAND, environment, rankings, run, start, wait_for
 
 pytestmark = pytest.mark.workflow
-CONFIG = ["datasets=[synthetic]", "methods=[tail]", "seeds=[0]", "experiments=[]"]
+CONFIG = ["datasets=[synthetic]", "methods=[pfastrexml]", "seeds=[0]", "experiments=[]"]
+CONFIG.append("settings={pfastrexml: {trees: 6, C: 1, alpha: 0.9}}")
 RANK = ["results/study/metrics.csv", "--config", *CONFIG]
 
 
@@ -25,14 +26,14 @@ def expected(tmp_path_factory):
 def test_a_killed_run_resumes_without_redoing_finished_shards(tmp_path, expected):
     words = [*RANK, "shards=3", "threads=2"]
     process = start(tmp_path, *words)
-    # Once a tail shard has started, every head shard has finished.
-    wait_for(lambda: list(tmp_path.glob("results/study/logs/*/*/tail/labels/*.log")))
+    # Once the second stage has started, every shard of the first has finished.
+    wait_for(lambda: list(tmp_path.glob("results/study/logs/*/*/*/means/*.log")))
     os.killpg(process.pid, signal.SIGSTOP)
     assert "Another run is using" in run(tmp_path, *words, fails=True)
     os.killpg(process.pid, signal.SIGKILL)
     process.wait()
-    finished = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("heads/*.shard")}
-    assert len(finished) > 1
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("trees/*.shard")}
+    assert len(finished) == 3
     assert not rankings(tmp_path)
     half_written = next(iter(finished)).with_name(".0123.partial.shard")
     half_written.write_bytes(b"PK")
@@ -85,12 +86,12 @@ def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(tmp_path, expec
     run(tmp_path, *RANK, "threads=8", "--profile", "cluster-generic", *quickly, PATH=path)
     submitted = [line.split() for line in (tmp_path / "submitted.txt").read_text().splitlines()]
     asked = [(words[0], words[7].split(":")[1:]) for words in submitted]
-    assert {rule for rule, _ in asked} == {"prepare", "fit_heads", "fit_shard", "rank", "evaluate"}
+    assert {rule for rule, _ in asked} == {"prepare", "fit_shard", "rank", "evaluate"}
     assert dict(asked)["fit_shard"][0] == "ncpus=8"
     first, retry = (
         int(needs[1][len("mem=") : -len("mb")]) for rule, needs in asked if rule == "rank"
     )
     assert retry == 2 * first
-    (log,) = tmp_path.glob("results/study/logs/*/*/tail/labels/*.log")
+    (log,) = tmp_path.glob("results/study/logs/*/*/*/trees/*.log")
     assert log.read_text().startswith("fit_shard: 8 threads")
     assert rankings(tmp_path) == expected

@@ -71,12 +71,11 @@ def damage(folder, rng):
 
 def run_past_damage(folder, world, words, variables):
     """A job that meets a damaged file removes it and fails. Each run then gets further."""
+    mended = "the next run will make it again"
     for _ in range(5):
-        printed = run(folder, *words, fails=None, **variables)
-        if "the next run will make it again" not in printed:
-            assert ("error:" in printed) == world.fails, printed
-            return run(folder, *words, fails=world.fails, **variables) if world.fails else printed
-    raise AssertionError(printed)
+        if mended not in run(folder, *words, fails=world.fails, unless=mended, **variables):
+            return
+    raise AssertionError("The damage is never mended.")
 
 
 def test_a_series_of_edits_failures_and_kills(tmp_path):

@@ -65,7 +65,7 @@ def execute(words: list[str]) -> int:
     with _exclusive(arguments, folder):
         if cli.args_to_api(arguments, parser):
             return 0
-    notes = folder.glob(f"results/*/{FAILURES}/*")
+    notes = filter(Path.is_file, folder.glob(f"results/*/{FAILURES}/**/[!.]*"))
     causes = {x.read_text(encoding="utf-8") for x in notes if x.stat().st_mtime >= started}
     config = arguments.config or []
     if _FINISHED_ONLY not in config:

@@ -73,7 +73,10 @@ class Job:
     @property
     def failure(self) -> Path:
         """The file that says why the job failed, if it did."""
-        return self.folder / FAILURES / "-".join([self.rule, *self.wildcards.values()])[-200:]
+        name = "-".join(
+            [self.rule, *(self.wildcards.get(x, "") for x in ("key", "model", "shard"))]
+        )
+        return self.folder / FAILURES / self.wildcards.get("dataset", "") / name
 
 
 def checksum(path: PathLike) -> str | None:

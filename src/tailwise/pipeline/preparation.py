@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -45,19 +47,15 @@ def _download(ledger: Ledger, study: Study, name: str, split: str, inputs: Confi
     return ledger.add("download", place, code, dict(inputs), place | where, Needs())
 
 
-def prepared_status(job: Job) -> Config | None:
-    """What a `prepare` job wrote. Damaged data is removed, so that the job runs again."""
-    if not job.finished:
-        return None
-    try:
-        status: Config = read_record(job.outputs["status"])
-        if checksum(job.outputs["data"]) == status["sha256"]:
-            return status
-    except DamagedFile:
-        pass
-    print(f"{job.outputs['data']} is damaged, and will be prepared again.")
-    remove(map(Path, job.outputs.values()))
-    return None
+def discard_if_damaged(job: Job) -> None:
+    """Remove what a `prepare` job wrote unless it is whole, so that the job runs again."""
+    data, status = job.outputs["data"], job.outputs["status"]
+    with suppress(DamagedFile, FileNotFoundError):
+        if read_record(status)["sha256"] == checksum(data):
+            return
+    if present := [path for path in map(Path, (data, status)) if path.exists()]:
+        print(f"{data} is damaged, and will be prepared again.", file=sys.stderr)
+        remove(present)
 
 
 def listed_status(spec: DataSpec) -> Config | None:

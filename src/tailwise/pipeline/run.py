@@ -14,7 +14,8 @@ from tailwise.pipeline.forecast import forecast
 from tailwise.pipeline.job import FAILURES, LEASES, Job
 from tailwise.pipeline.ledger import KEY, Ledger, Locate
 from tailwise.pipeline.plan import Plan
-from tailwise.pipeline.preparation import listed_status, preparation_job, prepared_status
+from tailwise.pipeline.preparation import discard_if_damaged, listed_status, preparation_job
+from tailwise.pipeline.records import read_record
 from tailwise.pipeline.seal import remove, seal_holds
 from tailwise.pipeline.study import Study
 from tailwise.pipeline.summary import gathering
@@ -48,12 +49,14 @@ class Run:
             spec = self.study.datasets[dataset]
             job = preparation_job(self.ledger, self.study, spec, split)
             self._preparations[dataset, split] = job
+            discard_if_damaged(job)
         return self._preparations[dataset, split]
 
     def plan(self, dataset: str, split: str) -> Plan | None:
         """The plan of a split, once it is prepared."""
         job, spec = self.preparation(dataset, split), self.study.datasets[dataset]
-        if (dataset, split) not in self._plans and (status := prepared_status(job)):
+        if (dataset, split) not in self._plans and job.finished:
+            status = read_record(job.outputs["status"])
             self._plans[dataset, split] = Plan(
                 self.ledger, spec, split, job.outputs["data"], status
             )
@@ -105,7 +108,7 @@ class Run:
         assert all(self.plan(*each) for each in self.splits), "A split is not prepared."
         datasets = self.study.datasets.items()
         plans = {name: [self.plan(name, x) for x in spec.splits] for name, spec in datasets}
-        return gathering(self.study, plans, list(self.ledger.jobs.values()))
+        return gathering(self.study, plans, self.ledger)
 
     def closing_job(self, rule: str) -> Job:
         """The job of a rule that runs once."""

@@ -2,20 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 from tailwise.data import catalogue
 from tailwise.pipeline import Config
-from tailwise.pipeline.job import Job
+from tailwise.pipeline.job import FAILURES, Job
+from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import DataSpec, Study
 from tailwise.report.results import NOT_ASKED_FOR
 
 
 def gathering(
-    study: Study, plans: Mapping[str, Sequence[Plan | None]], jobs: Sequence[Job]
+    study: Study, plans: Mapping[str, Sequence[Plan | None]], ledger: Ledger
 ) -> tuple[Config, Config]:
     """The inputs and settings of `gather`, from the plans of each data set's splits."""
+    jobs = list(ledger.jobs.values())
     ran = {
         name: [plan for plan in (default, *further) if plan]
         for name, (default, *further) in plans.items()
@@ -34,9 +37,12 @@ def gathering(
     described = []
     for name, spec in study.datasets.items():
         whole = all(plan and not plan.incomplete for plan in plans[name])
-        its_jobs = (job for job in jobs if job.wildcards.get("dataset") == name)
         plan = ran[name][0] if name in ran else None
-        described.append(_dataset_line(spec, plan, "" if whole else _reason(its_jobs, bool(plan))))
+        described.append(
+            _dataset_line(
+                spec, plan, "" if whole else _reason(ledger.folder / FAILURES / name, bool(plan))
+            )
+        )
     described += [_dataset_line(spec, None, _why_left_out(spec)) for spec in study.left_out]
     origin = {
         "config": {key: value for key, value in study.config.items() if key != "mirror"},
@@ -67,9 +73,9 @@ def _dataset_line(spec: DataSpec, plan: Plan | None, reason: str) -> Config:
     }
 
 
-def _reason(jobs: Iterable[Job], has_results: bool) -> str:
-    notes = (job.failure.read_text(encoding="utf-8") for job in jobs if job.failure.exists())
-    reason = " ".join(dict.fromkeys(notes)) or "Its jobs have not all finished."
+def _reason(failures: Path, has_results: bool) -> str:
+    notes = (note.read_text(encoding="utf-8") for note in sorted(failures.glob("[!.]*")))
+    reason = " ".join(sorted(set(notes))) or "Its jobs have not all finished."
     return f"Some results are missing. {reason}" if has_results else reason
 
 

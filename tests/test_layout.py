@@ -1,0 +1,37 @@
+"""The layout that docs/architecture.md promises."""
+
+import ast
+import re
+
+import pytest
+
+from tailwise.data.catalogue import CATALOGUE
+from tailwise.methods.registry import method_names
+from tests.support import ROOT
+
+PACKAGE = ROOT / "src" / "tailwise"
+PAGE = (ROOT / "docs" / "architecture.md").read_text()
+ROWS = PAGE.partition("| In `src/tailwise/`")[2].partition("\n\n")[0].splitlines()[2:]
+ORDER = [name for row in ROWS for name in re.findall(r"`(\w+)", row.split("|")[1])]
+
+
+def nodes(part, kind):
+    for path in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
+        yield from (x for x in ast.walk(ast.parse(path.read_text())) if isinstance(x, kind))
+
+
+def test_the_table_lists_every_package():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} <= set(ORDER)
+
+
+@pytest.mark.parametrize("part", ORDER)
+def test_a_package_imports_only_those_above_it(part):
+    modules = {node.module or "" for node in nodes(part, ast.ImportFrom)}
+    imported = {name.split(".")[1] for name in modules if name.startswith("tailwise.")}
+    assert imported & set(ORDER[ORDER.index(part) + 1 :]) == set()
+
+
+@pytest.mark.parametrize("part", ["report", "experiments", "pipeline"])
+def test_general_code_names_no_method_or_data_set(part):
+    names = {*method_names(), *CATALOGUE} - {"tail"}  # That is also a label set.
+    assert {node.value for node in nodes(part, ast.Constant)} & names == set()
