@@ -110,6 +110,8 @@ def test_numeric_features(tmp_path, files, options):
         ({"a.csv": rows_of("text;label;label 2", "a;", "b;", "a;b")}, "both 'label' and 'label_2'"),
         ({"a.csv": rows_of("text;tag1;tag2", "a;NA", "b;NA", "a;b")}, "line 2: 'NA' may mean"),
         ({"a.csv": rows_of("text;a;b", "1;0", "0;1", "-1;-1")}, "line 4: .*mostly 0 and 1"),
+        ({"a.csv": rows_of("text;tag1;tag2", "a;1", "b;0", "a;1")}, "0 and 1, but 'tag1' has 'a'"),
+        ({"a.csv": "f,note,labels\n1,x,a\n"}, "'note' is no column of numbers"),
         ({"a.csv": "f,g,labels\n1,2,a\n3,,a\n"}, "line 3: feature 'g' is NaN"),
         ({"a.csv": "f,labels\n1,a\n2,a\nhigh,a\n"}, "line 4: in 'f', 'high' is not a number"),
         ({"a.csv": "f;labels\n1,234;a\n2;a\n"}, "line 2: .*'1,234' is not a number"),

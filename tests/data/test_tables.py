@@ -149,6 +149,14 @@ def test_a_later_files_labels_are_parted_into_known_names(tmp_path):
         )
 
 
+@pytest.mark.parametrize("encoding", ["macintosh", "Latin-1", "UTF8", "utf-16-le"])
+def test_an_encoding_may_have_any_of_its_names(tmp_path, encoding):
+    assert (
+        read_training(put(tmp_path, CSV.encode(encoding)), encoding=encoding)[1].feature_names
+        == WORDS
+    )
+
+
 def test_other_encodings_must_be_named(tmp_path):
     path = put(tmp_path, "text,labels\nпривет,мир\n".encode("cp1251"))
     with pytest.raises(TailwiseError, match=r"line 2: .*`encoding`"):

@@ -61,7 +61,13 @@ def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
     for name, value in values.items():
         text = f"{value:,.6g}" if isinstance(value, float) else value
         text = ", ".join(map(str, value)) if isinstance(value, list) else text
-        print(f"{name:<{width}}  {text}")
+        show(f"{name:<{width}}  {text}")
+
+
+def show(text: str) -> None:
+    """Print text from a user's file, with escapes for what the terminal's encoding lacks."""
+    encoding = sys.stdout.encoding or "utf-8"
+    print(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def note(text: str) -> None:

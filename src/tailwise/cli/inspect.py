@@ -28,5 +28,5 @@ def execute(arguments: Namespace) -> None:
         found |= audit(read_dataset(arguments.file, arguments.test, **labels, **options), fraction)
     reading = found.pop("reading")
     if not arguments.json:
-        print(reading, end="\n\n")
+        _shared.show(f"{reading}\n")
     _shared.print_values(found, as_json=arguments.json)

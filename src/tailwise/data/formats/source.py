@@ -23,7 +23,7 @@ from tailwise.errors import TailwiseError, file_error
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9](1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
 _EXTRAS = {"pyarrow": "parquet", "openpyxl": "excel", "h5py": "hdf5"}
 #: What another alphabet, or damaged UTF-8, looks like when it is read as Windows-1252.
-_GARBLED = re.compile(rb"[\xc0-\xff]{5}|[\xc3\xd0\xd1][\xa0-\xbf]|[\xe1-\xe7][\x80-\xbf]{2}")
+_GARBLED = re.compile(rb"[\xa1-\xff]{5}|[\xc3\xd0\xd1][\xa0-\xbf]|[\xe1-\xe7][\x80-\xbf]{2}")
 
 
 @contextmanager
@@ -80,10 +80,10 @@ def read_text(path: Path, options: Options | None = None) -> str:
 
     options, data = options or Options(), b"".join(blocks(path)) or b"\n"
     named = options.lasting("encoding")
-    tried = [options.encoding or json.detect_encoding(data), named or "cp1252"]
-    decoded = UnicodeDammit(data, user_encodings=tried)
+    tried = [json.detect_encoding(data), codecs.lookup(named or "cp1252").name]
+    decoded = UnicodeDammit(data, user_encodings=tried[bool(options.encoding) :])
     text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
-    guessed = not used.startswith("utf-") and used != tried[1].lower()
+    guessed = not used.startswith("utf-") and used != tried[1]
     garbled = used == "cp1252" and not named and _GARBLED.search(data)
     if guessed or garbled or decoded.contains_replacement_characters:
         line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1

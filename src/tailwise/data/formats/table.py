@@ -17,7 +17,7 @@ from tailwise.data.formats import limits, source
 from tailwise.errors import TailwiseError, file_error
 
 _WORDS = {"": np.nan, "false": 0.0, "true": 1.0}
-_FASTTEXT_LABEL = re.compile(r"(?<!\S)__label__(\S*)")
+_FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__(\S*?)(?=,__label__|\s|$)")
 _BETWEEN_OBJECTS = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//).*)*+")
 _TITLE = re.compile(r'(?:[^"{}\[\]\n]*+\n)*+')
 

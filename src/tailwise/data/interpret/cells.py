@@ -35,6 +35,8 @@ def name_in(item: dict[str, Any]) -> Any:
 
 def listed(cell: str) -> Any:
     """The list or object that Python, NumPy, R or JSON printed into the cell, or else the cell."""
+    if re.fullmatch(r"(<[^<>\s]+> ?){2,}", cell):  # As Annif and Stack Exchange list them.
+        return re.findall("<[^>]+>", cell)
     if not (brackets := _BRACKETS.fullmatch(cell)):
         return cell
     with contextlib.suppress(ValueError, RecursionError):
@@ -63,15 +65,15 @@ def is_flag(table: Table, name: str) -> bool:
     return len(meaning) == len(cells) and len(set(meaning.values())) == 2
 
 
-def flag_columns(table: Table, names: Sequence[str]) -> np.ndarray | None:
-    """The columns as truth values, if they are of yes and no. If most are, all must be."""
+def flag_columns(table: Table, names: Sequence[str], share: float = 0) -> np.ndarray | None:
+    """The columns as truth values, if they are of yes and no. If over `share` are, all must."""
     columns = [list(map(text_of, table.column(name))) for name in names]
     meaning = flags({cell for column in columns for cell in column})
     odd = [[row for row, cell in enumerate(column) if cell not in meaning] for column in columns]
     if not any(odd):
         return np.array([[meaning[cell] for cell in column] for column in columns]).T
     filled = (len(column) - column.count("") for column in columns)
-    if 2 * sum(2 * len(rows) < n for rows, n in zip(odd, filled, strict=True)) > len(names):
+    if sum(2 * len(rows) < n for rows, n in zip(odd, filled, strict=True)) > share * len(names):
         at, row = next((at, rows[0]) for at, rows in enumerate(odd) if rows)
         cause = f"the columns are mostly 0 and 1, but {names[at]!r} has {shown(columns[at][row])}."
         raise table.error(row, f"{cause} Set `label_column`, or `label_form` if they hold ids.")

@@ -40,7 +40,8 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
     found = {name for row in rows for name in row} - {missing}
     if options.label_separator is None and options.label_form is None:
         shared = {name for row in parted.values() if len(row) > 1 for name in row}
-        _refuse_placeholders(table, found - known, {x: texts[x] for x in texts.keys() - shared})
+        new = found - known - (set() if shared else {"none"})  # A usual name for a last class.
+        _refuse_placeholders(table, new, {x: texts[x] for x in texts.keys() - shared})
     form = options.lasting("label_form")
     if not form and (names == ["target_ind"] or options.label_count):
         form = "ids" if all(map(_WHOLE.fullmatch, found)) else None

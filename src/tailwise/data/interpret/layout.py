@@ -57,7 +57,7 @@ def open_data(path: Path, format: str, options: Options) -> Table:
     try:
         return sheets.from_csv(path, text, header, _delimiters(options))
     except TailwiseError as error:
-        hint = " If each line is one text, set `format` to lines." * (not has_names)
+        hint = " If each line is one text, set `format` to lines." * bool(top[0] and not has_names)
         raise TailwiseError(f"{error}{hint}") from None
 
 

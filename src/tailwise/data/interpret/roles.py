@@ -56,7 +56,7 @@ def decide(table: Table, options: Options) -> Roles:
     if like and like.feature_names and not like.text:
         numbers = list(filter({*map(plain, like.feature_names)}.__contains__, free))
     fractions = any("." in text_of(cell) for name in text for cell in table.column(name)[:1000])
-    if fractions and all(_is_numeric(table, name) for name in text):
+    if (fractions or text[1:]) and all(_numeric(table, name) == 1 for name in text):
         text, numbers = [], text
     labels_only = options.skip == "features" or options.holds == "labels"
     if not (text or numbers):
@@ -71,11 +71,13 @@ def decide(table: Table, options: Options) -> Roles:
     free = sorted(set(free) - set(labels), key=table.place)
     if text or numbers or labels_only or (labels and not free):
         return Roles(id_at, text, numbers, labels)
-    if free and all(_is_numeric(table, name) for name in free):
+    wordy = [name for name in free if _numeric(table, name) <= 0.5]
+    if free and not wordy:
         return Roles(id_at, [], free, labels)
     if len(free) == 1 and (labels or id_at):
         return Roles(id_at, free, [], labels)
-    raise ask(table, "no column of text was recognised, and not all are numbers", "text_column")
+    cause = f", and {wordy[0]!r} is no column of numbers" if wordy and wordy != free else ""
+    raise ask(table, f"no column of text was recognised{cause}", "text_column")
 
 
 def ask(table: Table, cause: str, option: str) -> TailwiseError:
@@ -121,7 +123,7 @@ def _named(table: Table, option: str, options: Options) -> list[str]:
 
 
 def _text_columns(table: Table, free: list[str], *, ask_if_several: bool) -> list[str]:
-    names = [name for name in _TEXT.split("|") if name in free and not _is_numeric(table, name)]
+    names = [name for name in _TEXT.split("|") if name in free and _numeric(table, name) < 1]
     if "text" in names:
         return ["text"]
     if len(names) > 1 and ask_if_several and "target_ind" not in free:
@@ -135,7 +137,13 @@ def _label_columns(table: Table, free: list[str], may_be_all: bool, options: Opt
     if options.skip == "labels":
         return named
     related = not options.known_labels or {*map(plain, options.known_labels)}.intersection(free)
-    if may_be_all and related and not named and free[1:] and flag_columns(table, free) is not None:
+    if (
+        may_be_all
+        and related
+        and not named
+        and free[1:]
+        and flag_columns(table, free, 0.5) is not None
+    ):
         return free
     numbered = list(filter(_NUMBERED.fullmatch, free))
     names = ["labels"] if "labels" in named else named or numbered
@@ -152,8 +160,8 @@ def _is_id(table: Table, name: str) -> bool:
     return bool(named_so) and not (name and len(table.lines) > 2 and is_flag(table, name))
 
 
-def _is_numeric(table: Table, name: str) -> bool:
-    """Whether most cells hold one number or a vector of them. The rest are then faults."""
+def _numeric(table: Table, name: str) -> float:
+    """The share of a column's first cells that hold one number, or a vector of them."""
     cells = (x[0] if isinstance(x, list) and x else x for x in table.column(name)[:1000])
     texts = list(filter(None, map(text_of, cells)))
-    return 2 * sum(map(bool, map(_NUMBER.fullmatch, texts))) > len(texts)
+    return sum(map(bool, map(_NUMBER.fullmatch, texts))) / max(1, len(texts))

@@ -140,6 +140,7 @@ def _items(cell: Any, known: Collection[str], separators: str) -> list[Any]:
     if isinstance(cell, str) and (cell := name_of(cell)) not in known:
         cell = listed(cell)
         if isinstance(cell, str):
-            cell = separator.split(cell, next((x for x in separators if x in cell), ""))
+            pieces = separator.split(cell, next((x for x in separators if x in cell), ""))
+            cell = pieces if not known or any(x in known for x in pieces) else cell
     cells = cell.items() if isinstance(cell, dict) else cell if isinstance(cell, list) else [cell]
     return list(filter(text_of, cells))

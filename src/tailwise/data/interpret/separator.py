@@ -16,7 +16,7 @@ _USUAL = "|\t\n;,"
 #: Never taken unasked. The first kind is seldom inside a name, and the second often is.
 _UNUSUAL, _IN_NAMES = "#^~，；、،", "/\\+&:>"
 _ALL = f"{_USUAL}{_UNUSUAL}{_IN_NAMES} "
-_IDS = re.compile(r"[-0-9.,\s]*|((<[^\s<>]+:[^\s<>]+>|https?://[^\s,]+)\s*)+")
+_IDS = re.compile(r"[-0-9.,\s]*|(https?://[^\s,]+\s*)+")
 
 
 def split(cell: str, separator: str) -> list[str]:
@@ -46,9 +46,9 @@ def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool 
         doubt = _doubt(cells, first)
     if doubt == " " and spaced and not first and _pieces_move(cells, " ", 1 / 2):
         return " "
-    if doubt is None:
+    if not doubt:
         return first
-    example = min((cell for cell in cells if doubt in cell), key=cells.__getitem__)
+    example = min((cell for cell in cells if doubt[0] in cell), key=cells.__getitem__)
     words = {character: word for word, character in reversed(CHARACTERS.items())}
     choices = " or ".join(words.get(each, repr(each)) for each in dict.fromkeys(first + doubt))
     cause = f"it is unclear what parts the labels in {shown(example)}. Set `label_separator` to"
@@ -57,27 +57,24 @@ def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool 
     )
 
 
-def _by_known_names(new: set[str], known: set[str]) -> tuple[str, str | None]:
+def _by_known_names(new: set[str], known: set[str]) -> tuple[str, str]:
     """In a later file, the right way to part a cell is the one that gives the training names."""
     for each in filter("".join(new).__contains__, _ALL):
         rows = [pieces for cell in new if len(pieces := split(cell, each)) > 1]
         whole = sum(map(known.issuperset, rows))
         likely = each in "|\t\n;" or (each == "," and not all(map(known.isdisjoint, rows)))
         if rows and (likely or whole == len(rows)) and not any(each in name for name in known):
-            return each, None
+            return each, ""
         if 2 * whole > len(new):
             return "", each
-    return "", None
+    return "", ""
 
 
-def _doubt(cells: Collection[str], first: str) -> str | None:
-    """A character that may or may not be a separator, if `first` cannot be trusted."""
-    rows = [split(cell, first) for cell in cells]
-    if first == "," and _like_places(rows) and any(", " in cell for cell in cells):
+def _doubt(cells: Collection[str], first: str) -> str:
+    """The characters that may or may not be separators, if `first` cannot be trusted."""
+    rows, doubts = [split(cell, first) for cell in cells], ""
+    if first in (",", ";") and _cuts_names(cells, rows, first):
         return first
-    for cell, row in zip(cells, rows, strict=True):
-        if re.search(r'[(\[{"]', cell) and _balanced(cell) and not all(map(_balanced, row)):
-            return first
     names = {name for row in rows for name in row if not re.search(r"://|::[\d.]", name)}
     parted = {name for row in rows if len(row) > 1 for name in row}
     for other in filter("".join(names).__contains__, _ALL):
@@ -96,9 +93,8 @@ def _doubt(cells: Collection[str], first: str) -> str | None:
             uses = Counter(piece for name in names for piece in set(split(name, other)))
             joined = (row for name in names if len(row := split(name, other)) > 1)
             unclear = any(uses[piece] > 1 for row in joined for piece in row)
-        if unclear:
-            return other
-    return None
+        doubts += other * unclear
+    return doubts
 
 
 def _pieces_move(names: Collection[str], separator: str, share: float) -> bool:
@@ -109,12 +105,17 @@ def _pieces_move(names: Collection[str], separator: str, share: float) -> bool:
     return 10 * len(moved) >= len(rows) and sum(moved) >= share * len(moved) > 0
 
 
-def _like_places(rows: list[list[str]]) -> bool:
-    """Whether cells are like "Lyon, France" or "Oil, gas, and coal", whose commas part nothing."""
+def _cuts_names(cells: Collection[str], rows: list[list[str]], first: str) -> bool:
+    """Whether cells are like "Tools (hand, power)", "Oil, gas, and coal" or "Lyon, France"."""
+    for cell, row in zip(cells, rows, strict=True):
+        if re.search(r"&#?\w+;" if first == ";" else r", ((and|or|&) |(Inc|Ltd|Jr|etc)\b)", cell):
+            return True
+        if not all(map(_balanced, row)) and _balanced(cell):
+            return True
+    # The pieces of such pairs never change places or stand alone.
     places = {(name, at, len(row)) for row in rows for at, name in enumerate(row)}
-    if any(at and re.match(r"(and|or|&) |(Inc|Ltd|Jr|etc)\.?$", name) for name, at, _ in places):
-        return True
-    return max(map(len, rows)) == 2 and len({name for name, *_ in places}) == len(places)
+    pairs = max(map(len, rows)) == 2 and len({name for name, *_ in places}) == len(places)
+    return first == "," and pairs and any(", " in cell for cell in cells)
 
 
 def _balanced(text: str) -> bool:
