@@ -117,7 +117,7 @@ def test_numeric_features(tmp_path, files, options):
         ({"a.csv": "f;labels\n1,234;a\n2;a\n"}, "line 2: .*'1,234' is not a number"),
         ({"a.csv": "f,g,h\n.5,1,0\n"}, "no labels.*`label_column`"),
         ({"a.csv": "id,text,label\n1,red,a\n1,red,b\n"}, "'1' has a line for each label"),
-        ({"a.csv": "text,label\nred,a\n" + "?,a\n" * 4}, "most rows have no words"),
+        ({"a.csv": "text,label\nred,a\n" + "?,a\n" * 20}, "most rows have no words"),
         ({"a.csv": rows_of("text;id", 7, 8, 9), "b.csv": "id,tag\n7,a\n8,a\n6,a\n"}, "has '6'"),
         ({"a.txt": LINES}, "`format` to lines"),
         ({"a.txt": LINES, "b.txt": "a\nb\n"}, "3 rows of features, but .* has 2"),

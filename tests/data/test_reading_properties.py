@@ -1,13 +1,17 @@
 """Random matrices survive every format, and damaged files never crash a reader."""
 
+import contextlib
 import gzip
+import json
 import os
+import random
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from tailwise.data.dataset import Schema, as_features, as_labels
-from tailwise.data.read import read_training
+from tailwise.data.read import read_dataset, read_training, read_truth
 from tailwise.errors import TailwiseError
 from tests.data import writers
 from tests.data.writers import put, read_scores, same
@@ -107,3 +111,41 @@ def test_damaged_scores_give_our_error_or_sound_scores(tmp_path, whole):
             continue
         scores.check_format()
         assert scores.shape == (2, 6) and not np.isnan(scores.data).any()
+
+
+def test_tables_of_any_cells_give_our_error_or_are_read(tmp_path):
+    titles = ["text", "labels", "label", "id", "row", "score", "rank", "tag1", "tag2", "0", "1"]
+    titles += ["title", "target_ind", "a", "", "x_id"]
+    pieces = [
+        *"[](){}'\",|;:# .-01a",
+        "",
+        "",
+        "NA",
+        "::",
+        "red",
+        "['a']",
+        "0.5",
+        "1e9",
+        "True",
+        "é",
+    ]
+    values = [None, 1, 0, 2.5, [], [0, 1], ["a"], [["a", 1]], {"a": 1}, [{"id": 1}], [[]], {}, 1e99]
+    rng, read = random.Random(4), 0
+
+    def cell():
+        return "".join(rng.choices(pieces, k=rng.choice([1, 1, 2, 5])))
+
+    for _ in range(5 * ROUNDS):
+        header = rng.sample(titles, rng.randint(0, 2)) + rng.choice([[], ["text", "labels"]])
+        rows = [{x: rng.choice([cell(), "red", "1"]) for x in header} for _ in range(2)]
+        if rng.random() < 0.5:
+            path = put(tmp_path, pd.DataFrame(rows).to_csv(index=False, header=rng.random() < 0.9))
+        else:
+            rows = [{x: rng.choice([row[x], rng.choice(values)]) for x in row} for row in rows]
+            path = put(tmp_path, json.dumps(rows))
+        for call in (read_dataset, read_truth, read_training):
+            with contextlib.suppress(TailwiseError):
+                read += bool(call(path, path))
+        with contextlib.suppress(TailwiseError):
+            read_scores(path, 2, 2, Schema(label_names=["a", "1"])).check_format()
+    assert read > ROUNDS

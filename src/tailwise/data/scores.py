@@ -18,7 +18,7 @@ from tailwise._files import PathLike, atomic
 from tailwise.data.dataset import Dataset, Schema
 from tailwise.data.formats import arrays, score_lines, source
 from tailwise.data.formats.content import Columns, csr
-from tailwise.data.formats.detect import detect, first_lines
+from tailwise.data.formats.detect import detect
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.interpret import align, layout, score_matrices, score_tables
 from tailwise.errors import file_error
@@ -41,7 +41,7 @@ def read_predictions(path: PathLike, dataset: Dataset, **options: Any) -> sparse
 
 def _read(path: Path, dataset: Dataset, options: Options) -> Columns:
     format = detect(path, options)
-    top = first_lines(path) if format in ("xc", "dense", "csv", "fasttext") else []
+    top = source.first_lines(path) if format in ("xc", "dense", "csv", "fasttext") else []
     if entry := score_lines.pattern(top, format):
         table = score_lines.read_lines(path, entry, len(dataset.test), options)
         return score_tables.read_table(table, dataset, options)

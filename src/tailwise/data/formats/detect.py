@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
-import json
 import re
 from pathlib import Path
 
@@ -47,7 +45,7 @@ def detect(path: Path, options: Options) -> str:
             raise file_error(path, f"this is {what}.")
     if path.name.startswith(CITEULIKE) and all(beside(path, each) for each in CITEULIKE):
         return "citeulike"
-    top = first_lines(path)
+    top = source.first_lines(path)
     lines = [text for line in top if (text := line.strip()) and not re.match("#|%|//", text)]
     if any(re.match(r"(?i)@(relation|attribute)\s", line) for line in lines[:20]):
         return "arff"
@@ -60,13 +58,6 @@ def detect(path: Path, options: Options) -> str:
     if lines and re.search(r"(^|\s)__label__", lines[0]) and not by_number:
         return "fasttext"
     return _numbers_format(top, named_as_table(path)) or "csv"
-
-
-def first_lines(path: Path) -> list[str]:
-    """The start of the text, roughly decoded, with long lines cut."""
-    start = next(source.blocks(path), b"")
-    text = codecs.decode(start, json.detect_encoding(start), "replace").rstrip("\x1a")
-    return [line[:2000] for line in re.split(r"\r*\n|\r", text, maxsplit=2000)[:2000]]
 
 
 def _numbers_format(top: list[str], is_table: bool) -> str | None:

@@ -13,6 +13,7 @@ import warnings
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -101,17 +102,24 @@ def whole_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
     """Stream text whose letters do not matter, in blocks of lines that end in a line feed."""
     found = json.detect_encoding(next(blocks(path, 4), b""))
     encoding = encoding if encoding and found == "utf-8" else found
-    rest, line = "", 1
-    for block in codecs.iterdecode(blocks(path), encoding, "replace"):
+    rest = ""
+    for at, block in enumerate(codecs.iterdecode(blocks(path), encoding, "replace")):
         if len(rest := rest + block) > limits.LINE_BYTES:
+            line = 1 + sum(each.count(b"\n") for each in islice(blocks(path), at))
             limit = limits.LINE_BYTES // 2**20
             raise file_error(path, f"the line is longer than the limit of {limit} MiB.", line)
         if end := rest.rfind("\n") + 1 or rest.rfind("\r", 0, -2) + 1:
-            lines, rest = _with_line_feeds(rest[:end]), rest[end:]
-            line += lines.count("\n")
-            yield lines
+            yield _with_line_feeds(rest[:end])
+            rest = rest[end:]
     if rest := _with_line_feeds(rest.rstrip("\x1a")):  # Old Windows tools end a file so.
         yield rest.removesuffix("\n") + "\n"
+
+
+def first_lines(path: Path) -> list[str]:
+    """The start of the text, roughly decoded, with long lines cut."""
+    start = next(blocks(path), b"")
+    text = _with_line_feeds(start.decode(json.detect_encoding(start), "replace").rstrip("\x1a"))
+    return [line[:2000] for line in text.split("\n", 2000)[:2000]]
 
 
 def shown(text: str) -> str:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import re
 import unicodedata
@@ -57,6 +58,9 @@ class Table:
 
     def numbers(self, cells: Sequence[Any], what: str) -> np.ndarray:
         """A column's cells as numbers, with NaN for an empty one."""
+        with contextlib.suppress(ValueError, TypeError, OverflowError):
+            if np.isfinite(found := np.array(cells, float).reshape(len(cells))).all():
+                return found
         texts = list(map(text_of, cells))
         # A spreadsheet may write decimal commas, but then no points, and not only as in 1,234.
         commas = [text for text in texts if "," in text]
@@ -120,13 +124,13 @@ def from_parquet(path: Path) -> Table:
         from pyarrow import parquet
 
         file = parquet.ParquetFile(source.read_bytes(path))
-        groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
-        chunks = [group.column(at) for group in groups for at in range(group.num_columns)]
-        size = sum(8 * chunk.num_values + chunk.total_uncompressed_size for chunk in chunks)
-        limits.check_expansion(path, path.stat().st_size, size)
-        found = file.read(use_threads=False)
-        columns = [column.to_pylist() for column in found.columns]
-    return Table(path, "parquet", found.column_names, columns, range(1, len(found) + 1))
+        titles, n_rows = file.schema_arrow.names, file.metadata.num_rows
+        size, columns = 8 * n_rows * len(titles), [list[Any]() for _ in titles]
+        for batch in file.iter_batches(1024, use_threads=False):
+            limits.check_expansion(path, path.stat().st_size, size := size + batch.nbytes)
+            for cells, column in zip(columns, batch.columns, strict=True):
+                cells += column.to_pylist()
+    return Table(path, "parquet", titles, columns, range(1, min(map(len, columns), default=0) + 1))
 
 
 def from_frame(frame: Any) -> Table:

@@ -83,7 +83,7 @@ def check_training(content: Content, options: Options) -> None:
 def check_test(dataset: Dataset, path: Path, options: Options) -> None:
     """Ask about a test file whose words or labels are hardly those of training."""
     train, test, names = dataset.train, dataset.test, dataset.schema.label_names
-    if test.texts and len(test) >= 20 and not options.text_column and _mostly_empty(test.X):
+    if test.texts and not options.text_column and _mostly_empty(test.X):
         cause = "most rows have no word of the training rows. Text without spaces must be segmented"
         raise file_error(path, f"{cause} first. To go on, name the column in `text_column`.")
     seen = np.unique(train.Y.indices)
@@ -100,7 +100,7 @@ def check_test(dataset: Dataset, path: Path, options: Options) -> None:
 
 
 def _mostly_empty(matrix: sparse.csr_array) -> bool:
-    return bool(np.mean(np.diff(matrix.indptr) == 0) > 0.75)
+    return matrix.shape[0] >= 20 and bool(np.mean(np.diff(matrix.indptr) == 0) > 0.75)
 
 
 def _bare(name: str) -> str:
