@@ -119,6 +119,7 @@ def test_numeric_features(tmp_path, files, options):
         ({"a.csv": "id,text,label\n1,red,a\n1,red,b\n"}, "'1' has a line for each label"),
         ({"a.csv": "text,label\nred,a\n" + "?,a\n" * 20}, "most rows have no words"),
         ({"a.csv": rows_of("text;id", 7, 8, 9), "b.csv": "id,tag\n7,a\n8,a\n6,a\n"}, "has '6'"),
+        ({"a.txt": LINES * 2, "b.txt": "".join(f"d{n}\ta\n" for n in range(6))}, "a row's id"),
         ({"a.txt": LINES}, "`format` to lines"),
         ({"a.txt": LINES, "b.txt": "a\nb\n"}, "3 rows of features, but .* has 2"),
     ],
@@ -145,6 +146,7 @@ def test_lines_of_text_find_their_labels_and_later_need_none(tmp_path):
     )
     later = read_like(put(tmp_path, '"red" sky, blue\n\nred\n'), schema, 5, 2)
     assert list(later.texts) == ['"red" sky, blue', "", "red"]
+    assert len(read_like(put(tmp_path, "red\nSummary\nsky\n"), schema, 5, 2)) == 3
 
 
 def test_a_later_file_never_uses_a_column_that_training_left_out(tmp_path):
@@ -247,9 +249,10 @@ def test_fit_takes_lists_of_labels_and_data_frames(y, names):
     assert tailwise.tail_scorer(1)(model, X, y) == pytest.approx(2 / 3)
 
 
-def test_lists_that_are_neither_ids_nor_names_are_refused():
-    with pytest.raises(TailwiseError, match="names, or else whole ids"):
-        tailwise.BR().fit(np.eye(2), [[0], [1, "a"]])
+@pytest.mark.parametrize("y", [[[0], [1, "a"]], [[0], [-2, 3]], ["a|b", "a"], [["a"], None]])
+def test_lists_that_are_neither_ids_nor_names_are_refused(y):
+    with pytest.raises(TailwiseError, match=r"whole ids|must be a list"):
+        tailwise.BR().fit(np.eye(2), y)
 
 
 def test_label_text(tmp_path):

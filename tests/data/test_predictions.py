@@ -61,6 +61,7 @@ def test_predictions_by_label_id(tmp_path, text, name):
         '{"results": [{"uri": "c", "score": 0.5}, {"uri": "f", "score": 0.9}]}'
         '{"results": ["e", "a"]}',
         '{"f": 0.9, "c": 0.5}\n{"a": 0.25, "e": 0.8}\n',
+        "text,labels,predicted\nred,a,f|c\nsky,b,e|a\n",
         "0,1\nf,c\ne,a\n",
         "id,labels\ny,e a\nx,f c\n",
         "doc_id,label,score\ny,e,.8\nx,c,.5\nx,f,.9\ny,a,.2\n",
@@ -93,6 +94,17 @@ def test_top_k_scores_and_orderings_are_never_taken_for_all_scores(tmp_path):
     assert best(tmp_path / "b.npy", prediction_form="scores")[0][0] == 0
 
 
+def test_row_numbers_are_not_taken_for_the_best_labels(tmp_path):
+    with pytest.raises(TailwiseError, match="count the rows"):
+        read_scores(put(tmp_path, "".join(f"{row},20,21\n" for row in range(10))), 10, 30)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dense_matrix_may_leave_labels_unscored(tmp_path):
+    np.save(tmp_path / "p.npy", np.where(SCORES > 0, SCORES, -np.inf))
+    assert best(tmp_path / "p.npy") == BEST
+
+
 def test_a_matrix_goes_by_id_where_the_names_are_ids(tmp_path):
     sparse.save_npz(tmp_path / "p.npz", sparse.csr_array(SCORES))
     names = ["0", "2", "3", "4", "5", "1"]
@@ -114,6 +126,8 @@ def test_scores_may_be_wider_than_data_that_does_not_state_its_width(tmp_path):
         ("id,a,b\nx,1,0\nx,0,1\n", ["x", "y"], "two lines have the same 'id'"),
         ("id,a,b\n1,1,0\n0,0,1\n", None, "call the column row"),
         ("q1 Q0 a 1 2 run\nq1 Q0 b 2 1 run\nq2 Q0 a 1 2 run\n", None, "do not match"),
+        ("text,labels\nred,a\nsky,b\n", None, "expected the columns"),
+        ("row,label,distance\n0,a,2\n1,b,1\n", None, "expected the columns"),
         ("labels,scores\na b,0.5\na,1\n", None, "line 2: it has 2 labels but 1 scores"),
     ],
 )

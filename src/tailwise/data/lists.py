@@ -6,7 +6,6 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from tailwise.data.formats.content import csr
 from tailwise.errors import TailwiseError
@@ -21,23 +20,20 @@ def from_lists(y: Any, known: list[str] | None = None) -> tuple[Any, list[str] |
     """
     if hasattr(y, "columns"):  # A data frame with a column for each label.
         names = list(y.columns) if all(isinstance(name, str) for name in y.columns) else None
-        return (
-            (y[known], known) if known and set(known) == set(names or ()) else (y, known or names)
-        )
+        return (y[known] if known and set(known) == set(names or ()) else y), known or names
     rows = list(y) if isinstance(y, list | tuple) or getattr(y, "ndim", 0) == 1 else []
-    if sparse.issparse(y) or not rows or not all(isinstance(row, _ROW) for row in rows):
+    if not any(isinstance(x, _ROW) or (isinstance(x, str) and not x.isdecimal()) for x in rows):
         return y, known
+    if not all(isinstance(row, _ROW) for row in rows):
+        raise TailwiseError("Each row's labels must be a list, such as ['a', 'b'], [3] or [].")
     items = [item for row in rows for item in row]
     if items and all(isinstance(item, str) for item in items):
         known = list(dict.fromkeys([*(known or ()), *sorted(map(str, set(items)))]))
         items = list(map({name: at for at, name in enumerate(known)}.__getitem__, items))
     elif len({*map(len, rows)}) == 1 and not isinstance(rows[0], set | frozenset):
         repeats = any(len(set(row)) < len(row) for row in rows)
-        if (
-            repeats
-            or not all(isinstance(item, Integral) for item in items)
-            or set(items) <= {-1, 0, 1}
-        ):
+        whole = all(isinstance(item, Integral) for item in items)
+        if repeats or not whole or set(items) <= {-1, 0, 1}:
             return rows, known
     if not all(isinstance(item, Integral) and 0 <= int(item) < 2**31 - 1 for item in items):
         raise TailwiseError("Lists of labels must hold names, or else whole ids from 0.")

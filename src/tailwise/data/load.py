@@ -23,24 +23,25 @@ Source = Any
 
 def load(source: Source, labels: Source, options: Options) -> Content:
     """What `source` holds, with the `labels` that are given or lie beside it."""
+    if labels is not None:
+        content = _read(source, replace(options, holds="features", skip="labels"))
+        if not (features := content.features or content.matrix):
+            raise file_error(content.any_columns.path, "it has no features to go with the labels.")
+        content = replace(content, features=features, matrix=None)
+        return checked(_with_other_half(content, labels, options), options)
     named, other = (None, None) if _is_frame(source) else companions.by_name(Path(source))
-    sure = other or (named, options.skip) == ("labels", "features")
-    role = "features" if labels is not None else options.holds or (named if sure else None)
-    other = labels if labels is not None else other if role == named else None
-    skip = (
-        "labels" if labels is not None else None if other and role == "features" else options.skip
-    )
+    only_labels = options.skip == "features"
+    role = options.holds or (named if other or (only_labels and named == "labels") else None)
+    other = other if role == named else None
+    skip = None if other and role == "features" else options.skip
     content = _read(source, replace(options, holds=role, skip=skip))
-    role = role or _role(content, named, options)
-    if content.matrix:
-        if content.matrix.blank is not None and content.matrix.blank.all():
-            raise file_error(content.matrix.path, "it holds no rows.")
-        half: dict[str, Any] = {"labels" if role == "labels" else "features": content.matrix}
-        content = replace(content, matrix=None, **half)
-    if labels is not None and not content.features:
-        raise file_error(content.any_columns.path, "it holds no features to go with the labels.")
-    whole = content.labels and (content.features or options.skip == "features")
-    if other is not None and (labels is not None or not whole):
+    if matrix := content.matrix:
+        if matrix.blank is not None and matrix.blank.all():
+            raise file_error(matrix.path, "it holds no rows.")
+        is_labels = role == "labels" if role else _is_labels(matrix, content.format, named, options)
+        features, own = (None, matrix) if is_labels else (matrix, None)
+        content = replace(content, features=features, labels=own, matrix=None)
+    if other and not (content.labels and (content.features or only_labels)):
         content = _with_other_half(content, other, options)
     return checked(content, options)
 
@@ -81,12 +82,11 @@ def _read(source: Source, options: Options) -> Content:
     return tables.interpret(layout.open_data(path, format, options), options)
 
 
-def _role(content: Content, named: str | None, options: Options) -> str:
-    """What a lone matrix holds that has no companion."""
-    ones = content.matrix and np.isin(content.matrix.matrix.data, (-1, 0, 1)).all()
-    wanted = named is None and (options.skip == "features" or content.format == "dense")
-    fits = (ones or options.label_form == "relevance") and (named == "labels" or wanted)
-    return "labels" if content.format == "ids" or fits else "features"
+def _is_labels(matrix: Columns, format: str, named: str | None, options: Options) -> bool:
+    """Whether a lone matrix that has no companion holds labels."""
+    fits = options.label_form == "relevance" or np.isin(matrix.matrix.data, (-1, 0, 1)).all()
+    likely = named == "labels" or (not named and (options.skip == "features" or format == "dense"))
+    return format == "ids" or bool(fits and likely)
 
 
 def _with_other_half(content: Content, other: Source, options: Options) -> Content:

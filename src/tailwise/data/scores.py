@@ -45,12 +45,8 @@ def _read(path: Path, dataset: Dataset, options: Options) -> Columns:
     if entry := score_lines.pattern(top, format):
         table = score_lines.read_lines(path, entry, len(dataset.test), options)
         return score_tables.read_table(table, dataset, options)
-    if (
-        top
-        and top[0]
-        and layout.NUMBERS.fullmatch(top[0])
-        and (format != "xc" or top[0].startswith((",", "0,1,2")))
-    ):
+    numbers = top and top[0] and layout.NUMBERS.fullmatch(top[0])
+    if numbers and (format != "xc" or top[0].startswith((",", "0,1,2"))):
         # Whether the first line of numbers is a header shows in how many lines there are.
         lines = source.read_text(path, options).strip().count("\n") + 1
         has_header = lines == len(dataset.test) + 1 and "." not in top[0]

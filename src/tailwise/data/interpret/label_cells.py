@@ -22,6 +22,7 @@ _MISSING = re.compile(r"(?i)<?#?n/?a>?|#[\w/]+[!?]|nan|null|none|\\N|\(blank\)|-
 _UNQUOTED_LIST = re.compile(r"[\[({]([^\[\]{}]*)[\])}]")
 _WHOLE = re.compile(r"-?\d+(\.0*)?")
 _RELEVANCE = re.compile(r"(?s)(.+?)::?(\d*\.?\d+(?:e-?\d+)?)")
+_SURROGATE = re.compile("[\ud800-\udfff]")
 _Rows = list[list[str]]
 
 
@@ -42,6 +43,9 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
         shared = {name for row in parted.values() if len(row) > 1 for name in row}
         new = found - known - (set() if shared else {"none"})  # A usual name for a last class.
         _refuse_placeholders(table, new, {x: texts[x] for x in texts.keys() - shared})
+        if table.format == "lines" and _start_with_ids(rows):
+            cause = "each line seems to start with a row's id. Set `label_column` to the labels'"
+            raise file_error(table.path, f"{cause} place, or `label_form` if all are labels.")
     form = options.lasting("label_form")
     if not form and (names == ["target_ind"] or options.label_count):
         form = "ids" if all(map(_WHOLE.fullmatch, found)) else None
@@ -68,9 +72,7 @@ def _cell(table: Table, row: int, cell: Any, known: set[str]) -> str | list[str]
     items = cell if isinstance(cell, list | tuple) else [cell]
     items = [name_in(item) if isinstance(item, dict) else item for item in items]
     for item in items:
-        if isinstance(item, list | tuple | dict | set | bytes) or re.search(
-            "[\ud800-\udfff]", str(item)
-        ):
+        if isinstance(item, list | tuple | dict | set | bytes) or _SURROGATE.search(str(item)):
             raise table.error(row, f"{shown(str(item))} is not a label's name.")
     names = list(filter(None, map(name_of, items)))
     return cell if isinstance(cell, str) else names
@@ -89,10 +91,8 @@ def _parted(
     several = [text for text, x in inside.items() if re.search(r"[\s,;|]", x) or x in known]
     with_commas = [text for text in several if "," in text]
     sure = (several and len(inside) == len(texts)) or any(text[0] == "[" for text in with_commas)
-    bare = {
-        text: inside.get(text, text) if sure and options.label_separator != "" else text
-        for text in texts
-    }
+    stripped = inside if sure and options.label_separator != "" else {}
+    bare = {text: stripped.get(text, text) for text in texts}
     if sure and with_commas and options.label_separator in (None, ","):
         cells = (" ".join(text.split()) for text in bare.values())
         rows = (next(csv.reader([cell], skipinitialspace=True)) for cell in cells)
@@ -110,6 +110,11 @@ def _refuse_placeholders(table: Table, new: set[str], alone: dict[str, int]) -> 
         cause = f"{mark!r} may mean that the row has no labels. If so, set `missing_label` to it;"
         cause += " to keep it as a label, set `label_form` to names."
         raise file_error(table.path, cause, alone.get(mark))
+
+
+def _start_with_ids(rows: _Rows) -> bool:
+    firsts, others = {row[0] for row in rows if row}, [x for row in rows for x in row[1:]]
+    return len(others) >= len(firsts) == sum(map(bool, rows)) > 3 and firsts.isdisjoint(others)
 
 
 def _form(table: Table, rows: _Rows, found: set[str], *, later: bool) -> str | None:

@@ -33,6 +33,7 @@ def open_table(
 
 
 def open_data(path: Path, format: str, options: Options) -> Table:
+    """A table of data, which may lack a header, or be lines of text or of labels."""
     names, expected = ("text_column", "label_column"), expected_names(options)
     given = ",".join(filter(None, (getattr(options, name) for name in names)))
     chosen = given or ",".join(filter(None, map(options.earlier, names)))
@@ -41,9 +42,11 @@ def open_data(path: Path, format: str, options: Options) -> Table:
         return open_table(path, format, None if by_number else expected, options)
     text = source.read_text(path, options)
     top = list(filter(str.strip, text[: 2**22].split("\n", 40)[:-1])) or [""]
-    has_names = sheets.find_header("\n".join(top), expected, _delimiters(options))[0]
+    has_names, above, _ = sheets.find_header("\n".join(top), expected, _delimiters(options))
+    # Some way down a file of lines, a word such as "summary" is a text or a label.
+    by_chance = has_names == 1 and above > 0 and not companions.named_as_table(path)
     by_number = by_number and bool(given or not has_names)
-    unnamed = set(chosen.split(",")) == {"1"} or not (has_names or by_number)
+    unnamed = set(chosen.split(",")) == {"1"} or not (by_number or (has_names and not by_chance))
     if format == "lines" or (unnamed and _is_one_column(path, top, by_number, options)):
         return table.from_lines(path, text, "labels" if options.holds == "labels" else "text")
     if unnamed and not given and (titles := _implied_titles(top, options)):
@@ -72,13 +75,8 @@ def _is_one_column(path: Path, top: list[str], by_number: bool, options: Options
         return False
     if options.holds == "labels":
         # A table of flags has the same number of cells in each line, and a number in the last.
-        widths = {len(re.split("[,;\t]", line)) for line in top}
-        return (
-            by_number
-            or len(widths) > 1
-            or widths == {1}
-            or not re.search(r"[,;\t]\W*\d\W*\d*$", top[-1])
-        )
+        even = len({len(re.split("[,;\t]", line)) for line in top}) == 1
+        return by_number or not (even and re.search(r"[,;\t]\W*\d\W*\d*$", top[-1]))
     expected = by_number or options.holds or options.earlier("format") in ("lines", "fasttext")
     return bool(expected) and not (companions.named_as_table(path) or all("\t" in x for x in top))
 

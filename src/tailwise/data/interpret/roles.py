@@ -45,9 +45,7 @@ def expected_names(options: Options) -> set[str]:
 def decide(table: Table, options: Options) -> Roles:
     like, id_at = options.like, _id_column(table, options)
     text, labels = _named(table, "text_column", options), _named(table, "label_column", options)
-    labels = labels or first_or_last(
-        table.path, [*table.places], options.lasting("label_attributes") or 0
-    )
+    labels = labels or first_or_last(table.path, [*table.places], options.label_attributes or 0)
     if set(text) & set(labels):
         raise ask(table, "a column cannot be both text and labels", "label_column")
     taken = {*text, *labels, id_at, *map(plain, like.left_out if like else ())}
@@ -55,6 +53,7 @@ def decide(table: Table, options: Options) -> Roles:
     numbers = []
     if like and like.feature_names and not like.text:
         numbers = list(filter({*map(plain, like.feature_names)}.__contains__, free))
+    # The digits of a number make no words, whatever its column was called.
     fractions = any("." in text_of(cell) for name in text for cell in table.column(name)[:1000])
     if (fractions or text[1:]) and all(_numeric(table, name) == 1 for name in text):
         text, numbers = [], text
@@ -99,10 +98,8 @@ def _id_column(table: Table, options: Options) -> str | None:
     if options.id_column and not options.like:
         raise ask(table, f"there is no column {wanted!r}", "id_column")
     for name in sorted(filter(_ID.fullmatch, table.places), key=len):
-        if (
-            name in ("id", "uid")
-            or len({*map(text_of, table.column(name))}) == len(table.lines) > 2
-        ):
+        distinct = len({*map(text_of, table.column(name))})
+        if name in ("id", "uid") or distinct == len(table.lines) > 2:
             return name
     return None
 
@@ -137,13 +134,8 @@ def _label_columns(table: Table, free: list[str], may_be_all: bool, options: Opt
     if options.skip == "labels":
         return named
     related = not options.known_labels or {*map(plain, options.known_labels)}.intersection(free)
-    if (
-        may_be_all
-        and related
-        and not named
-        and free[1:]
-        and flag_columns(table, free, 0.5) is not None
-    ):
+    could_be = may_be_all and related and not named and len(free) > 1
+    if could_be and flag_columns(table, free, 0.5) is not None:
         return free
     numbered = list(filter(_NUMBERED.fullmatch, free))
     names = ["labels"] if "labels" in named else named or numbered

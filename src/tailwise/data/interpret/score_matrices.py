@@ -44,12 +44,9 @@ def from_arrays(path: Path, format: str, dataset: Dataset, options: Options) -> 
     if len(found) == 1 and other and checked[0].width < _least_width(dataset):
         found += arrays.read_arrays(other, "npz", options).values()
         as_columns(other, found[-1])
-    if len(found) not in (1, 2) or any(
-        sparse.issparse(x) or x.shape != found[0].shape for x in found
-    ):
-        raise file_error(
-            path, "expected a matrix of scores, or one of ids and one of their scores."
-        )
+    alike = all(not sparse.issparse(each) and each.shape == found[0].shape for each in found)
+    if len(found) not in (1, 2) or not alike:
+        raise file_error(path, "expected one matrix of scores, or one of ids and one of scores.")
     return _dense(path, found, dataset, options)
 
 
@@ -59,9 +56,8 @@ def from_table(
     """The matrix under a header of numbers, unless those are the ids of the labels it scores."""
     values = np.column_stack([table.numbers(table.column(name), "the score") for name in names])
     counting = names in ([str(at + first) for at in range(len(names))] for first in (0, 1))
-    if not counting or (
-        are_labels and not _are_ids(values) and len(names) >= _least_width(dataset)
-    ):
+    by_label = are_labels and not _are_ids(values) and len(names) >= _least_width(dataset)
+    if by_label or not counting:
         return None
     return _dense(table.path, [values], dataset, options)
 
@@ -72,13 +68,17 @@ def _dense(
     """Tell scores from ids, which may come with their scores beside, between or after them."""
     values, form = found[0].astype(float), options.prediction_form
     (rows, width), half = values.shape, values.shape[1] // 2
-    ways = [found, found[::-1]] if len(found) == 2 else [[values, values * 0 - np.arange(width)]]
-    if len(found) == 1 and width == 2 * half and np.any(values % 1 > 0):
+    order = np.broadcast_to(-np.arange(width), values.shape)
+    ways = [found, found[::-1]] if len(found) == 2 else [[values, order]]
+    if len(found) == 1 and width == 2 * half and np.any(values > np.floor(values)):
         ways = [[values[:, ::2], values[:, 1::2]], [values[:, :half], values[:, half:]]]
     ways = [way for way in ways if _are_ids(way[0]) and form != "scores"]
     narrow = len(found) == 2 or (width < _least_width(dataset) and form != "scores")
     if ways and (narrow or form == "ids" or (text and width > 2)):
         ids, scores = ways[0]
+        if not form and rows >= 10 and np.array_equal(ids[:, 0] - ids[0, 0], np.arange(rows)):
+            cause = "its first column seems to count the rows. Remove it, or set `prediction_form`."
+            raise file_error(path, cause)
         kept = ids >= 0
         matrix = csr(scores[kept].astype(float), ids[kept], kept.sum(1), int(ids[kept].max()) + 1)
         return _by_id(Columns(path, matrix), dataset.schema, dataset)
@@ -94,12 +94,12 @@ def _dense(
 
 def _are_ids(values: np.ndarray) -> bool:
     """Ids are whole and differ within a row, which -1 or NaN may pad."""
-    ids = np.sort(np.nan_to_num(values.astype(float), nan=-1), axis=1)
-    if not np.all((ids >= -1) & (ids < 2**31 - 1) & (ids == np.floor(ids))) or not ids.size:
+    ids = np.nan_to_num(values.astype(float), nan=-1)
+    if not (ids.size and np.all((ids >= -1) & (ids < 2**31 - 1) & (ids == np.floor(ids)))):
         return False
-    return bool(ids.max() > 1 or ids.min() >= 0) and not np.any(
-        (np.diff(ids) == 0) & (ids[:, 1:] >= 0)
-    )
+    ids.sort()
+    repeats = np.any((np.diff(ids) == 0) & (ids[:, 1:] >= 0))
+    return not repeats and bool(ids.max() > 1 or ids.min() >= 0)
 
 
 def _least_width(dataset: Dataset) -> int:

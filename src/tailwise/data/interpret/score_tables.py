@@ -22,8 +22,10 @@ from tailwise.errors import file_error
 
 _ROW = re.compile(rf"{COUNTER.pattern}|id|uid|key|qid|query|(?!label|tag|subject|pred).*_id")
 _BEST = r"(pred\w*?_|top\d*_)?({})s?(_?ids?)?_?\d*"
-_LABELS = re.compile(_BEST.format("label|tag|subject|pred|prediction|top|data|result"))
+_LABELS = re.compile(_BEST.format("label|tag|subject|pred|predicted|prediction|top|data|result"))
 _SCORES = re.compile(_BEST.format("score|proba?|probability|probabilitie|confidence"))
+_PREDICTED = re.compile("pred|top|data|result")
+_NUMBER = re.compile(r"([-+.,]*\d[-+.,\deE]*|-?inf)?")
 
 
 def guarded(name: str) -> str:
@@ -41,36 +43,40 @@ def read_table(table: Table, dataset: Dataset, options: Options) -> Columns:
     key = keys[0] if keys and options.id_column != "none" else None
     names = [name for name in titles if name not in keys]
     labels, scores = (list(filter(kind.fullmatch, names)) for kind in (_LABELS, _SCORES))
+    predicted = list(filter(_PREDICTED.match, labels))  # Beside these, `labels` is the truth.
+    labels = predicted or labels
     is_wide = bool(names) and all(titles[name] in places for name in names)
-    # A data frame's default header only counts its columns.
-    if "".join(names).isdecimal():
-        if not all(
-            re.fullmatch(r"([-+.,]*\d[-+.,\deE]*|-?inf)?", text_of(table.column(x)[0]))
-            for x in names
-        ):
+    if "".join(names).isdecimal():  # A data frame's default header only counts its columns.
+        if not all(_NUMBER.fullmatch(text_of(table.column(name)[0])) for name in names):
             labels, is_wide = names, False
         elif found := score_matrices.from_table(table, names, is_wide, dataset, options):
             return found.take(np.argsort(_row_places(table, key, dataset, repeats=False)))
+    # Labels rank as they are listed only if no other column could be their scores or a prediction.
+    as_listed = labels == names or (predicted and len(table.lines) == len(dataset.test))
     if is_wide or (names and titles[names[0]] in places and not labels):
         cells = ((row, titles[x], cell) for x in names for row, cell in enumerate(table.column(x)))
         entries = [entry for entry in cells if text_of(entry[2])]
-    elif labels or scores:
+    elif scores or (labels and (as_listed or "rank" in names)):
         entries = list(_entries(table, labels, scores, places))
     else:
         cause = "expected the columns row, label and score, or a column for each label."
         raise file_error(table.path, cause)
-    at, found_names, values = ([*part] for part in [*zip(*entries, strict=True)] or [(), (), ()])
-    own = replace(table, lines=[table.lines[row] for row in at] or table.lines)
-    ids = np.array([places.get(x, places.get(x.removesuffix(".0"), -1)) for x in found_names], int)
-    if (ids < 0).any():
-        bad = int(ids.argmin())
-        raise own.error(bad, f"{shown(found_names[bad])} is not one of the data's labels.")
     rows = _row_places(table, key, dataset, repeats=len(labels) == 1 and not is_wide)
-    order = np.argsort(rows[at], kind="stable")
+    return _matrix(table, entries, rows, places, dataset)
+
+
+def _matrix(
+    table: Table, entries: list[Any], rows: np.ndarray, places: dict[str, int], dataset: Dataset
+) -> Columns:
+    """The scores of `entries`, each the place of a line in the table, a label and a score."""
+    at, names, cells = ([entry[part] for entry in entries] for part in range(3))
+    by_entry = replace(table, lines=[table.lines[row] for row in at] or table.lines)
+    ids = np.array([places.get(x, places.get(x.removesuffix(".0"), -1)) for x in names], np.int32)
+    for bad in np.flatnonzero(ids < 0):
+        raise by_entry.error(int(bad), f"{shown(names[bad])} is not one of the data's labels.")
+    scores, order = by_entry.numbers(cells, "the score"), np.argsort(rows[at], kind="stable")
     counts = np.bincount(rows[at], minlength=rows.max() + 1)
-    matrix = csr(
-        own.numbers(values, "the score")[order], ids[order], counts, dataset.test.Y.shape[1]
-    )
+    matrix = csr(scores[order], ids[order], counts, dataset.test.Y.shape[1])
     return Columns(table.path, matrix, dataset.schema.label_names, base=dataset.schema.label_base)
 
 

@@ -31,11 +31,8 @@ def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool 
     present = [each for each in _USUAL if any(each in cell for cell in cells)]
     earlier = options.earlier("label_separator")
     # Spaces also pad other separators, so they count only when there is no other.
-    if (
-        earlier is not None
-        and not (earlier == " " and present)
-        and any(earlier in x for x in cells)
-    ):
+    holds = earlier is not None and any(earlier in cell for cell in cells)
+    if holds and not (earlier == " " and present):
         return earlier
     first = present[0] if present else ""
     if first in ("", ",") and all(map(_IDS.fullmatch, cells)):
@@ -52,9 +49,8 @@ def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool 
     words = {character: word for word, character in reversed(CHARACTERS.items())}
     choices = " or ".join(words.get(each, repr(each)) for each in dict.fromkeys(first + doubt))
     cause = f"it is unclear what parts the labels in {shown(example)}. Set `label_separator` to"
-    raise file_error(
-        path, f"{cause} {choices}, or to none if each cell is one label.", cells[example]
-    )
+    cause += f" {choices}, or to none if each cell is one label."
+    raise file_error(path, cause, cells[example])
 
 
 def _by_known_names(new: set[str], known: set[str]) -> tuple[str, str]:
