@@ -125,7 +125,10 @@ def opened(name):
     run = RUNS[name]
     if run not in IN_USE:
         IN_USE.add(run)
-        announce(run)
+        try:
+            announce(run)
+        except TailwiseError as error:
+            sys.exit(f"error: {error}")
         if is_running():
             run.withdraw()
     return run

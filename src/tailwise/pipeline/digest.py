@@ -124,9 +124,10 @@ def _paths(folder: Path, module: str) -> list[Path]:
 
 @functools.cache
 def _source(path: Path, package: str, function: str) -> _Source:
-    if path.suffix != ".py":
+    try:
+        tree = ast.parse(_read(path), path)
+    except (SyntaxError, ValueError):  # A compiled module, or one that no job can import.
         return _Source(_checksum(_read(path)), [], [])
-    tree = ast.parse(_read(path), path)
     if function:
         tree.body = _needed_by(function, tree.body)
     imports = list(_imports(_running(tree), package))

@@ -78,7 +78,7 @@ class Run:
 
     def announcement(self) -> str:
         """The forecast, when it is new: at the start, and once a user's data has been read."""
-        if self._forecast_lacks == []:
+        if self._forecast_lacks == [] or self.study.config["finished_only"]:
             return ""
         unread = [each for each in self.splits if not self.plan(*each)]
         specs = [(self.study.datasets[dataset], split) for dataset, split in unread]
