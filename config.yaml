@@ -34,7 +34,7 @@ experiments: [tuned, rules]
 #     label_text: labels.csv # the columns id, name and perhaps description; or `names`
 #     filter_pairs: pairs.txt   # a benchmark's pairs of test row and label to leave out
 #     title: My tickets
-#     features: tfidf        # raw, unit or tfidf; by default tfidf for raw text, else unit
+#     features: tfidf        # raw, unit, tfidf or log-tfidf; by default tfidf for text, else unit
 #     tail_fraction: 0.5     # by default 0.1 under 1,000 labels, else 0.5
 #     propensities: {a: 0.55, b: 1.5}   # or a fitted model or a file: docs/propensities.md
 # Any data set may have its own `settings` and `seeds`, and narrow `methods` and `experiments`.

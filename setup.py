@@ -38,6 +38,7 @@ def kernel(source: Path) -> Extension:
             "-ffp-contract=off",
             "-fno-math-errno",
             "-Wno-psabi",
+            "-g0",  # Results are keyed by the kernel's bytes, which a comment must not change.
         ],
         libraries=["m"],
         py_limited_api=True,  # A kernel knows nothing of Python, so one build serves every version.

@@ -48,12 +48,12 @@ def scratch_beside(target: Path) -> Iterator[Path]:
     for left in target.parent.glob(f".{machine}-*-*.partial*"):
         with suppress(OSError, ValueError):  # Another user's, or not of our making.
             if not _is_running(int(left.name.split("-")[1])):
-                _remove(left)
+                remove(left)
     name = f".{machine}-{os.getpid()}-{uuid.uuid4().hex[:12]}.partial{target.suffix}"
     try:
         yield target.with_name(name)
     finally:
-        _remove(target.with_name(name))
+        remove(target.with_name(name))
 
 
 def _is_running(process: int) -> bool:
@@ -64,11 +64,13 @@ def _is_running(process: int) -> bool:
     return True
 
 
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+def remove(*paths: Path) -> None:
+    """Remove files and folders, if they are there."""
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        else:
+            path.unlink(missing_ok=True)
 
 
 def write_text(path: PathLike, text: str) -> None:

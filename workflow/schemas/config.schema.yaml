@@ -57,7 +57,7 @@ properties:
         options: *options
         title: *text
         synthetic: {type: boolean}
-        features: {type: string, enum: [raw, unit, tfidf]}
+        features: {type: string, enum: [raw, unit, tfidf, log-tfidf]}
         tail_fraction: *fraction
         propensities: {type: object}
         settings: *settings

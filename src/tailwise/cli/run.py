@@ -11,6 +11,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import tailwise
 from tailwise._files import write_json
@@ -143,14 +144,19 @@ def _limit_memory(arguments: Namespace) -> None:
 
     if arguments.executor not in (None, "local"):
         return
+    there = _megabytes(arguments.resources) or machine_megabytes()
     given = dict(arguments.resources.unwrapped_items()) if arguments.resources else {}
-    there = given.get("mem_mb", machine_megabytes())
     arguments.resources = Resources.from_mapping(given | {"mem_mb": there})
     os.environ[MEMORY_VARIABLE] = str(there)
     for rule, resources in (arguments.set_resources or {}).items():
-        asked = dict(resources.unwrapped_items()).get("mem_mb")
-        if isinstance(asked, int) and asked > there:
+        if (asked := _megabytes(resources)) > there:
             raise TailwiseError(f"{rule} asks for {asked:,} MB of memory, but there are {there:,}.")
+
+
+def _megabytes(resources: Any) -> int:
+    """The `mem_mb` among Snakemake's resources, if it is a plain number, and otherwise 0."""
+    memory = resources.get("mem_mb") if resources else None
+    return 0 if memory is None or memory.is_evaluable() else int(memory.value or 0)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tailwise._files import PathLike, sha256
+from tailwise._memory import usable_bytes
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import Code
 
@@ -15,8 +16,8 @@ from tailwise.pipeline.digest import Code
 #: run takes the second kind away, which stops whatever a killed run has left behind.
 FAILURES, LEASES = Path("work", "failures"), Path("work", "leases")
 MEMORY_VARIABLE = "TAILWISE_MEM_MB"
-#: The interpreter with NumPy and SciPy.
-BASE_MB = 300
+#: The interpreter with NumPy and SciPy, and the Snakemake processes around it on a cluster.
+BASE_MB = 500
 #: Estimates are rough, and some nodes are slow.
 _TIME_MARGIN = 5
 _LEAST_MINUTES = 10
@@ -89,5 +90,4 @@ def checksum(path: PathLike) -> str | None:
 
 def machine_megabytes() -> int:
     """The memory that a job can have here. `tailwise run` passes a lower limit on to its jobs."""
-    physical = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 10**6
-    return int(os.environ.get(MEMORY_VARIABLE, physical))
+    return int(os.environ.get(MEMORY_VARIABLE, 0)) or usable_bytes() // 10**6

@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
+from tailwise._files import remove
 from tailwise.data import catalogue
 from tailwise.errors import DamagedFile
 from tailwise.pipeline import Config
 from tailwise.pipeline.job import Job, Needs, checksum
 from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.records import read_record
-from tailwise.pipeline.seal import remove
 from tailwise.pipeline.study import DataSpec, Study
 
 
@@ -55,7 +55,7 @@ def discard_if_damaged(job: Job) -> None:
             return
     if present := [path for path in map(Path, (data, status)) if path.exists()]:
         print(f"{data} is damaged, and will be prepared again.", file=sys.stderr)
-        remove(present)
+        remove(*present)
 
 
 def listed_status(spec: DataSpec) -> Config | None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from tailwise._files import remove
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config, discovery
 from tailwise.pipeline.digest import code_of, short_digest
@@ -16,7 +17,7 @@ from tailwise.pipeline.ledger import KEY, Ledger, Locate
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.preparation import discard_if_damaged, listed_status, preparation_job
 from tailwise.pipeline.records import read_record
-from tailwise.pipeline.seal import remove, seal_holds
+from tailwise.pipeline.seal import seal_holds
 from tailwise.pipeline.study import Study
 from tailwise.pipeline.summary import gathering
 
@@ -157,15 +158,15 @@ class Run:
     def withdraw(self) -> None:
         """Take away tables that are not current, so that a failure leaves no old number."""
         if not self.sealed_edition:
-            remove([self.ledger.folder / "work" / "editions", *map(Path, self.shown)])
+            remove(self.ledger.folder / "work" / "editions", *map(Path, self.shown))
 
     def take_over(self) -> None:
         """Stop the jobs that a killed run left, and remove what they had half written."""
         folder = self.ledger.folder
-        remove(
-            [folder / LEASES, *([] if self.study.config["finished_only"] else [folder / FAILURES])]
-        )
-        remove(folder.rglob(".*.partial*"))
+        remove(folder / LEASES)
+        remove(*folder.rglob(".*.partial*"))
+        if not self.study.config["finished_only"]:
+            remove(folder / FAILURES)
 
     def tidy(self) -> None:
         """Remove each file that a newer version of the same thing has replaced."""
@@ -173,4 +174,4 @@ class Run:
         current = dict(key for name in names for key in KEY.findall(name))
         for path in self.ledger.folder.rglob("*-*"):
             if (key := KEY.search(path.name)) and current.get(key[1], key[2]) != key[2]:
-                remove([path])
+                remove(path)

@@ -6,7 +6,6 @@ succeeded, nothing that it was planned for has changed, and no newer run has tak
 
 from __future__ import annotations
 
-import importlib
 import multiprocessing
 import os
 import resource
@@ -17,26 +16,21 @@ import uuid
 from collections.abc import Mapping
 from multiprocessing.connection import Connection
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
-from tailwise._files import write_text
+from tailwise._files import remove, write_text
 from tailwise.errors import DamagedFile, TailwiseError, describe
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import code_of
 from tailwise.pipeline.job import LEASES, Job, checksum, machine_megabytes
 from tailwise.pipeline.records import write_record
-from tailwise.pipeline.seal import remove
 
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
-    *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),  # A plugin may use Numba.
 )
 _TAKEN_OVER = "A newer run has taken the folder over."
-
-
-def function_at(path: str) -> Any:
-    module, _, name = path.partition(":")
-    return getattr(importlib.import_module(module), name)
 
 
 def run_job(
@@ -68,7 +62,7 @@ def run_job(
             _record(cause, job, log)
         sys.exit(f"error: {cause}")
     finally:
-        remove([lease, *hidden.values()])
+        remove(lease, *hidden.values())
     job.failure.unlink(missing_ok=True)
     if message:
         print(message)
@@ -147,7 +141,7 @@ def _work(
         print(f"{job.rule}: {threads} threads", flush=True)
         usage = arguments.pop("usage") if "usage" in job.outputs else None
         more = {"threads": threads} if job.needs.threads else {}
-        result = function_at(job.code.roots[0])(**arguments, **job.settings, **more)
+        result = resolve_name(job.code.roots[0])(**arguments, **job.settings, **more)
         if usage:
             write_record(usage, _with_peak(result, mem_mb) if result else {})
         answer.send_bytes(result.encode(errors="replace") if isinstance(result, str) else b"")

@@ -6,8 +6,7 @@ a key of all that went into them, and their checksums. While it holds, they are 
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,11 +33,3 @@ def _checksums(shown: Sequence[str]) -> dict[str, str | None]:
         for file in (path, *path.rglob("[!.]*"))
         if file.is_file()
     }
-
-
-def remove(paths: Iterable[Path]) -> None:
-    for path in list(paths):
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path, ignore_errors=True)
-        else:
-            path.unlink(missing_ok=True)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from pkgutil import resolve_name
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.ratings import Ratings
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import write_lines
-from tailwise.pipeline.runner import function_at
 from tailwise.ranking import load_rankings
 
 
@@ -27,4 +27,4 @@ def run_experiment(
         loaded = (load_rankings(path)[0]["all"] for path in rankings)
         settings = settings | {"rankings": dict(zip(methods, loaded, strict=True))}
     content = Ratings.load(data) if kind == "ratings" else Dataset.load(data)
-    write_lines(lines, function_at(measure)(content, **settings), **shared)
+    write_lines(lines, resolve_name(measure)(content, **settings), **shared)

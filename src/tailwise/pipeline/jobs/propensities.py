@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,6 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.weighting import unit_rows
 from tailwise.errors import file_error
 from tailwise.pipeline.records import read_record, write_lines, write_record
-from tailwise.pipeline.runner import function_at
 from tailwise.propensity import JPV, PEJL
 from tailwise.propensity.models import fit_controlled
 from tailwise.propensity.vector import read_propensities
@@ -74,7 +74,7 @@ def apply_rules(
     """For each of the `rules` and each ranking of the source, write a ranking `<rule>/<name>`."""
     (propensities, _), (given, meta) = load_propensities(vector), load_rankings(source)
     ruled = {
-        f"{variant}/{name}": function_at(rule)(ranking, propensities, k, beta)
+        f"{variant}/{name}": resolve_name(rule)(ranking, propensities, k, beta)
         for name, ranking in given.items()
         for variant, rule in sorted(rules.items())
     }
