@@ -205,6 +205,9 @@ def test_a_workbook_may_have_a_title_gaps_and_other_sheets(tmp_path):
     assert label_lists(*read_training(path)) == [["7"], []]
     book.create_sheet("Notes").append(["Hello"])
     book.save(path)
+    assert label_lists(*read_training(path)) == [["7"], []]
+    book["Notes"].append(["text", "labels"])
+    book.save(path)
     with pytest.raises(TailwiseError, match="`sheet` to one of its sheets: Sheet, Empty, Notes"):
         read_training(path)
     assert len(read_training(path, sheet="Sheet")[0]) == 2
@@ -277,13 +280,14 @@ def test_label_text(tmp_path):
 
 
 def test_the_decision_is_shown_with_samples_and_what_was_left_out(tmp_path):
-    path = put(tmp_path, "id,text,Author,labels\nk1,red sky,Ann,a|b\nk2,sky,Bo,a\n")
+    path = put(tmp_path, "id,text,Author,labels\nk1,red sky,Ann,a|b\nk2,sky,Bo,A|a\n")
     shown = describe_reading(read_dataset(path, path))
     for part in (
         "label_separator '|'",
         "left out: 'Author'",
         "k1: 'red sky' -> 'a', 'b'",
         "Rarest: 'b'",
+        "look alike: 'A' and 'a'",
     ):
         assert part in shown
 

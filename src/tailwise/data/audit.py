@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import unicodedata
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -13,7 +12,7 @@ from scipy import sparse
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Dataset, Rows
-from tailwise.data.describe import describe
+from tailwise.data.describe import describe, lookalikes
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.load import load
 from tailwise.data.read import join_parts, training_rows
@@ -49,7 +48,7 @@ def audit(dataset: Dataset, tail_fraction: float | None = None) -> dict[str, int
         "test_rows_without_labels": _empty_rows(test.Y),
         "train_rows_without_features": _empty_rows(train.X),
         "test_rows_without_features": _empty_rows(test.X),
-        "lookalike_label_names": _lookalikes(dataset.schema.label_names),
+        "lookalike_label_names": len(lookalikes(dataset.schema)),
         "repeated_train_rows": len(train) - _empty_rows(train.X) - len(seen),
         "test_rows_also_in_train": sum(row in seen for row in _fingerprints(test.X)),
     }
@@ -86,7 +85,7 @@ def inspect_file(
         report["points_per_label"] = rows.Y.nnz / rows.Y.shape[1]
         report |= _tail(rows.label_counts, tail_fraction)
     if schema.label_names:
-        report["lookalike_label_names"] = _lookalikes(schema.label_names)
+        report["lookalike_label_names"] = len(lookalikes(schema))
     if content.features and content.features.base is not None:
         report["feature_base"] = schema.feature_base
     return report | content.found | {"left_out": schema.left_out, "reading": describe(rows, schema)}
@@ -116,12 +115,6 @@ def _tail(counts: np.ndarray, fraction: float | None) -> dict[str, int | float]:
         "single_positive_labels": int(np.sum(counts == 1)),
         "labels_without_positives": int(np.sum(counts == 0)),
     }
-
-
-def _lookalikes(names: list[str] | None) -> int:
-    """How many names repeat another but for letter case or a final full stop."""
-    plain = {unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names or ()}
-    return len(names or ()) - len(plain)
 
 
 def _empty_rows(matrix: sparse.csr_array) -> int:

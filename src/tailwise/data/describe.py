@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 
@@ -25,6 +26,8 @@ def describe(rows: Rows, schema: Schema) -> str:
     ]
     if schema.left_out:
         lines.append(f"Columns left out: {', '.join(map(repr, schema.left_out))}.")
+    if alike := lookalikes(schema):
+        lines.append(f"Kept apart, though they look alike: {_some(alike)}")
     for at in range(min(3, len(rows))):
         row = rows.take(np.array([at]))
         names, entries = schema.feature_names, zip(row.X.indices, row.X.data, strict=True)
@@ -36,6 +39,15 @@ def describe(rows: Rows, schema: Schema) -> str:
     return "\n".join(
         [*lines, f"Commonest labels: {labels(order)}", f"Rarest: {labels(order[::-1])}"]
     )
+
+
+def lookalikes(schema: Schema) -> list[str]:
+    """The names that repeat another but for letter case or a final full stop, each with it."""
+    first: dict[str, str] = {}
+    names = schema.label_names or ()
+    plain = (unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names)
+    pairs = zip(map(first.setdefault, plain, names), names, strict=True)
+    return [f"{earlier!r} and {name!r}" for earlier, name in pairs if earlier != name]
 
 
 def _some(items: Iterable[str]) -> str:

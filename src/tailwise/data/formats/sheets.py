@@ -40,10 +40,12 @@ def from_excel(path: Path, expected: Collection[str] | None, name: str | None) -
         book = openpyxl.load_workbook(source.read_bytes(path), read_only=True, data_only=True)
         chosen = [sheet for sheet in book.worksheets if name in (None, sheet.title)]
         sheets = list(filter(None, (list(_sheet_rows(path, sheet)) for sheet in chosen)))
-    if len(sheets) > 1 or not chosen:
+    headers = [_best_header([row for _, row in rows[:_HEADER_WITHIN]], expected) for rows in sheets]
+    # Of several sheets, one that alone has two of the expected names is the data.
+    likely = [at for at, header in enumerate(headers) if header[0] > 1 or len(sheets) == 1]
+    if not chosen or (sheets and len(likely) != 1):
         raise file_error(path, f"set `sheet` to one of its sheets: {', '.join(book.sheetnames)}.")
-    rows = sheets[0] if sheets else []
-    above = -_best_header([row for _, row in rows[:_HEADER_WITHIN]], expected)[2]
+    rows, above = (sheets[likely[0]], -headers[likely[0]][2]) if sheets else ([], 0)
     return _table(path, rows[above:], expected is not None, None)
 
 

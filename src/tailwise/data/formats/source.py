@@ -88,7 +88,8 @@ def read_text(path: Path, options: Options | None = None) -> str:
     garbled = used == "cp1252" and not named and _GARBLED.search(data)
     if guessed or garbled or decoded.contains_replacement_characters:
         line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
-        raise file_error(path, f"the text is neither UTF-8 nor {tried[1]}. Set `encoding`.", line)
+        what = "not UTF-8" if tried[1] == "utf-8" else f"neither UTF-8 nor {tried[1]}"
+        raise file_error(path, f"the text is {what}. Set `encoding`.", line)
     text = _with_line_feeds(text.rstrip("\x1a"))
     if (at := text.find("\0")) >= 0:
         cause = "a zero byte: the file is damaged, or is not text."
