@@ -11,7 +11,7 @@ from scipy import sparse
 
 from tailwise import Centroid, TailwiseError, load_model
 from tailwise._files import atomic
-from tailwise._store import Store, check_store, write_store
+from tailwise._store import Store, write_store
 from tailwise.data.dataset import Dataset
 from tailwise.errors import DamagedFile
 from tests.support import toy_data
@@ -100,16 +100,15 @@ def test_a_failed_write_keeps_the_old_file_and_leaves_nothing_else(tmp_path):
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
-@pytest.mark.parametrize("read", [Dataset.load, lambda path: check_store(path, "dataset")])
-def test_damaged_prepared_data_is_noticed(tmp_path, read):
+def test_damaged_prepared_data_is_noticed(tmp_path):
     DATA.save(path := tmp_path / "d")
-    read(path)
+    Dataset.load(path)
     content = path.read_bytes()
     values = content.index(DATA.test.X.data.tobytes())
     for damaged in (content[:values] + bytes(64) + content[values + 64 :], content[:-30], b""):
         path.write_bytes(damaged)
         with pytest.raises(DamagedFile) as raised:
-            read(path)
+            Dataset.load(path)
         assert pickle.loads(pickle.dumps(raised.value)).path == path  # As from a worker.
 
 

@@ -202,16 +202,6 @@ class Store:
         return np.frombuffer(content.data, dtype, offset=header.tell()).reshape(shape)
 
 
-def check_store(path: PathLike, kind: str) -> None:
-    """Raise `DamagedFile` unless all arrays of a stored file are there and pass their checksums."""
-    store = Store(path, kind)
-    with store.reporting_damage():
-        for name, group in store.groups.items():
-            for key, entry in group.items():
-                for member in _members(f"{name}/{key}", entry["type"]):
-                    store.verify(member)
-
-
 def _members(value: str, kind: str) -> list[str]:
     """The arrays that hold a value of a group."""
     of_sparse = [f"{value}.{name}.npy" for name in _SPARSE_ARRAYS]

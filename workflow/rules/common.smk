@@ -49,7 +49,8 @@ try:
 except TailwiseError as error:
     sys.exit(f"error: {error}")
 RUNS = {study.name: Run(study, locate) for study in TARGETS.values()}
-IN_USE, PAGES = set(), set()
+# The runs that have jobs, those whose tables are asked for, and the pages to point to at the end.
+IN_USE, OPENED, PAGES = set(), set(), set()
 
 
 def as_inputs(paths, current=True):
@@ -123,7 +124,8 @@ def target(name):
 def opened(name):
     """A run whose tables are asked for. Those that are not current go before any job starts."""
     run = RUNS[name]
-    if run not in IN_USE:
+    if run not in OPENED:
+        OPENED.add(run)
         IN_USE.add(run)
         try:
             announce(run)

@@ -71,22 +71,17 @@ class Plan:
             code = ["jobs.splitting:sample_rows"]
             job = place.add("sample_rows", code, {"data": place.data}, {"share": share})
             place = replace(place, data=job.outputs["sample"])
+        data, named = {"data": place.data}, {"dataset": place.dataset}
         setting, code = self._spec.propensities, ["jobs.propensities:fit_propensities"]
-        inputs = {"data": place.data, "files": propensity_files(setting)}
-        fitted = self._counted(
-            place.add(
-                "fit_propensities", code, inputs, {"dataset": place.dataset, "setting": setting}
-            )
-        )
-        if place.split == "default":
-            self.measurements += fitted
-            code = ["jobs.splitting:audit_data"]
-            settings = {"dataset": place.dataset, "tail_fraction": self.tail_fraction}
-            self.audits += self._counted(
-                place.add("audit_data", code, {"data": place.data}, settings)
-            )
-        for job in fitted:
+        inputs = data | {"files": propensity_files(setting)}
+        job = place.add("fit_propensities", code, inputs, named | {"setting": setting})
+        if fitted := self._counted(job):
             self._plan_evaluation(place, trials, job.outputs["vector"])
+        if place.split == "default":
+            settings = named | {"tail_fraction": self.tail_fraction}
+            job = place.add("audit_data", ["jobs.splitting:audit_data"], data, settings)
+            self.audits += self._counted(job)
+            self.measurements += fitted
 
     def _plan_evaluation(self, place: Place, trials: list[Trial], vector: str) -> None:
         entries = [
@@ -116,9 +111,8 @@ class Plan:
             for seed in self._spec.setup.seeds:
                 fit = fit_of(trial, seed, self._spec, self.features, size)
                 if fit.built_in and fit.built_in.tail_only:
-                    trial = replace(
-                        trial, label_sets=tuple(x for x in trial.label_sets if x != "all")
-                    )
+                    within_reach = tuple(x for x in trial.label_sets if x != "all")
+                    trial = replace(trial, label_sets=within_reach)
                 if trial.label_sets and (fit.probabilities or not trial.rule):
                     fit = fits.setdefault((trial.method, short_digest(fit.settings)), fit)
                     fit.trials.append((trial, seed))
@@ -144,13 +138,14 @@ class Plan:
         for trial, seed in fit.trials:
             line = {column: getattr(trial, column) for column in _TRIAL_COLUMNS} | {"seed": seed}
             costs += [] if trial.rule else [line | fit.about]
+            prefix = f"{trial.variant}/" if trial.rule else ""
             for job in ruled if trial.rule else [ranking]:
                 for labels in trial.label_sets:
                     yield line | {
                         "labels": labels,
                         "tail_fraction": trial.tail_fraction,
                         "file": job.outputs["rankings"],
-                        "ranking": f"{trial.variant}/" * bool(trial.rule) + name_of(labels, trial),
+                        "ranking": prefix + name_of(labels, trial),
                         "precision_only": trial.precision_only,
                     }
 
@@ -164,6 +159,7 @@ class Plan:
         }
         for name, experiment in setup.experiments.items():
             for number, task in enumerate(experiment.tasks(setup, place.size)):
+                given = rankings if task.takes_rankings else {}
                 settings = {
                     "measure": _path_of(task.measure),
                     "settings": dict(task.settings),
@@ -174,7 +170,7 @@ class Plan:
                 job = place.add(
                     "run_experiment",
                     ["jobs.measuring:run_experiment", _path_of(task.measure)],
-                    {"data": place.data, "rankings": [*rankings.values()] * task.takes_rankings},
+                    {"data": place.data, "rankings": list(given.values())},
                     settings,
                     resources.holding_data(place.size, task.seconds, task.megabytes),
                     what=number,

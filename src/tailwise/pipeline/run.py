@@ -57,18 +57,14 @@ class Run:
         """The plan of a split, once it is prepared."""
         job, spec = self.preparation(dataset, split), self.study.datasets[dataset]
         if (dataset, split) not in self._plans and job.finished:
-            status = read_record(job.outputs["status"])
-            self._plans[dataset, split] = Plan(
-                self.ledger, spec, split, job.outputs["data"], status
-            )
+            data, status = job.outputs["data"], read_record(job.outputs["status"])
+            self._plans[dataset, split] = Plan(self.ledger, spec, split, data, status)
         return self._plans.get((dataset, split))
 
     def job(self, wildcards: Mapping[str, str]) -> Job:
         """The job with these wildcards. On a cluster, each job's own process plans it anew."""
-        wanted = frozenset(wildcards.items())
-        if wanted not in self.ledger.jobs and (
-            spec := self.study.datasets.get(wildcards["dataset"])
-        ):
+        wanted, spec = frozenset(wildcards.items()), self.study.datasets.get(wildcards["dataset"])
+        if spec and wanted not in self.ledger.jobs:
             self.plan(spec.name, spec.source_of(wildcards.get("split", "default")))
         if wanted not in self.ledger.jobs:
             raise TailwiseError(
@@ -121,9 +117,8 @@ class Run:
         elif rule in ("verify", "publish"):
             code = [f"{_JOBS}.reference:{rule}_run"]
             settings = {"run": str(folder), "reference": str(folder.with_name("reference"))}
-            settings |= (
-                {"unstable": self.study.config["unstable_methods"]} if rule == "verify" else {}
-            )
+            if rule == "verify":
+                settings["unstable"] = self.study.config["unstable_methods"]
         else:
             code = [f"{_JOBS}.reporting:{rule}", *discovery.module_names()]
         return Job(rule, {"run": self.study.name}, folder, code_of(*code), settings)

@@ -61,6 +61,8 @@ def run_job(
             cause = f"{job.title} failed: {cause}"
             _record(cause, job, log)
         sys.exit(f"error: {cause}")
+    except KeyboardInterrupt:
+        sys.exit(130)
     finally:
         remove(lease, *hidden.values())
     job.failure.unlink(missing_ok=True)
