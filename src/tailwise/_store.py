@@ -26,6 +26,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tailwise._files import PathLike, atomic
+from tailwise._sparse import check_indices
 from tailwise.errors import DamagedFile, TailwiseError, file_error
 
 #: A dict of NumPy arrays, sparse arrays (kept as CSR or CSC) and values that JSON can hold.
@@ -213,17 +214,6 @@ def _sparse_array(
 ) -> Any:
     from scipy import sparse  # Merging shards needs no SciPy, and is quicker than importing it.
 
-    # SciPy's own check passes some pointers that make its C code, and ours, read out of bounds.
-    lines, width = shape if layout == "csr" else shape[::-1]
-    if not (
-        indices.dtype in (np.int32, np.int64)
-        and starts.dtype in (np.int32, np.int64)
-        and starts.shape == (lines + 1,)
-        and data.shape == indices.shape == (starts[-1],)
-        and starts[0] == 0
-        and np.all(starts[:-1] <= starts[1:])
-        and (not indices.size or 0 <= indices.min() <= indices.max() < width)
-    ):
-        raise ValueError("the indices of a sparse matrix do not fit it")
+    check_indices(layout, shape, data, indices, starts)
     build = sparse.csr_array if layout == "csr" else sparse.csc_array
     return build((data, indices, starts), shape=shape)

@@ -3,7 +3,7 @@ import pytest
 from scipy import sparse
 from sklearn.feature_extraction.text import TfidfTransformer
 
-from tailwise import TailwiseError
+from tailwise import BR, TailwiseError, rank_scores
 from tailwise.data.dataset import as_features, as_labels
 from tailwise.data.split import split_labels
 from tailwise.data.weighting import Weighting
@@ -42,3 +42,12 @@ def test_bad_matrices_are_refused_with_the_place():
         as_labels([[1, -1]])
     with pytest.raises(TailwiseError, match="not a valid sparse matrix"):
         as_features(sparse.csr_array(([1.0], [7], [0, 1]), (1, 3)))
+
+
+@pytest.mark.parametrize("layout", [sparse.csr_array, sparse.csc_array])
+def test_pointers_that_scipy_passes_are_refused(layout):
+    matrix = layout(np.eye(4))
+    matrix.indptr = np.int32([0, 2**30, 0, 0, 0])
+    for call in (as_features, as_labels, rank_scores, lambda X: BR().fit(X, np.eye(4))):
+        with pytest.raises(TailwiseError, match="not a valid sparse matrix"):
+            call(matrix)

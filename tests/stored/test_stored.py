@@ -9,6 +9,7 @@ from tailwise import load_model
 from tailwise.data.dataset import Dataset
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.ranking.ranking import load_rankings
+from tests.stored.write import widened
 
 HERE = Path(__file__).parent
 each_version = pytest.mark.parametrize("version", sorted(p.name for p in HERE.glob("v[0-9]*")))
@@ -46,3 +47,11 @@ def test_hits(version):
     hits = HitsFile(HERE / version / "hits").read(HitsKey("br", "default", 0, "tail", 0.5))
     assert (hits.gains.tolist(), hits.best.tolist()) == ([[0, 2.5]], [[4, 2.5]])
     assert hits.true_counts.tolist() == [2]
+
+
+def test_version_2_keeps_text_and_models_without_their_empty_columns():
+    data = Dataset.load(HERE / "v2" / "dataset")
+    assert (data.train.ids[3], data.train.texts[3]) == ("r3", "é 3")
+    assert data.schema.label_texts[11] == "label 11"
+    found = load_model(HERE / "v2" / "wide").top_k(widened(data.test.X)).labels
+    np.testing.assert_array_equal(found, np.load(HERE / "v2" / "expected.npz")["wide"])

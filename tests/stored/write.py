@@ -5,9 +5,11 @@ files stand for those that users have on their disks.
 """
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from scipy import sparse
 
 from tailwise.estimators.loading import estimator_class
 from tailwise.methods.registry import method_names
@@ -26,10 +28,26 @@ SMALL = {
 }
 
 
+def with_text(data):
+    rows = range(len(data.train))
+    train = replace(data.train, ids=[f"r{x}" for x in rows], texts=[f"é {x}" for x in rows])
+    schema = replace(data.schema, label_texts=[f"label {x}" for x in range(12)])
+    return replace(data, train=train, schema=schema)
+
+
+def widened(matrix):
+    """With so many empty columns that a model leaves them out."""
+    parts = matrix.data, matrix.indices * 1000, matrix.indptr
+    return sparse.csr_array(parts, (matrix.shape[0], 30_000))
+
+
 def write(folder):
     folder.mkdir()
     data, scores = toy_data(rows=80, features=24, labels=12), {}
-    data.save(folder / "dataset")
+    with_text(data).save(folder / "dataset")
+    wide = estimator_class("br")().fit(widened(data.train.X), widened(data.train.Y))
+    wide.save(folder / "wide")
+    scores["wide"] = wide.top_k(widened(data.test.X)).labels
     for name in method_names():
         model = estimator_class(name)(**{"tail_fraction": 0.4} | SMALL.get(name, {}))
         model.fit(data.train.X, data.train.Y).save(folder / f"{name}.model")

@@ -5,6 +5,8 @@ import shlex
 
 import pytest
 
+from tailwise.data.dataset import Dataset
+from tailwise.ranking import load_rankings
 from tests.support import ROOT
 from tests.workflow.support import read_csv, run
 from tests.workflow.world import World
@@ -56,3 +58,22 @@ def test_a_role_and_not_a_name_decides_where_a_fit_is_shown(tmp_path):
         "sensitivity-br-loss",
     }
     assert not (study / "tables" / "rules.csv").exists()
+
+
+def test_a_run_filters_pairs_from_every_ranking_and_keeps_label_text(tmp_path):
+    World().write(tmp_path)
+    # Every test row loses its pair with label 0, which the tool's scores put first.
+    (tmp_path / "pairs.txt").write_text("".join(f"{row} 0\n" for row in range(60)))
+    (tmp_path / "scores.txt").write_text("0:0.9 1:0.5\n" * 60)
+    (tmp_path / "names.csv").write_text("id,name\n1,apples\n")
+    given = "data={a: {filter_pairs: pairs.txt, label_text: names.csv}}"
+    run(tmp_path, "results/study/metrics.csv", "--config", given)
+
+    study = tmp_path / "results" / "study"
+    data = Dataset.load(next(study.rglob("prepared-*.data")))
+    assert data.schema.label_texts[:3] == ["", "apples", ""]
+    rankings = [load_rankings(path)[0]["all"] for path in study.rglob("*.ranking")]
+    assert [set(ranking.labels[:, -1]) for ranking in rankings] == [{0}] * 3
+    lines = [x for x in read_csv(study / "metrics.csv") if x["labels"] == "all"]
+    (line,) = (x for x in lines if (x["method"], x["metric"]) == ("tool", "P@1"))
+    assert float(line["percent"]) == pytest.approx(100 * data.test.label_counts[1] / 60, abs=1e-4)

@@ -11,6 +11,7 @@ from pathlib import Path, PurePosixPath
 
 from scipy import sparse
 
+from tailwise._sparse import checked
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
 from tailwise.data.verify import BadFile, check_counts
 from tailwise.errors import TailwiseError
@@ -68,10 +69,7 @@ def _safe_name(member: tarfile.TarInfo) -> str:
 
 def _matrix(name: str, content: bytes) -> sparse.csr_array:
     try:
-        matrix = sparse.load_npz(io.BytesIO(content))
-        if hasattr(matrix, "check_format"):
-            matrix.check_format()  # Conversions trust the indices.
-        return sparse.csr_array(matrix)
+        return sparse.csr_array(checked(sparse.load_npz(io.BytesIO(content)), name))
     except MemoryError:
         raise
     except Exception:

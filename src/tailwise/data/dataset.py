@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._files import PathLike
+from tailwise._sparse import checked
 from tailwise._store import Store, write_store
 from tailwise.data.strings import Strings, take
 from tailwise.errors import TailwiseError
@@ -147,13 +148,11 @@ def _canonical(values: Any, what: str) -> sparse.csr_array:
             raise TailwiseError(f"The {what} must be a matrix of numbers.") from None
     if values.ndim != 2:
         raise TailwiseError(f"The {what} must be a matrix, not {values.ndim}-dimensional.")
-    matrix = sparse.csr_array(values, dtype=np.float32)
+    matrix = sparse.csr_array(checked(values, what), dtype=np.float32)
+    if sparse.issparse(values) and values.format not in ("csr", "csc"):
+        checked(matrix, what)
     if max(matrix.nnz, *matrix.shape) > np.iinfo(np.int32).max:
         raise TailwiseError(f"The {what} have over 2,147,483,647 rows, columns or entries.")
-    try:
-        matrix.check_format()  # Native code trusts the indices.
-    except ValueError as error:
-        raise TailwiseError(f"The {what} are not a valid sparse matrix: {error}.") from None
     if not matrix.has_canonical_format or not matrix.data.all():
         matrix = matrix.copy()
         matrix.sum_duplicates()

@@ -12,6 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailwise._files import PathLike
+from tailwise._sparse import checked
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.data.lists import from_lists
 from tailwise.errors import TailwiseError
@@ -91,7 +92,7 @@ class Estimator(BaseEstimator, Method):
 
     def _features(self, X: Any, *, fitting: bool) -> sparse.csr_array:
         checks = {"accept_sparse": "csr", "dtype": "numeric", "ensure_all_finite": False}
-        return as_features(validate_data(self, X, reset=fitting, **checks))
+        return as_features(validate_data(self, checked(X, "features"), reset=fitting, **checks))
 
     def _rows(self, X: Any) -> Rows:
         check_is_fitted(self)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise._memory import require_memory
+from tailwise._sparse import checked
 from tailwise.errors import TailwiseError
 from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, array, function
 from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
@@ -92,7 +93,11 @@ def rank_scores(
 
     In a sparse matrix, a label that is not stored ranks below every stored one, even a negative.
     """
-    scores = sparse.csr_array(scores) if sparse.issparse(scores) else np.asarray(scores)
+    scores = (
+        sparse.csr_array(checked(scores, "scores"))
+        if sparse.issparse(scores)
+        else np.asarray(scores)
+    )
     top = TopK(scores.shape[0], np.arange(scores.shape[1]) if labels is None else labels, k)
     if sparse.issparse(scores):
         if not scores.has_canonical_format:
