@@ -14,7 +14,7 @@ CONFIG = "tailwise.yaml"
 _STARTER = """\
 # `tailwise run` reads this file. `tailwise init --defaults` prints every setting.
 
-# Your data: XC or LibSVM text, ARFF, .npz, .mat, or CSV, TSV or JSON Lines with raw text.
+# Your data: a table (CSV, JSON Lines, Parquet, Excel), XC or LibSVM text, ARFF, .npz or .mat.
 # Without a test file, a fifth of the rows is held out. Without any data, the demo runs.
 {data}
 
