@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,7 +8,9 @@ from tailwise.errors import TailwiseError
 from tailwise.metrics import evaluate
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.pipeline.jobs import evaluation
-from tailwise.pipeline.records import read_record, write_record
+from tailwise.pipeline.jobs.splitting import audit_data
+from tailwise.pipeline.records import read_record
+from tailwise.pipeline.vectors import write_vector
 from tailwise.ranking import rank_scores, save_rankings
 from tests.support import toy_data
 
@@ -19,7 +23,7 @@ def run(folder, *entries, brief=False):
     DATA.save(folder / "data")
     rankings = {"tail": rank_scores(SCORES, 10, TAIL), "all": rank_scores(SCORES, 10)}
     save_rankings(folder / "ranking", rankings, {})
-    write_record(folder / "vector", {"name": "p", "propensities": PROPENSITIES})
+    write_vector(folder / "vector", PROPENSITIES, "p")
     shared = {"method": "m", "tail_fraction": 0.3, "file": 0, "precision_only": brief}
     columns = "variant", "seed", "labels", "ranking"
     entries = [shared | dict(zip(columns, each, strict=True)) for each in entries]
@@ -52,3 +56,14 @@ def test_rankings_of_different_labels_are_not_mixed(tmp_path):
     with pytest.raises(TailwiseError, match="labels differ"):
         run(tmp_path, ("default", 0, "tail", "tail"), ("default", 1, "tail", "all"))
     assert not (tmp_path / "hits").exists()
+
+
+@pytest.mark.parametrize(("width", "lines"), [(40, 40), (3_000_000, 30)])
+def test_the_audit_leaves_out_empty_labels_only_where_they_are_very_many(tmp_path, width, lines):
+    train, test = (replace(rows, Y=rows.Y.copy()) for rows in (DATA.train, DATA.test))
+    for rows in (train, test):
+        rows.Y.resize(len(rows), width)
+    replace(DATA, train=train, test=test).save(tmp_path / "data")
+    audit_data(tmp_path / "data", "toy", 0.3, tmp_path / "found")
+    _, ids, _, counts, _ = read_record(tmp_path / "found")["labels"]
+    assert (ids, counts[:30]) == (list(range(lines)), DATA.train.label_counts.tolist())

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from collections import Counter
 
 import pytest
@@ -121,3 +123,8 @@ def test_only_a_long_run_has_a_forecast(monkeypatch, memory, warned):
     said = forecast(jobs(size=LARGE, methods=["br"]), ["mine"])
     assert all(words in said for words in ("hours of CPU time", "br on bibtex", "until read: mine"))
     assert ("too little" in said) == warned
+
+
+def test_the_runner_loads_no_library_before_it_has_set_their_threads():
+    code = "import sys, tailwise.pipeline.runner; sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

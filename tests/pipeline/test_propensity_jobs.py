@@ -6,9 +6,10 @@ from tailwise.data import catalogue
 from tailwise.data.ratings import Ratings, simulate_ratings
 from tailwise.errors import TailwiseError
 from tailwise.pipeline.jobs.preparing import prepare_listed
-from tailwise.pipeline.jobs.propensities import apply_rules, fit_propensities, load_propensities
+from tailwise.pipeline.jobs.propensities import apply_rules, fit_propensities
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
 from tailwise.pipeline.records import read_record, write_record
+from tailwise.pipeline.vectors import read_vector
 from tailwise.propensity import JPV, PowerLaw
 from tailwise.ranking import load_rankings, rank_scores, save_rankings
 from tests.support import toy_data
@@ -24,7 +25,7 @@ def here(tmp_path, monkeypatch):
 def fitted(**given):
     setting = checked_propensities(given, 0.55, 1.5)
     fit_propensities("toy.data", "amazon-mine", setting, "vector.json", "lines")
-    return load_propensities("vector.json")
+    return read_vector("vector.json")
 
 
 def test_constants_are_recorded_and_not_guessed_from_the_name(here):

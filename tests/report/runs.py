@@ -14,6 +14,7 @@ from tailwise.pipeline.jobs.evaluation import evaluate
 from tailwise.pipeline.jobs.gathering import gather
 from tailwise.pipeline.jobs.splitting import audit_data
 from tailwise.pipeline.records import write_lines, write_record
+from tailwise.pipeline.vectors import write_vector
 from tailwise.ranking import rank_scores, save_rankings
 from tests.support import DEFAULTS
 
@@ -109,7 +110,7 @@ class MadeUpRun:
                     files[-1], {str(x): rank_scores(scores, 5, sets[x]) for x in sets}, {}
                 )
                 self._add_cost(line | {"dataset": dataset, "split": split}, seconds)
-        write_record(scratch / "vector", {"name": "jpv", "propensities": (counts + 5) / 800})
+        write_vector(scratch / "vector", (counts + 5) / 800, "jpv")
         inputs, ks = (scratch / "data", scratch / "vector", files), self.config.get("ks", (1, 3, 5))
         evaluate(
             *inputs, dataset, split, entries, ks, 1, self._file("lines"), self._file("row_hits")

@@ -13,7 +13,8 @@ from tailwise.errors import file_error
 from tailwise.metrics import Estimate, Judge
 from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.pipeline import Config
-from tailwise.pipeline.records import read_record, write_lines
+from tailwise.pipeline.records import write_lines
+from tailwise.pipeline.vectors import read_vector
 from tailwise.ranking import load_rankings
 from tailwise.report.entrants import PERFECT
 from tailwise.report.lines import Metric
@@ -38,7 +39,7 @@ def evaluate(
     An entry holds the columns that its lines share. Besides, it names a `file` among the
     `rankings` and a `ranking` in that, and says whether to keep `precision_only`.
     """
-    prepared, propensities = Dataset.load(data), read_record(vector)
+    prepared, (propensities, model) = Dataset.load(data), read_vector(vector)
     counts, load = prepared.train.label_counts, functools.lru_cache(1)(load_rankings)
     brief_ceiling = all(entry["precision_only"] for entry in entries)
     judges: dict[tuple[str, float], Judge] = {}
@@ -49,8 +50,7 @@ def evaluate(
             file, brief = rankings[columns.pop("file")], columns.pop("precision_only")
             ranking, scope = load(file)[0][columns.pop("ranking")], key[3:]
             if scope not in judges:
-                weights = np.array(propensities["propensities"])
-                judges[scope] = Judge(prepared.test.Y, ranking.label_set, weights, ks)
+                judges[scope] = Judge(prepared.test.Y, ranking.label_set, propensities, ks)
                 perfect = _CEILING | {"labels": key.labels, "tail_fraction": key.tail_fraction}
                 found += _lines(perfect, judges[scope].ceiling(), brief_ceiling)
             judge = judges[scope]
@@ -63,7 +63,7 @@ def evaluate(
                 metrics |= {name: bins[name] for name in bins if _at_depth(name, judge.ks[-1])}
             found += _lines(columns, metrics, brief)
             stored.add(key, judge.hits(ranking))
-    write_lines(lines, found, 10, dataset=dataset, split=split, propensity=propensities["name"])
+    write_lines(lines, found, 10, dataset=dataset, split=split, propensity=model)
 
 
 def _hits_key(entry: Config) -> HitsKey:

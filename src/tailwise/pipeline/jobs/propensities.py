@@ -12,7 +12,8 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.data.weighting import unit_rows
 from tailwise.errors import file_error
-from tailwise.pipeline.records import read_record, write_lines, write_record
+from tailwise.pipeline.records import write_lines
+from tailwise.pipeline.vectors import read_vector, write_vector
 from tailwise.propensity import JPV, PEJL
 from tailwise.propensity.models import fit_controlled
 from tailwise.propensity.vector import read_propensities
@@ -26,18 +27,12 @@ def fit_propensities(
     """Write the propensities that a checked `setting` describes, and their lines of the table."""
     prepared = Dataset.load(data)
     propensities, name, parameters = propensities_for(prepared, setting)
-    write_record(vector, {"name": name, "propensities": propensities})
+    write_vector(vector, propensities, name)
     described = [
         *quantities({"rows": len(prepared.train), **parameters}, name),
         *curve(prepared.train.label_counts, propensities, name),
     ]
     write_lines(lines, described, dataset=dataset, experiment="evaluation")
-
-
-def load_propensities(vector: str) -> tuple[np.ndarray, str]:
-    """The propensities that `fit_propensities` wrote, and their name."""
-    content = read_record(vector)
-    return np.array(content["propensities"], np.float64), content["name"]
 
 
 def propensities_for(
@@ -72,7 +67,7 @@ def apply_rules(
     source: str, vector: str, rules: Mapping[str, str], k: int, beta: float, rankings: str
 ) -> None:
     """For each of the `rules` and each ranking of the source, write a ranking `<rule>/<name>`."""
-    (propensities, _), (given, meta) = load_propensities(vector), load_rankings(source)
+    (propensities, _), (given, meta) = read_vector(vector), load_rankings(source)
     ruled = {
         f"{variant}/{name}": resolve_name(rule)(ranking, propensities, k, beta)
         for name, ranking in given.items()

@@ -11,6 +11,9 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.split import split_labels, split_rows
 from tailwise.pipeline.records import write_record
 
+#: Labels that no row has are listed too, unless they are the most, and more than this.
+_MANY_LABELS = 100_000
+
 
 def split_head_tail(
     data: str, name: str, tail_fraction: float, head_sample: int | None, label_set: str
@@ -34,8 +37,11 @@ def audit_data(data: str, dataset: str, tail_fraction: float, findings: str) -> 
     prepared = Dataset.load(data)
     counts, schema = prepared.train.label_counts, prepared.schema
     ids = np.arange(len(counts))
+    used = np.flatnonzero(counts + prepared.test.label_counts)
+    if not schema.label_names and len(ids) - len(used) > max(len(used), _MANY_LABELS):
+        ids = used
     in_tail = np.isin(ids, split_labels(counts, tail_fraction).tail)
     names = schema.label_names or [""] * len(ids)
-    labels = [[dataset] * len(ids), ids + schema.label_base, names, counts, in_tail]
+    labels = [[dataset] * len(ids), ids + schema.label_base, names, counts[ids], in_tail]
     statistics = [(dataset, *item) for item in audit(prepared, tail_fraction).items()]
     write_record(findings, {"statistics": statistics, "labels": labels})
