@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from tailwise.errors import TailwiseError
+from tailwise.report.lines import Metric
 from tailwise.report.publish import publish
 from tailwise.report.verify import verify
 from tests.report.runs import FAIR, MadeUpRun, contents_of, read, write_everything
@@ -65,6 +66,14 @@ def test_an_unstable_method_may_move_further(reference, tmp_path):
     run = changed(reference, tmp_path, ONE_NUMBER, lambda x: x - 1.5)
     assert verify(run, reference, unstable=["br"]).drift
     assert not verify(run, reference, unstable=["tail"]).drift
+
+
+@pytest.mark.parametrize(("found", "agrees"), [(92, True), (84, False)])
+def test_an_unstable_method_may_move_within_a_lopsided_interval(tmp_path, found, agrees):
+    for name, percent in {"reference": 100, "run": found}.items():
+        line = Metric(method="m", metric="coverage@5", percent=percent, low=86.7, high=100)
+        MadeUpRun(tmp_path / name).describe("a").measure("a", "methods", [line]).finish()
+    assert (verify(tmp_path / "run", tmp_path / "reference", ["m"]).drift == []) == agrees
 
 
 def test_numbers_from_the_data_alone_must_be_equal(reference, tmp_path):

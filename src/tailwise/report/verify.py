@@ -58,7 +58,7 @@ _STATISTICS = _Layout("data_statistics.csv", ["dataset"], ["statistic"], "value"
 def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -> Verification:
     """Find numbers that moved beyond their tolerance, and those that the run should have had.
 
-    The `unstable` methods may move by the whole half-interval.
+    The `unstable` methods may move as far as their interval reaches.
     """
     folders = Path(run), Path(reference)
     owed = _Owed(*folders)
@@ -140,8 +140,11 @@ def _tolerances(table: pd.DataFrame, layout: _Layout, unstable: Collection[str])
     spread = table.groupby(keys)[layout.value].transform("std").fillna(0)
     tolerance = (SHARE_WITHOUT_INTERVAL * table[layout.value].abs()).fillna(0) + EXACT
     if layout is _METRICS:
-        share = np.where(table["method"].isin(unstable), 1, SHARE_OF_HALF_INTERVAL)
-        by_interval = share * (table["high"] - table["low"]).astype(float) / 2
+        low, percent, high = (table[x].astype(float) for x in ("low", "percent", "high"))
+        # Near 0 and 100 an interval is lopsided, and half its width would leave much of it out.
+        longer_side = np.maximum(percent - low, high - percent)
+        by_interval = SHARE_OF_HALF_INTERVAL * (high - low) / 2
+        by_interval = by_interval.mask(table["method"].isin(unstable), longer_side)
         tolerance = by_interval.fillna(tolerance).clip(lower=SMALLEST_TOLERANCE)
         tolerance = tolerance.mask(table["method"] == "perfect", EXACT)
     return tolerance, spread
