@@ -36,6 +36,12 @@ def precision(folder):
     return {(x["dataset"], x["method"]): x["percent"] for x in lines if x["method"] != "perfect"}
 
 
+def snakemake(folder, *words):
+    command = [sys.executable, "-m", "snakemake", *words, "-s", ROOT / "Snakefile", "-c2"]
+    command += ["--configfile", "tailwise.yaml"]
+    return subprocess.run(command, cwd=folder, env=environment()).returncode
+
+
 def fitted(folder):
     rules = "prepare", "fit_shard", "run_plugin", "import_scores"
     return {rule for rule, _ in planned(folder) if rule in rules}
@@ -86,11 +92,7 @@ def test_a_failed_job_fails_again_and_leaves_the_tables(folder):
 def test_snakemake_itself_leaves_no_table_after_a_failure(folder):
     replace(FIRST, bad_scores=True).write(folder)
     shutil.rmtree(folder / ".snakemake")
-    command = [sys.executable, "-m", "snakemake", TIDY, "-s", ROOT / "Snakefile", "-c1"]
-    done = subprocess.run(
-        [*command, "--configfile", "tailwise.yaml"], cwd=folder, env=environment()
-    )
-    assert done.returncode == 1
+    assert snakemake(folder, TIDY) == 1
     assert not list((folder / "results" / "study").glob("*.*"))
 
 
@@ -111,6 +113,37 @@ def test_a_job_left_by_a_killed_run_overwrites_nothing(folder):
     with pytest.raises(ProcessLookupError):
         os.kill(left, 0)
     assert len(list(folder.glob("results/study/rankings/a/default/mine/*"))) == 1
+
+
+def test_a_job_that_ended_after_its_run_was_killed_holds_nothing_up(folder):
+    replace(FIRST, weight=9).write(folder)
+    (folder / "hold").touch()
+    process = start(folder)
+    wait_for(lambda: list(folder.glob("held-*")))
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    next(folder.glob("held-*")).unlink()
+    wait_for(lambda: not list(folder.glob("results/study/work/leases/*")))
+    assert len(list(folder.glob("results/study/rankings/a/default/mine/*"))) == 2
+    run(folder)
+    assert (folder / "results" / "study" / "report.html").exists()
+
+
+def test_a_job_whose_files_are_there_while_it_runs_does_not_end_the_run(folder):
+    """That is so for a moment with every job. Here Snakemake repeats jobs for a newer script."""
+    (folder / TIDY).unlink()
+    for path in folder.glob("results/study/*/a/**/*"):
+        os.utime(path, (1e9, 1e9) if "prepared" not in path.name else None)
+    assert snakemake(folder) == 0
+    assert (folder / "results" / "study" / "report.html").exists()
+
+
+def test_dates_rerun_no_finished_job_of_an_unfinished_run(folder):
+    shutil.rmtree(folder / ".snakemake")
+    (folder / TIDY).unlink()
+    for age, path in enumerate(sorted(folder.glob("results/study/*/a/**/*"), reverse=True)):
+        os.utime(path, (1.5e9 - age, 1.5e9 - age))
+    assert {rule for rule, _ in planned(folder, TIDY)} == {"finish_split", "gather"}
 
 
 def test_an_edit_during_a_job_fails_it(folder):
@@ -145,12 +178,13 @@ def test_damage_is_noticed_and_mended(folder):
 
 def test_data_sets_come_and_go(folder):
     seen = {}
-    for datasets in (("b",), ("a", "b")):
-        run(replace(FIRST, datasets=datasets).write(folder), TIDY)
+    for datasets, words in ((("a", "b"), []), (("b",), [TIDY])):
+        run(replace(FIRST, datasets=datasets, methods=("br",)).write(folder), *words)
+        if not words:
+            files = json.loads((folder / "results/study/provenance.json").read_text())["data"]["a"]
+            assert files.keys() == {"a-train.txt", "a-test.txt", "scores.txt", "weights.txt"}
         assert {dataset for dataset, _ in precision(folder)} == set(datasets)
         assert all(seen.setdefault(key, x) == x for key, x in precision(folder).items())
-    files = json.loads((folder / "results/study/provenance.json").read_text())["data"]["a"]
-    assert files.keys() == {"a-train.txt", "a-test.txt", "scores.txt", "weights.txt"}
 
 
 def test_a_forced_job_reaches_the_tables(folder):

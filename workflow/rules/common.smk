@@ -53,12 +53,16 @@ RUNS = {study.name: Run(study, locate) for study in TARGETS.values()}
 IN_USE, OPENED, PAGES = set(), set(), set()
 
 
-def as_inputs(paths, current=True):
-    """Paths of the plan, to which a module's `prefix` must not be added again. While they are
-    current, their dates do not matter, unless the user forces jobs to run again."""
+def as_inputs(run, paths):
+    """Paths of the plan, to which a module's `prefix` must not be added again.
+
+    They are `ancient` only if nothing is left to do. With a job to run, Snakemake would stop at an
+    ancient file on the way from that job to the target, and end as if it had reached it.
+    """
     if not isinstance(paths, str):
-        return [as_inputs(path, current) for path in paths]
-    return ancient(local(paths)) if current and not workflow.dag_settings.forcerun else local(paths)
+        return [as_inputs(run, path) for path in paths]
+    settled = run in OPENED and run.sealed_edition and not workflow.dag_settings.forcerun
+    return ancient(local(paths)) if settled else local(paths)
 
 
 # ---- The jobs of one split ----
@@ -71,11 +75,11 @@ def job(wildcards):
 
 def planned(name):
     """The files that a job reads under this name."""
-    return lambda wildcards: as_inputs(job(wildcards).inputs[name])
+    return lambda wildcards: as_inputs(RUNS[wildcards.run], job(wildcards).inputs[name])
 
 
 def users_files(wildcards):
-    return as_inputs([path for path, checksum in job(wildcards).user_files.items() if checksum])
+    return [ancient(local(x)) for x, checksum in job(wildcards).user_files.items() if checksum]
 
 
 def sources(wildcards):
@@ -101,9 +105,10 @@ def results_of_split(wildcards):
     run, split = RUNS[wildcards.run], (wildcards.dataset, wildcards.split)
     checkpoints.prepare.get(**run.preparation(*split).wildcards)
     announce(run)
+    run.align_dates(wildcards.dataset)
     jobs = [run.preparation(*split), *run.plan(*split).results]
     models = [each.inputs["model"] for each in jobs if "model" in each.inputs]
-    return as_inputs([*models, *(path for each in jobs for path in each.outputs.values())])
+    return as_inputs(run, [*models, *(path for each in jobs for path in each.outputs.values())])
 
 
 # ---- The jobs of a whole run ----
@@ -114,9 +119,9 @@ def target(name):
         run = opened(TARGETS[name].name)
         PAGES.add(Path(run.outputs("write_report")["page"]).absolute())
         if run.study.config["finished_only"]:
-            return as_inputs(run.shown, current=False)
+            return as_inputs(run, run.shown)
         place = {"run": run.study.name, "edition": run.edition}
-        return as_inputs(locate("require_every_dataset", place)["seal"])
+        return as_inputs(run, locate("require_every_dataset", place)["seal"])
 
     return files
 
@@ -150,7 +155,7 @@ def every_split(wildcards):
     places = [
         dict(run=wildcards.run, edition=run.edition, dataset=x, split=y) for x, y in run.splits
     ]
-    return as_inputs([locate("finish_split", place)["done"] for place in places])
+    return as_inputs(run, [locate("finish_split", place)["done"] for place in places])
 
 
 def prepared(wildcards):
@@ -162,20 +167,24 @@ def prepared(wildcards):
 
 
 def gathered(name):
-    return lambda wildcards: as_inputs(prepared(wildcards).gathering[0][name])
+    def files(wildcards):
+        run = prepared(wildcards)
+        return as_inputs(run, run.gathering[0][name])
+
+    return files
 
 
 def outputs_of(rule):
     def files(wildcards):
         run = opened(wildcards.run)
-        return {name: as_inputs(x, run.sealed_edition) for name, x in run.outputs(rule).items()}
+        return {name: as_inputs(run, x) for name, x in run.outputs(rule).items()}
 
     return unpack(files)
 
 
 def everything_shown(wildcards):
     run = prepared(wildcards)
-    return as_inputs(run.shown, run.sealed_edition)
+    return as_inputs(run, run.shown)
 
 
 def closing_job(rule):

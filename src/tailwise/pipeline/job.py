@@ -68,6 +68,12 @@ class Job:
         return f"{whose} on {named['dataset']}" if "dataset" in named else whose
 
     @property
+    def read(self) -> list[str]:
+        """The files of other jobs that it reads."""
+        named = (paths for name, paths in self.inputs.items() if name != "files")
+        return [x for paths in named for x in ([paths] if isinstance(paths, str) else paths)]
+
+    @property
     def finished(self) -> bool:
         return all(Path(path).exists() for path in self.outputs.values())
 

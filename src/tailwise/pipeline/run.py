@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import uuid
 from collections.abc import Mapping
 from functools import cached_property
@@ -154,6 +155,20 @@ class Run:
         """Take away tables that are not current, so that a failure leaves no old number."""
         if not self.sealed_edition:
             remove(self.ledger.folder / "work" / "editions", *map(Path, self.shown))
+
+    def align_dates(self, dataset: str) -> None:
+        """Date each finished job's files no earlier than those that it read.
+
+        Snakemake would run it again otherwise, as after a copy of the folder, or when the same
+        data has been prepared anew. Jobs are planned after those whose files they read.
+        """
+        for job in self.ledger.jobs.values():
+            if job.wildcards["dataset"] == dataset and job.finished:
+                read = (Path(path) for path in job.read if Path(path).exists())
+                latest = max((path.stat().st_mtime_ns for path in read), default=0)
+                for path in job.outputs.values():
+                    if Path(path).stat().st_mtime_ns < latest:
+                        os.utime(path, ns=(latest, latest))
 
     def take_over(self) -> None:
         """Stop the jobs that a killed run left, and remove what they had half written."""
