@@ -132,3 +132,9 @@ def test_a_key_that_the_schema_lacks_has_the_shape_of_its_default(tmp_path):
     for wrong, message in (({"size": [1]}, "Did you mean 'sizes'"), ({"sizes": ["x"]}, "number")):
         with pytest.raises(TailwiseError, match=message):
             checked({"toy": wrong}, schema)
+
+
+def test_a_sweep_may_be_one_value_a_list_in_a_text_or_nothing():
+    given = {"sweeps": {"gamma": "0.1", "negatives": "1, 2", "C": None, "br": {"C": "3"}}}
+    meant = {"gamma": [0.1], "negatives": [1, 2], "C": [], "br": {"C": [3]}}
+    assert checked(given, DEFAULTS.schema) == {"sweeps": meant}

@@ -129,6 +129,8 @@ def parse_value(text: str) -> Any:
 def _typed(value: Any, schema: Config, place: str) -> Any:
     """Snakemake hands over nested `--config` values as text, as does `read_yaml`."""
     kinds = schema.get("type", [])
+    if kinds == ["array", "object"]:
+        kinds = "object" if isinstance(value, Mapping) else "array"
     if kinds == "array" and isinstance(value, str | int | float):
         value = [item.strip() for item in str(value).split(",")]
     if value is None and kinds in ("array", "object"):
