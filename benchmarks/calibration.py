@@ -16,7 +16,7 @@ from tailwise.estimators.calibration.pairs import kinds_of
 from tailwise.methods.scoring import rank
 from tailwise.metrics.hits import hit_matrix
 
-DATA_SETS = ("bibtex", "cve")
+DATA_SETS = ("bibtex", "delicious", "cve", "wordnet")
 METHODS = (tailwise.BR, tailwise.Pooled)
 PRECISIONS = (0.5, 0.8)
 DRAWS = 1000
