@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib import cycler, rc_context
 from matplotlib.figure import Figure as Canvas
 from scipy import sparse
 
@@ -22,6 +23,7 @@ from tailwise.papers.propensities.lookup import POSTER_MODELS, SECTION
 from tailwise.pipeline.jobs.propensities import propensities_for
 from tailwise.ranking import rank_scores
 from tailwise.report.claim import Verdict
+from tailwise.report.figure import COLOURS
 from tailwise.report.lines import Metric, Quantity, curve
 from tailwise.report.table import Table
 from tests.report.runs import MadeUpRun, contents_of
@@ -81,6 +83,19 @@ def test_everything_is_made_from_what_the_tasks_measure(tmp_path):
         assert claim.verdict == NOT_RUN  # Synthetic data decides nothing.
         assert "nan" not in claim.finding
         assert set(claim.evidence) <= contents.items.keys()
+
+
+def test_more_data_sets_than_colours_are_drawn_apart(tmp_path):
+    run, data = MadeUpRun(tmp_path), toy_data()
+    used, model, _ = propensities_for(data, {"model": "jpv", "a": 0.5, "b": 1})
+    for name in "abcdefghi":
+        run.describe(name).audit(name, data)
+        run.measure(name, "evaluation", curve(data.train.label_counts, used, model))
+    items = contents_of(run.finish()).items
+    for name in ("long-tails", "jpv-propensities"):
+        with rc_context({"axes.prop_cycle": cycler(color=COLOURS)}):
+            items[name].draw(canvas := Canvas())
+        assert len({(x.get_color(), x.get_linestyle()) for x in canvas.axes[0].lines}) == 9
 
 
 def test_a_run_without_the_experiments_has_nothing_to_show(tmp_path):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import textwrap
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -94,6 +95,12 @@ def panels(canvas: Canvas, titles: Sequence[str], across: int = 3, **shared: Any
     for axes in grid[len(titles) :]:
         axes.remove()
     return grid[: len(titles)]
+
+
+def line_styles() -> Iterator[dict[str, Any]]:
+    """A style for each of many lines. The colours come round again dotted, and then dashed."""
+    for line, colour in cycle(product(("-", ":", "--"), COLOURS)):
+        yield {"linestyle": line, "color": colour}
 
 
 def legend_below(canvas: Canvas, columns: int = 5) -> None:

@@ -19,6 +19,7 @@ from tailwise.report.figure import (
     Figure,
     grid_size,
     legend_below,
+    line_styles,
     panels,
 )
 from tailwise.report.results import Results
@@ -44,15 +45,14 @@ def long_tails(results: Results) -> Figure | None:
 
     def draw(canvas: Canvas) -> None:
         axes = canvas.subplots()
-        for dataset in results.ran:
+        for dataset, line in zip(results.ran, line_styles(), strict=False):
             counts = np.sort(table["count"][table["dataset"] == dataset].to_numpy())[::-1]
             counts = counts[counts > 0]
             # Only the corners of the steps: a point for every label would bloat the PDF.
             ends = np.flatnonzero(np.diff(counts, append=0))
             ranks = np.union1d(ends, np.append(0, ends[:-1] + 1)) if ends.size else ends
-            axes.loglog(
-                ranks + 1, counts[ranks], label=as_plot_text(results.dataset_title(dataset))
-            )
+            label = as_plot_text(results.dataset_title(dataset))
+            axes.loglog(ranks + 1, counts[ranks], label=label, **line)
         axes.set(xlabel="Labels, from the most frequent", ylabel="Training rows with the label")
         legend_below(canvas, 3)
 
@@ -69,9 +69,10 @@ def jpv_curves(results: Results) -> Figure | None:
         ours, constants, sizes = panels(
             canvas, ["In this run", "JPV's usual A, B", "JPV as n grows"], sharey=True
         )
-        for dataset in used.datasets:
+        for dataset, line in zip(used.datasets, line_styles(), strict=False):
             counts, propensities = used.curve(dataset, used.models(dataset)[0])
-            ours.plot(counts, propensities, label=as_plot_text(results.dataset_title(dataset)))
+            label = as_plot_text(results.dataset_title(dataset))
+            ours.plot(counts, propensities, label=label, **line)
         ours.set(ylabel="Propensity", ylim=(0, 1.02))
         _count_axis(ours)
         counts = np.geomspace(1, 1e5, 60)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import cycle, product, takewhile
+from itertools import cycle, takewhile
 from typing import TYPE_CHECKING, NamedTuple
 
 from tailwise.report.chapter import Chapter
 from tailwise.report.chapters.metrics import by_frequency
 from tailwise.report.entrants import Entrant
 from tailwise.report.figure import (
-    COLOURS,
     MARKERS,
     Figure,
     grid_size,
     legend_below,
+    line_styles,
     panels,
 )
 from tailwise.report.results import Results, Scope
@@ -97,18 +97,15 @@ def _curves(results: Results, dataset: str, bins: list[str]) -> dict[Entrant, li
 def _draw(results: Results, curves: Curves, canvas: Canvas) -> None:
     drawn = {name: list(found)[:_MOST_CURVES] for name, found in curves.items()}
     entrants = dict.fromkeys(entrant for each in drawn.values() for entrant in each)
-    lines = cycle(product(("-", ":", "--"), COLOURS))
-    styles = dict(zip(entrants, zip(lines, cycle(MARKERS)), strict=False))
+    styles = dict(zip(entrants, zip(line_styles(), cycle(MARKERS)), strict=False))
     plots = panels(canvas, list(map(results.dataset_title, curves)), sharey=True)
     for axes, dataset in zip(plots, curves, strict=True):
         for entrant in drawn[dataset]:
             _, names, recalls, lows, highs = zip(*curves[dataset][entrant], strict=True)
-            places, ((line, colour), marker) = range(len(names)), styles[entrant]
+            places, (line, marker) = range(len(names)), styles[entrant]
             label = as_plot_text(results.title(entrant).rstrip("†‡"))
-            axes.plot(
-                places, recalls, line, color=colour, marker=marker, label=label, clip_on=False
-            )
-            axes.fill_between(places, lows, highs, color=colour, alpha=0.15, lw=0)
+            axes.plot(places, recalls, marker=marker, label=label, clip_on=False, **line)
+            axes.fill_between(places, lows, highs, color=line["color"], alpha=0.15, lw=0)
             axes.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor")
         axes.set(xlabel="Training rows of the label", ylim=(0, 100))
         if axes.get_subplotspec().is_first_col():  # type: ignore[union-attr]
