@@ -9,7 +9,8 @@ import numpy as np
 
 from benchmarks.harness import Report, Table, dataset, race, title
 from tailwise.data.dataset import Dataset, Rows
-from tailwise.data.split import LabelSplit, split_labels, split_rows
+from tailwise.data.holdout import sample
+from tailwise.data.split import LabelSplit, split_labels
 from tailwise.data.synthetic import make_long_tail
 from tailwise.methods import scoring, training
 from tailwise.methods.tail import TAIL
@@ -66,7 +67,7 @@ def _tenths(rows: Rows, count: int) -> list[Rows]:
     """The rows after a tenth of them, after a tenth of that, and so on."""
     if not count:
         return [rows]
-    return [*_tenths(rows.take(split_rows(len(rows), 0.1, seed=0)[1]), count - 1), rows]
+    return [*_tenths(rows.take(sample(len(rows), 0.1, seed=0)), count - 1), rows]
 
 
 def _growth(

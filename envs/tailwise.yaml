@@ -8,7 +8,9 @@ dependencies:
   - pip:
       - --constraint ${TAILWISE_PINS}
       - beautifulsoup4
+      - filelock
       - jinja2
+      - jmespath
       - jsonschema
       - liblinear-official
       - markupsafe
@@ -16,6 +18,8 @@ dependencies:
       - numpy
       - pandas
       - pyyaml
+      - rdflib
+      - regex
       - requests
       - scikit-learn
       - scipy

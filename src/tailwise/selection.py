@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.data.split import split_rows
+from tailwise.data.holdout import hold_out
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Ranking
 
@@ -25,7 +25,7 @@ def validation_split(
 
     The split takes the only positive of some labels, so find the tail again on the first part.
     """
-    kept, held_out = split_rows(len(train), share, seed)
+    kept, held_out = hold_out(train, share, seed)
     return train.take(kept), train.take(held_out)
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterator
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tailwise._files import PathLike
+from tailwise.data.copies import feature_keys
 from tailwise.data.dataset import Dataset, Rows
 from tailwise.data.describe import describe, lookalikes
 from tailwise.data.formats.options import Options, check_options
@@ -27,7 +25,7 @@ def audit(
     counts, test_counts = train.label_counts, test.label_counts
     positives, n_labels = train.Y.nnz + test.Y.nnz, train.Y.shape[1]
     split = split_labels(counts, tail_fraction, tail_at_most)
-    seen = set(_fingerprints(train.X))
+    seen = set(filter(None, feature_keys(train.X)))
     return {
         "train_rows": len(train),
         "test_rows": len(test),
@@ -52,7 +50,7 @@ def audit(
         "test_rows_without_features": _empty_rows(test.X),
         "lookalike_label_names": len(lookalikes(dataset.schema)),
         "repeated_train_rows": len(train) - _empty_rows(train.X) - len(seen),
-        "test_rows_also_in_train": sum(row in seen for row in _fingerprints(test.X)),
+        "test_rows_also_in_train": sum(row in seen for row in feature_keys(test.X)),
     }
 
 
@@ -82,7 +80,8 @@ def inspect_file(
     rows, schema = training_rows(content, None, given)
     report |= _shape([rows])
     if content.features:
-        report["repeated_rows"] = len(rows) - _empty_rows(rows.X) - len(set(_fingerprints(rows.X)))
+        keys = list(filter(None, feature_keys(rows.X)))
+        report["repeated_rows"] = len(keys) - len(set(keys))
     if rows.Y.nnz:
         report["labels_per_point"] = rows.Y.nnz / len(rows)
         report["points_per_label"] = rows.Y.nnz / rows.Y.shape[1]
@@ -122,12 +121,3 @@ def _tail(counts: np.ndarray, split: LabelSplit) -> dict[str, int | float]:
 
 def _empty_rows(matrix: sparse.csr_array) -> int:
     return int(np.sum(np.diff(matrix.indptr) == 0))
-
-
-def _fingerprints(X: sparse.csr_array) -> Iterator[bytes]:
-    """A digest of each row that has features."""
-    ids, values = np.asarray(X.indices), np.asarray(X.data)
-    for start, end in pairwise(X.indptr.tolist()):
-        if start < end:
-            row = ids[start:end].tobytes() + values[start:end].tobytes()
-            yield hashlib.blake2b(row, digest_size=16).digest()

@@ -15,7 +15,7 @@ from tailwise._store import Store, write_store
 from tailwise.data.strings import Strings, take
 from tailwise.errors import TailwiseError
 
-_ROW_STRINGS = ("ids", "texts")
+_ROW_STRINGS = ("ids", "texts", "groups")
 _LABEL_STRINGS = ("label_texts", "label_descriptions")
 
 
@@ -40,6 +40,8 @@ class Schema:
     word_rule: int = 1
     #: The columns of the training table that were not used.
     left_out: list[str] = field(default_factory=list)
+    #: A benchmark's own share of labels in the tail. Without one, the tail is cut at a count.
+    tail_fraction: float | None = None
 
 
 @dataclass(frozen=True)
@@ -51,21 +53,27 @@ class Rows:
     #: Each row's id and raw text, if its file has them.
     ids: Sequence[str] | None = None
     texts: Sequence[str] | None = None
+    #: Each row's group, if rows of one group must be held out together. An empty one is no group.
+    groups: Sequence[str] | None = None
+    #: Each row's date as `datetime64`, if the latest rows are to be held out.
+    dates: np.ndarray | None = None
 
     def __post_init__(self) -> None:
         if self.X.shape[0] != self.Y.shape[0]:
             raise TailwiseError(
                 f"The features have {self.X.shape[0]} rows but the labels have {self.Y.shape[0]}."
             )
-        for name in _ROW_STRINGS:
-            if (strings := getattr(self, name)) is not None and len(strings) != len(self):
-                raise TailwiseError(f"There are {len(self)} rows but {len(strings)} {name}.")
+        for name in (*_ROW_STRINGS, "dates"):
+            if (values := getattr(self, name)) is not None and len(values) != len(self):
+                raise TailwiseError(f"There are {len(self)} rows but {len(values)} {name}.")
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
 
     def take(self, rows: np.ndarray) -> Rows:
-        return Rows(self.X[rows], self.Y[rows], take(self.ids, rows), take(self.texts, rows))
+        strings = {name: take(getattr(self, name), rows) for name in _ROW_STRINGS}
+        dates = None if self.dates is None else self.dates[rows]
+        return Rows(self.X[rows], self.Y[rows], **strings, dates=dates)
 
     @property
     def label_counts(self) -> np.ndarray:
@@ -89,7 +97,7 @@ class Dataset:
         strings = {name: schema.pop(name) for name in _LABEL_STRINGS}
         with write_store(path, "dataset", {"schema": schema, "synthetic": self.synthetic}) as store:
             for part, rows in (("train", self.train), ("test", self.test)):
-                store.add(part, {"X": rows.X, "Y": rows.Y})
+                store.add(part, {"X": rows.X, "Y": rows.Y, "dates": rows.dates})
                 strings |= {f"{part}_{name}": getattr(rows, name) for name in _ROW_STRINGS}
             for name, each in strings.items():
                 if each is not None:
@@ -106,8 +114,9 @@ class Dataset:
             return Strings(**store.read(name, mapped=True)) if name in store.groups else None
 
         def rows(part: str) -> Rows:
-            matrices = store.read(part, mapped=True)
-            return Rows(**matrices, ids=strings(f"{part}_ids"), texts=strings(f"{part}_texts"))
+            of_rows = {name: strings(f"{part}_{name}") for name in _ROW_STRINGS}
+            fields: dict[str, Any] = store.read(part, mapped=True) | of_rows
+            return Rows(**fields)
 
         with store.reporting_damage():
             texts = {name: list(each) for name in _LABEL_STRINGS if (each := strings(name))}

@@ -17,10 +17,10 @@ from tailwise.data.formats import citeulike
 from tailwise.data.formats.content import Content
 from tailwise.data.formats.lines import filled_lines
 from tailwise.data.formats.options import Options, check_options
+from tailwise.data.holdout import hold_out
 from tailwise.data.interpret import align, checks
 from tailwise.data.label_text import LabelSource, with_label_text
 from tailwise.data.load import Source, checked, load
-from tailwise.data.split import split_rows
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError, file_error
 
@@ -59,7 +59,9 @@ def read_dataset(
     elif filter_pairs is not None:
         raise TailwiseError("`filter_pairs` needs `test`, the file whose rows it counts.")
     elif 0 < test_share < 1:
-        kept, held_out = split_rows(first.any_columns.rows, test_share, seed)
+        read = first.any_columns
+        rows = Rows(read.matrix, read.matrix[:, :0], texts=read.texts)
+        kept, held_out = hold_out(rows, test_share, seed)
         dataset = join_parts(first.take(kept), first.take(held_out), given)
     else:
         raise TailwiseError(f"The test share must be above 0 and below 1, not {test_share}.")

@@ -1,4 +1,4 @@
-"""Split labels into head and tail, and rows into two parts."""
+"""Split labels into head and tail."""
 
 from __future__ import annotations
 
@@ -69,12 +69,3 @@ def split_labels(
     count = int(counts[order[cut]])
     tied = int(np.sum(counts == count))
     return LabelSplit(np.sort(order[:cut]), np.sort(order[cut:]), fraction, count, tied)
-
-
-def split_rows(n_rows: int, held_out: float, seed: int) -> tuple[np.ndarray, np.ndarray]:
-    """Ascending ids of the rows kept, and of a seeded random share `held_out` of them."""
-    if n_rows < 2:
-        raise TailwiseError(f"Cannot split {n_rows} sample in two: at least 2 rows are needed.")
-    size = min(max(1, round(held_out * n_rows)), n_rows - 1)
-    order = np.random.default_rng(seed).permutation(n_rows)
-    return np.sort(order[size:]), np.sort(order[:size])

@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows, as_labels
+from tailwise.data.holdout import sample
 from tailwise.data.ratings import LIKED, Ratings
-from tailwise.data.split import split_rows
 from tailwise.data.weighting import unit_rows
 from tailwise.metrics.hits import hit_matrix
 from tailwise.propensity.learning import PEJL, PEJL_VARIANTS, UnbiasedLogistic
@@ -69,7 +69,8 @@ def divide(ratings: Ratings, seed: int) -> Repeat:
     X, controlled = unit_rows(features), ratings.controlled_users
     users = np.arange(liked.shape[0])
     training = np.setdiff1d(users, controlled) if 2 * len(controlled) <= len(users) else users
-    validation, test = (controlled[part] for part in split_rows(len(controlled), 0.5, seed))
+    test = controlled[sample(len(controlled), 0.5, seed)]
+    validation = np.setdiff1d(controlled, test)
     random = Rows(X, as_labels(ratings.random >= LIKED))
     known = ratings.propensities
     return Repeat(

@@ -13,7 +13,7 @@ from scipy import sparse
 
 from tailwise._blocks import row_slices
 from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.data.split import split_rows
+from tailwise.data.holdout import hold_out
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.propensity.models import SMALLEST, as_propensities, is_number
 from tailwise.ranking import Block, Ranking, TopK
@@ -84,7 +84,7 @@ class _Learner:
         if reason := too_large(data.X.shape[1], data.Y.shape[1]):
             raise TailwiseError(reason)
         penalties = self._checked_penalties(len(data))
-        rows, held_out = split_rows(len(data), _HELD_OUT, self.random_state)
+        rows, held_out = hold_out(data, _HELD_OUT, self.random_state)
         rng = np.random.default_rng(self.random_state)
         descent = Descent(data, rows, propensities, loss)
         best, kept = np.inf, descent.parameters.copy()

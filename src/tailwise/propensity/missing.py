@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows, as_labels
-from tailwise.data.split import split_rows
+from tailwise.data.holdout import sample
 from tailwise.metrics.hits import hit_matrix
 from tailwise.propensity.learning import UnbiasedLogistic
 from tailwise.propensity.models import JPV, as_propensities, smoothed_priors
@@ -105,7 +105,7 @@ def train_and_evaluate(
     yield from truly("complete", "none", complete)
     yield from _estimator_errors(test.Y, complete, models, seed)
     yield from _harm_of_rarity(test.Y, complete, groups)
-    _, fewer = split_rows(len(train), models["constant"][0], seed)
+    fewer = sample(len(train), models["constant"][0], seed)
     yield from truly("fewer-rows", "none", ranked(train.take(fewer), None))
 
     assumed = {"none": np.ones(train.Y.shape[1]), **models}

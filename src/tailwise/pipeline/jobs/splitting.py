@@ -6,9 +6,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from tailwise.data import holdout
 from tailwise.data.audit import audit
 from tailwise.data.dataset import Dataset
-from tailwise.data.split import split_labels, split_rows
+from tailwise.data.split import split_labels
 from tailwise.pipeline.records import write_record
 from tailwise.text.label_sets import UNSEEN, WITH_UNSEEN, unseen_labels
 
@@ -33,7 +34,7 @@ def split_head_tail(
 def sample_rows(data: str, share: float, sample: str) -> None:
     """Keep a random share of the training rows. Smaller shares lie within larger ones."""
     whole = Dataset.load(data)
-    _, kept = split_rows(len(whole.train), share, seed=0)
+    kept = holdout.sample(len(whole.train), share, seed=0)
     replace(whole, train=whole.train.take(kept)).save(sample)
 
 
