@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 from typing import Any
 
+from tailwise import _outputs
+from tailwise.data.formats.companions import companions
 from tailwise.data.formats.options import OPTIONS
-from tailwise.errors import file_error
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
@@ -46,18 +45,10 @@ def add_threads(parser: ArgumentParser) -> None:
     )
 
 
-def check_output(path: str, inputs: Iterable[str | None]) -> None:
-    """Refuse, before any work, an output that cannot be written or would replace an input."""
-    output = Path(path)
-    if output.is_dir():
-        raise file_error(path, "is a folder; name a file.")
-    if output.is_file() and any(
-        each and Path(each).exists() and output.samefile(each) for each in inputs
-    ):
-        raise file_error(path, "is also an input, which writing it would destroy.")
-    folder = next(parent for parent in output.absolute().parents if parent.exists())
-    if not output.exists() and not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise file_error(path, f"cannot be written, as {folder} is not a writable folder.")
+def check_output(path: str, inputs: Iterable[str | None], kind: str = "") -> None:
+    """Refuse, before any work, an output of this kind that would replace what it must not."""
+    named = [each for each in inputs if each]
+    _outputs.check_output(path, kind, [*named, *(x for each in named for x in companions(each))])
 
 
 def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
