@@ -37,7 +37,7 @@ def fastxml(data: Dataset, model_folder: Path) -> tuple[Timing, Timing]:
     model = FastXML(C=1.0)
     fit = cpu_seconds(lambda: model.fit(data.train.X, data.train.Y))
     model.save(model_folder / "model")
-    return fit, cpu_seconds(lambda: model.top_k(data.test.X, DEPTH).labels)
+    return fit, cpu_seconds(lambda: model.top_k(data.test.X, DEPTH).suggested)
 
 
 def plt(data: Dataset, model_folder: Path) -> tuple[Timing, Timing]:

@@ -31,7 +31,7 @@ def validation_split(
 
 def validation_score(truth: sparse.csr_array, ranking: Ranking) -> float:
     """The mean of P@1, P@3 and P@5, which is steadier than any one of them."""
-    hits = hit_matrix(truth, ranking.labels)
+    hits = hit_matrix(truth, ranking.suggested)
     return float(np.mean([hits[:, :k].sum(axis=1).mean() / k for k in (1, 3, 5)]))
 
 

@@ -38,8 +38,9 @@ def plain_score(case, settings, labels):
     train, held_out = validation_split(case.data().train)
     model = estimator_class(case.name)(**new(case).settled().get_params() | settings)
     case.fit(model, train.X, train.Y, case.data().schema)
-    ranked = model.top_k(case.rows(held_out.X), 5, labels).labels
-    hits = np.take_along_axis(held_out.Y.toarray(), ranked, axis=1)
+    ranked = model.top_k(case.rows(held_out.X), 5, labels)
+    hits = np.take_along_axis(held_out.Y.toarray(), ranked.labels, axis=1)
+    hits[ranked.scores <= model.floor] = 0
     return np.mean([hits[:, :k].mean() for k in (1, 3, 5)])
 
 

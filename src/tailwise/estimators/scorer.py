@@ -25,7 +25,7 @@ class _TailScorer:
         y = from_lists(y, estimator.schema_.label_names)[0]
         rows = Rows(as_features(X), label_matrix(y))
         ranking = estimator.top_k(X, self.k, "tail")
-        return float(hit_matrix(rows.Y, ranking.labels).sum(axis=1).mean() / self.k)
+        return float(hit_matrix(rows.Y, ranking.suggested).sum(axis=1).mean() / self.k)
 
 
 def tail_scorer(k: int = 5) -> _TailScorer:

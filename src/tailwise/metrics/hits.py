@@ -5,11 +5,14 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
+from tailwise.ranking import NO_LABEL
+
 
 def hit_matrix(truth: sparse.csr_array, ranked: np.ndarray) -> np.ndarray:
     """For `ranked` label ids (rows × depth), whether each is among its row's true labels.
 
-    `truth` is canonical CSR, as `as_labels` gives.
+    `truth` is canonical CSR, as `as_labels` gives. Of a `Ranking`, pass `suggested`: its empty
+    places are misses.
     """
     width = np.int64(max(truth.shape[1], ranked.max(initial=0) + 1))
     row_starts = np.arange(truth.shape[0], dtype=np.int64) * width
@@ -18,4 +21,4 @@ def hit_matrix(truth: sparse.csr_array, ranked: np.ndarray) -> np.ndarray:
         return np.zeros(ranked.shape, bool)
     cells = row_starts[:, None] + ranked
     nearest = np.minimum(np.searchsorted(true_cells, cells), true_cells.size - 1)
-    return np.asarray(true_cells[nearest] == cells)
+    return np.asarray((true_cells[nearest] == cells) & (ranked != NO_LABEL))

@@ -18,7 +18,7 @@ from tailwise.metrics.hits import hit_matrix
 from tailwise.metrics.labelwise import f_scores, frequency_bins
 from tailwise.metrics.rowwise import FORMULAS, RowHits, best_gains
 from tailwise.metrics.uncertainty import Estimate, estimate_ratio
-from tailwise.ranking import Ranking, rank_scores
+from tailwise.ranking import NO_LABEL, Ranking, rank_scores
 
 ABOVE_100 = "above 100%: evidence against the propensities"
 
@@ -48,9 +48,10 @@ def evaluate(
     """Metrics in percent by names such as `P@1` and `PSP@5`; None where one is undefined.
 
     `truth` is a rows × labels matrix of 0 and 1, and `ranking` a Ranking or a matrix of scores.
-    Only the `labels` are judged: by default, those that were ranked. A row with no true label
-    among them scores 0, unless `drop_empty_rows`. One propensity for each column of `truth` adds
-    the propensity-scored metrics; training `label_counts` add results by label frequency.
+    A label without a score was not suggested, and is never a hit. Only the `labels` are judged: by
+    default, those that were ranked. A row with no true label among them scores 0, unless
+    `drop_empty_rows`. One propensity for each column of `truth` adds the propensity-scored
+    metrics; training `label_counts` add results by label frequency.
     """
     details = evaluate_in_detail(
         truth,
@@ -95,11 +96,10 @@ def evaluate_in_detail(
 
 
 class _Top(NamedTuple):
-    """The first ranks of a ranking within the label set. A place left empty holds label -1."""
+    """A ranking's first suggestions within the label set. An empty place holds `NO_LABEL`."""
 
     labels: np.ndarray
     hits: np.ndarray
-    scored: np.ndarray
     #: The deepest k that the ranking can answer for.
     reach: float
 
@@ -148,7 +148,7 @@ class Judge:
         top = self._top(ranking)
         metrics = dict(self._row_metrics(self._hits(top, self.perfect, self._gains), top.reach))
         for k in self.ks:
-            short = top.scored < min(k, len(self.labels))
+            short = np.sum(top.labels != NO_LABEL, axis=1) < min(k, len(self.labels))
             metrics[f"short-rankings@{k}"] = self._estimate(short, np.ones(self.rows), k, top.reach)
         return metrics
 
@@ -192,17 +192,15 @@ class Judge:
                 f"The ranking has {len(ranking.labels)} rows, but the truth has {self._shape[0]}."
             )
         _checks.check_in_range(ranking.label_set, self._shape[1], "The ranking")
-        labels, scores = ranking.labels[self._kept], ranking.scores[self._kept]
+        labels = ranking.suggested[self._kept]
         reach = math.inf if labels.shape[1] >= len(ranking.label_set) else labels.shape[1]
         member = self._member(self.labels)
         if not member[ranking.label_set].all():
-            inside = member[labels]
+            inside = member[labels] & (labels != NO_LABEL)
             order = np.argsort(~inside, axis=1, kind="stable")[:, : self._depth]
-            labels = np.take_along_axis(np.where(inside, labels, -1), order, axis=1)
-            scores = np.take_along_axis(np.where(inside, scores, -np.inf), order, axis=1)
-        labels, scores = labels[:, : self._depth], scores[:, : self._depth]
-        hits = hit_matrix(self._truth, np.maximum(labels, 0)) & (labels >= 0)
-        return _Top(labels, hits, np.sum(scores > ranking.floor, axis=1), reach)
+            labels = np.take_along_axis(np.where(inside, labels, NO_LABEL), order, axis=1)
+        labels = labels[:, : self._depth]
+        return _Top(labels, hit_matrix(self._truth, labels), reach)
 
     def _row_metrics(self, hits: RowHits, reach: float) -> Iterator[tuple[str, Estimate]]:
         largest_gain = float(self._gains[self.labels].max())
@@ -223,7 +221,7 @@ class Judge:
         for k in self.ks:
             labels, n_labels = top.labels[:, :k], self._shape[1]
             found = np.bincount(labels[top.hits[:, :k]], minlength=n_labels)
-            predicted = np.bincount(labels[labels >= 0], minlength=n_labels)
+            predicted = np.bincount(labels[labels != NO_LABEL], minlength=n_labels)
             scores = f_scores(found, predicted, self._positives, beta)
             for name, values in ((f"macro-F{beta:g}@{k}", scores), (f"coverage@{k}", found > 0)):
                 for suffix, ids in groups.items():

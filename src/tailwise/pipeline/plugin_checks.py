@@ -106,7 +106,7 @@ def _gives_scores(subject: _Subject) -> str:
 
 def _learns(subject: _Subject) -> str:
     truth, chance = subject.test.Y.indices, 5 / _LABELS
-    found = np.mean((subject.usual.labels[:, :5] == truth[:, None]).any(axis=1))
+    found = np.mean((subject.usual.suggested[:, :5] == truth[:, None]).any(axis=1))
     text = f"The true label is in the top 5 of {found:.0%} of the rows; by chance, {chance:.0%}."
     if found < 2 * chance:
         raise TailwiseError(f"{text} Higher scores must be better, and column j must be label j.")

@@ -138,14 +138,14 @@ def judge(repeat: Repeat, scores: np.ndarray, drop_empty_users: bool = False) ->
     """
     truth, asked = repeat.test.Y, repeat.asked
     users = np.diff(truth.indptr) > 0 if drop_empty_users else slice(None)
-    top = rank_scores(scores, 5).labels
+    top = rank_scores(scores, 5).suggested
     hits = hit_matrix(truth, top)[users]
     shares = {
         f"controlled-P@{k}": hits[:, :k].sum(axis=1).mean() / k / repeat.controlled_propensity
         for k in (1, 5)
     }
     rated = sparse.csr_array((scores[asked.nonzero()], asked.indices, asked.indptr), asked.shape)
-    shares["rated-P@1"] = hit_matrix(truth, rank_scores(rated, 1).labels)[users].mean()
+    shares["rated-P@1"] = hit_matrix(truth, rank_scores(rated, 1).suggested)[users].mean()
     if repeat.relevant is not None:
         shares["true-P@1"] = hit_matrix(repeat.relevant, top[:, :1])[users].mean()
     return {name: 100 * float(share) for name, share in shares.items()}

@@ -12,6 +12,8 @@ from tailwise._files import PathLike
 from tailwise._store import Store, write_store
 
 DEFAULT_DEPTH = 100
+#: Stands in a place of a ranking that holds no suggestion.
+NO_LABEL = -1
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,8 @@ class Ranking:
     """Each row's best labels within a label set, best first, with ties to the lower label id.
 
     Every row has the same depth: the depth asked for, or the size of the label set if that is
-    smaller. A label that got no score has the score -inf.
+    smaller. A row with fewer suggestions is padded with other labels, whose scores are -inf or
+    the `floor`. So count hits in `suggested`, and not in `labels`.
     """
 
     #: Label ids (int32) and their scores (float32), each rows × depth.
@@ -31,6 +34,11 @@ class Ranking:
     probabilities: bool = False
     #: A score at or below this says nothing of the row, such as 0 from a neighbour vote.
     floor: float = -np.inf
+
+    @property
+    def suggested(self) -> np.ndarray:
+        """The `labels`, with -1 in place of the padding."""
+        return np.where(self.scores > self.floor, self.labels, NO_LABEL)
 
     @property
     def scored(self) -> np.ndarray:

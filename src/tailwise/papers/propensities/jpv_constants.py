@@ -58,7 +58,7 @@ def measure(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -> Iterat
     if rankings and data.test.Y.nnz:
         yield from under_constants(data, rankings, seed)
         method = baseline(rankings)
-        yield from unnormalised(data, method, rankings[method].labels[:, :1], seed)
+        yield from unnormalised(data, method, rankings[method].suggested[:, :1], seed)
 
 
 def under_constants(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -> Iterator[Line]:

@@ -52,7 +52,7 @@ def measure(
     if not (rankings and data.test.Y.nnz):
         return
     method, (rows, labels) = baseline(rankings), data.test.Y.nonzero()
-    predicted = (rankings[method].labels[rows, :_K] == labels[:, None]).any(axis=1)
+    predicted = (rankings[method].suggested[rows, :_K] == labels[:, None]).any(axis=1)
     line: dict[str, Any] = {"split": EXPERIMENT.name, "method": method, "seed": seed}
 
     def estimates(kept: np.ndarray, propensity: float) -> np.ndarray:

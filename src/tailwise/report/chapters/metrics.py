@@ -58,8 +58,8 @@ def show(results: Results) -> Iterator[Table]:
         yield table(name, f"{title} by label frequency", BY_FREQUENCY, "all", metrics=bins)
 
     caption = (
-        "The share of test rows for which a method scores fewer than k tail labels. The lowest "
-        "label ids fill the other places, so hits there are luck."
+        "The share of test rows for which a method scores fewer than k tail labels. The other "
+        "places count as misses."
     )
     short = results.at_each_k("short-rankings")
     yield table("short-rankings", "Short rankings", caption, "tail", metrics=short)

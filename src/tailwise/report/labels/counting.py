@@ -10,7 +10,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.metrics.hits import hit_matrix
 from tailwise.metrics.labelwise import f_scores
-from tailwise.ranking import Ranking
+from tailwise.ranking import NO_LABEL, Ranking
 from tailwise.report.entrants import Role
 
 #: The columns of labels.csv that tell whose results a line holds.
@@ -26,8 +26,8 @@ _TEXT_LENGTH = 240
 class LabelCounter:
     """Takes rankings, and gives the record from which `gather` writes labels.csv.
 
-    A label is suggested for a row if it is among the row's first k. The record has label ids as
-    the user's files give them, and counts test rows from 1.
+    A label is suggested for a row if it is among the row's first k, and has a score. The record
+    has label ids as the user's files give them, and counts test rows from 1.
     """
 
     def __init__(self, data: Dataset, k: int, beta: float) -> None:
@@ -38,7 +38,7 @@ class LabelCounter:
 
     def add(self, entry: Mapping[str, Any], ranking: Ranking) -> None:
         """Add one seed, if the entry is a method in its own right. The first gives the samples."""
-        ids, top = ranking.label_set, ranking.labels[:, : self._k]
+        ids, top = ranking.label_set, ranking.suggested[:, : self._k]
         if entry.get("role") not in _ROLES or top.shape[1] < min(self._k, len(ids)):
             return
         right, width = hit_matrix(self._test.Y, top), len(self._positives)
@@ -52,7 +52,8 @@ class LabelCounter:
                 **dict.fromkeys(("seeds", "suggested", "hits", "f"), 0),
             }
         sums = self._results[key]
-        suggested, hits = (np.bincount(x, minlength=width)[ids] for x in (top.ravel(), top[right]))
+        suggested = np.bincount(top[top != NO_LABEL], minlength=width)[ids]
+        hits = np.bincount(top[right], minlength=width)[ids]
         sums["seeds"] += 1
         sums["suggested"] += suggested
         sums["hits"] += hits
@@ -68,10 +69,11 @@ class LabelCounter:
         rows = np.broadcast_to(np.arange(len(top))[:, None], top.shape)
         true_rows, true = self._test.Y.nonzero()
         missed = np.isin(true, ids) & (top[true_rows] != true[:, None]).all(axis=1)
+        wrong = ~right & (top != NO_LABEL)
         return [
             self._first_rows(top[right], rows[right]),
             self._first_rows(true[missed], true_rows[missed]),
-            self._first_rows(top[~right], rows[~right]),
+            self._first_rows(top[wrong], rows[wrong]),
         ]
 
     def _first_rows(self, labels: np.ndarray, rows: np.ndarray) -> np.ndarray:
