@@ -7,7 +7,6 @@ dependencies:
   - pip
   - pip:
       - --constraint ${TAILWISE_PINS}
-      - beautifulsoup4
       - filelock
       - jinja2
       - jmespath

@@ -16,10 +16,11 @@ from tests.data.writers import mat_73, put
 
 INSPECT = """
 import resource, sys
-import h5py, openpyxl, pyarrow.parquet
+import h5py, openpyxl, pandas, pyarrow.parquet
 from tailwise import TailwiseError
 from tailwise.data.audit import inspect_file
 
+pandas.Index(["Arrow reserves its address space at its first use."])
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, used + 2**28))
 for path in sys.argv[1:]:

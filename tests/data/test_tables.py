@@ -16,7 +16,7 @@ JSONL = (
 )
 SAME_TABLE = {
     "clean": CSV,
-    "windows": CSV.replace("\n", "\r\n").encode("cp1252"),
+    "windows": CSV.replace("\n", "\r\n"),
     "utf-8 mark": CSV.encode("utf-8-sig"),
     "unicode text": CSV.replace(",", "\t").encode("utf-16"),
     "semicolons": CSV.replace(",", ";"),
@@ -35,7 +35,6 @@ SAME_TABLE = {
     "printed lists": "text,labels\nred red café,\"['a', 'b c']\"\nblue sky,[]\nred sky,['b c']\n",
     "a column per label": "id,text,a,b c\n1,red red café,1,1\n2,blue sky,0,0\n3,red sky,0,1\n",
     "unquoted tsv": 'text\tlabels\n"red red café\ta|b c\nblue sky"\t\n"red" sky\tb c\n',
-    "code fence": f"```csv\n{CSV}```\n",
     "json lines": JSONL,
     "json array": "[\n" + JSONL.replace("}\n{", "},\n{\n") + "]",
     "json with notes": "My export\n" + JSONL.replace("\n", "\r\n\r\n# note\r\n"),
@@ -79,7 +78,7 @@ def test_the_vocabulary_and_label_order_come_from_training_rows_only(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["text\nred red, review\n\n#sky\n", '{"text": "red red"}\n{"text": "sky"}']
+    "text", ["text\nred red, review\n#sky\n\n", '{"text": "red red"}\n{"text": "sky"}']
 )
 def test_later_rows_need_no_labels(tmp_path, text):
     rows = read_like(put(tmp_path, text, "b"), read_training(put(tmp_path, CSV))[1], 4, 2)
@@ -172,7 +171,7 @@ def test_other_encodings_must_be_named(tmp_path):
         (CSV + "one, two,a\n", "line 5: the row has 3 cells"),
         (CSV + "Total: 3\n", "line 5: the row has 1 cells"),
         (CSV + '"open,a\nnext,b\n', "line 5: a quote is not closed"),
-        (CSV.encode() + b"caf\xc3,a\n", "line 5: .*neither UTF-8"),
+        (CSV.encode() + b"caf\xc3,a\n", "line 5: .*not UTF-8.*`encoding`.*cp1252"),
         ("text,about\nred,a\n", "`label_column` to one or more of 'text', 'about'"),
         ("title,body,labels\nred,sky,a\n", "both 'body' and 'title'.*`text_column`"),
         ("text,Text,labels\nred,sky,a\n", "two columns are named 'text'"),
@@ -190,7 +189,7 @@ def test_other_encodings_must_be_named(tmp_path):
         (JSONL + '{"labels": []}', "line 4: 'text' is missing"),
         (JSONL + '{"text": "", "labels": [{}]}', "line 4: .*not a label's name"),
         (JSONL + '{"text": "", "labels": "\\ud800"}', "line 4: .*not a label's name"),
-        (JSONL + "[1]", "line 4: each row must be a JSON object"),
+        (JSONL + "[1]", "line 4: each row must be one JSON object"),
         pytest.param(JSONL + '{"a":' * 5000, "line 4: .*too deep", id="deep"),
         ("[" + JSONL, "cut short"),
     ],

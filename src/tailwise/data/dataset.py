@@ -75,6 +75,24 @@ class Rows:
         dates = None if self.dates is None else self.dates[rows]
         return Rows(self.X[rows], self.Y[rows], **strings, dates=dates)
 
+    def with_empty_rows(self, places: Sequence[int]) -> Rows:
+        """These rows, with an empty one at each of the ascending `places` of the result."""
+        if not places:
+            return self
+        before = np.subtract(places, range(len(places)))
+        X, Y = (
+            sparse.csr_array(
+                (x.data, x.indices, np.insert(x.indptr, before, x.indptr[before])),
+                (len(self) + len(places), x.shape[1]),
+            )
+            for x in (self.X, self.Y)
+        )
+        ids, texts = (
+            x and Strings.of(np.insert(np.array(list(x), object), before, ""))
+            for x in (self.ids, self.texts)
+        )
+        return Rows(X, Y, ids, texts)
+
     @property
     def label_counts(self) -> np.ndarray:
         """The number of positive rows of each label."""
@@ -91,11 +109,14 @@ class Dataset:
     synthetic: bool = False
     #: The pairs of a test row and a label that the benchmark leaves out of evaluation.
     filtered: sparse.csr_array | None = None
+    #: The places of the test file's rows that are not in `test`, though predictions may have them.
+    skipped_test_rows: list[int] = field(default_factory=list)
 
     def save(self, path: PathLike) -> None:
         schema = asdict(self.schema)
         strings = {name: schema.pop(name) for name in _LABEL_STRINGS}
-        with write_store(path, "dataset", {"schema": schema, "synthetic": self.synthetic}) as store:
+        meta = {"schema": schema, "synthetic": self.synthetic, "skipped": self.skipped_test_rows}
+        with write_store(path, "dataset", meta) as store:
             for part, rows in (("train", self.train), ("test", self.test)):
                 store.add(part, {"X": rows.X, "Y": rows.Y, "dates": rows.dates})
                 strings |= {f"{part}_{name}": getattr(rows, name) for name in _ROW_STRINGS}
@@ -121,8 +142,9 @@ class Dataset:
         with store.reporting_damage():
             texts = {name: list(each) for name in _LABEL_STRINGS if (each := strings(name))}
             schema = Schema(**store.meta["schema"] | texts)
-            filtered = store.read("filtered") if "filtered" in store.groups else {}
-            return cls(rows("train"), rows("test"), schema, store.meta["synthetic"], **filtered)
+            filtered = store.read("filtered")["filtered"] if "filtered" in store.groups else None
+            synthetic, skipped = store.meta["synthetic"], store.meta.get("skipped", [])
+            return cls(rows("train"), rows("test"), schema, synthetic, filtered, skipped)
 
 
 def as_features(X: Any) -> sparse.csr_array:

@@ -83,7 +83,8 @@ def _table(source: LabelSource, options: Options) -> Table:
     lines = [(key, *_pair(key, text)) for key, text in source.items()]
     columns = list(zip(*lines, strict=True))[: 3 if any(line[2] for line in lines) else 2]
     titles = ["id", *LabelText._fields][: len(columns)]
-    return Table(Path("the dict of label text"), "frame", titles, columns, range(1, len(lines) + 1))
+    titled = dict(zip(titles, columns, strict=True))
+    return Table.of(Path("the dict of label text"), "frame", titled, range(1, len(lines) + 1))
 
 
 def _ids(table: Table, keys: list[str]) -> list[str]:

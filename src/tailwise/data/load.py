@@ -78,7 +78,7 @@ def _read(source: Source, options: Options) -> Content:
         return matrices.from_matrices(path, arrays.read_arrays(path, format, options), format)
     if format == "citeulike":
         files = (companions.beside(path, x) or path.with_name(x) for x in companions.CITEULIKE)
-        return citeulike.read_files(*files)
+        return citeulike.read_files(*files, options=options)
     return tables.interpret(layout.open_data(path, format, options), options)
 
 

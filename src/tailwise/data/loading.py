@@ -28,7 +28,8 @@ def load(name: str, split: str, files: Files) -> Dataset:
         check_counts(dataset, _expected(entry, split))
     except BadFile as error:
         raise file_error(found[0], f"not {entry.title}: {error}. {entry.note}".strip()) from None
-    return replace(dataset, synthetic=entry.synthetic)
+    schema = replace(dataset.schema, tail_fraction=entry.tail_fraction)
+    return replace(dataset, schema=schema, synthetic=entry.synthetic)
 
 
 def load_ratings(name: str, files: Files) -> Ratings:

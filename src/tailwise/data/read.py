@@ -111,13 +111,15 @@ def read_like(
     """Later rows for a model, labelled or not: all of a file, or its test part if it has two.
 
     Features that training never saw are dropped. Labels that it never saw make `Y` wider.
-    With `skip="labels"`, a table's label cells are not looked at.
+    With `skip="labels"`, a table's label cells are not looked at. Rows without labels are there to
+    be answered, so a table's empty rows are kept, and each answer has the number of its row.
     """
     bases = {k: v for k, v in schema.options.items() if k in ("feature_base", "label_base")}
     chosen = Options(**bases | check_options(options), like=schema, skip=skip)
     content = load(path, labels, chosen)
     content = _complete(content.test or content, "features")
-    return _rows_like(content, schema, n_features, n_labels, chosen)[0]
+    rows = _rows_like(content, schema, n_features, n_labels, chosen)[0]
+    return rows if content.labels else rows.with_empty_rows(content.skipped_rows)
 
 
 def read_xc_splits(data: PathLike, train_ids: PathLike, test_ids: PathLike, column: int) -> Dataset:
@@ -159,7 +161,8 @@ def join_parts(train: Content, test: Content, given: dict[str, Any]) -> Dataset:
     first, schema = training_rows(train, test, given)
     second, names = _rows_like(test, schema, first.X.shape[1], first.Y.shape[1], Options(**given))
     first.Y.resize(len(first), second.Y.shape[1])
-    return Dataset(first, second, replace(schema, label_names=names))
+    schema = replace(schema, label_names=names)
+    return Dataset(first, second, schema, skipped_test_rows=test.skipped_rows)
 
 
 def _schema(train: Content, test: Content | None, given: dict[str, Any]) -> tuple[Schema, int, int]:

@@ -7,7 +7,8 @@ import csv
 import gzip
 import lzma
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,7 +22,7 @@ from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.detect import detect
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.interpret import align, layout, score_matrices, score_tables
-from tailwise.errors import file_error
+from tailwise.errors import TailwiseError, file_error
 from tailwise.ranking.ranking import Ranking
 
 _COMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
@@ -29,6 +30,12 @@ _COMPRESSORS = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 
 def read_predictions(path: PathLike, dataset: Dataset, **options: Any) -> sparse.csr_array:
     """The test rows × labels scores in a file. Zeros and negatives are stored too."""
+    if skipped := dataset.skipped_test_rows:
+        # The predictions may answer the test file's empty rows too, as `tailwise predict` does.
+        whole = replace(dataset, test=dataset.test.with_empty_rows(skipped), skipped_test_rows=[])
+        with suppress(TailwiseError):
+            kept = np.delete(np.arange(len(whole.test)), skipped)
+            return read_predictions(path, whole, **options)[kept]
     n_rows, n_labels = dataset.test.Y.shape
     columns = _read(Path(path), dataset, Options(**check_options(options), like=dataset.schema))
     if (columns := columns.without_trailing_blanks(n_rows)).rows != n_rows:

@@ -93,6 +93,8 @@ class Content:
     #: The options that were decided, to read later files by, and the columns that were not used.
     found: dict[str, Any] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
+    #: The places, among all rows of a table, of those that were skipped, such as empty ones.
+    skipped_rows: list[int] = field(default_factory=list)
     #: How to tell us where the labels are, if none were found.
     advice: str = (
         "Name its label file with `train_labels` or `test_labels`, "
@@ -105,7 +107,7 @@ class Content:
 
     def take(self, rows: np.ndarray) -> Content:
         features, labels = (part and part.take(rows) for part in (self.features, self.labels))
-        return replace(self, features=features, labels=labels)
+        return replace(self, features=features, labels=labels, skipped_rows=[])
 
 
 def csr(values: Any, ids: Any, counts: Any, width: int) -> sparse.csr_array:

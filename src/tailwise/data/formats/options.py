@@ -27,7 +27,9 @@ class Options:
 
     format: str | None = _option("The file format (default: detected).", *FORMATS)
     holds: str | None = _option("What a file of one matrix holds.", "features", "labels")
-    encoding: str | None = _option("The text encoding (default: Unicode or Windows-1252).")
+    encoding: str | None = _option("The encoding of text that is not Unicode, such as cp1252.")
+    language: str | None = _option("Vocabularies: the language of the labels' names, such as en.")
+    label_text_columns: str | None = _option("Vocabularies: their columns, as id=code,name=term.")
     feature_base: int | None = _option("The id of the first feature.", 0, 1, type=int)
     label_base: int | None = _option("The id of the first label.", 0, 1, type=int)
     feature_count: int | None = _option("The number of features, if no header says.", type=int)

@@ -49,5 +49,7 @@ def read_lines(path: Path, entry: re.Pattern[str], n_rows: int, options: Options
             at = match.end()
     if entry is _TREC:
         columns = zip(*(row[0] for row in rows), strict=True)
-        return Table(path, "lines", ["query", "label", "score"], list(columns), kept)
-    return Table(path, "lines", ["labels"], [rows], kept)
+        return Table.of(
+            path, "lines", dict(zip(("query", "label", "score"), columns, strict=False)), kept
+        )
+    return Table.of(path, "lines", {"labels": rows}, kept)

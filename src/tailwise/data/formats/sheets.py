@@ -5,157 +5,196 @@ from __future__ import annotations
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Collection, Iterator
-from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from tailwise.data.formats import limits, source
 from tailwise.data.formats.table import Table, plain, text_of
-from tailwise.errors import TailwiseError, file_error
+from tailwise.errors import file_error
 
 DELIMITERS = "\t,;|"
 _HEADER_WITHIN = 40
-_Row = tuple[int, list[str]]
+#: How a workbook stores a control character, such as a carriage return.
+_ESCAPED = re.compile("_x(00[01][0-9A-F])_")
+
+
+class Header(NamedTuple):
+    """A row that may be the header. Of two, the greater is the likelier."""
+
+    known_names: int = 0
+    rows_as_wide: int = 0
+    minus_place: int = 0
 
 
 def from_csv(path: Path, text: str, expected: Collection[str] | None, delimiters: str) -> Table:
     """A table whose header has the most `expected` names. If those are None, it has no header."""
-    old_limit = csv.field_size_limit(limits.LINE_BYTES)
-    try:
-        if hint := re.match(r'"?sep=([^"\n])"?[,;]*(?=\n)', text):  # Excel's own way to say it.
-            text, delimiters = text[hint.end() :], hint[1]
-        _, above, delimiter = find_header(text, expected, delimiters)
-        rows = _rows(path, text.split("\n", above)[-1], delimiter, above + 1)
-    finally:
-        csv.field_size_limit(old_limit)
-    return _table(path, rows, expected is not None, delimiter)
+    import pandas as pd
+
+    if hint := re.match(r'"?sep=([^"\n])"?[,;]*(?=\n)', text):  # Excel's own way to say it.
+        text, delimiters = text[hint.end() :], hint[1]
+    header, delimiter = find_header(text, expected, delimiters)
+    above = -header.minus_place
+    text = text.split("\n", above)[-1].rstrip("\n") + "\n"
+    first = re.match(_record(delimiter), text)
+    # In a table of one column, a comma is part of the text.
+    sep = "\x1f" if first and delimiter not in first[0] else delimiter
+    quoted = not (sep == "\t" and _lacks_quoting(text))
+    top = _cells(first[0], sep) if first and quoted else text[: text.index("\n")].split(sep)
+    width = len(top) if expected is None else _filled_width(top)
+    records = dict(_whole_records(path, text, above + 1, sep, width, quoted))
+    with source.parsing(path, "table"):
+        cells = pd.read_csv(
+            io.BytesIO(b"".join(records.values())),
+            sep=sep,
+            quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE,
+            names=range(width),
+            usecols=range(width),
+            index_col=False,
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=sep != " ",
+            skip_blank_lines=False,
+        ).set_axis(list(records))
+    return _table(path, cells, expected is not None, delimiter)
 
 
 def from_excel(path: Path, expected: Collection[str] | None, name: str | None) -> Table:
+    import pandas as pd
+
     with source.parsing(path, "workbook"):
-        import openpyxl
+        import openpyxl  # noqa: F401  pandas would not say which extra brings it.
 
-        book = openpyxl.load_workbook(source.read_bytes(path), read_only=True, data_only=True)
-        chosen = [sheet for sheet in book.worksheets if name in (None, sheet.title)]
-        sheets = list(filter(None, (list(_sheet_rows(path, sheet)) for sheet in chosen)))
-    headers = [_best_header([row for _, row in rows[:_HEADER_WITHIN]], expected) for rows in sheets]
+        book = pd.ExcelFile(source.read_bytes(path), engine="openpyxl")
+        sheets = [_sheet(path, book, x) for x in book.sheet_names if name in (None, x)]
+    filled = [cells for cells in sheets if not cells.empty] or sheets[:1]
+    headers = [_best_header(x[:_HEADER_WITHIN].to_numpy().tolist(), expected) for x in filled]
     # Of several sheets, one that alone has two of the expected names is the data.
-    likely = [at for at, header in enumerate(headers) if header[0] > 1 or len(sheets) == 1]
-    if not chosen or (sheets and len(likely) != 1):
-        raise file_error(path, f"set `sheet` to one of its sheets: {', '.join(book.sheetnames)}.")
-    rows, above = (sheets[likely[0]], -headers[likely[0]][2]) if sheets else ([], 0)
-    return _table(path, rows[above:], expected is not None, None)
+    likely = [at for at, x in enumerate(headers) if x.known_names > 1 or len(filled) == 1]
+    if len(likely) != 1:
+        raise file_error(path, f"set `sheet` to one of its sheets: {', '.join(book.sheet_names)}.")
+    cells = filled[likely[0]].iloc[-headers[likely[0]].minus_place :]
+    return _table(path, cells, expected is not None, None)
 
 
-def find_header(
-    text: str, expected: Collection[str] | None, delimiters: str
-) -> tuple[int, int, str]:
-    """The header's number of expected names, the number of lines above it, and the delimiter."""
-    top = [line[:100_000] for line in islice(io.StringIO(text[: 2**22]), _HEADER_WITHIN)]
-    found = {
-        each: _best_header(
-            [next(csv.reader([line], delimiter=each, skipinitialspace=True)) for line in top],
-            expected,
-        )
-        for each in delimiters
-    }
-    delimiter = max(found, key=found.__getitem__)
-    return found[delimiter][0], -found[delimiter][2], delimiter
+def find_header(text: str, expected: Collection[str] | None, delimiters: str) -> tuple[Header, str]:
+    """The likeliest header among the first lines, and its delimiter."""
+    top = [line[:100_000] for line in text[: 2**22].split("\n", _HEADER_WITHIN)[:_HEADER_WITHIN]]
+
+    def header(delimiter: str) -> Header:
+        rows = [next(csv.reader([x], delimiter=delimiter, skipinitialspace=True)) for x in top]
+        return _best_header(rows, expected)
+
+    return header(delimiter := max(delimiters, key=header)), delimiter
 
 
-def _best_header(rows: list[list[str]], expected: Collection[str] | None) -> tuple[int, int, int]:
-    """Its number of expected names, the number of rows as wide as it, and minus its place."""
-    if expected is None:
-        return 0, max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0), 0
+def _best_header(rows: list[list[str]], expected: Collection[str] | None) -> Header:
+    """If no header is `expected`, this finds the first row of data."""
     widest, found = 0, []
     for at, row in enumerate(rows):
         cells = [cell for cell in row if cell.strip()]
-        known = sum(name in expected for name in {plain(cell) for cell in cells if len(cell) < 200})
-        if not cells or (row[0].startswith("#") and known < 2):
+        known = len({plain(cell) for cell in cells if len(cell) < 200}.intersection(expected or ()))
+        as_wide = sum(len(each) == len(row) for each in rows[at:]) if known or row[1:] else 0
+        is_remark = not cells or (row[0].startswith("#") and known < 2)
+        if expected is None and (row[1:] or not is_remark):
+            return Header(0, as_wide, -at)
+        if is_remark:
             continue
         # A title is narrower than the header, unless the header is known by all its names or two.
         if len(cells) > widest or known > 1 or known == len(cells) == widest:
-            agreeing = sum(len(each) == len(row) for each in rows[at:])
-            found.append((known, agreeing if known or len(row) > 1 else 0, -at))
+            found.append(Header(known, as_wide, -at))
         if known and len(cells) > 1:
             break
         widest = max(widest, len(cells))
-    return max(found, default=(0, 0, 0))
+    return max(found, default=Header())
 
 
-def _sheet_rows(path: Path, sheet: Any) -> Iterator[_Row]:
-    sheet.reset_dimensions()  # Or every row would be as wide as the sheet claims to be.
-    size, cells = path.stat().st_size, 0
-    for line, row in enumerate(sheet.iter_rows(values_only=True), 1):
-        limits.check_expansion(path, size, 8 * (cells := cells + len(row) + 1))
-        if any(texts := list(map(text_of, row))):
-            yield line, texts
+def _sheet(path: Path, book: Any, name: str) -> Any:
+    """A sheet's cells as text. pandas fills the whole rectangle, so its size is checked first."""
+    sheet, size, width = book.book[name], path.stat().st_size, 0
+    if not 1 < (sheet.max_row or 0) * (sheet.max_column or 0) < limits.FREE_BYTES // 8:
+        sheet.reset_dimensions()  # It claims no size, or perhaps more than it has.
+        for height, row in enumerate(sheet.values, 1):
+            limits.check_expansion(path, size, 8 * height * (width := max(width, len(row), 1)))
+
+    def text(cell: Any) -> str:
+        return _ESCAPED.sub(lambda code: chr(int(code[1], 16)), str(cell)).replace("\r\n", "\n")
+
+    cells = book.parse(name, header=None, dtype=object, na_filter=False)
+    # pandas gives NaN for a formula's error.
+    return cells.map(lambda x: text(x) if x == x else "#N/A").set_axis(cells.index + 1)
 
 
-def _rows(path: Path, text: str, delimiter: str, first_line: int) -> list[_Row]:
-    def parsed(quoting: Any) -> Iterator[_Row]:
-        dialect = {"delimiter": delimiter, "quoting": quoting, "skipinitialspace": True}
-        reader, line = csv.reader(io.StringIO(text), strict=True, **dialect), first_line
-        try:
-            for row in reader:
-                if row:
-                    yield line, row
-                line = first_line + reader.line_num
-        except csv.Error:
+def _cell(sep: str, quoted: bool = True) -> str:
+    """The pattern of a cell of RFC 4180, with any spaces around its quotes."""
+    bare, pad = rf"[^{re.escape(sep)}\n]*+", " *+" * (sep != " ")
+    return rf'(?:{pad}"(?:[^"]++|"")*+"{pad}|(?!{pad}"){bare})' if quoted else bare
+
+
+def _record(sep: str, repeats: str = "*+", quoted: bool = True) -> str:
+    cell, sep = _cell(sep, quoted), re.escape(sep)
+    return rf'{cell}(?:{sep}{cell}){repeats}(?:[{sep} ]|"")*+\n'
+
+
+def _cells(record: str, sep: str) -> list[str]:
+    return re.findall(rf"({_cell(sep)})[{re.escape(sep)}\n]", record)
+
+
+def _filled_width(cells: list[str]) -> int:
+    return max((at for at, cell in enumerate(cells, 1) if cell.strip(' "')), default=1)
+
+
+def _lacks_quoting(text: str) -> bool:
+    """Many tools write TSV without quoting. Then a quote may seem to join lines or cells."""
+    lines = [f"{line}\n" for line in text.split("\n") if line.strip() and line[0] != "#"]
+    is_record = re.compile(_record("\t")).fullmatch
+    return len({line.count("\t") for line in lines}) == 1 and not all(map(is_record, lines))
+
+
+def _whole_records(
+    path: Path, text: str, line: int, sep: str, width: int, quoted: bool
+) -> Iterator[tuple[int, bytes]]:
+    """Each record with its line. pandas would pad short ones, and join some at a stray quote."""
+    whole = re.compile(_record(sep, f"{{{width - 1}}}", quoted))
+    remark = re.compile(rf"(?:[{re.escape(sep)} \t]*|# .*|#[^{re.escape(sep)}\n]*)\n")
+    at = 0
+    while at < len(text):
+        if match := whole.match(text, at):
+            yield line, match[0].encode()
+        elif not (match := remark.match(text, at)):
             cause = 'a quote is not closed, or one inside a quoted cell is not doubled ("").'
-            raise file_error(path, cause, line) from None
-
-    if delimiter != " ":
-        text = re.sub(rf'" ++(?=[{re.escape(delimiter)}\n])', '"', text)
-    # Many tools write TSV without quoting. Then a quote may seem to join lines or fields.
-    unquoted = list(parsed(csv.QUOTE_NONE)) if delimiter == "\t" and '"' in text else []
-    even = len({len(row) for _, row in unquoted if not row[0].startswith("#")}) == 1
-    try:
-        rows = list(parsed(csv.QUOTE_MINIMAL))
-    except TailwiseError:
-        if not even:
-            raise
-        return unquoted
-    return unquoted if even and len(unquoted) != len(rows) else rows
-
-
-def _table(path: Path, rows: list[_Row], has_header: bool, delimiter: str | None) -> Table:
-    """A row of a workbook, which has no `delimiter`, leaves out its last empty cells."""
-    top = rows.pop(0)[1] if has_header and rows else None
-    titles = [cell.strip() for cell in top or ()]
-    while titles and not titles[-1]:
-        titles.pop()
-    if not has_header and rows:
-        widths = Counter(len(row) for _, row in rows[:_HEADER_WITHIN] if "".join(row).strip())
-        width = max(widths, key=lambda width: (widths[width] * bool(delimiter), width), default=1)
-        titles = [str(at + 1) for at in range(width)]
-    width, kept = len(titles), []
-    limits.check_expansion(path, path.stat().st_size, width * len(rows))
-    for line, row in rows:
-        if row == top or (width > 1 and not "".join(row).strip()):  # Joined files repeat a header.
-            continue
-        if width == 1:
-            kept.append((line, [(delimiter or " ").join(row)]))
-        elif (len(row) >= width or not delimiter) and not "".join(row[width:]).strip():
-            kept.append((line, row[:width] + [""] * (width - len(row))))
-        elif not (row[0].startswith("# ") or (row[0].startswith("#") and len(row) == 1)):
-            cause = f"the row has {len(row)} cells, but the header has {width}."
-            if len(row) > width and delimiter:
-                cause += f" Put quotes around a cell that holds {delimiter!r}, or set `delimiter`."
+            if record := re.match(_record(sep), text[at:]):
+                count = len(_cells(record[0], sep))
+                cause = f"the row has {count} cells, but the header has {width}."
+                if count > width:
+                    cause += f" Put quotes around a cell that holds {sep!r}, or set `delimiter`."
             raise file_error(path, cause, line)
-    if has_header and kept and width > 1:
-        _refuse_summaries(path, kept[0], kept[-1])
+        at, line = match.end(), line + match[0].count("\n")
+
+
+def _table(path: Path, cells: Any, has_header: bool, delimiter: str | None) -> Table:
+    """The rows under the header. In a single column, an empty cell is a row like any other."""
     format = {None: "xlsx", "\t": "tsv"}.get(delimiter, "csv")
-    columns = zip(*(row for _, row in kept), strict=True)
-    return Table(path, format, titles, list(columns), [line for line, _ in kept], delimiter)
+    titles = [str(at + 1) for at in range(cells.shape[1])]
+    if has_header and not cells.empty:
+        titles = [cell.strip() for cell in cells.iloc[0]]
+        cells = cells[(cells != cells.iloc[0]).any(axis=1)]  # Joined files repeat the header.
+    table = Table(path, format, cells.set_axis(titles, axis=1), delimiter)
+    for row, untitled in enumerate(cells.to_numpy()[:, _filled_width(titles) :]):
+        if any(map(text_of, untitled)):
+            raise table.error(row, "the row has a cell beyond the header's last title.")
+    if len(titles) > 1:
+        table = table.without(np.array([not any(map(str.strip, x)) for x in cells.to_numpy()]))
+        _refuse_summaries(table)
+    return table
 
 
-def _refuse_summaries(path: Path, first: _Row, last: _Row) -> None:
+def _refuse_summaries(table: Table) -> None:
     """Spreadsheets may have units below the header and totals at the end."""
-    if all(re.fullmatch(r"-+|\(\S{1,9}\)|\[\w{1,9}\]|", cell.strip()) for cell in first[1]):
-        raise file_error(path, "this row looks like units, not data. Remove it.", first[0])
-    title, *rest = (cell.strip() for cell in last[1])
-    if re.fullmatch(r"(?i)(grand )?totals?:?", title) and not re.search(r"[^\W\d]", "".join(rest)):
-        raise file_error(path, "this row looks like totals, not data. Remove it.", last[0])
+    first, last = ([cell.strip() for cell in table.frame.iloc[at]] for at in (0, -1))
+    if all(re.fullmatch(r"-+|\(\S{1,9}\)|\[\w{1,9}\]|", cell) for cell in first):
+        raise table.error(0, "this row looks like units, not data. Remove it.")
+    if re.fullmatch(r"(?i)(grand )?totals?:?\n[\W\d]*", "\n".join(last)):
+        raise table.error(-1, "this row looks like totals, not data. Remove it.")

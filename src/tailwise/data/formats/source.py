@@ -17,14 +17,13 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from tailwise._files import PathLike
 from tailwise.data.formats import limits
 from tailwise.data.formats.options import Options
 from tailwise.errors import TailwiseError, file_error
 
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9](1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
 _EXTRAS = {"pyarrow": "parquet", "openpyxl": "excel", "h5py": "hdf5"}
-#: What another alphabet, or damaged UTF-8, looks like when it is read as Windows-1252.
-_GARBLED = re.compile(rb"[\xa1-\xff]{5}|[\xc3\xd0\xd1][\xa0-\xbf]|[\xe1-\xe7][\x80-\xbf]{2}")
 
 
 @contextmanager
@@ -75,35 +74,31 @@ def read_bytes(path: Path) -> io.BytesIO:
     return io.BytesIO(data)
 
 
+def decode(data: bytes, name: PathLike, encoding: str | None = None, first_line: int = 1) -> str:
+    """Unicode if the bytes are valid as such, since one `encoding` serves several files."""
+    for each in filter(None, (json.detect_encoding(data), encoding)):
+        try:
+            return data.decode(each)
+        except UnicodeDecodeError as error:
+            line = first_line + data[: error.start].decode(each, "replace").count("\n")
+    cause = f"the text is not UTF-8{f' or {encoding}' if encoding else ''}. If the line is not"
+    cause += " just damaged, set `encoding`. Windows saves Western European text as cp1252."
+    raise file_error(name, cause, line)
+
+
 def read_text(path: Path, options: Options | None = None) -> str:
     """The whole text, with a line feed after each line."""
-    from bs4.dammit import UnicodeDammit
-
-    options, data = options or Options(), b"".join(blocks(path)) or b"\n"
-    named = options.lasting("encoding")
-    tried = [json.detect_encoding(data), codecs.lookup(named or "cp1252").name]
-    decoded = UnicodeDammit(data, user_encodings=tried[bool(options.encoding) :])
-    text, used = decoded.unicode_markup or "", str(decoded.original_encoding)
-    guessed = not used.startswith("utf-") and used != tried[1]
-    garbled = used == "cp1252" and not named and _GARBLED.search(data)
-    if guessed or garbled or decoded.contains_replacement_characters:
-        line = data.decode(errors="replace").partition("\ufffd")[0].count("\n") + 1
-        what = "not UTF-8" if tried[1] == "utf-8" else f"neither UTF-8 nor {tried[1]}"
-        raise file_error(path, f"the text is {what}. Set `encoding`.", line)
-    text = _with_line_feeds(text.rstrip("\x1a"))
+    text = decode(b"".join(blocks(path)), path, (options or Options()).lasting("encoding"))
+    text = _with_line_feeds(text.rstrip("\x1a")).replace("\n\ufeff", "\n")  # As in joined files.
     if (at := text.find("\0")) >= 0:
         cause = "a zero byte: the file is damaged, or is not text."
         raise file_error(path, cause, text.count("\n", 0, at) + 1)
-    if text.startswith("```") and text.rstrip().endswith("\n```"):  # Copied from Markdown.
-        text = text[text.index("\n") : text.rindex("```")]
-    return text.removesuffix("\n") + "\n"
+    return text if text.endswith("\n") else text + "\n"
 
 
-def whole_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+def whole_lines(path: Path) -> Iterator[str]:
     """Stream text whose letters do not matter, in blocks of lines that end in a line feed."""
-    found = json.detect_encoding(next(blocks(path, 4), b""))
-    encoding = encoding if encoding and found == "utf-8" else found
-    rest = ""
+    encoding, rest = json.detect_encoding(next(blocks(path, 4), b"")), ""
     for at, block in enumerate(codecs.iterdecode(blocks(path), encoding, "replace")):
         if len(rest := rest + block) > limits.LINE_BYTES:
             line = 1 + sum(each.count(b"\n") for each in islice(blocks(path), at))

@@ -1,4 +1,4 @@
-"""Tables of named columns, from JSON, Parquet, data frames, fastText files and lines of text."""
+"""A data frame that knows its file and lines; and those of JSON, Parquet and plain lines."""
 
 from __future__ import annotations
 
@@ -6,36 +6,59 @@ import contextlib
 import json
 import re
 import unicodedata
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from tailwise.data.formats import limits, source
 from tailwise.errors import TailwiseError, file_error
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _WORDS = {"": np.nan, "false": 0.0, "true": 1.0}
 _FASTTEXT_LABEL = re.compile(r"(?<![^\s,])__label__(\S*?)(?=,__label__|\s|$)")
-_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\ufeff\x1e]++|(?:#|//).*)*+")
-_TITLE = re.compile(r'(?:[^"{}\[\]\n]*+\n)*+')
+_BETWEEN_OBJECTS = re.compile(r"(?:[\s,\x1e]++|(?:#|//).*)*+")
+_JSON_START = re.compile(rf'(?:[^"{{}}\[\]\n]*+\n)*+{_BETWEEN_OBJECTS.pattern}(\[?)')
+_DECODER = json.JSONDecoder(strict=False)
 
 
 @dataclass(frozen=True)
 class Table:
     path: Path
     format: str
-    titles: list[str]
-    #: Each column's cells: strings, numbers, lists, dicts, None, or `...` for a key left out.
-    columns: Sequence[Sequence[Any]]
-    lines: Sequence[int]
+    #: Its index is each row's line in the file. Its cells are strings, numbers, lists, dicts,
+    #: None, or `...` for a key left out.
+    frame: pd.DataFrame
     delimiter: str | None = None
+    #: The lines of the file's rows that are not in `frame`, such as empty ones.
+    skipped: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
-        if not (self.lines and self.titles):
+        if self.frame.empty:
             raise file_error(self.path, "it holds no rows.")
+
+    @classmethod
+    def of(cls, path: Path, format: str, columns: dict[str, Any], lines: Iterable[int]) -> Table:
+        import pandas as pd
+
+        return cls(path, format, pd.DataFrame(columns, list(lines), dtype=object))
+
+    @cached_property
+    def titles(self) -> list[str]:
+        return list(self.frame.columns)
+
+    @cached_property
+    def lines(self) -> list[int]:
+        return list(self.frame.index)
+
+    @cached_property
+    def columns(self) -> list[list[Any]]:
+        return list(self.frame.to_numpy().T.tolist())
 
     @cached_property
     def places(self) -> dict[str, int | None]:
@@ -52,6 +75,11 @@ class Table:
 
     def column(self, name: str) -> Sequence[Any]:
         return self.columns[self.place(name)]
+
+    def without(self, rows: Any) -> Table:
+        """The table less the rows that are marked as true."""
+        skipped = (*self.skipped, *self.frame.index[rows])
+        return replace(self, frame=self.frame[~rows], skipped=skipped)
 
     def error(self, row: int, cause: str) -> TailwiseError:
         return file_error(self.path, cause, self.lines[row])
@@ -91,70 +119,83 @@ def number(text: str) -> float | None:
         return None
 
 
+def json_object(path: Path, text: str, at: int, line: int) -> tuple[dict[str, Any], int]:
+    """The object that starts at this place in the text, and where it ends."""
+    try:
+        row, end = _DECODER.raw_decode(text, at)
+    except (ValueError, RecursionError) as error:
+        cause = getattr(error, "msg", "a number is too long or the nesting too deep")
+        raise file_error(path, f"this is not valid JSON: {cause}.", line) from None
+    if not isinstance(row, dict):
+        raise file_error(path, "each row must be one JSON object, in { }.", line)
+    return row, end
+
+
 def from_json(path: Path, text: str) -> Table:
-    """Objects one after another, or in one array."""
-    at = _skip(text, _skip(text, 0, _TITLE))
-    in_array = text.startswith("[", at)
-    at = _skip(text, at + in_array)
-    decoder, rows, lines, line, counted = json.JSONDecoder(strict=False), [], [], 1, 0
+    """Objects one after another, or in one array. `pandas.read_json` would name no line."""
+    start: Any = _JSON_START.match(text)
+    at, in_array = _skip(text, start.end()), bool(start[1])
+    rows, lines, line, counted = [], [], 1, 0
     names: dict[str, str] = {}
     while at < len(text) and not (in_array and text[at] == "]"):
         line, counted = line + text.count("\n", counted, at), at
-        try:
-            row, at = decoder.raw_decode(text, at)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "a number is too long or the nesting too deep")
-            raise file_error(path, f"this is not valid JSON: {cause}.", line) from None
-        if not isinstance(row, dict):
-            raise file_error(path, "each row must be a JSON object, in { }.", line)
+        row, end = json_object(path, text, at, line)
         names |= {key: plain(key) for key in row if key not in names}
         rows.append({names[key]: value for key, value in row.items()})
         lines.append(line)
-        at = _skip(text, at)
+        at = _skip(text, end)
     if in_array and text[at:].strip() != "]":
         raise file_error(path, "the JSON array is cut short, or something follows it.", line)
     titles = {name: key for key, name in names.items()}
     limits.check_expansion(path, len(text), 8 * len(rows) * len(titles))
-    columns = [[row.get(name, ...) for row in rows] for name in titles]
-    return Table(path, "jsonl", list(titles.values()), columns, lines)
+    columns = {title: [row.get(name, ...) for row in rows] for name, title in titles.items()}
+    return Table.of(path, "jsonl", columns, lines)
 
 
 def from_parquet(path: Path) -> Table:
+    import pandas as pd
+
     with source.parsing(path, "Parquet file"):
         from pyarrow import parquet
 
-        file = parquet.ParquetFile(source.read_bytes(path))
-        titles, n_rows = file.schema_arrow.names, file.metadata.num_rows
-        size, columns = 8 * n_rows * len(titles), [list[Any]() for _ in titles]
+        file = parquet.ParquetFile(data := source.read_bytes(path))
+        size = 8 * file.metadata.num_rows * len(file.schema_arrow)
         for batch in file.iter_batches(1024, use_threads=False):
             limits.check_expansion(path, path.stat().st_size, size := size + batch.nbytes)
-            for cells, column in zip(columns, batch.columns, strict=True):
-                cells += column.to_pylist()
-    return Table(path, "parquet", titles, columns, range(1, min(map(len, columns), default=0) + 1))
+        # With NumPy's types, whole numbers beside a gap would become floats.
+        frame = pd.read_parquet(data, dtype_backend="numpy_nullable", use_threads=False)
+        return from_frame(frame, path, "parquet")
 
 
-def from_frame(frame: Any) -> Table:
+def from_frame(frame: Any, path: Path = Path("the data frame"), format: str = "frame") -> Table:
     """A pandas data frame. An index that has a name counts as a column."""
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    cells = frame.astype(object).where(frame.notna(), None).to_numpy().T.tolist()
-    lists = np.ndarray | set | frozenset | tuple
-    columns = [[list(x) if isinstance(x, lists) else x for x in column] for column in cells]
-    titles = list(map(str, frame.columns))
-    return Table(Path("the data frame"), "frame", titles, columns, range(1, len(frame) + 1))
+    named = [name for name in frame.index.names if name and name not in frame.columns]
+    frame = (frame.reset_index(named) if named else frame).astype(object)
+    cells = np.frompyfunc(_as_in_json, 1, 1)(frame.where(frame.notna(), None).to_numpy())
+    titles, lines = list(map(str, frame.columns)), range(1, len(frame) + 1)
+    return Table(path, format, type(frame)(cells, lines, titles, dtype=object))
 
 
 def from_fasttext(path: Path, text: str) -> Table:
     filled = {at: line for at, line in enumerate(text.split("\n"), 1) if line.strip()}
     texts = [_FASTTEXT_LABEL.sub("", line).strip() for line in filled.values()]
     labels = list(map(_FASTTEXT_LABEL.findall, filled.values()))
-    return Table(path, "fasttext", ["text", "labels"], [texts, labels], list(filled))
+    return Table.of(path, "fasttext", {"text": texts, "labels": labels}, filled)
 
 
 def from_lines(path: Path, text: str, title: str) -> Table:
     """One cell a line. A blank line is a row, except at the end of a file of texts."""
     lines = (text.rstrip() + "\n" if title == "text" else text).split("\n")[:-1]
-    return Table(path, "lines", [title], [lines], range(1, len(lines) + 1))
+    return Table.of(path, "lines", {title: lines}, range(1, len(lines) + 1))
 
 
-def _skip(text: str, at: int, what: re.Pattern[str] = _BETWEEN_OBJECTS) -> int:
-    return match.end() if (match := what.match(text, at)) else at
+def _as_in_json(cell: Any) -> Any:
+    if isinstance(cell, np.ndarray) and cell.dtype != object:
+        return cell.tolist()
+    if isinstance(cell, np.ndarray | list | set | frozenset | tuple):
+        return list(map(_as_in_json, cell))
+    return {key: _as_in_json(x) for key, x in cell.items()} if isinstance(cell, dict) else cell
+
+
+def _skip(text: str, at: int) -> int:
+    return match.end() if (match := _BETWEEN_OBJECTS.match(text, at)) else at

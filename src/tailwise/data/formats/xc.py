@@ -57,7 +57,7 @@ def parse_file(
     path: Path, options: Options, dtype: type = np.float32
 ) -> tuple[Lines, Header | None]:
     """A file's rows, blank lines among them, and its header if it has one."""
-    blocks = source.whole_lines(path, options.encoding)
+    blocks = source.whole_lines(path)
     *top, rest = next(blocks, "").split("\n", 5000)
     start = data_start([line[:2000] for line in top])
     first = next((at for at in range(start, len(top)) if top[at].partition("#")[0].strip()), None)

@@ -63,7 +63,7 @@ def _declared(path: Path, relation: str, names: list[str], options: Options) -> 
         # A file that may belong to another data set counts only if it fits this one.
         sure = options.label_xml or (not meka and len(files) == 1)
         with contextlib.suppress(*(() if sure else (TailwiseError,))):
-            if lacking := sorted((labels := _xml_labels(file)).difference(names)):
+            if lacking := sorted((labels := _xml_labels(file, options)).difference(names)):
                 raise file_error(path, f"it lacks {shown(lacking[0])}, a label in {file}.")
             sources[labels] = file.name
     if meka and int(meka[1]) and not options.label_xml:
@@ -78,8 +78,8 @@ def _declared(path: Path, relation: str, names: list[str], options: Options) -> 
     return set(*sources)
 
 
-def _xml_labels(path: Path) -> frozenset[str]:
-    if "<!ENTITY" in (text := source.read_text(path).strip()):
+def _xml_labels(path: Path, options: Options) -> frozenset[str]:
+    if "<!ENTITY" in (text := source.read_text(path, options).strip()):
         raise file_error(path, "a label file may not define XML entities.")
     with source.parsing(path, "XML file"):
         elements = ElementTree.fromstring(text).findall(".//{*}label")

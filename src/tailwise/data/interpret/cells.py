@@ -20,11 +20,17 @@ _TRUTH = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1}
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = rf"(?:u|np\.\w+\()?({_QUOTED}|-?\d++\.?\d*+(?:e[-+]?\d+)?|True|False|None|nan)\)?"
 _ITEMS = re.compile(rf"(?:[\s,]*+{_ITEM}(?![\w.]))*+[\s,]*")
+_BRACKETED_URI = re.compile(r"<([A-Za-z][\w+.-]*:[^<>\s]+)>")
 _BRACKETS = re.compile(r"(?s)\[(.*)\]|\{(.*)\}|(?:c|set|list)?\((.*)\)|character\(0\)()")
 
 
 def name_of(cell: Any) -> str:
     return unicodedata.normalize("NFC", text_of(cell))
+
+
+def label_key(name: str) -> str:
+    """What labels are matched by. A URI is the same label with or without its `<` and `>`."""
+    return uri[1] if name.startswith("<") and (uri := _BRACKETED_URI.fullmatch(name)) else name
 
 
 def name_in(item: dict[str, Any]) -> Any:

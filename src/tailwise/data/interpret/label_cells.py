@@ -14,7 +14,7 @@ from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table
 from tailwise.data.interpret import separator
-from tailwise.data.interpret.cells import flags, listed, name_in, name_of
+from tailwise.data.interpret.cells import flags, label_key, listed, name_in, name_of
 from tailwise.errors import file_error
 
 #: How people, spreadsheets, databases and languages write a missing value.
@@ -150,14 +150,15 @@ def _from_flags(table: Table, rows: _Rows) -> Columns:
 
 
 def _spellings(found: set[str], known: set[str], form: str | None) -> dict[str, str]:
-    """Each name without its relevance, or an empty one where that is 0."""
+    """Each name as training spelt it and without its relevance, or empty where that is 0."""
     spelt = {name: name for name in found}
     for match in filter(None, map(_RELEVANCE.fullmatch, found if form == "relevance" else ())):
         spelt[match[0]] = match[1] if float(match[2]) else ""
     # pandas turns a column of ids that has gaps into 3.0, 17.0, ...
     if all(map(_WHOLE.fullmatch, {*filter(None, spelt.values()), *known})):
         return {name: x if x in known else x.partition(".")[0] for name, x in spelt.items()}
-    return spelt
+    usual = {label_key(x): x for x in [*sorted(spelt.values()), *known]}
+    return {name: x if x in known else usual[label_key(x)] for name, x in spelt.items()}
 
 
 def _as_ids(labels: Columns) -> Columns:

@@ -42,15 +42,16 @@ def open_data(path: Path, format: str, options: Options) -> Table:
         return open_table(path, format, None if by_number else expected, options)
     text = source.read_text(path, options)
     top = list(filter(str.strip, text[: 2**22].split("\n", 40)[:-1])) or [""]
-    has_names, above, _ = sheets.find_header("\n".join(top), expected, _delimiters(options))
+    (has_names, _, place), _ = sheets.find_header("\n".join(top), expected, _delimiters(options))
     # Some way down a file of lines, a word such as "summary" is a text or a label.
-    by_chance = has_names == 1 and above > 0 and not companions.named_as_table(path)
+    by_chance = has_names == 1 and place != 0 and not companions.named_as_table(path)
     by_number = by_number and bool(given or not has_names)
     unnamed = set(chosen.split(",")) == {"1"} or not (by_number or (has_names and not by_chance))
     if format == "lines" or (unnamed and _is_one_column(path, top, by_number, options)):
         return table.from_lines(path, text, "labels" if options.holds == "labels" else "text")
     if unnamed and not given and (titles := _implied_titles(top, options)):
-        return replace(sheets.from_csv(path, text, None, "\t"), titles=titles)
+        found = sheets.from_csv(path, text, None, "\t")
+        return replace(found, frame=found.frame.set_axis(titles, axis=1))
     if by_number and not companions.named_as_table(path):
         options = replace(options, delimiter=options.lasting("delimiter"))
     cells = re.findall(r"[-+.\deE]+", top[0])

@@ -83,7 +83,7 @@ def _matrix(
 ) -> Columns:
     """The scores of `entries`, each the place of a line in the table, a label and a score."""
     at, names, cells = ([entry[part] for entry in entries] for part in range(3))
-    by_entry = replace(table, lines=[table.lines[row] for row in at] or table.lines)
+    by_entry = replace(table, frame=table.frame.iloc[at or [0], :1])
     ids = np.array([places.get(x, places.get(x.removesuffix(".0"), -1)) for x in names], np.int32)
     for bad in np.flatnonzero(ids < 0):
         raise by_entry.error(int(bad), f"{shown(names[bad])} is not one of the data's labels.")

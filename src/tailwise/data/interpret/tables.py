@@ -35,12 +35,14 @@ def interpret(table: Table, options: Options) -> Content:
     if not (features or labels):
         raise roles.ask(table, "no labels were found", "label_column")
     used = {at.id, *at.text, *at.numbers, *at.labels}
+    lines = sorted([*table.lines, *table.skipped])
     return Content(
         features,
         labels,
         format=table.format,
         found={name: value for name, value in found.items() if value},
         left_out=[title for title in table.titles if title and plain(title) not in used],
+        skipped_rows=np.flatnonzero(np.isin(lines, table.skipped)).tolist(),
         advice=f"{roles.advice(table, 'label_column')} Or name a file in `train_labels`.",
     )
 
