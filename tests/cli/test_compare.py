@@ -5,19 +5,22 @@ import io
 import json
 import shutil
 import tarfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from tailwise.cli import main
+from tailwise.data.dataset import Dataset, Schema, as_labels
 from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
 from tailwise.report.comparison.changes import Outcome, compare_runs
 from tailwise.report.reference import joining
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, read
-from tests.support import ROOT
+from tests.support import ROOT, toy_data
 
 CLEAR = {Outcome.HIGHER, Outcome.LOWER}
+UNPAIRED = "other test rows, so the test is unpaired"
 SHOW = {"tables": {"main": {"against": "br"}}}
 
 
@@ -58,10 +61,9 @@ def record(run, given=None, files=None, **more):
     (run / "provenance.json").write_text(json.dumps(found))
 
 
-def unpaired(*runs):
-    lines = [x for x in compare_runs(*runs).results if x.outcome is Outcome.UNPAIRED]
-    assert all(x.p is None and x.change is None for x in lines)
-    return lines
+def notes(*runs):
+    """What is said to differ beside the results that were tested."""
+    return {line.note for line in compare_runs(*runs).results if line.p is not None}
 
 
 def store_hits(run, gains, best=1.0, true_counts=1):
@@ -127,7 +129,7 @@ def test_it_names_other_data_code_and_packages(copies, compare):
     for name in ("data s.txt", "code commit", "code job", "package numpy"):
         assert f"{name}: 1 → 2" in text
     assert "six" not in text
-    assert unpaired(*copies) == []  # A file of scores is not the test rows.
+    assert notes(*copies) == {""}  # A file of scores is not the test rows.
 
 
 @pytest.mark.parametrize(
@@ -136,48 +138,94 @@ def test_it_names_other_data_code_and_packages(copies, compare):
         ({"train": "x.csv"}, {"x.csv": "2"}, "another file"),
         ({"train": "x.csv", "split_seed": 1}, {"x.csv": "1"}, "split_seed"),
         ({"train": "x.csv", "test": "y.csv"}, {"x.csv": "1", "y.csv": "2"}, "another file"),
-        ({"train": "x.csv", "filter_pairs": "y"}, {"x.csv": "1", "y": "2"}, "filter_pairs"),
         ({"train": "/moved/z.csv", "split_seed": 0}, {"/moved/z.csv": "1"}, None),
     ],
 )
-def test_rows_from_another_source_are_not_paired(copies, compare, given, files, reason):
+def test_without_digests_only_rows_from_one_source_are_paired(
+    copies, compare, given, files, reason
+):
     record(copies[0], {"train": "x.csv"}, {"x.csv": "1"})
     record(copies[1], given, files)
-    assert len(unpaired(*copies)) == (20 if reason else 0)
-    assert not reason or f"{reason}) (20 results)" in compare(*copies)
+    assert notes(*copies) == {""}
+    store_hits(copies[0], np.zeros((1, 1, 100, 5)))
+    store_hits(copies[1], np.ones((1, 1, 100, 5)))
+    assert notes(*copies) == {UNPAIRED if reason else ""}
+    assert not reason or f"{reason})" in compare(*copies)
 
 
 @pytest.mark.parametrize(
-    ("rows", "other", "reason", "count"),
+    ("rows", "other", "said"),
     [
-        (90, {}, "the test rows differ (100 and 90 rows)", 4),
-        (100, {"true_counts": 2}, "the test rows have other true labels", 4),
-        (100, {"best": 2.0}, "the propensities differ", 1),
+        (90, {}, {UNPAIRED}),
+        (100, {"true_counts": 2}, {"test rows have other true labels"}),
+        (100, {"best": 2.0}, {"", "other propensities"}),
     ],
 )
-def test_another_truth_is_not_paired(copies, rows, other, reason, count):
+def test_another_truth_is_compared_and_named(copies, rows, other, said):
     store_hits(copies[0], np.zeros((1, 1, 100, 5)))
     store_hits(copies[1], np.ones((1, 1, rows, 5)), **other)
-    assert [line.note for line in unpaired(*copies)] == [reason] * count
+    assert {line.outcome for line in compare_runs(*copies).results if line.metric} == {"higher"}
+    assert notes(*copies) == said
 
 
-@pytest.mark.parametrize(
-    ("column", "value", "label_sets"),
-    [("tail", "True", {"tail"}), ("name", "x", {"tail", "all"}), ("count", "999", set())],
-)
-def test_other_labels_are_not_paired(copies, column, value, label_sets):
-    labels = read(copies[1] / "label_counts.csv")
-    labels.loc[0, column] = value
-    labels.to_csv(copies[1] / "label_counts.csv", index=False)
-    assert {line.labels for line in unpaired(*copies)} == label_sets
-
-
-def test_another_size_of_the_tail_leaves_all_labels_to_compare(runs, tmp_path, monkeypatch):
+def test_another_size_of_the_tail_is_compared_and_named(runs, tmp_path, monkeypatch):
     monkeypatch.setattr("tests.report.runs.FRACTION", 0.5)
     other = MadeUpRun(tmp_path).add("mine", {"br": STRONG}).finish()
     lines = [line for line in compare_runs(runs[0], other).results if line.method == "br"]
-    assert {(x.labels, x.outcome) for x in lines} == {("all", "higher"), ("tail", "not compared")}
-    assert all("the seed may be the cause" in x.note for x in lines if x.labels == "all")
+    assert {(x.labels, x.outcome) for x in lines} == {("all", "higher"), ("tail", "higher")}
+    assert all("the seed may be the cause" in x.note for x in lines)
+    assert all(("holds other labels" in x.note) == (x.labels == "tail") for x in lines)
+
+
+def named_run(folder, skill, labels=range(30), rows=range(150), ids=True):
+    """A run on the toy data, with these of its labels and test rows, in this order."""
+    data, labels, rows = toy_data(), np.array(labels), np.array(rows)
+    names = [f"row {at}" for at in range(150)]
+    test = replace(data.test, **{"ids" if ids else "texts": names}).take(rows)
+    train, test = (replace(x, Y=as_labels(x.Y[:, labels])) for x in (data.train, test))
+    data = Dataset(train, test, Schema(label_names=[f"L{at}" for at in labels]))
+    return MadeUpRun(folder).add("mine", {"br": skill}, data=data).finish()
+
+
+def precision(a, b):
+    lines = compare_runs(a, b, ["P@1"]).results
+    return next(line for line in lines if line.labels == "all")
+
+
+def test_a_new_label_does_not_hide_a_fall(tmp_path, compare):
+    before = named_run(tmp_path / "a", STRONG, [at for at in range(30) if at != 28])
+    after = named_run(tmp_path / "b", WEAK)
+    lines = compare_runs(before, after).results
+    assert {line.outcome for line in lines if line.labels == "all"} == {"lower"}
+    assert all(line.p is not None for line in lines)
+    assert "the label set 'all' holds other labels" in precision(before, after).note
+    text = compare(before, after)
+    assert "mine: 29 labels in A and 30 in B; only B has 'L28'" in text
+    assert "tail labels in A" in text
+    assert "not compared" not in text.lower()
+    assert "only A has 'L28'" in compare(after, before)
+
+
+@pytest.mark.parametrize("ids", [True, False])
+def test_labels_and_rows_join_in_any_order(tmp_path, ids):
+    """A perfect method hits in exactly the rows that have a label."""
+    before = named_run(tmp_path / "a", 99, ids=ids)
+    after = named_run(tmp_path / "b", 99, range(29, -1, -1), range(149, -1, -1), ids)
+    line = precision(before, after)
+    assert (line.outcome, 0 < line.a < 100) == ("same", True)
+    differences = compare_runs(before, after).data.get("mine", [])
+    assert all("tail labels" in sentence for sentence in differences)  # Ties at the cut.
+
+
+def test_the_rows_that_both_runs_have_are_paired(tmp_path, compare):
+    before = named_run(tmp_path / "a", 99, rows=range(140))
+    shifted = named_run(tmp_path / "b", 99, rows=range(5, 150))
+    assert "140 test rows in A and 145 in B; 135 are in both" in compare(before, shifted)
+    line = precision(before, shifted)
+    assert (line.outcome, line.note) == ("not significant", "other test rows")
+    assert line.change == pytest.approx(line.b - line.a)
+    assert line.high - line.low < 12  # Unpaired, it would be over 15 points wide.
+    assert precision(before, named_run(tmp_path / "c", WEAK, rows=range(5, 150))).outcome == "lower"
 
 
 def test_it_seldom_cries_wolf_and_finds_a_real_change(copies):
@@ -213,7 +261,7 @@ def test_it_opens_a_run_of_the_first_release(runs, compare, tmp_path):
     old = tmp_path / "results" / "study"
     assert "76 shared results: 76 the same in every row" in compare(old, old)
     text = compare(old, runs[0])
-    assert "the test rows differ (150 and 600 rows)" in text
+    assert "150 test rows in A and 600 in B; they cannot be paired" in text
     assert "code commit: b746b4acf5 → " in text
 
 

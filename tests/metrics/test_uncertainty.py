@@ -4,7 +4,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tailwise.metrics.uncertainty import estimate_ratio, paired_test, resplit_test
+from tailwise.metrics.uncertainty import (
+    estimate_ratio,
+    paired_test,
+    partly_paired_test,
+    resplit_test,
+)
 
 
 @pytest.mark.parametrize("hits", [0, 1, 7, 200])
@@ -101,3 +106,28 @@ def test_the_test_over_splits_is_a_t_test_widened_for_overlap():
     )
     expected = 2 * stats.t.sf(plain.statistic / np.sqrt(1 + 5 * 0.5), 4)
     assert resplit_test(differences, 0.5).p == pytest.approx(expected)
+
+
+def test_without_shared_rows_the_test_is_that_for_two_proportions():
+    first, second = (
+        100.0 * (np.arange(n) < hits)[None] for hits, n in ((2850, 3000), (1860, 2000))
+    )
+    found = partly_paired_test(first, second, np.empty((2, 0), int))
+    expected = stats.chi2_contingency([[2850, 150], [1860, 140]], correction=False).pvalue
+    assert found.mean == pytest.approx(2)
+    assert expected < found.p < 1.5 * expected  # The imagined win and loss make it cautious.
+
+
+@pytest.mark.parametrize("shared", [0, 60, 290])
+@pytest.mark.parametrize("ease", [(0.1, 5), (1, 1), (5, 0.3)])
+def test_with_some_rows_shared_the_interval_covers_the_true_difference(shared, ease):
+    rng, covered = np.random.default_rng(0), 0
+    places = np.array([np.arange(300 - shared, 300), np.arange(shared)])
+    truth = 0.2 * 100 * ease[0] / sum(ease)
+    for _ in range(300):
+        chances = rng.beta(*ease, (1, 700 - shared))
+        first = 100.0 * (rng.random(300) < chances[:, :300])
+        second = 100.0 * (rng.random(400) < 0.8 * chances[:, -400:])
+        found = partly_paired_test(first, second, places)
+        covered += found.low <= truth <= found.high
+    assert covered >= 0.93 * 300

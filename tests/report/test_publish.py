@@ -2,10 +2,12 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tailwise._files import read_json, write_json
 from tailwise.errors import TailwiseError
+from tailwise.metrics.hits_file import HitsFile
 from tailwise.pipeline.jobs import reporting
 from tailwise.report.figure import Figure
 from tailwise.report.publish import publish, republish
@@ -122,7 +124,11 @@ def test_a_pack_gives_its_files_back(tmp_path):
     run = MadeUpRun(tmp_path).add("a", skills, seeds=(0, 1)).add("a", {"br": FAIR}, "xc1").finish()
     pack((run / "hits/a").iterdir(), "naïve\n", tmp_path / "pack")
     assert unpack(tmp_path / "pack", tmp_path / "back") == "naïve\n"
-    assert files(tmp_path / "back") == files(run / "hits/a")
+    assert files(tmp_path / "back")["xc1.hits"] == files(run / "hits/a")["xc1.hits"]
+    back, whole = (HitsFile(x / "default.hits") for x in (tmp_path / "back", run / "hits/a"))
+    assert (back.keys, back.digests, len(whole.digests)) == (whole.keys, None, 600)
+    for key in whole.keys:
+        np.testing.assert_equal(vars(back.read(key)), vars(whole.read(key)))
 
 
 def test_each_data_set_keeps_its_own_provenance(run, reference):

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import functools
+import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +15,7 @@ from scipy import sparse
 
 from tailwise._files import PathLike
 from tailwise._store import Store, StoreWriter, write_store
+from tailwise.data.dataset import Rows
 from tailwise.metrics.rowwise import RowHits
 
 
@@ -40,11 +44,34 @@ class HitsWriter:
 
 
 @contextmanager
-def write_hits(path: PathLike, train_rows: int, test_rows: int) -> Iterator[HitsWriter]:
+def write_hits(
+    path: PathLike, train_rows: int, test_rows: int, digests: np.ndarray | None = None
+) -> Iterator[HitsWriter]:
+    """`digests` are the test rows' `row_digests`."""
     keys: list[HitsKey] = []
     meta = {"keys": keys, "train_rows": train_rows, "test_rows": test_rows}
     with write_store(path, "hits", meta) as store:
+        if digests is not None:
+            store.add("rows", {"digests": digests})
         yield HitsWriter(store, keys)
+
+
+def row_digests(rows: Rows) -> np.ndarray:
+    """A number by which another run finds each row: from its id, or else its text or features.
+
+    Rows that are alike in that are told apart by their order.
+    """
+    if names := rows.ids or rows.texts:
+        contents = (name.encode(errors="backslashreplace") for name in names)
+    else:
+        X = rows.X
+        contents = (X.indices[a:b].tobytes() + X.data[a:b].tobytes() for a, b in pairwise(X.indptr))
+    digests, seen = np.empty(len(rows), np.uint64), Counter[int]()
+    for row, content in enumerate(contents):
+        digest = int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())
+        digests[row] = digest ^ seen[digest]
+        seen[digest] += 1
+    return digests
 
 
 class HitsFile:
@@ -57,6 +84,11 @@ class HitsFile:
             meta = self._store.meta
             self.train_rows, self.test_rows = int(meta["train_rows"]), int(meta["test_rows"])
             self.keys = {HitsKey(*key): str(place) for place, key in enumerate(meta["keys"])}
+
+    @property
+    def digests(self) -> np.ndarray | None:
+        """The test rows' `row_digests`. A published reference and early releases have none."""
+        return self._group("rows")["digests"] if "rows" in self._store.groups else None
 
     def read(self, key: HitsKey) -> RowHits:
         truth, gains = self._group(_truth_group(key)), self._group(self.keys[key])["gains"]

@@ -79,13 +79,45 @@ def sum_test(terms: Sequence[np.ndarray], level: float = ALPHA) -> Difference:
     not reject at `level`. On rare hits they are McNemar's test and Tango's interval, but for one
     imagined win and one loss, which keep both sound when few rows differ.
     """
+    terms = [np.atleast_2d(term) for term in terms]
+    return _score_test(terms, _mean_hit(terms), level)
+
+
+def partly_paired_test(
+    first: np.ndarray, second: np.ndarray, shared: np.ndarray, level: float = ALPHA
+) -> Difference:
+    """Compare the means of two methods, each seeds × rows, whose rows are not all the same.
+
+    `shared` has two lines: the places in `first` and in `second` of the rows that both have. Those
+    are paired, and the others count as independent. If all are shared, this is `paired_test`. If
+    none is, it is the pooled score test for two proportions, with an imagined win and loss.
+    """
+    sizes, n_shared = (first.shape[1], second.shape[1]), shared.shape[1]
+    if sizes == (n_shared, n_shared):
+        return paired_test(first[:, shared[0]], second[:, shared[1]], level)
+    rows = sum(sizes) - n_shared
+    places = np.full(sizes[1], -1)
+    places[shared[1]] = shared[0]
+    places[places < 0] = np.arange(sizes[0], rows)
+    # A row that one side lacks gets the pooled mean there, which is neither a win nor a loss.
+    pooled = np.average([first.mean(), second.mean()], weights=sizes)
+    terms = np.zeros((len(first), rows)), np.zeros((len(second), rows))
+    terms[0][:, : sizes[0]] = (first - pooled) * rows / sizes[0]
+    terms[1][:, places] = (pooled - second) * rows / sizes[1]
+    return _score_test(terms, _mean_hit([first, second]) * rows / min(sizes), level)
+
+
+def _mean_hit(terms: Sequence[np.ndarray]) -> float:
+    hits = sum(np.count_nonzero(term) for term in terms)
+    return sum(float(np.abs(term).sum()) for term in terms) / hits if hits else 100.0
+
+
+def _score_test(terms: Sequence[np.ndarray], hit: float, level: float) -> Difference:
+    """`sum_test` for terms of seeds × rows, where the imagined win and loss have the size `hit`."""
     from scipy import optimize, special
 
-    terms = [np.atleast_2d(term) for term in terms]
     differences = np.sum([term.mean(axis=0) for term in terms], axis=0)
     total, rows = float(differences.sum()), len(differences)
-    hits = sum(np.count_nonzero(term) for term in terms)
-    hit = sum(float(np.abs(term).sum()) for term in terms) / hits if hits else 100.0
     squares = float(differences @ differences) + 2 * hit**2
     # What one win is worth, if wins and losses of one size are to give these sums.
     win = squares / (float(np.abs(differences).sum()) + 2 * hit)

@@ -11,7 +11,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.errors import file_error
 from tailwise.metrics import Estimate, Judge
-from tailwise.metrics.hits_file import HitsKey, write_hits
+from tailwise.metrics.hits_file import HitsKey, row_digests, write_hits
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import write_lines, write_record
 from tailwise.pipeline.vectors import read_vector
@@ -49,7 +49,8 @@ def evaluate(
     judges: dict[tuple[str, float], Judge] = {}
     found: list[Metric] = []
     counter = LabelCounter(prepared, max(ks), beta)
-    with write_hits(hits, len(prepared.train), len(prepared.test)) as stored:
+    digests = row_digests(prepared.test) if split == "default" else None
+    with write_hits(hits, len(prepared.train), len(prepared.test), digests) as stored:
         for entry in sorted(entries, key=_hits_key):
             columns, key = dict(entry), _hits_key(entry)
             file, brief = rankings[columns.pop("file")], columns.pop("precision_only")

@@ -1,4 +1,4 @@
-"""The change in each result that two runs share, with paired tests where the rows allow them."""
+"""The change in each result that two runs share, with a test that pairs the rows they share."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ import numpy as np
 
 from tailwise._files import PathLike
 from tailwise.errors import TailwiseError
-from tailwise.metrics.uncertainty import paired_test
-from tailwise.report.comparison import pairing
+from tailwise.metrics.uncertainty import partly_paired_test
 from tailwise.report.comparison.origins import OriginChange, origin_changes
+from tailwise.report.comparison.pairing import Pairing
 from tailwise.report.comparison.stored import Entry, StoredData, StoredRun, row_values
 from tailwise.report.contest import Comparison, Test
 from tailwise.report.metric_names import require_known, row_metrics
@@ -52,6 +52,7 @@ class Change:
     high: float | None = None
     p: float | None = None
     corrected_p: float | None = None
+    #: What else differs, and may be the cause of the change; or why there is no test.
     note: str = ""
 
 
@@ -62,6 +63,8 @@ class Changes:
     #: How many tests the intervals and p-values are corrected for.
     tests: int = 0
     results: list[Change] = field(default_factory=list)
+    #: In words, how the test rows, the labels and the tail differ, for each data set where they do.
+    data: dict[str, list[str]] = field(default_factory=dict)
     origins: list[OriginChange] = field(default_factory=list)
 
 
@@ -77,18 +80,22 @@ def compare_runs(first: PathLike, second: PathLike, metrics: Sequence[str] = ())
     ]
     metrics = _checked(metrics, *(run.provenance["config"]["ks"] for run in (a, b)))
     found: list[tuple[Change, Test | None]] = []
+    data: dict[str, list[str]] = {}
     for name in shared:
         if any(run.ran[name]["kind"] != "labels" for run in (a, b)):
             lines.append(Change(Outcome.UNPAIRED, name, note="ratings have no per-row hits"))
             continue
         with tempfile.TemporaryDirectory() as scratch:
             sides = StoredData(a, name, Path(scratch, "a")), StoredData(b, name, Path(scratch, "b"))
-            found += _of_dataset(*sides, metrics)
+            pairing = Pairing(*sides)
+            found += _of_dataset(pairing, metrics)
+            if differences := list(pairing.differences()):
+                data[name] = differences
     # A result that is the same in every row cannot be significant, so it does not count.
     tests = sum(test is not None for _, test in found)
     lines += [_judged(line, Comparison.of(test, tests)) if test else line for line, test in found]
     lines.sort(key=lambda x: (list(Outcome).index(x.outcome), -abs(x.change or 0)))
-    return Changes(str(first), str(second), tests, lines, origin_changes(a, b, shared))
+    return Changes(str(first), str(second), tests, lines, data, origin_changes(a, b, shared))
 
 
 def _checked(metrics: Sequence[str], *ks: Sequence[int]) -> list[str]:
@@ -102,33 +109,29 @@ def _checked(metrics: Sequence[str], *ks: Sequence[int]) -> list[str]:
     return list(dict.fromkeys(metrics)) or [*(f"P@{k}" for k in usual), f"PSP@{depth}"]
 
 
-def _of_dataset(
-    a: StoredData, b: StoredData, metrics: Sequence[str]
-) -> Iterator[tuple[Change, Test | None]]:
-    pairs, other_rows = _matched(a, b), pairing.other_rows(a, b)
+def _of_dataset(pairing: Pairing, metrics: Sequence[str]) -> Iterator[tuple[Change, Test | None]]:
+    a, b = pairing.a, pairing.b
+    pairs = _matched(a, b)
     for data, matched, outcome in ((a, pairs, Outcome.ONLY_A), (b, pairs.values(), Outcome.ONLY_B)):
         yield from ((Change(outcome, a.name, *x), None) for x in data.entries if x not in matched)
     for first, second in pairs.items():
         hits = a.read(first), b.read(second)
-        apart = other_rows or pairing.other_labels(a, b, first, second)
-        seeds = a.seeds(first), b.seeds(second)
-        lone = seeds[0] != seeds[1] and min(map(len, seeds)) < 3
         for metric in metrics:
             line = Change(Outcome.UNPAIRED, a.name, *second, metric)
             ours, theirs = (row_values(x, metric) if x[0].true_counts.any() else None for x in hits)
             line = replace(line, a=_mean(ours), b=_mean(theirs))
-            reason = apart or pairing.other_truth(hits[0][0], hits[1][0], metric)
-            if reason or ours is None or theirs is None:
-                yield replace(line, note=reason), None
-            elif np.allclose(ours.mean(axis=0), theirs.mean(axis=0), rtol=1e-6, atol=0):
+            if ours is None or theirs is None:
+                yield replace(line, note="no test row has one of these labels"), None
+            elif pairing.same_in_every_row(ours, theirs):
                 yield replace(line, outcome=Outcome.SAME, change=0.0), None
             else:
-                note = "other seeds, and fewer than three: the seed may be the cause" * lone
-                yield replace(line, note=note), partial(paired_test, theirs, ours)
+                causes = pairing.other_causes(first, second, hits[0][0], hits[1][0], metric)
+                test = partial(partly_paired_test, theirs, ours, pairing.shared_rows[::-1])
+                yield replace(line, note="; ".join(causes)), test
 
 
 def _matched(a: StoredData, b: StoredData) -> dict[Entry, Entry]:
-    """Each entry of A with its like in B: at the same cut, or else at each data set's own."""
+    """Each entry of A with its like in B: at the same cut, or else at each run's own."""
     pairs = {entry: entry for entry in a.entries if entry in b.entries}
     for entry in (x for x in a.entries if x not in pairs and x.tail_fraction == a.tail_fraction):
         like = entry._replace(tail_fraction=b.tail_fraction)

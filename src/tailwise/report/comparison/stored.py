@@ -54,7 +54,9 @@ class StoredData:
         self.tail_fraction = float(run.ran[name]["tail_fraction"])
         folder, counts = run.path / HITS / name, run.path / LABELS
         self._counts: Any = counts
-        if name in run.provenance.get("runs", {}):
+        #: A published data set keeps only a few of its labels' names.
+        self.published = name in run.provenance.get("runs", {})
+        if self.published:
             folder, self._counts = (
                 scratch,
                 io.StringIO(unpack(kept_part(name, run).packed, scratch)),
@@ -67,7 +69,7 @@ class StoredData:
 
     @cached_property
     def labels(self) -> pd.DataFrame:
-        """Each label's name, count and side of the cut. A reference keeps only some names."""
+        """Each label's number, name, count and side of the cut."""
         table = read_table(self._counts)
         return table[table["dataset"] == self.name].reset_index(drop=True)
 

@@ -41,6 +41,9 @@ def as_text(changes: Changes, everything: bool = False) -> str:
         "Other results" if everything else "Largest changes, none significant": _grid(
             others if everything else largest, None
         ),
+        "What differs in the data": [
+            f"{name}: {line}" for name, lines in changes.data.items() for line in lines
+        ],
         "Not compared": _cut(list(_reasons(apart)), most),
         "Only in A": _lone(having(Outcome.ONLY_A), most),
         "Only in B": _lone(having(Outcome.ONLY_B), most),
@@ -63,32 +66,33 @@ def _summary(changes: Changes) -> str:
     if not count:
         return "The runs share no result."
     parts = "; ".join(f"{count[outcome]:,} {x}" for outcome, x in words.items() if count[outcome])
-    tests = f"{changes.tests:,} paired test{'s' * (changes.tests > 1)}"
+    tests = f"{changes.tests:,} test{'s' * (changes.tests > 1)}"
     level = f"\nThe 95% intervals are corrected for {tests}." if changes.tests else ""
     return f"Of {count.total():,} shared results: {parts}.{level}"
 
 
 def _grid(lines: Sequence[Change], most: int | None) -> list[str]:
     header = ["Data set", "Method", "Labels", "Metric", "A", "B", "B − A"]
-    rows = [header, *map(_cells, lines[:most])] if lines else []
+    notes = list(dict.fromkeys(x.note for x in lines[:most] if x.note and x.p is not None))
+    rows = [header, *(_cells(line, notes) for line in lines[:most])] if lines else []
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     sides = [*[str.ljust] * 4, *[str.rjust] * 2, str.ljust]
     shown = [
         "  ".join(side(x, n) for side, x, n in zip(sides, row, widths, strict=True)).rstrip()
         for row in rows
     ]
-    doubts = dict.fromkeys(f"* {x.note}" for x in lines[:most] if x.note and x.p is not None)
-    return [*shown, *_more(len(lines), most), *doubts]
+    footnotes = [f"[{number}] {note}" for number, note in enumerate(notes, 1)]
+    return [*shown, *_more(len(lines), most), *footnotes]
 
 
-def _cells(line: Change) -> list[str]:
+def _cells(line: Change, notes: Sequence[str]) -> list[str]:
     change = str(line.outcome)
     if line.change is not None and line.low is not None and line.high is not None:
         digits = Comparison(Difference(line.change, line.low, line.high, 1), 1).digits
         change = "{} ({} to {})".format(
             *(signed(x, digits) for x in (line.change, line.low, line.high))
         )
-        change += " *" * bool(line.note)
+        change += f" [{notes.index(line.note) + 1}]" if line.note else ""
     values = ("" if x is None else f"{x:.2f}" for x in (line.a, line.b))
     return [line.dataset, _name(line), _labels(line), line.metric, *values, change]
 
@@ -98,7 +102,7 @@ def _name(line: Change) -> str:
 
 
 def _labels(line: Change) -> str:
-    return f"tail {100 * (line.tail_fraction or 0):g}%" if line.labels == "tail" else line.labels
+    return f"tail {100 * (line.tail_fraction or 0):.3g}%" if line.labels == "tail" else line.labels
 
 
 def _reasons(lines: Iterable[Change]) -> Iterator[str]:

@@ -2,7 +2,7 @@
 
 Few gains are distinct, and methods tend to hit the same labels. So each gain becomes its place
 among the distinct ones, all entrants stand side by side in each test row, and xz does the rest.
-Nothing is rounded: unpacking gives the files of hits back byte for byte.
+Nothing is rounded: unpacking gives the files of hits back, less the digests of the test rows.
 """
 
 from __future__ import annotations
