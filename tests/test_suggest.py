@@ -79,7 +79,7 @@ def test_suggestions_are_the_ranking_of_the_rows_in_a_file(name, tmp_path):
     assert model.suggest([]) == []
 
 
-@pytest.mark.parametrize("rule", [1, 2])
+@pytest.mark.parametrize("rule", [1, 2, 3])
 def test_a_text_gets_the_features_that_a_file_gives_it(rule, tmp_path):
     rng = np.random.default_rng(rule)
     pieces = [*"abAB1_   \n\t\0-.'éİßΣहिंी中한😀", "e\u0301", "\xad", "\u200d", "\x1c", "\ud83d"]

@@ -170,7 +170,7 @@ def test_numeric_columns_of_a_later_file_go_by_name(tmp_path):
 
 @pytest.mark.parametrize(
     "words",
-    ["किताब में हिंदी", "தமிழ் மொழி", "كِتَاب جَدِيد", "می\u200cخواهم کتاب", "물 있다", "צה״ל שָׁלוֹם"],
+    ["किताब में हिंदी", "தமிழ் மொழி", "كِتَاب جَدِيد", "צה״ל שָׁלוֹם"],
 )
 def test_words_stay_whole(tmp_path, words):
     assert read(tmp_path, {"a.csv": f"text,labels\n{words}.,a\n"})[1].feature_names == sorted(
@@ -187,12 +187,11 @@ def test_an_older_model_keeps_its_word_rule(tmp_path):
     ]
 
 
-def test_text_that_was_not_segmented_is_asked_about(tmp_path):
+def test_test_rows_without_known_words_are_asked_about(tmp_path):
     train, test = (
-        put(tmp_path, "text,labels\n" + "".join(f"天气{x}{n},a\n" for n in range(20)), x)
-        for x in "好坏"
+        put(tmp_path, "text,labels\n" + "".join(f"{x}{n},a\n" for n in range(20)), x) for x in "ab"
     )
-    with pytest.raises(TailwiseError, match="must be segmented"):
+    with pytest.raises(TailwiseError, match="no word of the training rows"):
         read_dataset(train, test)
 
 

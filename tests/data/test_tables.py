@@ -63,7 +63,7 @@ def test_words_are_counted_as_scikit_learn_counts_them(tmp_path):
     texts = ["It's a dog-eat-DOG world", "über_all 42 x Über", "the world of 42 dogs"]
     path = put(tmp_path, "text,labels\n" + "".join(f"{text},a\n" for text in texts))
     for least in (1, 2):
-        peer = CountVectorizer(min_df=least)
+        peer = CountVectorizer(min_df=least, token_pattern=r"\w+")
         rows, schema = read_training(path, min_word_rows=least)
         assert dense(rows.X) == dense(peer.fit_transform(texts))
         assert schema.feature_names == list(peer.get_feature_names_out())

@@ -106,7 +106,8 @@ def test_rows_without_any_word_are_refused(method):
     ],
 )
 def test_words_lose_their_case_and_accents(text, words):
-    assert folded_words(text) == words
+    assert folded_words(text, 1) == folded_words(text, 2) == words
+    assert [word for word in folded_words(text, 3) if word != "中国"] == words
 
 
 def test_runs_of_letters_mark_the_ends_of_a_word():

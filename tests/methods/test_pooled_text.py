@@ -11,6 +11,7 @@ from scipy import sparse
 from tailwise import Pooled
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.data.weighting import Weighting
+from tailwise.data.words import RULE
 from tailwise.methods import training
 from tailwise.methods.pooled import vectors
 from tailwise.methods.pooled.kernels import kernel
@@ -89,7 +90,7 @@ def test_a_left_out_text_looks_like_a_new_text_to_a_model_without_it(monkeypatch
     use_stand_in(monkeypatch)
     # Hold fixed the averages that keep the row: the idf of runs of letters, and the mean vectors.
     frequency, lexicon_of = Lexicon.frequency, Lexicon.of
-    monkeypatch.setattr(Lexicon, "of", lambda texts: replace(lexicon_of(texts), n_texts=98))
+    monkeypatch.setattr(Lexicon, "of", lambda *given: replace(lexicon_of(*given), n_texts=98))
     monkeypatch.setattr(
         Lexicon,
         "frequency",
@@ -124,7 +125,7 @@ def test_a_left_out_text_looks_like_a_new_text_to_a_model_without_it(monkeypatch
     "change", [lambda x: x[:-1], lambda x: np.append(x, x[:1]), lambda x: x[None]]
 )
 def test_damaged_letters_of_titles_are_refused(change):
-    part = fit_titles(TEXTS)
+    part = fit_titles(TEXTS, RULE)
     check_titles(part, len(TEXTS))
     with pytest.raises(ValueError, match="not lines of text"):
         check_titles(part | {"grams": change(part["grams"])}, len(TEXTS))
@@ -143,12 +144,12 @@ def test_a_dictionary_finds_what_a_dict_finds(kind):
     look_up = kernel("spelling", "look_up", SIZE, POINTER(Dictionary), SPELLING, LONGS)
     rng, letters = np.random.default_rng(0), list("aabbbé鯨ж\U00010437 ,\n")
     texts = ["".join(rng.choice(letters, size)) for size in rng.integers(0, 40, 600)]
-    known = dict.fromkeys(x for text in texts[:300] for x in TERMS[kind](folded_words(text)))
+    known = dict.fromkeys(x for text in texts[:300] for x in TERMS[kind](folded_words(text, RULE)))
     ids, terms, row = {x: at for at, x in enumerate(known)}, Dictionary(kind, known), Spelling()
     for text in texts:
-        row.take_up(text)
+        row.take_up(text, RULE)
         found = np.empty(row.size, np.int64)
-        expected = [ids.get(term, -1) for term in TERMS[kind](folded_words(text))]
+        expected = [ids.get(term, -1) for term in TERMS[kind](folded_words(text, RULE))]
         assert found[: look_up(terms, row, found)].tolist() == expected
 
 
@@ -157,7 +158,7 @@ def test_the_likeness_of_titles_is_the_cosine_of_their_leads():
     index, _ = indexes = indexed(data.train, data.schema)
     texts = [data.train.texts[at] for at in np.random.default_rng(0).permutation(60)]
     new = "w1 w22 w1 unknown " * 3 + "w30 w31"
-    leads = [set(TERMS[Kind.RUN](folded_words(each)[:12])) for each in (*texts, new)]
+    leads = [set(TERMS[Kind.RUN](folded_words(each, RULE)[:12])) for each in (*texts, new)]
     has = np.array([[run in lead for run in sorted(set().union(*leads[:-1]))] for lead in leads])
     weights = has * (np.log(61 / (1 + has[:-1].sum(axis=0))) + 1)
     weights /= np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-9)

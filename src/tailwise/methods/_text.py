@@ -39,14 +39,17 @@ def lexicon_stage(method: Method) -> Stage:
                 "labels' names with."
             )
         collections = train.texts or (), method.columns_.texts.sentences
-        return [partial(lambda texts: Lexicon.of(texts).group(), texts) for texts in collections]
+        return [partial(fitted, texts) for texts in collections]
+
+    def fitted(texts: Sequence[str]) -> Part:
+        return Lexicon.of(texts, method.schema_.word_rule).group()
 
     def cost(size: Size) -> Cost:
         return Cost(1 + size.characters * 1e-7, 50 + size.features * 1e-3, 2)
 
     def checked(parts: Sequence[Part]) -> None:
         check.count(parts, 2)
-        _, of_labels = map(Lexicon.from_group, parts)
+        _, of_labels = (Lexicon.from_group(part, method.schema_.word_rule) for part in parts)
         check.require(of_labels.n_texts <= method.columns_.n_labels, "it lacks labels")
 
     return Stage("lexicon", tasks, cost, {}, checked)
@@ -54,7 +57,8 @@ def lexicon_stage(method: Method) -> Stage:
 
 def bm25_documents(method: Method) -> Callable[[str, str, float, float], Documents]:
     """A function from `terms`, `idf`, `k1` and `b` to the labels as BM25's documents."""
-    of_rows, of_labels = map(Lexicon.from_group, method.parts_["lexicon"])
+    rule = method.schema_.word_rule
+    of_rows, of_labels = (Lexicon.from_group(part, rule) for part in method.parts_["lexicon"])
     texts = method.columns_.texts.sentences
 
     @cache

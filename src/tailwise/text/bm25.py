@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +15,6 @@ from tailwise.text.terms import counted, folded_words, grams, numbered, present
 
 #: So few queries read the weights of their own terms, rather than those of every document.
 _FEW_QUERIES = 512
-
-
-def terms_of(texts: Sequence[str], *, letters: bool) -> Iterator[list[str]]:
-    """Each text's words, or else their runs of letters."""
-    for words in map(folded_words, texts):
-        yield [gram for word in words for gram in grams(word)] if letters else words
 
 
 class Queries(NamedTuple):
@@ -43,8 +37,11 @@ class Documents:
         *,
         letters: bool,
     ) -> None:
-        self._letters = letters
-        counts, self._columns = numbered(terms_of(texts, letters=letters))
+        self._letters, self._rule = letters, lexicon.rule
+        terms = map(self.words_of, texts)
+        if letters:
+            terms = map(_runs_of_letters, terms)
+        counts, self._columns = numbered(terms)
         lengths = counts.sum(axis=1)
         usual = lengths[:settled].sum() / max(np.count_nonzero(lengths[:settled]), 1)
         damping = np.repeat(k1 * (1 - b + b * lengths / max(usual, 1)), np.diff(counts.indptr))
@@ -54,12 +51,18 @@ class Documents:
         self._weights = sparse.csr_array(parts, counts.shape)
         self._by_term = Matrix(self._weights.T.tocsr())
 
+    def words_of(self, text: str) -> list[str]:
+        return folded_words(text, self._rule)
+
     def queries(self, texts: Sequence[str]) -> Queries:
-        """A term counts once, however often a text has it."""
+        return self.queries_of_words(map(self.words_of, texts))
+
+    def queries_of_words(self, lists: Iterable[list[str]]) -> Queries:
+        """A term counts once, however often a list of words has it."""
         if not self._letters:
-            found = counted(terms_of(texts, letters=False), self._columns)
+            found = counted(lists, self._columns)
         else:
-            words, spelled = numbered(terms_of(texts, letters=False))
+            words, spelled = numbered(lists)
             found = words @ counted(map(grams, spelled), self._columns)
         by_text = present(found).sorted_indices()  # So that both ways add terms in one order.
         return Queries(by_text, Matrix(by_text.T.tocsr()))
@@ -69,3 +72,7 @@ class Documents:
         if queries.by_text.shape[0] > _FEW_QUERIES or 8 * len(documents) < self._weights.shape[0]:
             return dense_product(self._weights[documents], queries.by_term).T
         return dense_product(queries.by_text, self._by_term).take(documents, axis=1)
+
+
+def _runs_of_letters(words: list[str]) -> list[str]:
+    return [gram for word in words for gram in grams(word)]

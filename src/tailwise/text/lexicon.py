@@ -19,19 +19,21 @@ class Lexicon:
     words: Mapping[str, int]
     #: For each run of letters, the sum of that number over the words that have it.
     grams: Mapping[str, int]
+    #: The word rule that made the words. It is stored in the model's schema.
+    rule: int
 
     @classmethod
-    def of(cls, texts: Iterable[str]) -> Lexicon:
+    def of(cls, texts: Iterable[str], rule: int) -> Lexicon:
         words: Counter[str] = Counter()
         n_texts = 0
         for text in texts:
-            words.update(set(folded_words(text)))
+            words.update(set(folded_words(text, rule)))
             n_texts += 1
         runs: Counter[str] = Counter()
         for word, count in words.items():
             for gram in set(grams(word)):
                 runs[gram] += count
-        return cls(n_texts, words, runs)
+        return cls(n_texts, words, runs, rule)
 
     def frequency(self, terms: Iterable[str], *, letters: bool = False) -> np.ndarray:
         table = self.grams if letters else self.words
@@ -50,7 +52,7 @@ class Lexicon:
         return group
 
     @classmethod
-    def from_group(cls, group: Group) -> Lexicon:
+    def from_group(cls, group: Group, rule: int) -> Lexicon:
         """Raises ValueError if the group holds no lexicon."""
 
         def table(kind: str) -> dict[str, int]:
@@ -61,4 +63,4 @@ class Lexicon:
 
         if type(group["n_texts"]) is not int or not 0 < group["n_texts"] < 2**31:
             raise ValueError("n_texts is not a count")
-        return cls(group["n_texts"], table("words"), table("grams"))
+        return cls(group["n_texts"], table("words"), table("grams"), rule)

@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 import numpy as np
 from scipy import sparse
 
+from tailwise.data.words import without_markup
 from tailwise.text.labels import LabelTexts
 from tailwise.text.lexicon import Lexicon
 from tailwise.text.terms import counted, folded_words, grams, numbered, present
@@ -20,10 +21,10 @@ STEM = 5
 _PHRASE_END = re.compile(r"[;|\n]|\.\s")
 
 
-def name_words(texts: LabelTexts) -> list[list[str]]:
+def name_words(texts: LabelTexts, rule: int) -> list[list[str]]:
     """The words of each label's name. A label without a name goes by its description."""
     both = zip(texts.names, texts.descriptions, strict=True)
-    return [folded_words(name or description) for name, description in both]
+    return [folded_words(name or description, rule) for name, description in both]
 
 
 def alphabetical(lists: Iterable[Iterable[str]]) -> dict[str, int]:
@@ -35,9 +36,10 @@ class Names:
     """The words of all labels, arranged for look-up."""
 
     def __init__(self, texts: LabelTexts, lexicon: Lexicon) -> None:
-        names = name_words(texts)
+        self.rule = rule = lexicon.rule
+        names = name_words(texts, rule)
         both = zip(texts.names, texts.descriptions, strict=True)
-        phrases = [_phrases(description) if name else [] for name, description in both]
+        phrases = [_phrases(description, rule) if name else [] for name, description in both]
         self.columns = alphabetical(chain(names, *phrases))
         self.frequency = lexicon.frequency(self.columns)
         idf = lexicon.idf(self.frequency)
@@ -70,8 +72,11 @@ def _word_pairs(words: list[str]) -> list[str]:
     return list(map(" ".join, pairwise(words)))
 
 
-def _phrases(description: str) -> list[list[str]]:
-    return list(filter(None, map(folded_words, _PHRASE_END.split(description))))
+def _phrases(description: str, rule: int) -> list[list[str]]:
+    if rule >= 3:  # An entity's semicolon ends no phrase.
+        description = without_markup(description)
+    phrases = (folded_words(phrase, rule) for phrase in _PHRASE_END.split(description))
+    return list(filter(None, phrases))
 
 
 def _shares(ones: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import unicodedata
 from array import array
 from collections.abc import Iterable, Mapping
@@ -9,11 +10,25 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 from scipy import sparse
 
+from tailwise.data.words import words
+
 GRAM = 4
+_ACCENTS = re.compile("[\u0300-\u036f]")
 
 
-class _Folding(dict[int, str]):
-    """A table for `str.translate` that works out each character when it first meets it."""
+def folded_words(text: str, rule: int) -> list[str]:
+    """The words of a text by a schema's `word_rule`, without accents and parted at underscores."""
+    if rule < 3:
+        return text.translate(_EARLIER_FOLDING).split()
+    found = words(text, rule)
+    if (spaced := " ".join(found)).isascii() and "_" not in spaced:
+        return found
+    plain = _ACCENTS.sub("", unicodedata.normalize("NFD", spaced))
+    return unicodedata.normalize("NFC", plain).replace("_", " ").split()
+
+
+class _EarlierFolding(dict[int, str]):
+    """For `str.translate`: how models with the word rules 1 and 2 match names."""
 
     def __missing__(self, code: int) -> str:
         letters = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
@@ -30,12 +45,7 @@ def _folded(letter: str) -> str:
     return letter if kind[0] in "LMN" else " "
 
 
-_FOLDING = _Folding()
-
-
-def folded_words(text: str) -> list[str]:
-    """Words without case or accents. Unlike a row's features, they include single letters."""
-    return text.translate(_FOLDING).split()
+_EARLIER_FOLDING = _EarlierFolding()
 
 
 def grams(word: str) -> list[str]:

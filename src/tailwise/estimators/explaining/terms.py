@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import accumulate, chain
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from tailwise.methods.pooled import Pooled
 from tailwise.methods.pooled.reasons import evidence_for
 from tailwise.text.bm25 import Documents
 from tailwise.text.encoder import encode
-from tailwise.text.terms import GRAM, folded_words
+from tailwise.text.terms import GRAM
 
 WORD, NEIGHBOUR, NAME, ENCODER, BIAS = "word", "neighbour", "name", "encoder", "bias"
 #: Pairs of a row and a label, in the ids that the method's hooks see.
@@ -114,11 +114,12 @@ def _of_names(documents: Documents, test: Rows, asked: Asked, weight: float) -> 
     """What each word of a row adds to BM25. Letters that two words share count for the first."""
     texts = test.texts or ()
     for row, label in asked:
-        words, document = list(dict.fromkeys(folded_words(texts[row]))), np.array([label])
-        alone = documents.scores(documents.queries(["", *words]), document)[1:, 0]
+        words, document = list(dict.fromkeys(documents.words_of(texts[row]))), np.array([label])
+        each = documents.queries_of_words([[], *([word] for word in words)])
+        alone = documents.scores(each, document)[1:, 0]
         matching = [word for word, score in zip(words, alone, strict=True) if score]
-        growing = list(accumulate(matching, "{} {}".format, initial=""))
-        totals = documents.scores(documents.queries(growing), document)[:, 0]
+        growing = (matching[:count] for count in range(len(matching) + 1))
+        totals = documents.scores(documents.queries_of_words(growing), document)[:, 0]
         yield Terms(NAME, matching, weight * np.diff(totals))
 
 

@@ -25,21 +25,21 @@ from tailwise.text.terms import counted, folded_words, present
 _TELLING_MASS = 4
 
 
-def fit_names(texts: Sequence[str], Y: sparse.csr_array, labels: LabelTexts) -> Part:
+def fit_names(texts: Sequence[str], Y: sparse.csr_array, labels: LabelTexts, rule: int) -> Part:
     """The lexicon, and for each word of each name, how many of the label's positives have it."""
-    names = name_words(labels)[: Y.shape[1]]
+    names = name_words(labels, rule)[: Y.shape[1]]
     columns = alphabetical(names)
-    by_word = present(counted(map(folded_words, texts), columns))
+    by_word = present(counted((folded_words(text, rule) for text in texts), columns))
     of_label, word = counted(names, columns).nonzero()
     together = np.zeros(len(word), np.float32)
     if len(word):
         together[:] = (Y.T.tocsr() @ by_word)[of_label, word]
-    return Lexicon.of(texts).group() | {"together": together}
+    return Lexicon.of(texts, rule).group() | {"together": together}
 
 
-def check_names(part: Part, labels: LabelTexts, n_labels: int) -> None:
-    Lexicon.from_group(part)
-    words = sum(len(set(name)) for name in name_words(labels)[:n_labels])
+def check_names(part: Part, labels: LabelTexts, n_labels: int, rule: int) -> None:
+    Lexicon.from_group(part, rule)
+    words = sum(len(set(name)) for name in name_words(labels, rule)[:n_labels])
     check.require(np.all(check.values(part, "together", words) >= 0), "a count is negative")
 
 
@@ -54,8 +54,8 @@ class NameIndex(Struct):
         *fields(FLOATS, "phrase_mass frequency idf together hits telling"),
     ]
 
-    def __init__(self, part: Part, labels: LabelTexts) -> None:
-        lexicon = Lexicon.from_group(part)
+    def __init__(self, part: Part, labels: LabelTexts, rule: int) -> None:
+        lexicon = Lexicon.from_group(part, rule)
         self.names = names = Names(labels, lexicon)
         together = np.pad(part["together"], (0, names.shares.nnz - len(part["together"])))
         super().__init__(

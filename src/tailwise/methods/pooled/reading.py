@@ -40,7 +40,11 @@ def text_tasks(method: Pooled, train: Rows) -> list[Task]:
     """Two tasks for names and two for an encoder, from the training rows in the index's order."""
     texts, labels, tasks = train.texts or (), method.columns_.texts, list[Task]()
     if method.names:
-        tasks += [partial(fit_names, texts, train.Y, labels), partial(fit_titles, texts)]
+        rule = method.schema_.word_rule
+        tasks += [
+            partial(fit_names, texts, train.Y, labels, rule),
+            partial(fit_titles, texts, rule),
+        ]
     if name := method.encoder:
         tasks += [
             partial(_text.fit_label_vectors, method),
@@ -54,7 +58,7 @@ def check_text(method: Pooled, parts: Sequence[Part], n_rows: int) -> None:
     check.require(method.reads_text or not method.encoder, "it has an encoder but no text")
     check.count(parts, 2 * (names + bool(method.encoder)))
     if names:
-        check_names(parts[0], method.columns_.texts, len(method.counts))
+        check_names(parts[0], method.columns_.texts, len(method.counts), method.schema_.word_rule)
         check_titles(parts[1], n_rows)
     if method.encoder:
         check_vectors(parts[-1], n_rows, _text.check_label_vectors(method, parts[-2]))
@@ -71,7 +75,8 @@ class TextIndex:
         self.stand_in_count = float(counts[self.stand_ins].mean()) if len(able) else 1.0
         self.names = self.titles = self.vectors = None
         if method.names:
-            self.names = NameIndex(parts[0], method.columns_.texts.take(np.arange(n_labels)))
+            texts = method.columns_.texts.take(np.arange(n_labels))
+            self.names = NameIndex(parts[0], texts, method.schema_.word_rule)
             self.titles = TitleIndex(parts[1])
         if method.encoder:
             labels = _text.label_vectors(method, parts[-2])[:n_labels]
@@ -102,7 +107,7 @@ class Reading:
     def read(self, text: str | None, encoded: Encoded | None) -> None:
         """Call this after the query's `compare`."""
         if self._match and self._titles:
-            self._spelling.take_up(text or "")
+            self._spelling.take_up(text or "", self._match.names.rule)
             self._match.read(self._spelling)
             self._titles.compare(self._query, self._spelling)
         if self._vectors and encoded:

@@ -56,5 +56,7 @@ def _training_numbers(n_rows: int) -> np.ndarray:
 def _name_words(names: Names, text: str, label: int) -> tuple[list[str], list[float]]:
     of_name = names.shares[[label]]
     shares = dict(zip(of_name.indices.tolist(), of_name.data.tolist(), strict=True))
-    found = [x for x in dict.fromkeys(folded_words(text)) if names.columns.get(x) in shares]
+    found = [
+        x for x in dict.fromkeys(folded_words(text, names.rule)) if names.columns.get(x) in shares
+    ]
     return found, [shares[names.columns[word]] for word in found]

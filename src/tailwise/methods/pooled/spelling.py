@@ -30,8 +30,8 @@ class Kind(IntEnum):
 class Spelling(Structure):
     _fields_ = [("codes", c_char_p), *fields(SIZE, "size lead")]
 
-    def take_up(self, text: str) -> None:
-        words = folded_words(text)
+    def take_up(self, text: str, rule: int) -> None:
+        words = folded_words(text, rule)
         spaced, lead = " ".join(["", *words, ""]), words[:LEAD]
         self.codes, self.size = spaced.encode(_CODE_POINTS), len(spaced)
         self.lead = 1 + len(lead) + sum(map(len, lead))

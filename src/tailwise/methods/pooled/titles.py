@@ -21,8 +21,8 @@ from tailwise.text.matching import LEAD
 from tailwise.text.terms import as_lines, folded_words, from_lines, grams, numbered, present
 
 
-def fit_titles(texts: Sequence[str]) -> Part:
-    counts, columns = numbered(_lead_grams(texts))
+def fit_titles(texts: Sequence[str], rule: int) -> Part:
+    counts, columns = numbered(_lead_grams(texts, rule))
     weighting = Weighting.fit("tfidf", counts)
     return {
         "grams": as_lines(columns),
@@ -61,5 +61,5 @@ _compare = kernel("likeness", "compare_titles", c_int, QUERY, POINTER(TitleIndex
 _describe = kernel("likeness", "describe_by_other", None, QUERY, PAIRS, c_void_p)
 
 
-def _lead_grams(texts: Iterable[str]) -> Iterator[list[str]]:
-    return ([gram for word in folded_words(x)[:LEAD] for gram in grams(word)] for x in texts)
+def _lead_grams(texts: Iterable[str], rule: int) -> Iterator[list[str]]:
+    return ([gram for word in folded_words(x, rule)[:LEAD] for gram in grams(word)] for x in texts)
