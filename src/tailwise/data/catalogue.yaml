@@ -163,11 +163,12 @@ tib-sid:
   title: TIB-SID
   credit: D'Souza et al., LREC 2026, and TIB Hannover
   format: tib-sid
-  shape: {training rows: 90452, test rows: 26168, features: 200180, labels: 41218}
-  nonzeros: 8972624
+  shape: {training rows: 90452, test rows: 26168, features: 199863, labels: 41218}
+  nonzeros: 9166369
   positives: 257989
-  content:  # The whole archive has never been at hand, so its texts are not pinned.
+  content:
     labels: 77a68fea11d271cc0d7e6e3146ca60b26c7f9ccf0e58411fd4dbaec0c6a23375
+    texts: 95a93260cb5b747ffc7abf668830bc23dac719cdfd872b553834400e086c8124
   forms:
     default:
       - [tib-sid.tar.gz]
@@ -181,8 +182,8 @@ gutenberg:
   title: Gutenberg
   credit: Project Gutenberg's cataloguers, through the gutenbergr package
   format: gutenberg
-  shape: {training rows: 49921, test rows: 12403, features: 20021, labels: 36650}
-  nonzeros: 467386
+  shape: {training rows: 49921, test rows: 12403, features: 20058, labels: 36650}
+  nonzeros: 512179
   positives: 121933
   content:
     labels: b42a3dddf86f109fe01dbaad755fa8466d0123ac06ba33055bbba8b55acf538c
@@ -207,8 +208,8 @@ eurlex-titles:
   title: EUR-Lex titles
   credit: Toshkov, 2019, and the Publications Office of the EU
   format: eurlex-titles
-  shape: {training rows: 26505, test rows: 6758, features: 10072, labels: 4341}
-  nonzeros: 758572
+  shape: {training rows: 26505, test rows: 6758, features: 10132, labels: 4341}
+  nonzeros: 780400
   positives: 161764
   content:
     labels: 87dafc43f1d7cb5997c52a1f219a838f7732c61d0f590edd2138ed67f4f37e62
