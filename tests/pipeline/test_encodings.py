@@ -9,7 +9,8 @@ from tailwise.pipeline.jobs.encoding import encode_texts
 from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import load_studies
-from tailwise.text.encoder import PROBE, text_key
+from tailwise.text.encoder import PROBE, Encoder, text_key
+from tailwise.text.pretrained import Role
 from tests.pipeline.test_plan import SMALL, Anywhere
 from tests.support import DEFAULTS
 from tests.text.support import use_stand_in, write_encoder
@@ -60,8 +61,11 @@ def test_only_the_texts_and_the_encoders_files_are_in_the_key(tmp_path):
     usual = planned(status(), **given)
     assert keys(usual) == keys(planned(status(content="b"), shards=5, threads=3, **given))
     assert keys(usual) != keys(planned(status(texts="u"), **given))
+    prompted = {"settings": {"nearest_name": {"encoder": str(tmp_path), "query_prompt": "Find: "}}}
+    with_prompt = planned(status(), **prompted)
     write_encoder(tmp_path, seed=1)
     for rule in ("encode_texts", "fit_shard", "rank"):
+        assert not keys(usual, rule) & keys(with_prompt, rule)
         assert not keys(usual, rule) & keys(planned(status(), **given), rule)
     assert not any("methods" in module for module in of_rule(usual)[0].code.parts)
 
@@ -76,7 +80,7 @@ def test_a_further_split_plans_only_for_what_the_default_lacks():
 
 def test_the_shards_hold_each_new_text_once(tmp_path, monkeypatch):
     use_stand_in(monkeypatch)
-    encoder, found = write_encoder(tmp_path / "encoder"), []
+    encoder, found = Encoder(write_encoder(tmp_path / "encoder")), []
     for name, more in (("default", ""), ("further", "moth,y\nbee,z\nmoth,x\n")):
         (tmp_path / "rows.csv").write_text(f"text,labels\nbat,x\nowl,y\n{more}")
         read_dataset(*[tmp_path / "rows.csv"] * 2, label_text="names").save(tmp_path / name)
@@ -84,5 +88,6 @@ def test_the_shards_hold_each_new_text_once(tmp_path, monkeypatch):
         out = tmp_path / f"{shard}.vectors"
         encode_texts(tmp_path / "further", [tmp_path / "default"], encoder, shard, 2, 1, out)
         found.append(Store(out, "vectors").read("texts")["keys"])
-    expected = map(text_key, [PROBE, PROBE, "moth", "bee", "z"])
+    expected = [text_key(PROBE), text_key(PROBE), text_key("z", Role("document", ""))]
+    expected += (text_key(text, Role("query", "")) for text in ("moth", "bee"))
     assert sorted(map(bytes, np.vstack(found))) == sorted(expected)

@@ -8,7 +8,7 @@ from tailwise import TailwiseError
 from tailwise.errors import DamagedFile
 from tailwise.text import encoder as encoders
 from tailwise.text import pretrained
-from tailwise.text.encoder import GRID, encode, fingerprint, remembering, require_same
+from tailwise.text.encoder import GRID, Encoder, encode, fingerprint, remembering, require_same
 from tailwise.text.shards import stored_vectors, write_vectors
 from tests.text.support import use_stand_in, write_encoder
 
@@ -76,12 +76,12 @@ def test_stored_vectors_need_neither_the_library_nor_the_model(name, tmp_path, m
         [tmp_path / "a", tmp_path / "b"],
     )
     for shard, path in enumerate(paths):
-        write_vectors(path, name, TEXTS[shard::2])
+        write_vectors(path, Encoder(name), TEXTS[shard::2], [])
     as_in_a_new_process()
     shutil.rmtree(name)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with stored_vectors(paths):
-        assert np.array_equal(encode(name, TEXTS[::-1]), expected[::-1])
+        assert np.array_equal(Encoder(name).settled().encode_rows(TEXTS[::-1]), expected[::-1])
         require_same(name, probe)
         with pytest.raises(TailwiseError, match="neither a folder"):
             encode(name, ["another text"])
@@ -93,10 +93,10 @@ def test_stored_vectors_need_neither_the_library_nor_the_model(name, tmp_path, m
 def test_other_weights_under_the_same_name_are_noticed(name, tmp_path):
     probe = fingerprint(name)
     require_same(name, probe + 1 / GRID)
-    write_vectors(tmp_path / "old", name, ["moths"])
+    write_vectors(tmp_path / "old", Encoder(name), ["moths"], [])
     write_encoder(tmp_path / "encoder", seed=1)
     as_in_a_new_process()
-    write_vectors(tmp_path / "new", name, ["bats"])
+    write_vectors(tmp_path / "new", Encoder(name), ["bats"], [])
     with pytest.raises(TailwiseError, match="weights have changed"):
         require_same(name, probe)
     with pytest.raises(TailwiseError, match="changed between its shards"):

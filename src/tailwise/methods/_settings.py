@@ -26,6 +26,7 @@ class _Rule:
     choices: Sequence[Any]
     optional: bool
     searchable: bool
+    blank: bool
 
     def allows(self, value: Any) -> bool:
         if value is None:
@@ -33,7 +34,7 @@ class _Rule:
         if self.choices:
             return isinstance(value, str) and value in self.choices
         if self.kind is str:
-            return isinstance(value, str) and bool(value.strip())
+            return isinstance(value, str) and (self.blank or bool(value.strip()))
         if self.kind is bool or isinstance(value, bool | np.bool_):
             return self.kind is bool and isinstance(value, bool | np.bool_)
         number: Any = value
@@ -48,6 +49,8 @@ class _Rule:
     def __str__(self) -> str:
         if self.choices:
             return "one of " + ", ".join(self.choices)
+        if self.blank:
+            return "a text"
         nouns = {bool: "true or false", int: "a whole number", float: "a number", str: "a name"}
         bounds = {"of at least": self.at_least, "above": self.above, "at most": self.at_most}
         limits = " and ".join(f"{word} {at}" for word, at in bounds.items() if at is not None)
@@ -64,16 +67,19 @@ def setting(
     kind: type | None = None,
     optional: bool = False,
     searchable: bool = True,
+    blank: bool = False,
     formerly: Any = MISSING,
 ) -> Any:
     """A constructor argument of a method. Its `kind` is its default's type unless given.
+    A text may be empty only if `blank` is set.
 
     A searchable setting also takes a list of values, or a tuple as its default; the method then
     chooses one on a validation part of the training rows. A model that was saved before the
     setting existed gets the value `formerly`, if that is not the default.
     """
     kind = kind or type(default[0] if is_grid(default) else default)
-    rule = _Rule(kind, at_least, above, at_most, choices, optional or default is None, searchable)
+    optional = optional or default is None
+    rule = _Rule(kind, at_least, above, at_most, choices, optional, searchable, blank)
     return field(default=default, metadata={"rule": rule, "formerly": formerly})
 
 

@@ -16,6 +16,7 @@ from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.text import encoder as encoders
 from tailwise.text.bm25 import Documents
+from tailwise.text.encoder import Encoder
 from tailwise.text.lexicon import Lexicon
 
 #: What BM25 may match by, and the texts over which it may count how common a term is.
@@ -27,6 +28,21 @@ UNSEEN = "unseen"
 
 def encoder_setting(default: str | None = None) -> Any:
     return setting(default, kind=str, searchable=False)
+
+
+def prompt_setting() -> Any:
+    """None stands for the encoder's own prompt."""
+    return setting(None, kind=str, searchable=False, blank=True)
+
+
+def asked_encoder(method: Method) -> Encoder:
+    """The encoder as a method's settings give it."""
+    return Encoder.stored_in(str(method.encoder_name()), method.get_params())
+
+
+def fitted_encoder(method: Method, part: Part) -> Encoder:
+    """The encoder as it was for `fit_label_vectors`, which made the part."""
+    return Encoder.stored_in(str(method.encoder_name()), part)
 
 
 def lexicon_stage(method: Method) -> Stage:
@@ -82,15 +98,18 @@ def vectors_stage(method: Method) -> Stage:
         "vectors",
         lambda _: [partial(fit_label_vectors, method)] if name else [],
         lambda size: Cost(0.1 + size.labels * 1e-5, size.labels * 6e-3),
-        {"encoder": name},
+        {"encoder": asked_encoder(method) if name else None},
         checked,
     )
 
 
 def fit_label_vectors(method: Method) -> Part:
-    name = str(method.encoder_name())
-    vectors = encoders.encode(name, method.columns_.texts.sentences)
-    return {"labels": vectors.astype(np.float16), "fingerprint": encoders.fingerprint(name)}
+    encoder = asked_encoder(method).settled()
+    return {
+        "labels": encoder.encode_labels(method.columns_.texts.sentences).astype(np.float16),
+        "fingerprint": encoders.fingerprint(*encoder.weights),
+        **encoder.to_store(),
+    }
 
 
 def check_label_vectors(method: Method, part: Part) -> int:
@@ -98,13 +117,23 @@ def check_label_vectors(method: Method, part: Part) -> int:
     count, length = check.values(part, "labels", None, None, dtype=np.float16).shape
     check.require(len(method.counts) <= count <= method.columns_.n_labels, "it lacks vectors")
     check.values(part, "fingerprint", length)
+    texts = (isinstance(value, str | None) for value in fitted_encoder(method, part))
+    check.require(all(texts), "its encoder's prompts or revision are no text")
     return int(length)
 
 
 def label_vectors(method: Method, part: Part) -> np.ndarray:
     """The stored vectors, and those of the labels that were added since."""
-    name, vectors = str(method.encoder_name()), part["labels"].astype(np.float32)
-    encoders.require_same(name, part["fingerprint"])
+    encoder, vectors = fitted_encoder(method, part), part["labels"].astype(np.float32)
+    encoders.require_same(encoder.name, part["fingerprint"], encoder.revision)
     if added := method.columns_.texts.sentences[len(vectors) :]:
-        return np.vstack([vectors, encoders.encode(name, added)])
+        return np.vstack([vectors, encoder.encode_labels(added)])
     return vectors
+
+
+def row_vectors(method: Method, texts: Sequence[str]) -> np.ndarray:
+    """The vectors of rows, for a method with a `vectors_stage`."""
+    if "encoder" not in (kept := method.kept):
+        kept["encoder"] = fitted_encoder(method, method.parts_["vectors"][0])
+    encoder: Encoder = kept["encoder"]
+    return encoder.encode_rows(texts)

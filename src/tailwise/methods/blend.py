@@ -20,7 +20,6 @@ from tailwise.methods._settings import setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
-from tailwise.text.encoder import encode
 from tailwise.text.terms import GRAM
 
 #: The decision value of a classifier that has seen only negatives.
@@ -38,6 +37,8 @@ class Blend(Method):
     k1: float = setting(1.2, above=0, at_most=1000)
     b: float = setting(0.75, at_least=0, at_most=1)
     encoder: str | None = _text.encoder_setting()
+    query_prompt: str | None = _text.prompt_setting()
+    document_prompt: str | None = _text.prompt_setting()
 
     name = "blend"
     title = "BR blended with names"
@@ -90,7 +91,7 @@ class Blend(Method):
         (documents_for, names, _), texts = self.prepared, test.texts or ()
         documents = documents_for(self.terms, self.idf, self.k1, self.b)
         queries = cache(lambda start, end: documents.queries(texts[start:end]))
-        vectors = encode(self.encoder, texts) if self.encoder else None
+        vectors = _text.row_vectors(self, texts) if self.encoder else None
         # A letter is in several runs. Counted once, one weight suits both kinds of term.
         weight = self.bm25_weight / (GRAM if self.terms == "letters" else 1)
         for first, ids, scores in self._decision_values(test, labels):

@@ -12,13 +12,14 @@ from tailwise.methods._embedding.least_squares import label_products
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size, Stage
 from tailwise.ranking import Block
-from tailwise.text.encoder import encode
 
 
 class NearestName(Method):
     """Ranks labels by the cosine between an encoder's vectors of the row and of their text."""
 
     encoder: str = _text.encoder_setting("sentence-transformers/all-MiniLM-L6-v2")
+    query_prompt: str | None = _text.prompt_setting()
+    document_prompt: str | None = _text.prompt_setting()
 
     name = "nearest_name"
     title = "Encoder alone"
@@ -41,5 +42,5 @@ class NearestName(Method):
         return Cost(size.test_rows * size.labels * 1.5e-8, megabytes)
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        names, vectors = self.prepared, encode(self.encoder, test.texts or ())
+        names, vectors = self.prepared, _text.row_vectors(self, test.texts or ())
         return label_products(vectors, names, labels, self.threads)

@@ -9,6 +9,7 @@ from tailwise.methods.stages import Cost, Size
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.job import Job
 from tailwise.pipeline.ledger import Ledger
+from tailwise.text.encoder import Encoder
 from tailwise.text.pretrained import files_of
 
 #: A vector is found by its text, so only the texts, the encoder and this code decide it.
@@ -37,7 +38,7 @@ class Encodings:
     #: For a further split, the default one, whose vectors it shares.
     default: Encodings | None = None
 
-    def jobs(self, encoder: str) -> list[Job]:
+    def jobs(self, encoder: Encoder) -> list[Job]:
         """The jobs whose files together hold the vector of every text."""
         texts = self.status.get("texts")
         if not texts:  # Its fit will say what the data lacks.
@@ -50,7 +51,7 @@ class Encodings:
         new = max(1 - known["tokens"] / texts["tokens"], _LEAST_NEW_SHARE)
         return shared + self._shards(encoder, [self.default], new)
 
-    def _shards(self, encoder: str, covered: list[Encodings], share: float) -> list[Job]:
+    def _shards(self, encoder: Encoder, covered: list[Encodings], share: float) -> list[Job]:
         config, texts = self.config, self.status["texts"]
         seconds = share * texts["tokens"] / _TOKENS_PER_SECOND
         cost = Cost(seconds, tasks=math.ceil(share * texts["count"] / _FEWEST_TEXTS))
@@ -60,7 +61,7 @@ class Encodings:
         needs = resources.shard_needs(Size(**self.status["size"]), one, 1, config["threads"])
         needs = replace(needs, estimated=False)  # The model's size is not known.
 
-        files = {"files": list(map(str, files_of(encoder)))}
+        files = {"files": list(map(str, files_of(encoder.name)))}
         digests = [each.status["texts"]["sha256"] for each in (self, *covered)]
         key = self.ledger.key([self.dataset, self.split, encoder], digests, _DECIDING_CODE, files)
         place = {"dataset": self.dataset, "split": self.split, "key": key}

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.experiments.contract import Trial
+from tailwise.methods._text import asked_encoder
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Size
 from tailwise.pipeline import Config, resources
@@ -14,6 +15,7 @@ from tailwise.pipeline.encodings import Encodings
 from tailwise.pipeline.fits import Fit, stages_of
 from tailwise.pipeline.job import Job, Needs
 from tailwise.pipeline.ledger import Ledger
+from tailwise.text.encoder import Encoder
 from tailwise.text.label_sets import WITH_UNSEEN
 
 _MERGE = "tailwise.methods.model_file:merge_shards"
@@ -52,7 +54,7 @@ class Place:
 
     def encoded(self, fit: Fit, output: str = "vectors") -> list[str]:
         """One output of each job that encodes texts for a fit."""
-        return [job.outputs[output] for name in fit.encoders for job in self.encodings.jobs(name)]
+        return [job.outputs[output] for x in _encoders(fit) for job in self.encodings.jobs(x)]
 
 
 def search_jobs(place: Place, fit: Fit) -> list[Job]:
@@ -106,6 +108,10 @@ def name_of(labels: str, trial: Trial) -> str:
     return labels if labels in ("all", *WITH_UNSEEN) else f"{labels}@{trial.tail_fraction}"
 
 
+def _encoders(fit: Fit) -> list[Encoder]:
+    return [asked_encoder(fit.built_in.settled())] if fit.built_in and fit.encoders else []
+
+
 def _shards(place: Place, method: Method, fit: Fit, search: list[str]) -> list[Job]:
     """The jobs of every stage. Fits that agree on what a stage depends on share its jobs."""
     config, code = place.config, ["jobs.fitting:fit_shard", *fit.code[1:]]
@@ -121,7 +127,7 @@ def _shards(place: Place, method: Method, fit: Fit, search: list[str]) -> list[J
             "search": search if waits else [],
             "vectors": place.encoded(fit),
         }
-        marks = [*(fit.searched if waits else ()), *fit.encoders]
+        marks = [*(fit.searched if waits else ()), *_encoders(fit)]
         what = [digest, *marks] if marks else digest
         key = place.key(what, None, code, inputs)  # Sharding cannot change a result.
         for shard in range(count):

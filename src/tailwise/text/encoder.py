@@ -6,11 +6,13 @@ import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tailwise.errors import TailwiseError
 from tailwise.text import pretrained
+from tailwise.text.pretrained import PLAIN, Role, Weights
 
 #: Vectors are multiples of 1 / GRID. Their dot products are then exact in float32, whatever order
 #: BLAS adds in, so a score depends on neither the batch nor the machine.
@@ -22,8 +24,66 @@ _TOLERANCE = 2 / GRID
 
 #: An encoder's vectors by the `text_key` of their texts.
 Known = dict[bytes, np.ndarray]
-#: For each `remembering` that is open, the vectors of each encoder.
-_memories: list[dict[str, Known]] = []
+
+
+class Encoder(NamedTuple):
+    """A model that reads rows as queries and labels as documents.
+
+    A method asks for one with None for what it leaves open, and stores the `settled` one. A stored
+    model without prompts reads rows and labels alike.
+    """
+
+    name: str
+    query_prompt: str | None = None
+    document_prompt: str | None = None
+    revision: str | None = None
+
+    @classmethod
+    def stored_in(cls, name: str, values: Mapping[str, Any]) -> Encoder:
+        return cls(name, *map(values.get, cls._fields[1:]))
+
+    def to_store(self) -> dict[str, Any]:
+        return dict(zip(self._fields[1:], self[1:], strict=True))
+
+    def settled(self) -> Encoder:
+        """This encoder at today's revision, and with the model's own prompts where it has none."""
+        if _memories and self in _memories[-1].settled:
+            return _memories[-1].settled[self]
+        query, document = pretrained.own_prompts(self.name)
+        return Encoder(
+            self.name,
+            query if self.query_prompt is None else self.query_prompt,
+            document if self.document_prompt is None else self.document_prompt,
+            pretrained.revision_of(self.name),
+        )
+
+    @property
+    def weights(self) -> Weights:
+        return Weights(self.name, self.revision)
+
+    @property
+    def of_rows(self) -> Role:
+        return PLAIN if self.query_prompt is None else Role("query", self.query_prompt)
+
+    @property
+    def of_labels(self) -> Role:
+        return PLAIN if self.document_prompt is None else Role("document", self.document_prompt)
+
+    def encode_rows(self, texts: Sequence[str]) -> np.ndarray:
+        return encode(self.name, texts, self.of_rows, self.revision)
+
+    def encode_labels(self, texts: Sequence[str]) -> np.ndarray:
+        return encode(self.name, texts, self.of_labels, self.revision)
+
+
+class _Memory(NamedTuple):
+    vectors: dict[Weights, Known]
+    #: What each encoder that was asked for has been settled as.
+    settled: dict[Encoder, Encoder]
+
+
+#: One for each `remembering` that is open.
+_memories: list[_Memory] = []
 
 
 def on_grid(vectors: np.ndarray) -> np.ndarray:
@@ -32,30 +92,33 @@ def on_grid(vectors: np.ndarray) -> np.ndarray:
     return (np.rint(vectors * (GRID / np.maximum(lengths, 1e-12))) / GRID).astype(np.float32)
 
 
-def encode(encoder: str, texts: Sequence[str]) -> np.ndarray:
+def encode(
+    name: str, texts: Sequence[str], role: Role = PLAIN, revision: str | None = None
+) -> np.ndarray:
     """A vector `on_grid` for each text, by the model with this hub name or in this folder.
 
     A blank text gives zeros. The model is loaded only for texts whose vectors are not remembered.
     """
-    known = _memories[-1].setdefault(encoder, {}) if _memories else {}
-    keys, probe = [text_key(text) for text in texts], text_key(PROBE)
+    weights = Weights(name, revision)
+    known = _memories[-1].vectors.setdefault(weights, {}) if _memories else {}
+    keys, probe = [text_key(text, role) for text in texts], text_key(PROBE)
     new = {key: x for key, x in zip(keys, texts, strict=True) if key not in known and x.strip()}
     if new or probe not in known:
-        _require_alike(encoder, _probed(encoder), known.setdefault(probe, _probed(encoder)))
+        _require_alike(name, _probed(weights), known.setdefault(probe, _probed(weights)))
     if new:
-        known.update(zip(new, _embedded(encoder, list(new.values())), strict=True))
+        known.update(zip(new, _embedded(weights, list(new.values()), role), strict=True))
     zeros = np.zeros_like(known[probe])
     return np.array([known.get(key, zeros) for key in keys], np.float32).reshape(-1, len(zeros))
 
 
-def fingerprint(encoder: str) -> np.ndarray:
+def fingerprint(name: str, revision: str | None = None) -> np.ndarray:
     """A vector for a model to keep, so that `require_same` can tell if the encoder has changed."""
-    return encode(encoder, [PROBE])[0]
+    return encode(name, [PROBE], PLAIN, revision)[0]
 
 
-def require_same(encoder: str, stored: np.ndarray) -> None:
+def require_same(name: str, stored: np.ndarray, revision: str | None = None) -> None:
     """Refuse an encoder whose name no longer means the weights that gave the `stored` vector."""
-    _require_alike(encoder, fingerprint(encoder), stored)
+    _require_alike(name, fingerprint(name, revision), stored)
 
 
 def are_alike(first: np.ndarray, second: np.ndarray) -> bool:
@@ -63,14 +126,18 @@ def are_alike(first: np.ndarray, second: np.ndarray) -> bool:
     return first.shape == second.shape and bool(np.all(np.abs(first - second) <= _TOLERANCE))
 
 
-def text_key(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(errors="replace"), digest_size=16).digest()
+def text_key(text: str, role: Role = PLAIN) -> bytes:
+    spelled = f"{role.task}\0{role.prompt}\0{text}" if role.task else text
+    return hashlib.blake2b(spelled.encode(errors="replace"), digest_size=16).digest()
 
 
 @contextmanager
-def remembering(vectors: Mapping[str, Known] | None = None) -> Iterator[None]:
+def remembering(
+    vectors: Mapping[Weights, Known] | None = None, settled: Mapping[Encoder, Encoder] | None = None
+) -> Iterator[None]:
     """Within this, on any thread, `encode` knows these encoders' vectors and all that it makes."""
-    memory = (_memories[-1] if _memories else {}) | dict(vectors or {})
+    outer = _memories[-1] if _memories else _Memory({}, {})
+    memory = _Memory(outer.vectors | dict(vectors or {}), outer.settled | dict(settled or {}))
     _memories.append(memory)
     try:
         yield
@@ -78,13 +145,13 @@ def remembering(vectors: Mapping[str, Known] | None = None) -> Iterator[None]:
         _memories[:] = [each for each in _memories if each is not memory]
 
 
-def _embedded(encoder: str, texts: Sequence[str]) -> np.ndarray:
-    return on_grid(pretrained.embed(encoder, texts)).astype(np.float16)  # Exact on the grid.
+def _embedded(weights: Weights, texts: Sequence[str], role: Role) -> np.ndarray:
+    return on_grid(pretrained.embed(weights, texts, role)).astype(np.float16)  # Exact on the grid.
 
 
 @functools.cache
-def _probed(encoder: str) -> np.ndarray:
-    return _embedded(encoder, [PROBE])[0]
+def _probed(weights: Weights) -> np.ndarray:
+    return _embedded(weights, [PROBE], PLAIN)[0]
 
 
 def _require_alike(encoder: str, current: np.ndarray, stored: np.ndarray) -> None:

@@ -8,13 +8,14 @@ import io
 import re
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from tqdm import tqdm
 
+from tailwise._files import read_json
 from tailwise.errors import TailwiseError, file_error
 
 #: The encoder reads no more of a text.
@@ -23,12 +24,35 @@ MAX_TOKENS = 128
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 #: Settings, vocabularies and weights: nothing that is code, or pickled.
 _HUB_FILES = ["*.json", "*.txt", "*.model", "*.safetensors"]
+#: The E5 models need prompts that only their model cards state.
+_E5 = re.compile(r"(?i)(multilingual-)?e5-(small|base|large)(-v2|-unsupervised)?")
+_E5_PROMPTS = "query: ", "passage: "
 _CPU_BATCH_TOKENS, _GPU_BATCH_TOKENS = 256, 4096
 _BATCHES_PER_CALL = 8
 _TEXTS_PER_COUNT = 512
 _QUIET_SECONDS = 3
 #: A tokenizer must not be used by two threads at once.
 _lock = threading.Lock()
+
+
+class Weights(NamedTuple):
+    """A model's folder, or its name on the hub and perhaps a commit there."""
+
+    name: str
+    revision: str | None = None
+
+
+class Role(NamedTuple):
+    """What a text is to the model: a "query" or a "document", and the prompt that goes before it.
+
+    With neither, the model treats it as it does any text.
+    """
+
+    task: str | None = None
+    prompt: str | None = None
+
+
+PLAIN = Role()
 
 
 class _LateBar(tqdm):
@@ -42,7 +66,7 @@ class _LateBar(tqdm):
             super().refresh(*args, **kwargs)
 
 
-def embed(encoder: str, texts: Sequence[str]) -> np.ndarray:
+def embed(weights: Weights, texts: Sequence[str], role: Role = PLAIN) -> np.ndarray:
     """The model's vector of each text.
 
     Rounding depends on the shape of a batch. So a batch holds texts of one length in tokens, and
@@ -50,9 +74,10 @@ def embed(encoder: str, texts: Sequence[str]) -> np.ndarray:
     """
     texts = [text.encode(errors="replace").decode() for text in texts]
     found: dict[int, np.ndarray] = {}
+    as_role = role._asdict() if role.task else {}
     with _lock:
-        model = _load(encoder)
-        lengths = np.fromiter(_lengths(model, texts), int)
+        model = _load(weights)
+        lengths = np.fromiter(_lengths(model, texts, as_role), int)
         most = _CPU_BATCH_TOKENS if model.device.type == "cpu" else _GPU_BATCH_TOKENS
         total = int(lengths.sum())
         with _LateBar(desc="encoding", total=total, unit=" tokens", unit_scale=True) as progress:
@@ -61,13 +86,36 @@ def embed(encoder: str, texts: Sequence[str]) -> np.ndarray:
                 for start in range(0, len(alike), size * _BATCHES_PER_CALL):
                     rows = alike[start : start + size * _BATCHES_PER_CALL]
                     filled = [texts[at] for at in rows + rows[:1] * (-len(rows) % size)]
-                    vectors = model.encode(filled, batch_size=size, show_progress_bar=False)
+                    vectors = model.encode(
+                        filled, batch_size=size, show_progress_bar=False, **as_role
+                    )
                     found.update(zip(rows, vectors[: len(rows)], strict=True))
                     progress.update(length * len(rows))
     vectors = np.array([found[at] for at in range(len(texts))])
     if not np.isfinite(vectors).all():
-        raise TailwiseError(f"The encoder {encoder} gave numbers that are not finite.")
+        raise TailwiseError(f"The encoder {weights.name} gave numbers that are not finite.")
     return vectors
+
+
+def revision_of(name: str) -> str | None:
+    """The commit that a name on the hub stands for here. A folder has none."""
+    return None if folder_of(name) else _folder(Weights(name)).name
+
+
+def own_prompts(name: str) -> tuple[str, str]:
+    """The prompts for queries and for documents that a model was trained with."""
+    file = _folder(Weights(name)) / "config_sentence_transformers.json"
+    try:
+        config = read_json(file) if file.exists() else {}
+    except ValueError as error:
+        raise file_error(file, f"not valid JSON ({error}).") from None
+    prompts = config.get("prompts") or {}
+    query = prompts.get("query") or ""
+    document = prompts.get("document") or prompts.get("passage") or prompts.get("corpus") or ""
+    if query or document:
+        return query, document
+    usual = prompts.get(config.get("default_prompt_name")) or ""
+    return _E5_PROMPTS if _E5.fullmatch(Path(name).name) else (usual, usual)
 
 
 def estimated_tokens(text: str) -> int:
@@ -91,33 +139,29 @@ def files_of(encoder: str) -> list[Path]:
     return sorted(folder / x for x in files if not any(part[0] == "." for part in x.parts))
 
 
-def _lengths(model: Any, texts: Sequence[str]) -> Iterator[int]:
+def _lengths(model: Any, texts: Sequence[str], as_role: dict[str, str]) -> Iterator[int]:
     for start in range(0, len(texts), _TEXTS_PER_COUNT):
         some = texts[start : start + _TEXTS_PER_COUNT]
-        mask = model.preprocess(some).get("attention_mask")
+        mask = model.preprocess(some, **as_role).get("attention_mask")
         # A model of fixed word vectors has no mask, since it pads nothing.
         yield from [1] * len(some) if mask is None else mask.sum(1).clip(1).tolist()
 
 
 @functools.cache
-def _load(encoder: str) -> Any:
-    folder = folder_of(encoder)
-    if not importlib.util.find_spec("sentence_transformers"):
-        raise TailwiseError(
-            f"The encoder {encoder} needs sentence-transformers. Install it with "
-            "`pip install 'tailwise[encoder]'`, or `./run setup encoder` in a checkout."
-        )
-    folder = folder or _download(encoder)
+def _load(weights: Weights) -> Any:
+    if not weights.revision and (revision := revision_of(weights.name)):
+        return _load(Weights(weights.name, revision))  # One copy in memory serves both.
+    encoder, folder = weights.name, _folder(weights)
     for pickled in folder.rglob("pytorch_model*.bin"):
         if not any(pickled.parent.glob("model*.safetensors")):
             raise file_error(pickled, "pickled weights are never opened. Save them as safetensors.")
     from sentence_transformers import SentenceTransformer
 
-    weights = {"use_safetensors": True, "dtype": "float32"}
+    safely = {"use_safetensors": True, "dtype": "float32"}
     try:
         with redirect_stderr(io.StringIO()):  # It draws a bar even for a moment's work.
             model = SentenceTransformer(
-                str(folder), local_files_only=True, trust_remote_code=False, model_kwargs=weights
+                str(folder), local_files_only=True, trust_remote_code=False, model_kwargs=safely
             )
     except Exception as error:  # Each of its libraries has errors of its own.
         raise TailwiseError(
@@ -129,14 +173,38 @@ def _load(encoder: str) -> Any:
     return model
 
 
-def _download(encoder: str) -> Path:
-    from huggingface_hub import snapshot_download
-
-    try:
-        return Path(snapshot_download(encoder, allow_patterns=_HUB_FILES, tqdm_class=_LateBar))
-    except Exception as error:
+def _folder(weights: Weights) -> Path:
+    folder = folder_of(weights.name)
+    if not importlib.util.find_spec("sentence_transformers"):
         raise TailwiseError(
-            f"The encoder {encoder} is not a folder here, and could not be fetched from the "
+            f"The encoder {weights.name} needs sentence-transformers. Install it with "
+            "`pip install 'tailwise[encoder]'`, or `./run setup encoder` in a checkout."
+        )
+    return folder or _snapshot(*weights)
+
+
+@functools.cache
+def _snapshot(name: str, revision: str | None) -> Path:
+    """A model's folder in Hugging Face's cache. The hub is asked only if it is not there whole."""
+    import huggingface_hub as hub
+
+    fetch = functools.partial(
+        hub.snapshot_download, name, revision=revision, allow_patterns=_HUB_FILES
+    )
+    with suppress(OSError, hub.errors.CachedRepoTreeNotFoundError):
+        folder = Path(fetch(local_files_only=True))
+        # The client checks that nothing is missing only if it has kept the list of files.
+        looks_whole = (folder / "modules.json").exists() and any(folder.rglob("*.safetensors"))
+        if looks_whole or hub.get_cached_repo_tree(name, revision=revision):
+            return folder
+    try:
+        # The download's own first request has no time limit.
+        hub.model_info(name, revision=revision, timeout=hub.constants.HF_HUB_ETAG_TIMEOUT)
+        return Path(fetch(tqdm_class=_LateBar))
+    except Exception as error:
+        which = f"{name} (revision {revision})" if revision else name
+        raise TailwiseError(
+            f"The encoder {which} is not a folder here, and could not be fetched from the "
             f"Hugging Face hub ({_gist(error)}). Give its name with its owner, as in "
             "sentence-transformers/all-MiniLM-L6-v2, or a folder that holds it."
         ) from None

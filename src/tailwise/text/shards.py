@@ -13,41 +13,62 @@ from tailwise._store import Store, write_store
 from tailwise.data.dataset import Dataset
 from tailwise.errors import TailwiseError
 from tailwise.text import encoder as encoders
+from tailwise.text.encoder import Encoder
 from tailwise.text.labels import LabelTexts
+from tailwise.text.pretrained import Weights
+
+
+def rows_and_labels(dataset: Dataset) -> tuple[set[str], set[str]]:
+    """The distinct texts of all rows, and those of all labels."""
+    rows = {text for part in (dataset.train, dataset.test) for text in part.texts or ()}
+    return rows, set(LabelTexts.of(dataset.schema).sentences)
 
 
 def texts_to_encode(dataset: Dataset) -> list[str]:
-    """The distinct texts of all rows and labels, in an order that their places do not change."""
-    rows = (text for part in (dataset.train, dataset.test) for text in part.texts or ())
-    return sorted({*rows, *LabelTexts.of(dataset.schema).sentences})
+    """The rows' texts and, after a blank one, the labels'. Their places do not change the order."""
+    rows, labels = rows_and_labels(dataset)
+    return [*sorted(rows), "", *sorted(labels)]
 
 
 def digest_of(texts: Iterable[str]) -> str:
     return hashlib.sha256(b"".join(map(encoders.text_key, texts))).hexdigest()
 
 
-def write_vectors(path: PathLike, encoder: str, texts: Sequence[str]) -> None:
+def write_vectors(
+    path: PathLike, asked: Encoder, rows: Sequence[str], labels: Sequence[str]
+) -> None:
     """Encode the texts, and store their vectors after the encoder's fingerprint."""
-    texts = [encoders.PROBE, *texts]
-    keys = np.frombuffer(b"".join(map(encoders.text_key, texts)), np.uint8).reshape(len(texts), -1)
-    vectors = encoders.encode(encoder, texts).astype(np.float16)  # Exact, as they are on the grid.
-    with write_store(path, "vectors", {"encoder": encoder}) as store:
-        store.add("texts", {"keys": keys, "vectors": vectors})
+    encoder = asked.settled()
+    keys = [encoders.text_key(encoders.PROBE)]
+    keys += (encoders.text_key(text, encoder.of_rows) for text in rows)
+    keys += (encoders.text_key(text, encoder.of_labels) for text in labels)
+    probe = encoders.fingerprint(*encoder.weights)
+    vectors = np.vstack([probe, encoder.encode_rows(rows), encoder.encode_labels(labels)])
+    group = {
+        "keys": np.frombuffer(b"".join(keys), np.uint8).reshape(len(keys), -1),
+        "vectors": vectors.astype(np.float16),  # Exact, as they are on the grid.
+    }
+    meta = {"encoder": encoder.name, "asked": asked.to_store(), **encoder.to_store()}
+    with write_store(path, "vectors", meta) as store:
+        store.add("texts", group)
 
 
 def stored_vectors(paths: Iterable[PathLike]) -> AbstractContextManager[None]:
-    """Within this, `encode` looks texts up in these files."""
-    found: dict[str, encoders.Known] = {}
+    """Within this, an encoder is settled as it was for these files, and looks texts up in them."""
+    found: dict[Weights, encoders.Known] = {}
+    settled: dict[Encoder, Encoder] = {}
     for path in paths:
         store = Store(path, "vectors")
         with store.reporting_damage():
             name, group = store.meta["encoder"], store.read("texts", mapped=True)
             keys, vectors = list(map(bytes, group["keys"])), group["vectors"]
-        known = found.setdefault(name, {})
+            asked = Encoder.stored_in(name, store.meta.get("asked", {}))
+        encoder = settled.setdefault(asked, Encoder.stored_in(name, store.meta))
+        known = found.setdefault(encoder.weights, {})
         if not encoders.are_alike(known.get(keys[0], vectors[0]), vectors[0]):
             raise TailwiseError(
                 f"The weights of {name} changed between its shards. "
                 "Start the run again with --forcerun encode_texts."
             )
         known.update(zip(keys, vectors, strict=True))
-    return encoders.remembering(found)
+    return encoders.remembering(found, settled)

@@ -21,11 +21,12 @@ class SentenceTransformer:
         with Path(os.environ.get("STAND_IN_LOADS", os.devnull)).open("a") as log:
             print("loaded", file=log)
 
-    def preprocess(self, texts):
-        lengths = np.array([len(self._words(text)) for text in texts])
+    def preprocess(self, texts, task=None, prompt=""):
+        lengths = np.array([len(self._words(prompt + text)) for text in texts])
         return {"attention_mask": np.arange(lengths.max()) < lengths[:, None]}
 
-    def encode(self, texts, batch_size, show_progress_bar):
+    def encode(self, texts, batch_size, show_progress_bar, task=None, prompt=""):
+        texts = [prompt + text for text in texts]
         BATCHES.extend(texts[at : at + batch_size] for at in range(0, len(texts), batch_size))
         made = {text: sum(map(self._vector, self._words(text))) for text in set(texts)}
         return np.array([made[text] for text in texts], np.float32)

@@ -10,7 +10,7 @@ import numpy as np
 
 from tailwise.data.dataset import Rows
 from tailwise.methods._settings import MOST_REPEATS, setting
-from tailwise.methods._text import encoder_setting
+from tailwise.methods._text import asked_encoder, encoder_setting, prompt_setting
 from tailwise.methods.contract import Method
 from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
@@ -49,6 +49,8 @@ class Pooled(Method):
     related: bool = setting(True)
     titles: bool = setting(True)
     encoder: str | None = encoder_setting()
+    query_prompt: str | None = prompt_setting()
+    document_prompt: str | None = prompt_setting()
 
     name = "pooled"
     title = "Pooled"
@@ -64,7 +66,8 @@ class Pooled(Method):
         return self.encoder
 
     def stages(self) -> list[Stage]:
-        index = {key: getattr(self, key) for key in ("reweight", "names", "encoder")}
+        index = {key: getattr(self, key) for key in ("reweight", "names")}
+        index["encoder"] = self.encoder and asked_encoder(self)
         pairs = {x: getattr(self, x) for x in ("neighbours", "shortlist", "reach", "pooled_rows")}
         costs = self._costs
         return [
@@ -109,7 +112,7 @@ class Pooled(Method):
         key = "scorer", self.neighbours, self.shortlist, self.reach
         if key not in (kept := self.kept):
             examination = self._examination(*self.prepared)
-            kept[key] = Scorer(examination, self.parts_["combiner"], self.columns_, self.encoder)
+            kept[key] = Scorer(examination, self.parts_["combiner"], self.columns_)
         return kept[key]
 
     def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:

@@ -27,7 +27,6 @@ from tailwise.methods.pooled.vectors import (
     fit_vectors,
 )
 from tailwise.methods.stages import Part, Task
-from tailwise.text.encoder import encode
 
 if TYPE_CHECKING:
     from tailwise.methods.pooled.method import Pooled
@@ -45,11 +44,14 @@ def text_tasks(method: Pooled, train: Rows) -> list[Task]:
             partial(fit_names, texts, train.Y, labels, rule),
             partial(fit_titles, texts, rule),
         ]
-    if name := method.encoder:
-        tasks += [
-            partial(_text.fit_label_vectors, method),
-            lambda: fit_vectors(encode(name, texts), encode(name, labels.sentences), train.Y),
-        ]
+
+    def of_rows() -> Part:
+        encoder = _text.asked_encoder(method).settled()
+        vectors = encoder.encode_rows(texts), encoder.encode_labels(labels.sentences)
+        return fit_vectors(*vectors, train.Y)
+
+    if method.encoder:
+        tasks += [partial(_text.fit_label_vectors, method), of_rows]
     return tasks
 
 
@@ -73,12 +75,13 @@ class TextIndex:
         able = np.flatnonzero((counts > 0) & method.columns_.texts.given[: len(counts)])
         self.stand_ins = able[counts[able] <= np.sort(counts[able])[:_STAND_INS].max(initial=0)]
         self.stand_in_count = float(counts[self.stand_ins].mean()) if len(able) else 1.0
-        self.names = self.titles = self.vectors = None
+        self.names = self.titles = self.vectors = self.encoder = None
         if method.names:
             texts = method.columns_.texts.take(np.arange(n_labels))
             self.names = NameIndex(parts[0], texts, method.schema_.word_rule)
             self.titles = TitleIndex(parts[1])
         if method.encoder:
+            self.encoder = _text.fitted_encoder(method, parts[-2])
             labels = _text.label_vectors(method, parts[-2])[:n_labels]
             self.vectors = VectorIndex(parts[-1], labels, index.train.Y)
 

@@ -19,7 +19,6 @@ from tailwise.methods.pooled.layers import Layers
 from tailwise.methods.pooled.vectors import Encoded
 from tailwise.methods.stages import Part
 from tailwise.ranking import Block, TopK
-from tailwise.text.encoder import encode
 
 if TYPE_CHECKING:
     from tailwise.methods._label_sets import LabelSet
@@ -27,11 +26,9 @@ if TYPE_CHECKING:
 
 
 class Scorer(Shortcut):
-    def __init__(
-        self, examination: Examination, parts: Sequence[Part], columns: Columns, encoder: str | None
-    ) -> None:
+    def __init__(self, examination: Examination, parts: Sequence[Part], columns: Columns) -> None:
         self._index, self._text = examination.index, examination.text
-        self._columns, self._encoder = columns, encoder
+        self._columns, self._encoder = columns, self._text.encoder if self._text else None
         of_kind, unseen = combiners(parts), None
         if self._text and len(columns.unseen):
             rate = rate_of_unseen(self._index.counts, len(columns.unseen))
@@ -45,7 +42,7 @@ class Scorer(Shortcut):
     def best(self, method: Method, row: Row, labels: LabelSet, k: int) -> Best:
         asked, encoded = self._asked(labels), None
         if self._encoder:
-            (encoded,) = self._encoded(encode(self._encoder, [row.text or ""]))
+            (encoded,) = self._encoded(self._encoder.encode_rows([row.text or ""]))
         answers = self._take()
         answers.take_up(row, encoded, asked.with_unseen)
         best = answers.best(asked, k)
@@ -100,7 +97,7 @@ class Scorer(Shortcut):
         return labels.prepared.get(lambda: Asked(self._index, known, declared(known)))
 
     def _vectors(self, test: Rows) -> np.ndarray | None:
-        return encode(self._encoder, list(test.texts or ())) if self._encoder else None
+        return self._encoder.encode_rows(list(test.texts or ())) if self._encoder else None
 
     def _encoded(self, vectors: np.ndarray) -> list[Encoded]:
         assert self._text and self._text.vectors

@@ -7,21 +7,23 @@ from collections.abc import Sequence
 
 from tailwise.data.dataset import Dataset
 from tailwise.pipeline import Config
-from tailwise.text.shards import texts_to_encode, write_vectors
+from tailwise.text.encoder import Encoder
+from tailwise.text.shards import rows_and_labels, write_vectors
 
 
 def encode_texts(
     data: str,
     covered: Sequence[str],
-    encoder: str,
+    encoder: Encoder,
     shard: int,
     shards: int,
     threads: int,
     vectors: str,
 ) -> Config:
     """Leaves out the texts of the `covered` data. The runner has limited the `threads`."""
-    done = {text for path in covered for text in texts_to_encode(Dataset.load(path))}
-    texts = [text for text in texts_to_encode(Dataset.load(data)) if text not in done]
+    rows, labels = rows_and_labels(Dataset.load(data))
+    for done_rows, done_labels in (rows_and_labels(Dataset.load(path)) for path in covered):
+        rows, labels = rows - done_rows, labels - done_labels
     start = time.process_time()
-    write_vectors(vectors, encoder, texts[shard::shards])
+    write_vectors(vectors, encoder, sorted(rows)[shard::shards], sorted(labels)[shard::shards])
     return {"fit_seconds": time.process_time() - start}
