@@ -59,7 +59,7 @@ def test_prepared_data_is_mapped_read_only_and_aligned(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        (lambda manifest: manifest.update(version=4), "written by a newer tailwise"),
+        (lambda manifest: manifest.update(version=99), "written by a newer tailwise"),
         (
             lambda manifest: manifest.update(tailwise="ranking"),
             "a tailwise ranking file, where a model",

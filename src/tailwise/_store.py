@@ -26,6 +26,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from tailwise._files import PathLike, atomic
+from tailwise._outputs import check_output
 from tailwise._sparse import check_indices
 from tailwise.errors import DamagedFile, TailwiseError, file_error
 
@@ -33,10 +34,10 @@ from tailwise.errors import DamagedFile, TailwiseError, file_error
 Group = dict[str, Any]
 
 FORMAT_VERSIONS = {
-    "dataset": 2,
+    "dataset": 3,
     "ratings": 1,
-    "shard": 3,
-    "model": 3,
+    "shard": 4,
+    "model": 4,
     "ranking": 1,
     "hits": 1,
     "vectors": 1,
@@ -97,6 +98,7 @@ class StoreWriter:
 @contextmanager
 def write_store(path: PathLike, kind: str, meta: Mapping[str, Any]) -> Iterator[StoreWriter]:
     """Write a store atomically, group by group."""
+    check_output(path, kind)
     with atomic(path) as partial, partial.open("wb") as stream, zipfile.ZipFile(stream, "w") as out:
         writer = StoreWriter(out, stream)
         yield writer

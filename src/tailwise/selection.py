@@ -4,28 +4,41 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.dataset import Rows
+from tailwise.data.dataset import Rows, Schema
 from tailwise.data.holdout import hold_out
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Ranking
+from tailwise.text.rows import FEATURES, texts_of
 
 VALIDATION_SHARE = 0.2
 VALIDATION_DEPTH = 5
 
 
-def validation_split(
-    train: Rows, share: float = VALIDATION_SHARE, seed: int = 0
-) -> tuple[Rows, Rows]:
+def words_of(rows: Rows, schema: Schema) -> list[str] | None:
+    """The word that each feature counts, if the features are the schema's word counts."""
+    words = schema.feature_names
+    return words if schema.text and len(words or ()) == rows.X.shape[1] else None
+
+
+def for_splitting(rows: Rows, schema: Schema) -> Rows:
+    """Word counts that came without their raw text get their words, by which copies are found."""
+    if rows.texts is None and words_of(rows, schema):
+        return replace(rows, texts=texts_of(rows, FEATURES, schema))
+    return rows
+
+
+def validation_split(train: Rows, schema: Schema | None = None, seed: int = 0) -> tuple[Rows, Rows]:
     """The rows to fit on and the rows to validate on.
 
     The split takes the only positive of some labels, so find the tail again on the first part.
     """
-    kept, held_out = hold_out(train, share, seed)
+    kept, held_out = hold_out(for_splitting(train, schema or Schema()), VALIDATION_SHARE, seed)
     return train.take(kept), train.take(held_out)
 
 

@@ -122,7 +122,8 @@ def test_each_row_is_scored_by_a_model_that_lacks_it_and_its_own_words(monkeypat
 
 @pytest.mark.parametrize(("rows", "sizes"), [(52, [11, 11, 10, 10, 10]), (25_000, [5000] * 2)])
 def test_large_data_needs_fewer_fits(rows, sizes):
-    assert list(map(len, fitting.validation_folds(rows))) == sizes
+    X = as_features(np.arange(1, rows + 1)[:, None])
+    assert list(map(len, fitting.validation_folds(Rows(X, X[:, :0])))) == sizes
 
 
 def test_wilsons_bound_is_scipys():
@@ -153,7 +154,8 @@ def test_a_threshold_holds_on_new_rows(k, labels):
         calibrated().top_k(TEST.X, k, labels),
     )
     kept = hit_matrix(TEST.Y, ranking.labels)[ranking.scores >= chosen.threshold]
-    assert kept.mean() == pytest.approx(0.81, abs=0.05)
+    # For the tail, about 400 labels are kept on each side, which gives a standard error of 0.03.
+    assert kept.mean() == pytest.approx(0.81, abs=0.07)
     assert kept.sum() / TEST.Y[:, ranking.label_set].sum() == pytest.approx(chosen.recall, abs=0.06)
 
 

@@ -9,7 +9,8 @@ from scipy import sparse
 from sklearn.linear_model import LogisticRegression
 
 from tailwise import TAIL, TailwiseError
-from tailwise.data.dataset import as_features, as_labels
+from tailwise.data.dataset import Rows, as_features, as_labels
+from tailwise.data.holdout import fold_numbers
 from tailwise.data.synthetic import make_long_tail
 from tailwise.linear import Problem, Weights
 from tailwise.methods import _linear, _room
@@ -106,7 +107,10 @@ def test_a_logistic_loss_without_bias_is_corrected_for_sampling():
 def test_cross_fitted_scores_come_from_heads_that_never_saw_the_row():
     model = fit(cross_fit=True, distances=False, neighbours=1, head_scale=0.5, tolerance=1e-7)
     label = next(i for i in model.tail_labels_ if Y[:, i].sum() >= 2)
-    y, folds = Y[:, stored(model, "neighbours")[label][0]], heads.row_folds(len(X), 5)
+    y, folds = (
+        Y[:, stored(model, "neighbours")[label][0]],
+        fold_numbers(Rows(as_features(X), as_labels(Y)), 5),
+    )
     unseen = np.empty(len(X))
     for fold in range(5):
         out = folds == fold

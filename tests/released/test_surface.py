@@ -9,6 +9,9 @@ import tailwise
 from tests.released import surface
 from tests.support import toy_data
 
+#: Arguments, each with the default that it had. CHANGELOG.md gives the new one.
+CHANGED_DEFAULTS = {("features", "'unit'"), ("y", None)}
+
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
 def released(request):
@@ -20,8 +23,10 @@ def test_exported_names_take_the_arguments_that_they_took(released):
     for name, arguments in released["calls"].items():
         assert name in today
         by_place = [each for each in arguments if each[1] == "POSITIONAL_OR_KEYWORD"]
-        assert today[name][: len(by_place)] == by_place, name
-        assert [each for each in arguments if each not in today[name]] == [], name
+        assert [x[:2] for x in today[name][: len(by_place)]] == [x[:2] for x in by_place], name
+        lost = [each for each in arguments if each not in today[name]]
+        assert {(x, default) for x, _, default in lost} <= CHANGED_DEFAULTS, name
+        assert {x for x, _, _ in lost} <= {x for x, _, _ in today[name]}, name
         added = [each for each in today[name] if each not in arguments]
         assert all(default or "VAR" in kind for _, kind, default in added), name
 

@@ -46,7 +46,9 @@ def plain_score(case, settings, labels):
 
 def searched(case, labels="tail", terms=TERMS):
     method, data = new(case), case.data()
-    judge = Trials(method.settled(), Validation.of(data.train, labels, FRACTION), data.schema)
+    judge = Trials(
+        method.settled(), Validation.of(data.train, data.schema, labels, FRACTION), data.schema
+    )
     return search(**method_search(method, terms), budget=terms.budget, judge=judge)
 
 

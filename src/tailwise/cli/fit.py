@@ -12,7 +12,7 @@ from tailwise._files import scratch_beside
 from tailwise.cli import _shared
 from tailwise.data.describe import describe
 from tailwise.data.read import read_training
-from tailwise.data.weighting import WEIGHTINGS, default_weighting
+from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, file_error
 from tailwise.estimators.calibration.fitting import require_rows
 from tailwise.estimators.calibration.model import ALL, Calibration, calibration_of
@@ -32,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--label-text",
         metavar="FILE",
-        help="A table with the columns id, name and perhaps description; or `names`, to take the "
+        help="A vocabulary (SKOS, OBO, or a table of ids and names); or `names`, to take the "
         "labels' own names as their text.",
     )
     parser.add_argument("--model", required=True, metavar="PATH", help="The file to write.")
@@ -81,7 +81,7 @@ def execute(arguments: Namespace) -> None:
     settings |= dict(map(_setting, arguments.set))
     method = make_method(arguments.method, settings)
     files = arguments.train, arguments.train_labels, arguments.label_text
-    _shared.check_output(arguments.model, files)
+    _shared.check_output(arguments.model, files, "model")
     if arguments.reliability is not None:
         _check_plot(arguments, files)
     if arguments.label_text and not method.settled().wants_label_text():
@@ -90,8 +90,6 @@ def execute(arguments: Namespace) -> None:
     train, schema = read_training(*files, **options)
     if not arguments.quiet:
         _shared.note(describe(train, schema))
-    if "features" not in settings and not method.own_features:
-        method.features = default_weighting(text=schema.text)
     try:
         begin(method, train, schema)
         if arguments.calibrate:
@@ -118,7 +116,7 @@ def execute(arguments: Namespace) -> None:
         tail = f"{len(method.tail_labels_):,} of {train.Y.shape[1]:,} labels are tail"
         _shared.note(
             f"Wrote {arguments.model}: {method.title} on {len(train):,} rows with "
-            f"{method.features} features; {tail}.{chosen}"
+            f"{method.columns_.weighting.kind} features; {tail}.{chosen}"
         )
     if calibration := calibration_of(method):
         _report(calibration, method.title, arguments)
@@ -128,7 +126,7 @@ def _check_plot(arguments: Namespace, inputs: tuple[str | None, ...]) -> None:
     if not arguments.calibrate:
         raise TailwiseError("--reliability needs --calibrate.")
     plot_format(arguments.reliability)
-    _shared.check_output(arguments.reliability, inputs)
+    _shared.check_output(arguments.reliability, inputs, "plot")
     if Path(arguments.reliability).resolve() == Path(arguments.model).resolve():
         raise file_error(arguments.model, "cannot be both the model and the plot.")
 
@@ -150,5 +148,7 @@ def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise TailwiseError(f"--set takes KEY=VALUE, not {text!r}.")
+    if key.strip().endswith("_prompt"):  # Its commas and its last space are part of it.
+        return key.strip(), value
     values = [parse_value(each.strip()) for each in value.strip("[]").split(",")]
     return key.strip(), values if len(values) > 1 else values[0]

@@ -10,15 +10,17 @@ from tailwise._files import write_text
 from tailwise.errors import TailwiseError, file_error
 
 CONFIG = "tailwise.yaml"
+_FILES = "train", "test", "label_text"
 
 _STARTER = """\
 # `tailwise run` reads this file. `tailwise init --defaults` prints every setting.
 
 # Your data: a table (CSV, JSON Lines, Parquet, Excel), XC or LibSVM text, ARFF, .npz or .mat.
 # Without a test file, a fifth of the rows is held out. Without any data, the demo runs.
+# To hold out the latest rows, or whole groups: `options: {{date_column: …, group_column: …}}`.
 {data}
-# Labels' names help most with rare labels. Beside `train`, add `label_text: names`, or a table with
-# the columns id, name and perhaps description. The experiment `label-text` shows the gain.
+# Labels' names help most with rare labels. Beside `train`, `label_text` is a vocabulary (SKOS, OBO
+# or a table of ids and names), or `names`. The experiment `label-text` shows the gain.
 
 methods: [tail, br, centroid, pooled]
 seeds: [0]
@@ -40,6 +42,11 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--train", metavar="FILE", help="Your training file.")
     parser.add_argument("--test", metavar="FILE", help="Your test file.")
     parser.add_argument(
+        "--label-text",
+        metavar="FILE",
+        help="Your vocabulary, or `names` to take the labels' own names as their text.",
+    )
+    parser.add_argument(
         "--defaults", action="store_true", help="Print every setting and its default instead."
     )
 
@@ -50,12 +57,12 @@ def execute(arguments: Namespace) -> None:
 
         print((workflow_root() / "config.yaml").read_text(encoding="utf-8"), end="")
         return
-    if arguments.test and not arguments.train:
-        raise TailwiseError("--test needs --train.")
+    files = {key: getattr(arguments, key) for key in _FILES if getattr(arguments, key)}
+    if files and "train" not in files:
+        raise TailwiseError(f"`{next(iter(files))}` needs --train.")
     path = Path(arguments.path, CONFIG) if Path(arguments.path).is_dir() else Path(arguments.path)
     if path.exists():
         raise file_error(path, "already exists, and was left as it is.")
-    files = {key: getattr(arguments, key) for key in ("train", "test") if getattr(arguments, key)}
     lines = ["data:", "  mine:"]
     for key, file in (files or {"train": "train.csv", "test": "test.csv"}).items():
         lines.append(f"    {key}: {json.dumps(file, ensure_ascii=False)}")

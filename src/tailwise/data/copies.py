@@ -15,6 +15,7 @@ _ASCII_NON_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha(
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _WORD_OF_LETTERS = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")
 _WORD = re.compile(r"[^\W_]+")
+_MONTHS = "january february march april may june july august september october november december"
 
 
 def feature_keys(X: sparse.csr_array) -> Iterator[bytes | None]:
@@ -27,6 +28,7 @@ def feature_keys(X: sparse.csr_array) -> Iterator[bytes | None]:
 def text_key(text: str) -> bytes | None:
     """A digest that texts share if they differ only in letter case, digits or punctuation.
 
+    English names of months do not count either, since a form letter comes again with another date.
     A text that is all codes, such as `A01 B17` or `404`, says nothing without its digits, so there
     they count. A text without a letter or a digit has no key.
     """
@@ -39,7 +41,10 @@ def text_key(text: str) -> bytes | None:
     for character in set(_NON_ASCII.findall(letters)):
         if unicodedata.category(character)[0] not in "LM":
             letters = letters.replace(character, "")
-    return _digest(letters.encode())
+    undated = letters
+    for month in _MONTHS.split():
+        undated = undated.replace(month, "")
+    return _digest((undated or letters).encode())
 
 
 def _digest(content: bytes) -> bytes | None:

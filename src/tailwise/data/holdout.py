@@ -53,12 +53,18 @@ def held_out_folds(rows: Rows, sizes: Sequence[int], seed: int = 0) -> list[np.n
     return folds
 
 
+def fold_numbers(rows: Rows, n_folds: int) -> np.ndarray:
+    """Each row's random fold, for cross-fitting, in which every row is held out once."""
+    group = row_groups(rows, at_least=n_folds)
+    return _shuffled(group.max() + 1, 0)[group] % n_folds
+
+
 def row_groups(rows: Rows, at_least: int = 2) -> np.ndarray:
     """A number for each row, from 0, that is the same for rows that must stay together.
 
     If texts that differ only in their digits leave fewer than `at_least` groups, the digits are
-    all that tells the rows apart. Then only rows with the same features are copies. If all rows have
-    the same features, a model can memorise nothing about one of them, and none is a copy.
+    all that tells the rows apart. Then only rows with the same features are copies. If all rows
+    have the same features, a model can memorise nothing about one of them, and none is a copy.
     """
     keys: list[Sequence[Hashable]] = [list(feature_keys(rows.X)), rows.groups or ()]
     if rows.texts is not None:

@@ -29,8 +29,29 @@ class LabelSplit:
         return np.sort(np.random.default_rng(0).permutation(self.head)[:size])
 
 
-def default_fraction(n_labels: int) -> float:
+def papers_fraction(n_labels: int) -> float:
     return 0.1 if n_labels < _SMALL_LABEL_SET else 0.5
+
+
+def fraction_at_nearest_count(counts: np.ndarray, fraction: float | None = None) -> float:
+    """The fraction nearest to this one, or to the paper's, that parts no labels of equal count.
+
+    The commonest labels stay in the head, unless all have one count or `fraction` is 1.
+    """
+    values, sizes = np.unique(counts[counts > 0], return_counts=True)
+    shares = np.cumsum(sizes) / sizes.sum()
+    wanted = fraction or papers_fraction(int(sizes.sum()))
+    choices = shares[:-1] if wanted < 1 and len(shares) > 1 else shares
+    return fraction_with_at_most(counts, int(values[np.abs(choices - wanted).argmin()]))
+
+
+def fraction_for_part(counts: np.ndarray, fraction: float, part_counts: np.ndarray) -> float:
+    """The fraction for a fit on part of the rows. A cut at a count stays a cut at a count."""
+    split = split_labels(counts, fraction)
+    parts_equals = np.any(counts[split.head] == split.count_at_cut)
+    if parts_equals or not part_counts.any():
+        return fraction
+    return fraction_at_nearest_count(part_counts, fraction)
 
 
 def fraction_with_at_most(counts: np.ndarray, rows: int) -> float:
@@ -47,11 +68,11 @@ def fraction_with_at_most(counts: np.ndarray, rows: int) -> float:
 def split_labels(
     counts: np.ndarray, fraction: float | None = None, at_most: int | None = None
 ) -> LabelSplit:
-    """The tail is the rarest `round(fraction × labels)` labels, and at least one.
+    """The tail is the labels with `at_most` so many training rows, or the rarest `fraction`.
 
-    Labels are ordered by descending training count, then by id. With `at_most`, the tail is the
-    labels with no higher count. With neither, it is a tenth of the labels if there are under 1,000,
-    and half otherwise.
+    A fraction takes `round(fraction × labels)` labels, at least one, and of equal counts the higher
+    ids. With neither, the tail is cut at the count that comes nearest to the paper's fraction, so
+    that it does not depend on what the labels are called.
     """
     seen = np.flatnonzero(counts)
     if seen.size == 0:
@@ -61,7 +82,7 @@ def split_labels(
             raise TailwiseError("Give `tail_fraction` or `tail_at_most`, not both.")
         fraction = fraction_with_at_most(counts, at_most)
     elif fraction is None:
-        fraction = default_fraction(seen.size)
+        fraction = fraction_at_nearest_count(counts)
     if not 0 < fraction <= 1:
         raise TailwiseError(f"The tail fraction must be above 0 and at most 1, not {fraction}.")
     order = seen[np.argsort(-counts[seen].astype(np.int64), kind="stable")]

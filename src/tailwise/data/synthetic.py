@@ -7,13 +7,15 @@ are word counts: some words come from its labels' own vocabularies, the rest fro
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import row_slices
-from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
+from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
+from tailwise.data.split import papers_fraction
 from tailwise.errors import TailwiseError, unknown_name
 
 #: The arguments of `make_long_tail` for each named shape.
@@ -56,10 +58,11 @@ _ZIPF_OFFSET = 10
 
 
 def make_shaped(name: str, seed: int = 0) -> Dataset:
-    """The synthetic data set of one of `SHAPES`."""
+    """The synthetic data set of one of `SHAPES`, with the paper's share of tail labels."""
     if name not in SHAPES:
         raise unknown_name("synthetic shape", name, SHAPES)
-    return make_long_tail(**SHAPES[name], seed=seed)
+    data = make_long_tail(**SHAPES[name], seed=seed)
+    return replace(data, schema=Schema(tail_fraction=papers_fraction(data.train.Y.shape[1])))
 
 
 def make_long_tail(

@@ -9,6 +9,7 @@ import numpy as np
 from tailwise.data.dataset import Rows
 from tailwise.estimators.calibration.model import calibration_of
 from tailwise.methods._columns import Row
+from tailwise.methods._evidence import has_evidence
 from tailwise.methods._label_sets import Labels, label_set
 from tailwise.methods._serving import make_table
 from tailwise.methods._shortcut import shortcut_of
@@ -17,10 +18,9 @@ from tailwise.methods._suggesting import (
     check_request,
     named,
     suggestions_in,
-    tells_something,
 )
 from tailwise.methods.contract import Method
-from tailwise.methods.scoring import best_of_row, rank
+from tailwise.methods.scoring import best_of_row, gives_probabilities, rank
 from tailwise.ranking import Ranking
 
 
@@ -30,10 +30,16 @@ def ranking(method: Method, rows: Rows | Row, k: int, labels: Labels) -> Ranking
     return rank(method, rows, {"asked": labels}, k, {"asked"})["asked"]
 
 
+def check_request_for(method: Method, k: int, threshold: float | None) -> None:
+    cut = threshold is not None
+    probabilities = cut and bool(calibration_of(method) or gives_probabilities(method))
+    check_request(k, threshold, probabilities=probabilities)
+
+
 def for_rows(
     method: Method, rows: Rows, k: int, labels: Labels, threshold: float | None
 ) -> Iterator[list[Suggestion]]:
-    check_request(k, threshold)
+    check_request_for(method, k, threshold)
     return suggestions_in(ranking(method, rows, k, labels), method, rows, threshold)
 
 
@@ -50,16 +56,17 @@ def for_texts(
 def for_text(
     method: Method, text: str, k: int, labels: Labels, threshold: float | None
 ) -> list[Suggestion]:
-    check_request(k, threshold)
+    check_request_for(method, k, threshold)
     columns, view = method.columns_, method.settled()
-    if not (row := row_for_shortcut(view, *columns.vocabulary.count(text), text)):
+    features, counts = columns.vocabulary.count(text)
+    if not (row := row_for_shortcut(view, features, counts, text)):
         return next(for_rows(method, columns.rows_of([text]), k, labels, threshold))
     if calibration := calibration_of(method):
         ranked = calibration.rank(method, row, labels, k)
         best = ranked.labels[0].tolist(), ranked.scores[0].tolist()
     else:
         best = best_of_row(view, row, label_set(method, labels), k)
-    return named(method, *best, threshold) if tells_something(method, row, text) else []
+    return named(method, *best, threshold) if has_evidence(method, features, text) else []
 
 
 def row_for_shortcut(

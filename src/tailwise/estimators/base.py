@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from tailwise._files import PathLike
 from tailwise._sparse import checked
-from tailwise.data.dataset import Rows, Schema, as_features, as_labels
+from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.data.lists import from_lists
 from tailwise.data.strings import Strings
 from tailwise.data.vocabulary import as_texts, holds_text
@@ -31,7 +31,7 @@ from tailwise.methods._label_sets import Labels
 from tailwise.methods._suggesting import Suggestion
 from tailwise.methods.contract import Method
 from tailwise.methods.model_file import save_model
-from tailwise.ranking import Ranking
+from tailwise.ranking.ranking import NO_LABEL, Ranking
 from tailwise.text.encoder import remembering
 from tailwise.text.labels import with_new_labels
 
@@ -42,19 +42,28 @@ _ROW_TYPES = np.dtype(np.int32), np.dtype(np.float32)
 class Estimator(BaseEstimator, Method):
     """A method that takes any matrices and follows scikit-learn's conventions."""
 
-    def fit(self, X: Any, y: Any, *, schema: Schema | None = None, calibrate: bool = False) -> Self:
-        """Fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense.
+    def fit(
+        self, X: Any, y: Any = None, *, schema: Schema | None = None, calibrate: bool = False
+    ) -> Self:
+        """Fit on a data set's training rows, with their texts, ids and label names: `fit(data)`.
 
-        `y` may also be a data frame of 0 and 1, or a list of label ids or names for each row.
-        With a data set's `schema`, the model keeps its words and label names, to read later files.
-        `X` may be a data set's rows, which bring their raw text for matching label names.
+        Or fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense. `y` may
+        also be a data frame of 0 and 1, or a list of label ids or names for each row, and `X` may
+        be some of a data set's rows. With that data set's `schema`, the model keeps its words and
+        label names, to read later files.
+
         With `calibrate`, up to five more fits on parts of these rows turn the scores of `suggest`
         and `top_k` into probabilities.
         """
-        X, ids, texts = (X.X, X.ids, X.texts) if isinstance(X, Rows) else (X, None, None)
+        if isinstance(X, Dataset):
+            if y is not None or schema is not None:
+                raise TailwiseError("A data set brings its labels and its schema. Call fit(data).")
+            X, y, schema = X.train, X.train.Y, X.schema
+        X, given = (X.X, X) if isinstance(X, Rows) else (X, None)
         try:
             y, names = from_lists(y, schema.label_names if schema else None)
-            rows = Rows(self._features(X, fitting=True), label_matrix(y), ids, texts)
+            X, Y = self._features(X, fitting=True), label_matrix(y)
+            rows = Rows(X, Y) if given is None else replace(given, X=X, Y=Y)
             if calibrate:
                 require_rows(rows)
             with remembering():
@@ -88,7 +97,7 @@ class Estimator(BaseEstimator, Method):
 
         Each is a named tuple of `label` (its id in your files, as a string), `score` and `name`
         (None without label text), best first. `labels` is as for `top_k`. Scores under `threshold`
-        are left out. A text without a word that the model can use gets an empty list.
+        are left out. A text with only stop words, or words that the model does not know, gets none.
         """
         self._require_fit()
         if isinstance(texts, str):
@@ -188,14 +197,15 @@ class Estimator(BaseEstimator, Method):
         """A rows × labels matrix with 1 at each row's `k` best labels; dense if `X` is.
 
         Without `k`, that is 5 labels; or a vector of each row's best label, if `y` was a vector.
+        A label that the method has no score for is left out, and in a vector -1 takes its place.
         """
         check_is_fitted(self)
         if k is None and self.columns_.vector_target:
-            return self.top_k(X, 1, labels).labels[:, 0]
-        best = np.sort(self.top_k(X, 5 if k is None else k, labels).labels, axis=1)
-        starts = np.arange(len(best) + 1) * best.shape[1]
-        shape = len(best), self.columns_.n_labels
-        chosen = sparse.csr_array((np.ones(best.size, np.int8), best.ravel(), starts), shape)
+            return self.top_k(X, 1, labels).suggested[:, 0]
+        best = self.top_k(X, 5 if k is None else k, labels).suggested
+        scored = best != NO_LABEL
+        cells, shape = (np.nonzero(scored)[0], best[scored]), (len(best), self.columns_.n_labels)
+        chosen = sparse.csr_array((np.ones(scored.sum(), np.int8), cells), shape)
         return chosen if sparse.issparse(X) or holds_text(X) else chosen.toarray()
 
     def add_labels(self, texts: Mapping[Any, str | tuple[str, str]]) -> Self:

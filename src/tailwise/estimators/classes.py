@@ -38,8 +38,9 @@ class Blend(blend.Blend, Estimator):
         idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
         k1, b: BM25's constants. The higher they are, the more a long name is marked down.
         encoder: A sentence-transformers model, by its hub name or folder. By default none.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        query_prompt, document_prompt: What the encoder reads before rows and labels, if not its own.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -54,7 +55,7 @@ class BM25(bm25.BM25, Estimator):
         idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
         k1, b: BM25's constants. The higher they are, the more a long name is marked down.
         features: Has no effect, since the method reads text.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -70,8 +71,8 @@ class BR(br.BR, Estimator):
         solver: `block`, which solves many labels at once, or `liblinear`.
         tolerance: The stopping tolerance, as in liblinear's dual solvers.
         prune: Drop a label's weights whose effect is under this share of its largest; 0 keeps all.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -82,8 +83,8 @@ class Centroid(centroid.Centroid, Estimator):
     """Ranks labels by the cosine between a row and the mean of the label's training rows.
 
     Args:
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -98,8 +99,8 @@ class CoH(coh.CoH, Estimator):
         penalty: The ridge penalty of the map from features to codes.
         alternations: How often the two maps and the codes are refitted.
         neighbours: How many training rows vote.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -114,8 +115,8 @@ class DiSMEC(dismec.DiSMEC, Estimator):
         prune: Weights of a smaller magnitude are dropped.
         solver: `block`, or `liblinear` for the primal Newton solver that the authors use.
         tolerance: The solver's stopping tolerance.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -131,8 +132,8 @@ class FastXML(fastxml.FastXML, Estimator):
         bias: The value of the constant feature.
         leaf_rows: A node with at most this many rows is a leaf.
         leaf_labels: How many of its best labels a leaf scores; None for all.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -146,8 +147,8 @@ class KNN(knn.KNN, Estimator):
         neighbours: How many training rows vote. Of equally near ones, the earlier are taken.
         sharpness: A vote is this power of the cosine; 0 makes all votes equal.
         count_power: A label's scores are divided by this power of its training count.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -162,8 +163,8 @@ class LEML(leml.LEML, Estimator):
             features or labels if that is less.
         penalty: The weight of the factors' squared norms.
         alternations: How often W and then H are refitted.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -176,8 +177,8 @@ class NamedBR(named_br.NamedBR, Estimator):
     Args:
         C: The weight of the loss against the regulariser.
         name_scale: What the weighted features of those rows are multiplied by.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -189,8 +190,9 @@ class NearestName(nearest_name.NearestName, Estimator):
 
     Args:
         encoder: A sentence-transformers model, by its hub name or folder.
+        query_prompt, document_prompt: What the encoder reads before rows and labels, if not its own.
         features: Has no effect, since the method reads text.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -207,8 +209,8 @@ class PDSparse(pdsparse.PDSparse, Estimator):
         patience: Stop after this many passes without a better validation P@1; 0 never stops early.
         candidates: The negatives that a visit adds to a row; by default the mean labels per row.
         refit: Whether to score with the non-zero weights fitted again without the L1 penalty.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -229,8 +231,8 @@ class PfastreXML(pfastrexml.PfastreXML, Estimator):
         b: Its constant B.
         alpha: The trees' share of the log score. The distances have the rest.
         gamma: How fast a label's score falls with the squared distance.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -256,8 +258,9 @@ class Pooled(pooled.Pooled, Estimator):
         related: With names, whether to compare a name with those of the neighbours' labels.
         titles: With names, whether training rows with similar first words get a vote.
         encoder: The name or folder of a sentence-transformers model that reads rows and names.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        query_prompt, document_prompt: What the encoder reads before rows and labels, if not its own.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -278,8 +281,8 @@ class REML(reml.REML, Estimator):
         epochs: The passes over the rows that fit S. By default more where the penalties need them.
         max_weights: The most weights that a label keeps in S. By default 25 times the non-zeros of
             a row, but from 500 to 2,000.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -292,8 +295,8 @@ class Ridge(ridge.Ridge, Estimator):
     Args:
         penalty: The weight of the squared norm of W. The intercepts b are free.
         count_power: A label's scores are divided by this power of its training count.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -314,8 +317,8 @@ class SLEEC(sleec.SLEEC, Estimator):
         pruning: The share of smallest values set to zero in the regressors and embeddings.
         neighbours: How many rows of each learner vote.
         distance: How they are found: `euclidean`, as published, or `cosine`.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -344,8 +347,8 @@ class TAIL(tail.TAIL, Estimator):
         solver: The head classifiers' solver: block or liblinear.
         cross_fit: Whether a training row's head scores come from classifiers that never saw it.
         head_sample: If above 0, learn this many sampled head labels instead of the tail.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Settings given as lists are judged on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
@@ -362,8 +365,8 @@ class WeightedBR(weighted_br.WeightedBR, Estimator):
         solver: `block`, which solves many labels at once, or `liblinear`.
         tolerance: The stopping tolerance, as in liblinear's dual solvers.
         prune: Drop a label's weights whose effect is under this share of its largest; 0 keeps all.
-        features: The feature weighting: raw, unit, tfidf or log-tfidf.
-        tail_fraction: The share of labels in the tail. By default 0.1 under 1,000 labels, else 0.5.
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
         choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
         n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.

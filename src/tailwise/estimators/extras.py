@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tailwise._files import PathLike, scratch_beside
+from tailwise._outputs import check_output
 from tailwise._store import Group, Store, write_store
 from tailwise.data.dataset import Rows
 from tailwise.data.strings import Strings
@@ -31,6 +32,7 @@ def fit_extras(method: Method, rows: Rows, *, calibrate: bool) -> None:
 
 def write_with_extras(path: PathLike, method: Method, write: Callable[[PathLike], None]) -> None:
     """Write a model atomically. `write` writes it without its extras."""
+    check_output(path, "model")
     groups: dict[str, Group] = {}
     if calibration := calibration_of(method):
         groups[_CALIBRATION] = calibration.group()

@@ -16,14 +16,16 @@ from scipy import sparse
 
 from tailwise._store import Group
 from tailwise.data.dataset import Rows, Schema
-from tailwise.data.split import split_labels
+from tailwise.data.split import papers_fraction, split_labels
 from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.errors import TailwiseError
 from tailwise.methods import _checks as check
 from tailwise.methods.stages import Size
+from tailwise.selection import words_of
 from tailwise.text.labels import LabelTexts, has_text_of
 from tailwise.text.rows import RAW, ROW_TEXTS, texts_of
+from tailwise.text.stop_words import find_stop_words
 
 #: Columns are narrowed if most of them, and more than this many, are empty.
 FEW_EMPTY = 10_000
@@ -58,6 +60,8 @@ class Columns:
     vector_target: bool = False
     #: Where a row's words come from, one of `ROW_TEXTS`; None if the method reads no text.
     row_text: str | None = None
+    #: The declared features that are stop words, ascending; None unless the features are words.
+    stop_words: np.ndarray | None = None
 
     @classmethod
     def of(cls, train: Rows, weighting: str, schema: Schema) -> Columns:
@@ -65,7 +69,10 @@ class Columns:
         narrow = Rows(_narrow_features(train.X, features), _narrow_labels(train.Y, labels))
         split_labels(narrow.label_counts)  # Refuses rows without any label.
         widths, fitted = (train.X.shape[1], train.Y.shape[1]), Weighting.fit(weighting, narrow.X)
-        return cls(*widths, features, labels, narrow.label_counts, fitted, schema)
+        words = words_of(train, schema)
+        stop_words = find_stop_words(train.X, narrow.Y, words) if words else None
+        counts = narrow.label_counts
+        return cls(*widths, features, labels, counts, fitted, schema, stop_words=stop_words)
 
     @property
     def width(self) -> int:
@@ -107,6 +114,10 @@ class Columns:
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.schema, self.n_features)
+
+    @cached_property
+    def stop_set(self) -> frozenset[int]:
+        return frozenset(() if self.stop_words is None else self.stop_words.tolist())
 
     def key(self, label: int) -> str:
         """What the user's files call a label."""
@@ -172,6 +183,7 @@ class Columns:
             "label_counts": self.counts,
             "vector_target": self.vector_target,
             "row_text": self.row_text,
+            "stop_words": self.stop_words,
             "weighting": self.weighting.kind,
             "idf": self.weighting.idf,
             "schema": asdict(self.schema),
@@ -181,8 +193,8 @@ class Columns:
     def from_group(cls, group: Group) -> Columns:
         """The columns of a stored model. Raises ValueError if they make no sense."""
         counts = check.ids(group, "label_counts", None, below=2**31)
-        # Format 1 knows no narrowing, and before format 3 no method read text.
-        lacking = dict.fromkeys(["kept_features", "kept_labels", "row_text"])
+        # Format 1 knows no narrowing. Reading text came with format 3, and stop words with 4.
+        lacking = dict.fromkeys(["kept_features", "kept_labels", "row_text", "stop_words"])
         group = {"labels": len(counts)} | lacking | group
         for key, length in (("features", None), ("labels", len(counts))):
             width, kept = group[key], f"kept_{key}"
@@ -193,6 +205,8 @@ class Columns:
                 check.require(length in (None, width), "label_counts does not fit the labels")
         check.require(counts.dtype == np.int64 and counts.any(), "label_counts holds no counts")
         check.require(group["weighting"] in WEIGHTINGS, "its weighting is unknown")
+        # Before format 4 the default tail was the paper's share, and TAIL's parts are for that one.
+        schema = {"tail_fraction": papers_fraction(int((counts > 0).sum()))} | group["schema"]
         columns = cls(
             group["features"],
             group["labels"],
@@ -200,10 +214,13 @@ class Columns:
             group["kept_labels"],
             counts,
             Weighting(group["weighting"], group["idf"]),
-            _checked_schema(Schema(**group["schema"])),
+            _checked_schema(Schema(**schema)),
             group["vector_target"],
             group["row_text"],
+            group["stop_words"],
         )
+        if columns.stop_words is not None:
+            check.ids(group, "stop_words", None, below=len(columns.schema.feature_names or ()))
         check.require(columns.n_features or not columns.schema.feature_names, "it lacks features")
         if columns.row_text is not None:
             check.require(columns.row_text in ROW_TEXTS, "the source of its words is unknown")
@@ -219,7 +236,8 @@ def _checked_schema(schema: Schema) -> Schema:
         all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
         and all(each is None or isinstance(each, list) for each in names)
         and all(isinstance(name, str) for each in names[:2] for name in each or ())
-        and isinstance(schema.options, dict),
+        and isinstance(schema.options, dict)
+        and (schema.tail_fraction is None or 0 < schema.tail_fraction <= 1),
         "its schema is not one",
     )
     return schema

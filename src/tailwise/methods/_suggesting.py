@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from itertools import pairwise, repeat
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from tailwise.data.dataset import Rows
-from tailwise.data.words import words
 from tailwise.errors import TailwiseError
-from tailwise.methods._columns import Row
+from tailwise.methods._evidence import has_evidence
 from tailwise.methods.contract import Method
 from tailwise.ranking import Ranking
 
@@ -28,29 +28,29 @@ class Suggestion(NamedTuple):
     name: str | None
 
 
-def tells_something(method: Method, row: Row, text: str) -> bool:
-    """A word that no training row has may still be in a label's name, or known to an encoder."""
-    return bool(len(row.features) or (method.reads_text and words(text)))
-
-
 def suggestions_in(
     ranking: Ranking, method: Method, rows: Rows, threshold: float | None
 ) -> Iterator[list[Suggestion]]:
-    telling: Iterable[Any] = np.diff(rows.X.indptr).tolist()
-    if method.reads_text and rows.texts is not None:
-        telling = map(words, rows.texts)
-    ranked = zip(ranking.labels, ranking.scores, telling, strict=True)
+    features = (rows.X.indices[start:end] for start, end in pairwise(rows.X.indptr.tolist()))
+    ranked = zip(ranking.labels, ranking.scores, features, rows.texts or repeat(None), strict=False)
     return (
-        named(method, ids.tolist(), scores.tolist(), threshold) if tells else []
-        for ids, scores, tells in ranked
+        named(method, ids.tolist(), scores.tolist(), threshold)
+        if has_evidence(method, of_row, text)
+        else []
+        for ids, scores, of_row, text in ranked
     )
 
 
-def check_request(k: int, threshold: float | None) -> None:
+def check_request(k: int, threshold: float | None, *, probabilities: bool = False) -> None:
     if not isinstance(k, _WHOLE) or k < 1:
         raise TailwiseError(f"k must be a whole number of at least 1, not {k!r}.")
     if threshold is not None and not (isinstance(threshold, Real) and threshold == threshold):
         raise TailwiseError(f"`threshold` must be a number, not {threshold!r}.")
+    if probabilities and threshold is not None and not 0 <= threshold <= 1:
+        raise TailwiseError(
+            f"`threshold` must be from 0 to 1, not {threshold:g}, since this model's scores are "
+            "probabilities."
+        )
 
 
 def named(

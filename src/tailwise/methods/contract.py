@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, dataclass_transform
 import numpy as np
 
 from tailwise.data.dataset import Rows, Schema
-from tailwise.data.split import LabelSplit, split_labels
+from tailwise.data.split import LabelSplit, fraction_for_part, split_labels
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.methods._columns import Columns
@@ -42,7 +42,7 @@ class Method(_Settings):
     settings, and makes a scikit-learn estimator of each method.
     """
 
-    features: str = setting("unit", choices=WEIGHTINGS, searchable=False)
+    features: str | None = setting(None, kind=str, choices=WEIGHTINGS, searchable=False)
     tail_fraction: float | None = setting(None, kind=float, above=0, at_most=1, searchable=False)
     tail_at_most: int | None = setting(None, kind=int, at_least=1, searchable=False)
     choose_on: str = setting("all", choices=("all", "tail"), searchable=False)
@@ -188,14 +188,13 @@ class Method(_Settings):
 
     @property
     def label_split(self) -> LabelSplit:
-        return split_labels(self.counts, self.tail_fraction, self.tail_at_most)
+        usual = None if self.tail_at_most else self.schema_.tail_fraction
+        return split_labels(self.counts, self.tail_fraction or usual, self.tail_at_most)
 
-    @property
-    def tail_as_share(self) -> dict[str, Any]:
-        """The settings that give a fit on some of the rows, whose counts are lower, a like tail."""
-        if not self.tail_at_most:
-            return {}
-        return {"tail_fraction": self.label_split.fraction, "tail_at_most": None}
+    def tail_for_part(self, part: Rows) -> dict[str, Any]:
+        """The settings that give a fit on part of the rows, whose counts are lower, a like tail."""
+        fraction = fraction_for_part(self.counts, self.label_split.fraction, part.label_counts)
+        return {"tail_fraction": fraction, "tail_at_most": None}
 
     @property
     def schema_(self) -> Schema:

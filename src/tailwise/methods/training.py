@@ -16,6 +16,7 @@ from tailwise._files import PathLike
 from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
+from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError, overflowed
 from tailwise.methods._columns import Columns, narrowed
 from tailwise.methods.contract import Method
@@ -75,7 +76,8 @@ def fit_shard(
 def begin(method: Method, rows: Rows, schema: Schema) -> None:
     """Check the settings and the rows, and start a model without parts."""
     method.check_settings()
-    columns = Columns.of(rows, method.features, schema)
+    weighting = method.features or default_weighting(text=schema.text or rows.texts is not None)
+    columns = Columns.of(rows, weighting, schema)
     method.begin(replace(columns, row_text=_row_text(method.settled(), rows, schema)))
     if method.tail_at_most:  # Refuse a tail that cannot be had now, and not after the fit.
         split_labels(method.counts, method.tail_fraction, method.tail_at_most)
@@ -154,7 +156,7 @@ def _choice_stage(method: Method) -> Stage:
         return replace(method, **settings, **at_scoring[0], **quiet)
 
     def try_fit(train: Rows, validation: Rows, settings: dict[str, Any]) -> Part:
-        model, trials = candidate(settings | method.tail_as_share), []
+        model, trials = candidate(settings | method.tail_for_part(train)), []
         fit(model, train, method.schema_)
         for later in at_scoring:
             judged = {"judged": method.choose_on}
@@ -164,7 +166,7 @@ def _choice_stage(method: Method) -> Stage:
         return {"trials": trials}
 
     def tasks(unweighted: Rows) -> list[Task]:
-        train, validation = validation_split(unweighted)
+        train, validation = validation_split(unweighted, method.schema_)
         return [partial(try_fit, train, validation, settings) for settings in fits]
 
     def cost(size: Size) -> Cost:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.split import default_fraction, fraction_with_at_most
+from tailwise.data.split import papers_fraction, split_labels
 from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Trial
@@ -231,11 +231,12 @@ class Plan:
 
 
 def _tail_fraction(spec: DataSpec, status: Config) -> float:
-    """A forecast does not know the labels' counts, and makes do with the usual share."""
-    if not (spec.tail_at_most and "labels_by_count" in status):
-        return spec.tail_fraction or default_fraction(status["seen_labels"])
+    """The demo keeps the paper's share, and so does a forecast, which knows no label's count."""
+    if spec.tail_fraction or not ((spec.own or spec.tail_at_most) and "labels_by_count" in status):
+        return spec.tail_fraction or papers_fraction(status["seen_labels"])
     try:
-        return fraction_with_at_most(np.repeat(*status["labels_by_count"]), spec.tail_at_most)
+        counts = np.repeat(*status["labels_by_count"])
+        return split_labels(counts, at_most=spec.tail_at_most).fraction
     except TailwiseError as error:
         raise TailwiseError(f"data.{spec.name}: {error}") from None
 

@@ -82,7 +82,7 @@ def _trial_cost(method: Method, size: Size) -> Cost:
 def _stage_keys(method: Method) -> Iterator[tuple[str, str]]:
     settings = method.get_params()
     fitted = {key: settings[key] for key in settings if key not in method.scoring_settings}
-    key = method.features
+    key = str(method.features)
     for stage in method.stages():
         key += repr((stage.name, fitted if stage.depends_on is None else stage.depends_on))
         if stage.name != UNSEEN:  # No trial scores those labels.

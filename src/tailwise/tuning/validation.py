@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tailwise.data.dataset import Rows
-from tailwise.data.split import split_labels
+from tailwise.data.dataset import Rows, Schema
+from tailwise.data.split import fraction_for_part, split_labels
 from tailwise.selection import validation_split
 
 
@@ -17,14 +17,17 @@ class Validation:
     held_out: Rows
     #: The ids of the labels that are ranked and judged.
     labels: np.ndarray
+    #: The share of the labels in the tail of `train`.
+    tail_fraction: float
 
     @classmethod
-    def of(cls, rows: Rows, labels: str, tail_fraction: float) -> Validation:
+    def of(cls, rows: Rows, schema: Schema, labels: str, tail_fraction: float) -> Validation:
         """`labels` is `all` or `tail`. The tail is that of the rows left to fit on."""
-        train, held_out = validation_split(rows)
-        if labels == "all":
-            return cls(train, held_out, np.arange(train.Y.shape[1]))
-        return cls(train, held_out, split_labels(train.label_counts, tail_fraction).tail)
+        train, held_out = validation_split(rows, schema)
+        counts = train.label_counts
+        fraction = fraction_for_part(rows.label_counts, tail_fraction, counts)
+        judged = np.arange(len(counts)) if labels == "all" else split_labels(counts, fraction).tail
+        return cls(train, held_out, judged, fraction)
 
     def without_other_labels(self) -> Rows:
         """The rows to fit on, with only the labels that are judged."""

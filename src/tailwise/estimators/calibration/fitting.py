@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,6 +12,7 @@ from tqdm import tqdm
 
 from tailwise._blocks import one_blas_thread
 from tailwise.data.dataset import Rows, Schema, as_features
+from tailwise.data.holdout import fold_numbers, held_out_folds
 from tailwise.errors import TailwiseError
 from tailwise.estimators.calibration.curves import Curves
 from tailwise.estimators.calibration.judged import Judged
@@ -20,6 +22,7 @@ from tailwise.methods import training
 from tailwise.methods._label_sets import Labels
 from tailwise.methods.contract import Method
 from tailwise.metrics.hits import hit_matrix
+from tailwise.selection import for_splitting
 
 FOLDS = 5
 #: The fewest training rows that can be calibrated on, and the most that are held out.
@@ -46,7 +49,8 @@ def require_rows(rows: Rows) -> None:
 def fit_calibration(method: Method, rows: Rows) -> Calibration:
     """The calibration of a `method` that was fitted on these `rows`."""
     require_rows(rows)
-    folds = tqdm(validation_folds(len(rows)), "calibration", disable=not method.verbose)
+    folds = validation_folds(for_splitting(rows, method.schema_))
+    folds = tqdm(folds, "calibration", disable=not method.verbose)
     ranked = [_rank_held_out(method, rows, fold) for fold in folds]
     sets = {
         name: _joined(found)
@@ -64,16 +68,17 @@ def fit_calibration(method: Method, rows: Rows) -> Calibration:
     return Calibration(curves, held_out, late_settings(method))
 
 
-def validation_folds(n_rows: int) -> list[np.ndarray]:
-    """Random rows in parts of at most a fifth of all, the same for every method and seed."""
-    held_out = np.random.default_rng(0).permutation(n_rows)[:MOST_ROWS]
-    return list(map(np.sort, np.array_split(held_out, -(-FOLDS * len(held_out) // n_rows))))
+def validation_folds(rows: Rows) -> list[np.ndarray]:
+    """Folds of at most a fifth of the rows, the same for every method and seed."""
+    total = min(len(rows), MOST_ROWS)
+    even_parts = np.array_split(np.arange(total), math.ceil(FOLDS * total / len(rows)))
+    return held_out_folds(rows, list(map(len, even_parts)))
 
 
 def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _Ranked]:
     train, held_out = rows.take(np.setdiff1d(np.arange(len(rows)), fold)), rows.take(fold)
     train, held_out = _with_known_words(train, held_out, method.schema_)
-    model = replace(method.settled(), verbose=False, **method.tail_as_share)
+    model = replace(method.settled(), verbose=False, **method.tail_for_part(train))
     training.fit(model, train, method.schema_)
     # A label whose rows are all held out may compete by its name only if such labels will later.
     with_unseen = bool(method.columns_.unseen.size and model.columns_.unseen.size)
@@ -86,12 +91,13 @@ def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _R
     n_true = dict(zip(KINDS, true, strict=True))
     n_true[ALL] = n_true["tail"] if model.tail_only else sum(true)
     found = ranked_pairs(model, held_out, sets, DEPTH, sets if with_unseen else ())
+    parts = fold_numbers(for_splitting(held_out, method.schema_), FOLDS)
     growth = len(rows) / len(train)  # A label with the same share of all rows has more of them.
     return {
         name: _Ranked(
             Pairs(*map(_padded, pairs._replace(positives=pairs.positives * growth))),
             _padded(hit_matrix(held_out.Y, ranking.labels)),
-            np.arange(len(fold)) % FOLDS,
+            parts,
             n_true[name],
         )
         for name, (ranking, pairs) in found.items()

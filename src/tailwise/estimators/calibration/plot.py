@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from tailwise._files import PathLike, atomic
+from tailwise._outputs import PLOT_METADATA, check_output
 from tailwise.errors import TailwiseError, file_error
 from tailwise.estimators.calibration.judged import BINS, Bins, wilson
 
@@ -25,6 +26,7 @@ def plot_reliability(path: PathLike, bins: Mapping[str, Bins], title: str) -> No
     from matplotlib.figure import Figure
 
     format = plot_format(path)
+    check_output(path, "plot")
     if not bins:
         raise TailwiseError(
             "The model scored no label for these rows, so there is nothing to plot."
@@ -47,4 +49,4 @@ def plot_reliability(path: PathLike, bins: Mapping[str, Bins], title: str) -> No
     grid[1, 0].set(ylabel="Labels", ylim=(0.5, None))
     figure.suptitle(title, fontsize=10, fontweight="bold")
     with atomic(path) as partial:
-        figure.savefig(partial, format=format)
+        figure.savefig(partial, format=format, metadata=PLOT_METADATA)

@@ -12,7 +12,7 @@ from scipy import sparse
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.linear import Weights
-from tailwise.methods import _linear
+from tailwise.methods import _linear, _text
 from tailwise.methods.blend import NO_POSITIVE, Blend
 from tailwise.methods.bm25 import BM25
 from tailwise.methods.contract import Method
@@ -21,7 +21,6 @@ from tailwise.methods.nearest_name import NearestName
 from tailwise.methods.pooled import Pooled
 from tailwise.methods.pooled.reasons import evidence_for
 from tailwise.text.bm25 import Documents
-from tailwise.text.encoder import encode
 from tailwise.text.terms import GRAM
 
 WORD, NEIGHBOUR, NAME, ENCODER, BIAS = "word", "neighbour", "name", "encoder", "bias"
@@ -126,7 +125,7 @@ def _of_names(documents: Documents, test: Rows, asked: Asked, weight: float) -> 
 def _of_encoder(
     method: Method, vectors: np.ndarray, test: Rows, asked: Asked, weight: float
 ) -> Iterator[Terms]:
-    of_rows = encode(str(method.encoder_name()), test.texts or ())
+    of_rows = _text.row_vectors(method, test.texts or ())
     sentences = method.columns_.texts.sentences
     for row, label in asked:
         yield Terms(ENCODER, [sentences[label]], [weight * of_rows[row] @ vectors[label]])

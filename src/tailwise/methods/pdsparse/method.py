@@ -70,7 +70,7 @@ class PDSparse(Method):
         """The number of epochs that is best on a validation part, for all seeds."""
         if not self.patience or len(train) < 2:
             return {"epochs": self.epochs, "precisions": []}
-        train, validation = validation_split(self._seen(train))
+        train, validation = validation_split(self._seen(train), self.schema_)
         solver, precisions = self._solver(train, seed=0), []
         for _ in range(self.epochs):
             solver.epoch()

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise.data.split import default_fraction
+from tailwise.data.split import papers_fraction
 from tailwise.methods import _linear
 from tailwise.methods.stages import Cost, Size
 from tailwise.methods.tail.heads import KEPT_BYTES, TABLE_CELLS
@@ -71,7 +71,7 @@ def ranking(method: TAIL, size: Size) -> Cost:
 
 
 def _fraction(method: TAIL, size: Size) -> float:
-    return method.tail_fraction or default_fraction(size.labels)
+    return method.tail_fraction or papers_fraction(size.labels)
 
 
 def _n_labels(method: TAIL, size: Size) -> int:

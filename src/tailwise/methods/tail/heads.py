@@ -10,6 +10,7 @@ from scipy import sparse
 
 from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
+from tailwise.data.holdout import fold_numbers
 from tailwise.linear import Problem, Weights
 from tailwise.linear.by_feature import ByFeature
 from tailwise.linear.kernel import LANES
@@ -31,11 +32,6 @@ TABLE_CELLS = 1 << 25
 _TABLE_COST = 0.25
 
 
-def row_folds(n_rows: int, folds: int) -> np.ndarray:
-    """Each row's fold, the same for every seed so that seeds can share their head classifiers."""
-    return np.random.default_rng(0).permutation(n_rows) % folds
-
-
 def head_tasks(
     train: Rows, heads: np.ndarray, folds: int, problem: Callable[[sparse.csr_array], Problem]
 ) -> list[Task]:
@@ -45,10 +41,9 @@ def head_tasks(
         return task() | {"fold": fold}
 
     tasks: list[Task] = []
+    fold_of_row = fold_numbers(train, folds) if folds else None
     for fold in range(ALL_ROWS, folds) if len(heads) else ():
-        rows = train
-        if fold != ALL_ROWS:
-            rows = train.take(np.flatnonzero(row_folds(len(train), folds) != fold))
+        rows = train if fold == ALL_ROWS else train.take(np.flatnonzero(fold_of_row != fold))
         tasks += [
             partial(tagged, each, fold) for each in label_tasks(problem(rows.X), rows.Y, heads)
         ]
@@ -58,17 +53,17 @@ def head_tasks(
 class HeadClassifiers:
     """The parts of the heads stage, read once and kept in memory as far as they fit.
 
-    With `folds`, these are the classifiers that left out a fold; without, those that saw all rows.
+    With each row's fold, these are the classifiers that left one out; else those that saw all rows.
     """
 
-    def __init__(self, parts: Sequence[Part], folds: int = 0) -> None:
-        self._parts, self._folds = parts, folds
+    def __init__(self, parts: Sequence[Part], fold_of_row: np.ndarray | None = None) -> None:
+        self._parts, self._fold_of_row = parts, fold_of_row
         self._labels: dict[int, np.ndarray] = {}
         self._kept: dict[int, Part] = {}
         self._table: np.ndarray | None = None
         left = KEPT_BYTES
         for index, part in enumerate(parts):
-            if (part["fold"] == ALL_ROWS) == (folds == 0):
+            if (part["fold"] == ALL_ROWS) == (fold_of_row is None):
                 self._labels[index] = part["labels"]
                 left -= 8 * part["weights"].nnz
                 if left >= 0:
@@ -102,7 +97,7 @@ class HeadClassifiers:
     def expect(self, train: sparse.csr_array, n_scores: int) -> None:
         """Score all rows now, if that is quicker than `n_scores` from `sample_scores` would be."""
         cells = len(self.ids) * train.shape[0]
-        if not self._folds and 0 < cells <= min(TABLE_CELLS, n_scores / _TABLE_COST):
+        if self._fold_of_row is None and 0 < cells <= min(TABLE_CELLS, n_scores / _TABLE_COST):
             self._table = self.scores(train, self.ids)
 
     def sample_scores(self, X: Matrix, samples: Samples, neighbours: np.ndarray) -> np.ndarray:
@@ -116,7 +111,7 @@ class HeadClassifiers:
         slots = np.argsort(wanted, kind="stable")
         scores = np.zeros((len(samples.rows), k), np.float32)
         vector = np.zeros(X.width, np.float32)
-        fold_of = row_folds(X.rows, self._folds)[samples.rows] if self._folds else None
+        fold_of = None if self._fold_of_row is None else self._fold_of_row[samples.rows]
         for part in self._holding(wanted):
             weights = Weights.from_part(part)
             here = slots[np.isin(wanted[slots], part["labels"])]

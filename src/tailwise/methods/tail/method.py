@@ -12,6 +12,7 @@ from scipy import sparse
 
 from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
+from tailwise.data.holdout import fold_numbers
 from tailwise.errors import TailwiseError
 from tailwise.linear import LOSSES, Problem
 from tailwise.methods import _checks as check
@@ -120,7 +121,8 @@ class TAIL(Method):
     def _label_tasks(self, train: Rows) -> list[Task]:
         points, rows_of_label = kernels.Points(train.X), train.Y.T.tocsr()
         graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
-        heads = HeadClassifiers(self.parts_.get("heads", []), self._folds)
+        fold_of_row = fold_numbers(train, self._folds) if self._folds else None
+        heads = HeadClassifiers(self.parts_.get("heads", []), fold_of_row)
         sizes = sample_sizes(self.counts[self.scorable()], len(train), self.negatives, self._bound)
         heads.expect(train.X, self.neighbours * sizes.sum())
 

@@ -34,8 +34,9 @@ def search_method(
     threads: int,
 ) -> Config:
     dataset = Dataset.load(data)
-    validation = Validation.of(dataset.train, labels, tail_fraction)
-    base = make_method(method, settings | {"n_jobs": threads, "tail_fraction": tail_fraction})
+    validation = Validation.of(dataset.train, dataset.schema, labels, tail_fraction)
+    managed = {"n_jobs": threads, "tail_fraction": validation.tail_fraction}
+    base = make_method(method, settings | managed)
     with stored_vectors(vectors):
         found = _record(dict(space), start, budget, Trials(base, validation, dataset.schema))
     edges = [key for key in found["edges"] if can_go_further(base, key, found["chosen"][key])]
@@ -81,7 +82,8 @@ def _plugin_judge(
     data: str, path: str, settings: Config, labels: str, tail_fraction: float, threads: int
 ) -> Callable[[Point], float]:
     dataset = Dataset.load(data)
-    validation, schema = Validation.of(dataset.train, labels, tail_fraction), dataset.schema
+    schema = dataset.schema
+    validation = Validation.of(dataset.train, schema, labels, tail_fraction)
 
     def judge(point: Point) -> float:
         plugin = Plugin(path, settings | {key: point[key] for key in point if key != "features"})
