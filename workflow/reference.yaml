@@ -27,6 +27,7 @@ data:
     train: results/downloads/wordnet/train.csv.gz
     test: results/downloads/wordnet/test.csv.gz
     options: {min_word_rows: 2}
+    tail_fraction: 0.5
     methods: *quick
     seeds: [0]
     experiments: [equal-terms, tuned, rules]

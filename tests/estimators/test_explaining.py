@@ -27,7 +27,7 @@ TRAIN = pd.DataFrame(
 
 def on_four_rows(model):
     data = tailwise.read_dataset(TRAIN, TRAIN, label_text="names")
-    return model.set_params(features="unit").fit(data)
+    return model.set_params(features=model.features or "unit").fit(data)
 
 
 def assert_adds_up(model, rows, link=float, **request):

@@ -38,7 +38,7 @@ class Blend(blend.Blend, Estimator):
         idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
         k1, b: BM25's constants. The higher they are, the more a long name is marked down.
         encoder: A sentence-transformers model, by its hub name or folder. By default none.
-        query_prompt, document_prompt: What the encoder reads before rows and labels, if not its own.
+        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
         features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
         tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
@@ -190,7 +190,7 @@ class NearestName(nearest_name.NearestName, Estimator):
 
     Args:
         encoder: A sentence-transformers model, by its hub name or folder.
-        query_prompt, document_prompt: What the encoder reads before rows and labels, if not its own.
+        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
         features: Has no effect, since the method reads text.
         tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
@@ -258,7 +258,7 @@ class Pooled(pooled.Pooled, Estimator):
         related: With names, whether to compare a name with those of the neighbours' labels.
         titles: With names, whether training rows with similar first words get a vote.
         encoder: The name or folder of a sentence-transformers model that reads rows and names.
-        query_prompt, document_prompt: What the encoder reads before rows and labels, if not its own.
+        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
         features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
         tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
         tail_at_most: In its place, the most training rows that a tail label may have.
