@@ -81,7 +81,7 @@ def test_json_lines_keep_their_ids_and_are_read_as_a_file_is(predict, tmp_path):
     [
         (b'{"text": ', "not valid JSON"),
         (b'["car"]', "one JSON object"),
-        (b'{"txt": "car"}', "'title' or 'body' or 'text' is missing"),
+        (b'{"txt": "car"}', "'title,body' is missing"),
         (b'{"text": {}}', "not text"),
         (b'{"text": "car", "id": NaN}', "the id must be"),
         (b'{"text": "caf\xe9"}', "Set --encoding"),
@@ -100,7 +100,7 @@ def test_a_bad_line_is_named_after_the_earlier_ones_are_answered(predict, tmp_pa
     ("flags", "message"),
     [
         ("--format csv", "lines or jsonl"),
-        ("--encoding utf-16", "Convert it"),
+        ("--where all", "no --where"),
         ("--threshold nan", "--threshold must be a number"),
         ("--labels unseen", "by its text alone"),
     ],
@@ -115,6 +115,9 @@ def test_bad_flags(predict, flags, message):
         (TRAIN, "header of a table"),
         ('\ufeff"ID";"Title"\r\n1;car', "header of a table"),
         ("id\ttext\n1\tcar", "header of a table"),
+        ("id,Betreff\n1,car", "header of a table"),
+        ("Subject, Description, Tags\ncar, red, a", "header of a table"),
+        ("message\ncar", "header of a table"),
         ("text\ncar", "header of a table"),
         ('[\n {"text": "car"}\n]', "a JSON array"),
         ('[{"text": "car"}]', "a JSON array"),
@@ -126,6 +129,13 @@ def test_a_table_or_an_array_is_not_taken_for_texts(predict, piped, message):
     assert answers == []
     assert "line 1: " in error and message in error
     assert len(predict(piped.encode(), "--format lines")[0]) == piped.strip().count("\n") + 1
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-32", "cp1252"])
+def test_a_pipe_is_decoded_as_a_file_is(predict, encoding):
+    texts, flags = "apple é\r\nengine\r\n", "--encoding cp1252" * (encoding == "cp1252")
+    answers = predict(texts.encode())[0]
+    assert predict(texts.encode(encoding), flags)[0] == answers and len(answers) == 2
 
 
 def test_prose_is_not_taken_for_a_header(predict):

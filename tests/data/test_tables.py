@@ -1,11 +1,16 @@
 """CSV, TSV and JSON Lines of raw text and label names."""
 
+import csv
+import random
+
+import openpyxl
+import pandas as pd
 import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from tailwise.data.read import read_dataset, read_like, read_training
 from tailwise.errors import TailwiseError
-from tests.data.writers import dense, put
+from tests.data.writers import dense, label_lists, put
 
 CSV = 'text,labels\n"Red, red café",a|b c\nblue sky,\nRed sky,b c\n'
 WORDS = ["blue", "café", "red", "sky"]
@@ -171,6 +176,10 @@ def test_other_encodings_must_be_named(tmp_path):
         (CSV + "one, two,a\n", "line 5: the row has 3 cells"),
         (CSV + "Total: 3\n", "line 5: the row has 1 cells"),
         (CSV + '"open,a\nnext,b\n', "line 5: a quote is not closed"),
+        (CSV + '"open,a\n"next",b\n', "line 5: a quote is not closed"),
+        ("text,labels\n1,red,a\n2,sky,b\n", "line 2: the row has 3 cells"),
+        (CSV + "red\0sky,a\n", "line 5: a zero byte"),
+        ("text,labels,text\nred,a,sky\n", "two columns are named 'text'"),
         (CSV.encode() + b"caf\xc3,a\n", "line 5: .*not UTF-8.*`encoding`.*cp1252"),
         ("text,about\nred,a\n", "`label_column` to one or more of 'text', 'about'"),
         ("title,body,labels\nred,sky,a\n", "both 'body' and 'title'.*`text_column`"),
@@ -197,3 +206,84 @@ def test_other_encodings_must_be_named(tmp_path):
 def test_faults_are_refused_with_their_place(tmp_path, text, message):
     with pytest.raises(TailwiseError, match=message):
         read_training(put(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [("Grüße", "cp1252"), ("天气", "gbk"), ("café", "mac-roman"), ("café", "cp850")],
+)
+def test_no_encoding_is_guessed(tmp_path, text, encoding):
+    path = put(tmp_path, f"text,labels\nplain,a\n{text},a\n".encode(encoding))
+    with pytest.raises(TailwiseError, match=r"line 3: .*`encoding`.*cp1252"):
+        read_training(path)
+    assert read_training(path, encoding=encoding)[0].texts[1] == text
+
+
+@pytest.mark.parametrize("odd_one", range(3))
+def test_utf8_stays_utf8_beside_a_file_that_needs_an_encoding(tmp_path, odd_one):
+    texts = ["text,labels\nсова,a\n", "text,labels\nсова,a\n", "id,name\na,птица\n"]
+    train, test, names = (
+        put(tmp_path, text.encode("cp1251" if at == odd_one else "utf-8"), f"{at}.csv")
+        for at, text in enumerate(texts)
+    )
+    data = read_dataset(train, test, label_text=names, encoding="cp1251")
+    assert (data.train.texts[0], data.test.texts[0]) == ("сова", "сова")
+    assert data.schema.label_texts == ["птица"]
+
+
+def test_cells_stay_as_they_are_written(tmp_path):
+    text = "id,text,labels\n007,NA,1e3\n1.0,null,2020-01-02\n9007199254740993,nan,TRUE\n"
+    rows, schema = read_training(put(tmp_path, text))
+    assert list(rows.ids) == ["007", "1.0", "9007199254740993"]
+    assert list(rows.texts) == ["NA", "null", "nan"]
+    assert label_lists(rows, schema) == [["1e3"], ["2020-01-02"], ["TRUE"]]
+
+
+def test_whole_ids_beside_a_gap_stay_whole(tmp_path):
+    ids = pd.array([2**53 + 1, None], "Int64")
+    frame = pd.DataFrame({"id": ids, "text": "red", "labels": "a"})
+    frame.to_parquet(tmp_path / "a.parquet")
+    frame.to_json(tmp_path / "a.jsonl", orient="records", lines=True)
+    for source in (frame, tmp_path / "a.parquet", tmp_path / "a.jsonl"):
+        assert list(read_training(source)[0].ids) == [str(2**53 + 1), ""]
+
+
+@pytest.mark.parametrize("delimiter", ",;\t")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_any_cells_survive_csv_and_errors_name_their_line(tmp_path, delimiter, quoting):
+    rng, path = random.Random(0), tmp_path / "a.csv"
+    for _ in range(30):
+        texts = ["ww" + "".join(rng.choices('"",;\t\n #\\é', k=6)) + "w" for _ in range(4)]
+        with path.open("w", encoding="utf-8", newline="") as out:
+            writer = csv.writer(out, delimiter=delimiter, quoting=quoting)
+            writer.writerows([("text", "labels"), *((text, "a") for text in texts)])
+        assert list(read_training(path)[0].texts) == texts
+        line = path.read_bytes().count(b"\n") + 1
+        path.write_bytes(path.read_bytes() + b"short\n")
+        with pytest.raises(TailwiseError, match=f"line {line}: the row has 1 cells"):
+            read_training(path)
+
+
+def test_a_workbooks_escapes_and_errors(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["text", "labels"], ["red_x000D_\nsky", "a_x000D_\nb"], ["sea", "a_x000D_"]):
+        book.active.append(row)
+    book.save(path := tmp_path / "a.xlsx")
+    rows, schema = read_training(path)
+    assert (list(rows.texts), schema.label_names) == (["red\nsky", "sea"], ["a", "b"])
+    for row, message in [(["sun", "#REF!"], "may mean"), (["sun", "a", "b"], "beyond the header")]:
+        book.active.delete_rows(4)
+        book.active.append(row)
+        book.save(path)
+        with pytest.raises(TailwiseError, match=f"line 4: .*{message}"):
+            read_training(path)
+
+
+@pytest.mark.parametrize("spellings", [("<{}>", "{}"), ("{}", "<{}>")])
+def test_a_uri_is_one_label_with_or_without_brackets(tmp_path, spellings):
+    uris = ["http://x.org/owl", "urn:bird:wren"]
+    train, test = (pd.DataFrame({"text": "red", "labels": map(x.format, uris)}) for x in spellings)
+    data = read_dataset(train, test)
+    assert data.schema.label_names == list(train.labels)
+    assert dense(data.test.Y) == dense(read_like(test, data.schema, 1, 2).Y) == [[1, 0], [0, 1]]
+    assert read_training(pd.concat([train, test]))[1].label_names == uris

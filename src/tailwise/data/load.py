@@ -47,15 +47,25 @@ def load(source: Source, labels: Source, options: Options) -> Content:
 
 
 def checked(content: Content, options: Options) -> Content:
-    features, labels = _same_rows(content.features, content.labels)
+    labels = content.labels and checks.as_labels(
+        content.labels, options, content.found.get("label_form")
+    )
+    features, labels = _same_rows(content.features, labels)
     content = replace(
         content,
         features=features and checks.as_features(features, options),
-        labels=labels and checks.as_labels(labels, options),
+        labels=labels,
         test=content.test and checked(content.test, options),
     )
     if content.any_columns.rows == 0:
         raise file_error(content.any_columns.path, "it holds no rows.")
+    # Later files, and label files that serve as truth, need not have these columns.
+    for option in () if options.like or options.skip else ("date_column", "group_column", "where"):
+        if (value := getattr(options, option)) and option not in content.found:
+            unused = ", ".join(map(repr, content.left_out)) or "none"
+            cause = f"`{option}` is {value!r}, but there is no such column or field."
+            cause += f" Only a table has them, and its unused columns are: {unused}."
+            raise file_error(content.any_columns.path, cause)
     return content
 
 
@@ -84,7 +94,10 @@ def _read(source: Source, options: Options) -> Content:
 
 def _is_labels(matrix: Columns, format: str, named: str | None, options: Options) -> bool:
     """Whether a lone matrix that has no companion holds labels."""
-    fits = options.label_form == "relevance" or np.isin(matrix.matrix.data, (-1, 0, 1)).all()
+    fits = (
+        options.label_form in ("relevance", "probabilities")
+        or np.isin(matrix.matrix.data, (-1, 0, 1)).all()
+    )
     likely = named == "labels" or (not named and (options.skip == "features" or format == "dense"))
     return format == "ids" or bool(fits and likely)
 
@@ -129,5 +142,7 @@ def _joined(features: Columns, labels: Columns) -> Columns:
         cause = f"only one of them has {shown(min(odd))}" if odd else "some occur twice there"
         cause = f"its ids are not those of {features.path}: {cause}."
         raise file_error(labels.path, f"{cause} To pair rows by order, set `id_column` to none.")
-    lines = csr(np.ones(len(own)), [place[name] for name in own], np.ones(len(own), int), len(ids))
-    return replace(labels, matrix=(lines.T @ labels.matrix).tocsr().sign(), lines=None, ids=ids)
+    rows = [place[name] for name in own]
+    lines = csr(np.ones(len(own)), rows, np.ones(len(own), int), len(ids))
+    first_lines = labels.take(np.unique(rows, return_index=True)[1])
+    return replace(first_lines, matrix=(lines.T @ labels.matrix).tocsr().sign(), lines=None)

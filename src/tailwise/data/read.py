@@ -39,7 +39,8 @@ def read_dataset(
 ) -> Dataset:
     """Read training and test rows over the same columns, from files or data frames.
 
-    Without `test`, a file's own test part is used, or else a random `test_share` of its rows.
+    Without `test`, a file's own test part is used, or else a `test_share` of its rows is held
+    out: the latest by `date_column`, or else random ones.
     `train_labels` and `test_labels` name the label files of a feature and label pair.
     `label_text` is a file or data frame with the columns id, name and perhaps description; or a
     dict from each id to its name, or to its name and description; or "names" to take their own.
@@ -59,9 +60,8 @@ def read_dataset(
     elif filter_pairs is not None:
         raise TailwiseError("`filter_pairs` needs `test`, the file whose rows it counts.")
     elif 0 < test_share < 1:
-        read = first.any_columns
-        rows = Rows(read.matrix, read.matrix[:, :0], texts=read.texts)
-        kept, held_out = hold_out(rows, test_share, seed)
+        X = first.any_columns.matrix
+        kept, held_out = hold_out(_rows(first, X, X[:, :0]), test_share, seed)
         dataset = join_parts(first.take(kept), first.take(held_out), given)
     else:
         raise TailwiseError(f"The test share must be above 0 and below 1, not {test_share}.")
@@ -189,7 +189,14 @@ def _rows_like(
         X = align.features_like(content.features, schema, n_features, options)
     if content.labels:
         Y, names = align.labels_like(content.labels, schema, n_labels)
-    return Rows(as_features(X), as_labels(Y), rows.ids, rows.texts), names
+    return _rows(content, as_features(X), as_labels(Y)), names
+
+
+def _rows(content: Content, X: sparse.csr_array, Y: sparse.csr_array) -> Rows:
+    """Of a pair of files, either may have the groups and the dates."""
+    first, last = content.any_columns, content.labels or content.any_columns
+    dates = last.dates if first.dates is None else first.dates
+    return Rows(X, Y, first.ids, first.texts, first.groups or last.groups, dates)
 
 
 def _complete(content: Content, wanted: str = "features labels") -> Content:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import codecs
 import fnmatch
 import json
 import math
@@ -9,17 +10,22 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from io import BufferedIOBase
+from itertools import chain
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from tailwise._blocks import slices
+from tailwise.data.formats import source
 from tailwise.data.formats.options import Options
-from tailwise.data.formats.table import plain, text_of
+from tailwise.data.formats.table import json_object, plain
+from tailwise.data.interpret import fields, roles
+from tailwise.data.interpret.tables import text_in
 from tailwise.errors import TailwiseError, file_error
 
 #: A batch has at most so many lines, and beyond its first line at most so many bytes.
 BATCH_LINES, BATCH_BYTES = 1024, 1 << 20
-_STARTS_OBJECT = re.compile(r'\s*\{\s*("|\}|$)')
-_STARTS_ARRAY = re.compile(rf"\s*\[({_STARTS_OBJECT.pattern}|\s*$)")
+_STARTS_OBJECT = re.compile(r'\{\s*("|\}|$)')
+_STARTS_ARRAY = re.compile(rf"\[\s*({_STARTS_OBJECT.pattern}|$)")
 _OR_LINES = "or, if each line is a text, set `format` to lines."
 
 
@@ -30,26 +36,37 @@ class Text(NamedTuple):
 
 def read_texts(stream: BufferedIOBase, name: str, options: Options) -> Iterator[list[Text]]:
     """The texts that are waiting, in batches. A bad line raises after all before it are given."""
-    parse, number = _Parser(options), 0
+    if options.format not in (None, "lines", "jsonl") or options.where:
+        raise TailwiseError("A pipe takes no `where`, and its `format` must be lines or jsonl.")
+    path, format, number = Path(name), options.format, 0
     for lines in _waiting_lines(stream):
-        texts, problem = [], None
-        for line in lines:
-            number += 1
-            try:
-                texts.append(parse(line))
-            except TailwiseError as error:
-                problem = file_error(name, str(error), number)
-                break
-        if batch := [text for text in texts if text is not None]:
-            yield batch
-        if problem:
-            raise problem
+        texts: list[Text] = []
+        try:
+            for raw in lines:
+                number += 1
+                line = source.decode(raw, path, options.lasting("encoding"), number).strip()
+                format = format or _format_of(line, path, number, options)
+                if format == "jsonl":
+                    texts += [_from_json(line, path, number, options)] if line else []
+                elif not options.format and _is_record(line, options):
+                    cause = "this is JSON, but the first line is not. Remove what comes before"
+                    raise file_error(path, f"{cause} the JSON Lines; {_OR_LINES}", number)
+                else:
+                    texts.append(Text(line))
+        except TailwiseError:
+            yield from filter(None, [texts])
+            raise
+        yield from filter(None, [texts])
 
 
 def _waiting_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
     """`read1` waits for the first byte only, so no whole line is ever held back."""
+    first = stream.read1(BATCH_BYTES)
+    chunks: Iterator[bytes] = chain([first], iter(lambda: stream.read1(BATCH_BYTES), b""))
+    if not (encoding := json.detect_encoding(first)).startswith("utf-8"):
+        chunks = map(str.encode, codecs.iterdecode(chunks, encoding, "replace"))
     begun: list[bytes] = []
-    while chunk := stream.read1(BATCH_BYTES):
+    for chunk in chunks if first else ():
         *lines, rest = chunk.split(b"\n")
         if lines:
             lines[0], begun = b"".join([*begun, lines[0]]), []
@@ -59,91 +76,60 @@ def _waiting_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
         yield [last]
 
 
-class _Parser:
-    """Unless the format is given, the first line that is not blank decides it."""
+def _format_of(line: str, path: Path, number: int, options: Options) -> str | None:
+    """The first line that is not blank decides the format."""
+    if "\r" in line:
+        looks_like = "lines that end in a carriage return alone"
+    elif _STARTS_ARRAY.match(line):
+        looks_like = "a JSON array"
+    elif _STARTS_OBJECT.match(line):
+        return "jsonl"
+    elif _is_header(line, options):
+        looks_like = "the header of a table"
+    else:
+        return "lines" if line else None
+    cause = f"this looks like {looks_like}, which a pipe cannot take. Name the file in --data;"
+    raise file_error(path, f"{cause} {_OR_LINES}", number)
 
-    def __init__(self, options: Options) -> None:
-        self._format, self._encoding = options.format, options.encoding or "utf-8"
-        self._is_guessed = self._format is None
-        if self._format not in (None, "lines", "jsonl"):
-            raise TailwiseError("A pipe's `format` must be lines or jsonl. Name a file for others.")
-        if b"a\n".decode(self._encoding, "replace") != "a\n":
-            raise TailwiseError(f"A pipe cannot be read as {self._encoding}. Convert it to UTF-8.")
-        self._text_keys = _keys(options, "text_column", "text")
-        self._id_keys = [] if options.id_column == "none" else _keys(options, "id_column", "id")
 
-    def __call__(self, raw: bytes) -> Text | None:
-        try:
-            line = raw.decode(self._encoding).removeprefix("\ufeff")
-        except UnicodeError:
-            raise TailwiseError(f"this is not {self._encoding} text. Set `encoding`.") from None
-        if self._format is None and line.strip():
-            self._format = self._format_of(line)
-        if self._format == "jsonl":
-            return self._from_json(line) if line.strip() else None
-        if self._is_guessed and self._is_record(line):
-            raise TailwiseError(
-                "this is JSON, but the first line is not. Remove what comes before the JSON Lines; "
-                f"{_OR_LINES}"
-            )
-        return Text(line.strip())
+def _is_header(line: str, options: Options) -> bool:
+    """Whether it has titles that files are known by. In prose, a space follows a comma."""
+    known = roles.expected_names(options) | {"id", plain(options.lasting("id_column") or "id")}
+    titles = [plain(cell.strip(' "')) for cell in re.split(r"[,;|\t]", line)]
+    count = sum(bool(fnmatch.filter(titles, name)) for name in known)
+    return count > 1 or (count == 1 and not re.search("[,;|] ", line))
 
-    def _format_of(self, line: str) -> str:
-        if "\r" in line.strip():
-            looks_like = "lines that end in a carriage return alone"
-        elif _STARTS_ARRAY.match(line):
-            looks_like = "a JSON array"
-        elif _STARTS_OBJECT.match(line):
-            return "jsonl"
-        elif self._is_header(line):
-            looks_like = "the header of a table"
-        else:
-            return "lines"
-        raise TailwiseError(
-            f"this looks like {looks_like}, which a pipe cannot take. Name the file in --data; "
-            f"{_OR_LINES}"
-        )
 
-    def _is_record(self, line: str) -> bool:
-        with suppress(TailwiseError):
-            return bool(_STARTS_OBJECT.match(line) and self._from_json(line))
-        return False
+def _is_record(line: str, options: Options) -> bool:
+    with suppress(TailwiseError):
+        return bool(_STARTS_OBJECT.match(line) and _from_json(line, Path(), 0, options))
+    return False
 
-    def _is_header(self, line: str) -> bool:
-        """Whether it names a column of text. In prose, a space follows a comma."""
-        cells = re.split(r"[,;|](?! )|\t", line.strip())
-        return bool(_values(dict.fromkeys(plain(x.strip('"')) for x in cells), self._text_keys))
 
-    def _from_json(self, line: str) -> Text:
-        try:
-            row = json.loads(line, strict=False)
-        except (ValueError, RecursionError) as error:
-            cause = getattr(error, "msg", "a number is too long or the nesting too deep")
-            raise TailwiseError(f"this is not valid JSON: {cause}.") from None
-        if not isinstance(row, dict):
+def _from_json(line: str, path: Path, number: int, options: Options) -> Text:
+    row, end = json_object(path, line, 0, number)
+    record = fields.Record(((plain(key), value) for key, value in row.items()), set())
+    try:
+        if end < len(line):
             raise TailwiseError("each line must be one JSON object, in { }.")
-        row = {plain(key): value for key, value in row.items()}
-        cells = _values(row, self._text_keys)
-        parts = [part for cell in cells for part in (cell if isinstance(cell, list) else [cell])]
-        if not cells or any(isinstance(part, dict | list) for part in parts):
-            wanted = dict.fromkeys(repr(key) for keys in self._text_keys for key in keys)
-            raise TailwiseError(f"{' or '.join(wanted)} is missing, or is not text.")
-        key = next(iter(_values(row, self._id_keys)), None)
+        if (text := text_in(_values(record, options, "text_column", "text"))) is None:
+            wanted = options.lasting("text_column") or "text"
+            raise TailwiseError(f"{wanted!r} is missing, or is not text. Set `text_column`.")
+        ids = [] if options.id_column == "none" else _values(record, options, "id_column", "id")
+        key = next(iter(ids), None)
         if isinstance(key, dict | list) or (isinstance(key, float) and not math.isfinite(key)):
             raise TailwiseError("the id must be a string or a number.")
-        return Text(" ".join(map(text_of, parts)), key)
+    except TailwiseError as error:
+        raise file_error(path, str(error), number) from None
+    return Text(text, key)
 
 
-def _keys(options: Options, option: str, usual: str) -> list[list[str]]:
-    """The sets of keys to try in turn: those given; or the training file's, and then the usual."""
+def _values(record: fields.Record, options: Options, option: str, usual: str) -> list[Any]:
+    """The fields that the option names; or else the training file's, or else the usual one."""
     given = getattr(options, option)
-    tried = [given] if given else [options.earlier(option) or usual, usual]
-    return [[plain(key) for key in keys.split(",")] for keys in tried]
-
-
-def _values(row: dict[str, Any], tried: list[list[str]]) -> list[Any]:
-    for keys in tried:
-        found = (x for key in keys for x in ([key] if key in row else fnmatch.filter(row, key)))
-        if values := [row[key] for key in found]:
+    for wanted in [given] if given else [options.earlier(option) or usual, usual]:
+        names = [x for x in fields.names_in(wanted, record) if x in record or fields.is_path(x)]
+        found = {x: record[x] if x in record else record.search(x) for x in names}
+        if values := [value for x, value in found.items() if x in record or value is not None]:
             return values
     return []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -33,6 +33,8 @@ class Columns:
     blank: np.ndarray | None = None
     ids: Sequence[str] | None = None
     texts: Sequence[str] | None = None
+    groups: Sequence[str] | None = None
+    dates: np.ndarray | None = None
 
     @property
     def rows(self) -> int:
@@ -47,10 +49,12 @@ class Columns:
         return self.stated_width is not None
 
     def take(self, rows: np.ndarray) -> Columns:
-        lines = None if self.lines is None else self.lines[rows]
-        ids, texts = take(self.ids, rows), take(self.texts, rows)
+        lines, dates = (None if each is None else each[rows] for each in (self.lines, self.dates))
+        strings: dict[str, Any] = {
+            x: take(getattr(self, x), rows) for x in ("ids", "texts", "groups")
+        }
         return replace(
-            self, matrix=self.matrix[rows], lines=lines, blank=None, ids=ids, texts=texts
+            self, matrix=self.matrix[rows], lines=lines, dates=dates, blank=None, **strings
         )
 
     def without_trailing_blanks(self, rows: int) -> Columns:
@@ -117,15 +121,15 @@ def csr(values: Any, ids: Any, counts: Any, width: int) -> sparse.csr_array:
     return sparse.csr_array((values, np.asarray(ids, np.int32), starts), (len(counts), width))
 
 
-def count_names(path: Path, rows: Iterable[Collection[str]], lines: Any) -> Columns:
-    """How often each row has each name."""
+def by_name(path: Path, rows: Iterable[Mapping[str, float]], lines: Any = None) -> Columns:
+    """A column for each name, with the value that each row gives it."""
     column: defaultdict[str, int] = defaultdict()
     column.default_factory = column.__len__
-    ids, counts = array("i"), array("i")
-    for names in rows:
-        ids.extend(map(column.__getitem__, names))
-        counts.append(len(names))
+    ids, values, counts = array("i"), array("f"), array("i")
+    for row in rows:
+        ids.extend(map(column.__getitem__, row))
+        values.extend(row.values())
+        counts.append(len(row))
     limits.check_count(path, "entries", len(ids))
-    matrix = csr(np.ones(len(ids), np.float32), ids, counts, len(column))
-    matrix.sum_duplicates()
-    return Columns(path, matrix, list(column), lines=np.asarray(lines))
+    matrix = csr(np.asarray(values), ids, counts, len(column))
+    return Columns(path, matrix, list(column), lines=None if lines is None else np.asarray(lines))

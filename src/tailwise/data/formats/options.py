@@ -14,7 +14,9 @@ if TYPE_CHECKING:
 
 _TABLES = ("csv", "tsv", "jsonl", "parquet", "xlsx", "fasttext", "lines")
 FORMATS = ("xc", "libsvm", "dense", "arff", "npz", "mat", "citeulike", *_TABLES)
+COLUMN_OPTIONS = ("text_column", "label_column", "id_column", "date_column", "group_column")
 CHARACTERS = {"tab": "\t", "space": " ", "newline": "\n", "comma": ",", "none": "", "\\t": "\t"}
+_LABEL_FORMS = ("names", "ids", "flags", "relevance", "probabilities")
 
 
 def _option(help: str, *choices: Any, type: type = str) -> Any:
@@ -39,10 +41,13 @@ class Options:
     delimiter: str | None = _option("CSV: the character between columns, or 'tab'.")
     sheet: str | None = _option("Excel: the sheet's name.")
     id_column: str | None = _option("Tables: the column of row ids, or 'none'.")
-    text_column: str | None = _option("Tables: the column of text, or several joined by commas.")
-    label_column: str | None = _option("Tables: the column of labels, or several joined by commas.")
+    text_column: str | None = _option("Tables: the columns of text, or a JMESPath to it.")
+    label_column: str | None = _option("Tables: the columns of labels, or a JMESPath to them.")
+    date_column: str | None = _option("Tables: the column of dates. The latest rows are held out.")
+    group_column: str | None = _option("Tables: a column whose equal rows are held out together.")
+    where: str | None = _option("Tables: the rows to read, as in \"answer == 'accept'\", or 'all'.")
     label_separator: str | None = _option("What parts labels: characters, 'space' or 'none'.")
-    label_form: str | None = _option("How labels are given.", "names", "ids", "flags", "relevance")
+    label_form: str | None = _option("How labels are given.", *_LABEL_FORMS)
     missing_label: str | None = _option("Tables: what stands for no label, such as NA.")
     min_word_rows: int | None = _option("Keep words in at least N training rows.", type=int)
     unseen_labels: str | None = _option("Accept test labels that are mostly new.", "keep")

@@ -148,8 +148,11 @@ def _filled_width(cells: list[str]) -> int:
 
 def _lacks_quoting(text: str) -> bool:
     """Many tools write TSV without quoting. Then a quote may seem to join lines or cells."""
+    record = _record("\t")
+    if (text[0] == '"' or '""' in text) and re.fullmatch(f"(?:{record})*+", text):
+        return False
     lines = [f"{line}\n" for line in text.split("\n") if line.strip() and line[0] != "#"]
-    is_record = re.compile(_record("\t")).fullmatch
+    is_record = re.compile(record).fullmatch
     return len({line.count("\t") for line in lines}) == 1 and not all(map(is_record, lines))
 
 

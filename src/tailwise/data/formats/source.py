@@ -45,9 +45,15 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
 
 def blocks(path: Path, size: int = 2**20) -> Iterator[bytes]:
     """The file's bytes, decompressed if its first bytes say so."""
+    if path.is_dir():
+        cause = (
+            "this is a folder, but a file is needed. Gather a folder of documents into one table"
+        )
+        raise file_error(
+            path, f"{cause} with the columns text and labels, as docs/formats.md shows."
+        )
     if path.exists() and not path.is_file():
-        kind = "a folder" if path.is_dir() else "a pipe or device"
-        raise file_error(path, f"this is {kind}, but a file is needed.")
+        raise file_error(path, "this is a pipe or device, but a file is needed.")
     with parsing(path, "file"):
         raw = path.open("rb")
     with raw:
@@ -81,8 +87,8 @@ def decode(data: bytes, name: PathLike, encoding: str | None = None, first_line:
             return data.decode(each)
         except UnicodeDecodeError as error:
             line = first_line + data[: error.start].decode(each, "replace").count("\n")
-    cause = f"the text is not UTF-8{f' or {encoding}' if encoding else ''}. If the line is not"
-    cause += " just damaged, set `encoding`. Windows saves Western European text as cp1252."
+    cause = f"the text is not UTF-8{f' or {encoding}' if encoding else ''}. Set `encoding`, such as"
+    cause += " to cp1252 for Western European text from Windows; or mend the line if it is damaged."
     raise file_error(name, cause, line)
 
 

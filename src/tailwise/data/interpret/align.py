@@ -43,7 +43,7 @@ def feature_space(
     if train.names is not None:
         names = train.names if train.stated else _occurring(train, options.min_word_rows or 1)
         if not names:
-            what = "features" if train.stated else "words (of two or more letters or digits)"
+            what = "features" if train.stated else "words"
             raise file_error(train.path, f"its training rows have no {what}.")
         return names, options.feature_base or 0, len(names)
     files = [train] if test is None or test.names is not None else [train, test]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
 import json
 import re
 import unicodedata
@@ -16,6 +17,7 @@ import numpy as np
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table, number, text_of
 
+NAME_KEYS = ("uri", "id", "label", "name")
 _TRUTH = {"": 0, "false": 0, "no": 0, "true": 1, "yes": 1}
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ITEM = rf"(?:u|np\.\w+\()?({_QUOTED}|-?\d++\.?\d*+(?:e[-+]?\d+)?|True|False|None|nan)\)?"
@@ -35,7 +37,7 @@ def label_key(name: str) -> str:
 
 def name_in(item: dict[str, Any]) -> Any:
     """The label that an object names, as Annif's and Hugging Face's do; or else the object."""
-    names = (item.get(key) for key in ("uri", "id", "label", "name"))
+    names = (item.get(key) for key in NAME_KEYS)
     return next((name for name in names if name is not None), item)
 
 
@@ -63,6 +65,12 @@ def flags(cells: Collection[str]) -> dict[str, bool]:
     values = {cell: _TRUTH.get(cell.lower(), number(cell.replace(",", "."))) for cell in cells}
     no = 0 if any(value == 0 for cell, value in values.items() if cell) else -1
     return {cell: value == 1 for cell, value in values.items() if value in (0, 1, no)}
+
+
+@functools.lru_cache(1024)
+def weight_of(cell: str) -> float | None:
+    """1 for yes, 0 for no, or else the number in the cell."""
+    return flags([cell]).get(cell, number(cell))
 
 
 def is_flag(table: Table, name: str) -> bool:

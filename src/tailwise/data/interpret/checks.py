@@ -29,7 +29,7 @@ def as_features(columns: Columns, options: Options) -> Columns:
     return columns
 
 
-def as_labels(columns: Columns, options: Options) -> Columns:
+def as_labels(columns: Columns, options: Options, form: str | None = None) -> Columns:
     """Labels from values of 0 and 1, or of -1 and 1 throughout. A repeat counts once."""
     columns = from_base(columns, "label", options.label_base)
     matrix, values = columns.matrix, columns.matrix.data
@@ -37,9 +37,11 @@ def as_labels(columns: Columns, options: Options) -> Columns:
     limits.check_filled(columns.path, "labels", width, matrix.nnz)
     if columns.base is None and values.size == columns.rows * columns.width:
         values[values == -1] = 0
-    if options.lasting("label_form") == "relevance":
-        values[values > 0] = 1
-    cause = "has a value other than 0 or 1. If that is a weight, set `label_form` to relevance."
+    if (form := form or options.lasting("label_form")) in ("relevance", "probabilities"):
+        applies = values > 0 if form == "relevance" else values >= 0.5
+        np.copyto(values, applies, where=~np.isnan(values))
+    cause = "has a value other than 0 or 1. Set `label_form` to relevance to count any above 0, or"
+    cause += " to probabilities to count those from 0.5."
     columns.refuse((values != 0) & (values != 1), "label", cause)
     matrix.data = values.astype(np.float32, copy=False)
     matrix.sum_duplicates()
@@ -84,8 +86,8 @@ def check_test(dataset: Dataset, path: Path, options: Options) -> None:
     """Ask about a test file whose words or labels are hardly those of training."""
     train, test, names = dataset.train, dataset.test, dataset.schema.label_names
     if test.texts and not options.text_column and _mostly_empty(test.X):
-        cause = "most rows have no word of the training rows. Text without spaces must be segmented"
-        raise file_error(path, f"{cause} first. To go on, name the column in `text_column`.")
+        cause = "most rows have no word of the training rows."
+        raise file_error(path, f"{cause} To go on, name the column in `text_column`.")
     seen = np.unique(train.Y.indices)
     new = test.Y.indices[~np.isin(test.Y.indices, seen)]
     if options.unseen_labels or 2 * len(new) <= test.Y.nnz:

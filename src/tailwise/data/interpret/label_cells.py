@@ -4,17 +4,26 @@ from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from tailwise.data.formats.content import Columns, count_names, csr
+from tailwise.data.formats.content import Columns, by_name, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
-from tailwise.data.formats.table import Table
-from tailwise.data.interpret import separator
-from tailwise.data.interpret.cells import flags, label_key, listed, name_in, name_of
+from tailwise.data.formats.table import Table, number, text_of
+from tailwise.data.interpret import fields, review, separator
+from tailwise.data.interpret.cells import (
+    NAME_KEYS,
+    flags,
+    label_key,
+    listed,
+    name_in,
+    name_of,
+    weight_of,
+)
 from tailwise.errors import file_error
 
 #: How people, spreadsheets, databases and languages write a missing value.
@@ -22,20 +31,22 @@ _MISSING = re.compile(r"(?i)<?#?n/?a>?|#[\w/]+[!?]|nan|null|none|\\N|\(blank\)|-
 _UNQUOTED_LIST = re.compile(r"[\[({]([^\[\]{}]*)[\])}]")
 _WHOLE = re.compile(r"-?\d+(\.0*)?")
 _RELEVANCE = re.compile(r"(?s)(.+?)::?(\d*\.?\d+(?:e-?\d+)?)")
+_WEIGHTS = ("value", "score", "weight", "relevance", "confidence", "probability")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_NESTED = list | tuple | dict | set | bytes
 _Rows = list[list[str]]
 
 
 def read_cells(table: Table, names: list[str], options: Options) -> tuple[Columns, dict[str, Any]]:
     """The labels in the named columns, and the options that were decided on the way."""
     known, missing = options.known_labels, options.lasting("missing_label")
-    columns = [[_cell(table, *x, known) for x in enumerate(table.column(name))] for name in names]
+    columns = [list(_cells(table, name, known)) for name in names]
     texts: dict[str, int] = {}  # The cells that may have to be parted, and where each first is.
     for line, *cells in zip(table.lines, *columns, strict=True):
         texts |= {x: line for x in cells if isinstance(x, str) and x not in texts and x != missing}
     parted, parting = _parted(table, texts, known, options)
     rows = [
-        [x for cell in cells for x in (cell if isinstance(cell, list) else parted.get(cell, ()))]
+        [x for cell in cells for x in (parted.get(cell, ()) if isinstance(cell, str) else cell)]
         for cells in zip(*columns, strict=True)
     ]
     found = {name for row in rows for name in row} - {missing}
@@ -49,33 +60,71 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
     form = options.lasting("label_form")
     if not form and (names == ["target_ind"] or options.label_count):
         form = "ids" if all(map(_WHOLE.fullmatch, found)) else None
-    if not form and found - known and options.label_separator != "":
+    weights = [
+        {name: x for cell in cells if isinstance(cell, dict) for name, x in cell.items()}
+        for cells in zip(*columns, strict=True)
+    ]
+    if not (form or any(weights)) and found - known and options.label_separator != "":
         form = _form(table, rows, found, later=bool(known))
     decided = {"label_separator": parting, "label_form": form}
-    if form == "flags":
-        return _from_flags(table, rows), decided
-    spelt = _spellings(found, known, form)
-    named = (dict.fromkeys(filter(None, map(spelt.get, row))) for row in rows)
-    labels = count_names(table.path, named, table.lines)
+    weighted = form in ("relevance", "probabilities")
+    fractions = weighted and "." in "".join(found) and None not in map(number, found)
+    if form == "flags" or (fractions and not any(weights)):
+        return _by_place(table, rows, weighted), decided
+    pairs = {x: match for x in found if weighted and (match := _RELEVANCE.fullmatch(x))}
+    spelt = _spellings({x: pairs[x][1] if x in pairs else x for x in found}, known)
+    written = {x: float(match[2]) for x, match in pairs.items()}
+    named = (
+        {spelt[x]: own.get(x, written.get(x, 1)) for x in row if x != missing}
+        for row, own in zip(rows, weights, strict=True)
+    )
+    labels = by_name(table.path, named, table.lines)
     return (_as_ids(labels) if form == "ids" else labels), decided
 
 
-def _cell(table: Table, row: int, cell: Any, known: set[str]) -> str | list[str]:
-    """Names that are already apart, or text that may hold several."""
-    if isinstance(cell, str) and (cell := name_of(cell)) not in known:
-        cell = listed(cell)
-    if isinstance(cell, str) and cell.isascii():
-        return cell or []
-    if isinstance(cell, dict) and name_in(cell) is cell:  # As spaCy's {"a": 1, "b": 0}.
-        meaning = flags(values := set(map(str, cell.values())))
-        cell = [x for x in cell if meaning[str(cell[x])]] if len(meaning) == len(values) else cell
-    items = cell if isinstance(cell, list | tuple) else [cell]
-    items = [name_in(item) if isinstance(item, dict) else item for item in items]
-    for item in items:
-        if isinstance(item, list | tuple | dict | set | bytes) or _SURROGATE.search(str(item)):
-            raise table.error(row, f"{shown(str(item))} is not a label's name.")
-    names = list(filter(None, map(name_of, items)))
-    return cell if isinstance(cell, str) else names
+def _cells(table: Table, name: str, known: set[str]) -> Iterator[str | Collection[str]]:
+    """For each row: text that may hold several names, or names, or a dict of their weights."""
+    for row, cell in enumerate(table.column(name)):
+        if isinstance(cell, str) and (cell := name_of(cell)) not in known:
+            cell = listed(cell)
+        names = (cell or []) if isinstance(cell, str) else _names(cell)
+        if names is None or _SURROGATE.search(names if isinstance(names, str) else "".join(names)):
+            raise fields.not_understood(table, row, name, "label_column")
+        yield names
+
+
+def _names(cell: Any) -> Collection[str] | None:
+    """The labels in a list or an object, or None if it has a part that is not understood."""
+    is_map = isinstance(cell, dict) and name_in(cell) is cell
+    match list(cell.values()) if is_map else cell:
+        case [list() as inner] if all(isinstance(x, str | dict) for x in inner):
+            return _names(inner)  # A list of names that is all its wrapper holds.
+    if is_map:  # As {"a": 1, "b": 0}.
+        pairs = [(name, weight_of(text_of(value))) for name, value in cell.items()]
+    else:
+        items = cell if isinstance(cell, list | tuple) else [cell]
+        if not any(isinstance(x, _NESTED) for x in items):
+            return list(filter(None, map(name_of, items)))
+        pairs = [_name_and_weight(x) if isinstance(x, dict) else (x, 1) for x in items]
+    if any(weight is None or isinstance(name, _NESTED) for name, weight in pairs):
+        return None
+    return {name_of(name): weight for name, weight in pairs if name_of(name)}
+
+
+def _name_and_weight(item: dict[str, Any]) -> tuple[Any, float | None]:
+    """The weight is None if a field that we do not know may say that the label does not apply."""
+    weight: float | None = 1
+    for key, field in item.items():
+        if key in NAME_KEYS or not (text := text_of(field)):
+            continue
+        value = weight_of(text)
+        # An object that has only an id, and nests more, is a record about labels and no label.
+        nests = isinstance(field, _NESTED) and item.keys() & NAME_KEYS == {"id"}
+        if key in _WEIGHTS and value is not None:
+            weight = value
+        elif nests or (value is not None and value < 1) or review.rejections(key, [text]):
+            return item, None
+    return name_in(item), weight
 
 
 def _parted(
@@ -132,30 +181,33 @@ def _form(table: Table, rows: _Rows, found: set[str], *, later: bool) -> str | N
     if not later and (digits or (weights and any(re.search(r"0\.\d*[1-9]", x) for x in found))):
         row = next(at for at, row in enumerate(rows) if row)
         cause = f"{shown(rows[row][0])} may be flags or a weight rather than a label's name."
-        raise table.error(row, f"{cause} Set `label_form` to flags, relevance or names.")
+        raise table.error(
+            row, f"{cause} Set `label_form` to flags, relevance, probabilities or names."
+        )
     return None
 
 
-def _from_flags(table: Table, rows: _Rows) -> Columns:
-    """Labels from a yes or no for each, in a list or in one string of digits."""
+def _by_place(table: Table, rows: _Rows, weighted: bool) -> Columns:
+    """Labels from a yes, a no or a weight for each, in a list or in one string of digits."""
     rows = [[*row[0]] if len(row) == 1 else row for row in rows]
-    meaning, width = flags({x for row in rows for x in row}), len(next(filter(None, rows), ()))
+    cells, width = {x for row in rows for x in row}, len(next(filter(None, rows), ()))
+    meaning: dict[str, Any] = (
+        {x: float(x) for x in cells if number(x) is not None} if weighted else flags(cells)
+    )
     for at, row in enumerate(rows):
         if row and (len(row) != width or not all(cell in meaning for cell in row)):
             raise table.error(at, f"expected {width} flags of 0 or 1. Or else set `label_form`.")
-    ids = [[at for at, cell in enumerate(row) if meaning[cell]] for row in rows]
-    flat = [at for row in ids for at in row]
-    matrix = csr(np.ones(len(flat)), flat, list(map(len, ids)), width)
+    values = [meaning[cell] for row in rows for cell in row]
+    matrix = csr(
+        np.array(values, float), np.arange(len(values)) % (width or 1), list(map(len, rows)), width
+    )
     return Columns(table.path, matrix, None, width or None, lines=np.asarray(table.lines))
 
 
-def _spellings(found: set[str], known: set[str], form: str | None) -> dict[str, str]:
-    """Each name as training spelt it and without its relevance, or empty where that is 0."""
-    spelt = {name: name for name in found}
-    for match in filter(None, map(_RELEVANCE.fullmatch, found if form == "relevance" else ())):
-        spelt[match[0]] = match[1] if float(match[2]) else ""
+def _spellings(spelt: dict[str, str], known: set[str]) -> dict[str, str]:
+    """The same dict, with each label spelt in one way, and as in training."""
     # pandas turns a column of ids that has gaps into 3.0, 17.0, ...
-    if all(map(_WHOLE.fullmatch, {*filter(None, spelt.values()), *known})):
+    if all(map(_WHOLE.fullmatch, {*spelt.values(), *known})):
         return {name: x if x in known else x.partition(".")[0] for name, x in spelt.items()}
     usual = {label_key(x): x for x in [*sorted(spelt.values()), *known]}
     return {name: x if x in known else usual[label_key(x)] for name, x in spelt.items()}

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import fnmatch
 import re
 from typing import NamedTuple
 
 from tailwise.data.formats.options import Options
-from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table, plain, text_of
 from tailwise.data.interpret.attributes import first_or_last
 from tailwise.data.interpret.cells import flag_columns, is_flag
-from tailwise.errors import TailwiseError, file_error
+from tailwise.data.interpret.fields import ask, names_in
 
 #: The names by which a column is recognised. The first wins over the others.
 _TEXT = (
@@ -30,25 +28,39 @@ _NUMBER = re.compile(r"(?i)[-+]?[.,]?\d[\d.,]*(e[-+]?\d+)?|true|false")
 
 
 class Roles(NamedTuple):
-    id: str | None
     text: list[str]
     numbers: list[str]
     labels: list[str]
 
 
 def expected_names(options: Options) -> set[str]:
+    """The titles by which a header is known. Of a path, that is the first field."""
     named = [options.lasting(option) or "" for option in ("text_column", "label_column")]
-    pieces = (plain(name) for each in named for name in [each, *each.split(",")])
-    return {*f"{_TEXT}|{_LABELS}".split("|"), *(x for x in pieces if x and not x.isdecimal())}
+    pieces = (x for each in named for x in [each, *each.split(","), re.split(r"[.[]", each)[0]])
+    return {
+        *f"{_TEXT}|{_LABELS}".split("|"),
+        *(plain(x) for x in pieces if x and not x.isdecimal()),
+    }
 
 
-def decide(table: Table, options: Options) -> Roles:
-    like, id_at = options.like, _id_column(table, options)
+def row_columns(table: Table, options: Options) -> dict[str, str]:
+    """The columns of the rows' ids, dates and groups that the table has, by their options."""
+    found = {x: plain(options.lasting(x) or "") for x in ("date_column", "group_column")}
+    found["id_column"] = _id_column(table, options)
+    return {option: name for option, name in found.items() if name and name in table.places}
+
+
+def decide(table: Table, options: Options, opened: set[str]) -> Roles:
+    """`opened` are the columns that paths lead into, which have no role of their own."""
+    like, of_rows = options.like, row_columns(table, options)
     text, labels = _named(table, "text_column", options), _named(table, "label_column", options)
     labels = labels or first_or_last(table.path, [*table.places], options.label_attributes or 0)
     if set(text) & set(labels):
         raise ask(table, "a column cannot be both text and labels", "label_column")
-    taken = {*text, *labels, id_at, *map(plain, like.left_out if like else ())}
+    for option in ("date_column", "group_column"):
+        if of_rows.get(option) in text + labels:
+            raise ask(table, "a column of dates or groups cannot be text or labels too", option)
+    taken = {*text, *labels, *of_rows.values(), *opened, *map(plain, like.left_out if like else ())}
     free = [name for name in table.places if name not in taken and not _is_id(table, name)]
     numbers = []
     if like and like.feature_names and not like.text:
@@ -69,30 +81,19 @@ def decide(table: Table, options: Options) -> Roles:
             raise ask(table, f"the training file has no column {name!r}", "label_column")
     free = sorted(set(free) - set(labels), key=table.place)
     if text or numbers or labels_only or (labels and not free):
-        return Roles(id_at, text, numbers, labels)
+        return Roles(text, numbers, labels)
     wordy = [name for name in free if _numeric(table, name) <= 0.5]
     if free and not wordy:
-        return Roles(id_at, [], free, labels)
-    if len(free) == 1 and (labels or id_at):
-        return Roles(id_at, free, [], labels)
+        return Roles([], free, labels)
+    if len(free) == 1 and (labels or "id_column" in of_rows):
+        return Roles(free, [], labels)
     cause = f", and {wordy[0]!r} is no column of numbers" if wordy and wordy != free else ""
     raise ask(table, f"no column of text was recognised{cause}", "text_column")
 
 
-def ask(table: Table, cause: str, option: str) -> TailwiseError:
-    return file_error(table.path, f"{cause}. {advice(table, option)}")
-
-
-def advice(table: Table, option: str) -> str:
-    names = ", ".join(map(shown, [*table.places][:12])) + ", ..." * (len(table.places) > 12)
-    more = ", or to a number from 1 if the file has no header"
-    more += ", or `format` to lines if each line is one text" * (option == "text_column")
-    return f"Set `{option}` to one or more of {names}{more * bool(table.delimiter)}."
-
-
-def _id_column(table: Table, options: Options) -> str | None:
+def _id_column(table: Table, options: Options) -> str:
     if (wanted := plain(options.lasting("id_column") or "")) == "none":
-        return None
+        return ""
     if wanted and wanted in table.places:
         return wanted
     if options.id_column and not options.like:
@@ -101,7 +102,7 @@ def _id_column(table: Table, options: Options) -> str | None:
         distinct = len({*map(text_of, table.column(name))})
         if name in ("id", "uid") or distinct == len(table.lines) > 2:
             return name
-    return None
+    return ""
 
 
 def _named(table: Table, option: str, options: Options) -> list[str]:
@@ -109,13 +110,11 @@ def _named(table: Table, option: str, options: Options) -> list[str]:
     wanted = options.lasting(option)
     if not wanted or table.format in ("lines", "fasttext"):
         return []
-    names = []
-    for name in map(plain, [wanted] if plain(wanted) in table.places else wanted.split(",")):
-        names += (name not in table.places and fnmatch.filter(table.places, name)) or [name]
+    names = list(map(plain, names_in(wanted, table.places)))
     lacking = [name for name in names if name not in table.places]
     needed = options.skip != ("features" if option == "text_column" else "labels")
     if lacking and needed and (lacking != names or wanted != options.earlier(option)):
-        raise ask(table, f"there is no column {lacking[0]!r}", option)
+        raise ask(table, f"there is no column {lacking[0]!r}, nor such a field", option)
     return [name for name in names if name in table.places]
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -10,55 +11,76 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.formats import companions, source
-from tailwise.data.formats.content import Columns, Content, count_names
+from tailwise.data.formats.content import Columns, Content, by_name
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table, plain, text_of
-from tailwise.data.interpret import roles
-from tailwise.data.interpret.cells import flag_columns
+from tailwise.data.interpret import fields, review, roles
+from tailwise.data.interpret.cells import flag_columns, name_of
+from tailwise.data.interpret.dates import read_dates
 from tailwise.data.interpret.label_cells import read_cells
 from tailwise.data.strings import Strings
 from tailwise.data.words import RULE, words
 
 
 def interpret(table: Table, options: Options) -> Content:
-    at = roles.decide(table, options)
-    found = {"delimiter": table.delimiter, "id_column": at.id, "text_column": ",".join(at.text)}
-    ids = None if at.id is None else Strings.of(map(text_of, table.column(at.id)))
-    features = labels = None
+    """The one way from a data frame, a file's or a user's, to features and labels."""
+    table, found = review.selected(table, options.where)
+    table, opened = fields.with_paths(table, options)
+    at, of_rows = roles.decide(table, options, opened), roles.row_columns(table, options)
+    used = {*at.text, *at.numbers, *at.labels, *of_rows.values()}
+    found |= {"delimiter": table.delimiter, **of_rows, "text_column": ",".join(at.text)}
+    about_rows, features, labels = _about_rows(table, of_rows, options), None, None
     if options.skip != "features" and (at.text or at.numbers):
         read = _text if at.text else _numbers
-        features = replace(read(table, at.text or at.numbers, options), ids=ids)
+        features = replace(read(table, at.text or at.numbers, options), **about_rows)
     if at.labels and not (features and options.skip == "labels"):
         labels, decided = _labels(table, at.labels, options)
-        labels = replace(labels, ids=ids)
+        labels = replace(labels, **about_rows)
         found |= {"label_column": ",".join(at.labels)} | decided
+        review.refuse_rejected(table, used, options)
     if not (features or labels):
-        raise roles.ask(table, "no labels were found", "label_column")
-    used = {at.id, *at.text, *at.numbers, *at.labels}
-    lines = sorted([*table.lines, *table.skipped])
+        raise fields.ask(table, "no labels were found", "label_column")
+    lines, needed = sorted([*table.lines, *table.skipped]), used | opened
     return Content(
         features,
         labels,
         format=table.format,
         found={name: value for name, value in found.items() if value},
-        left_out=[title for title in table.titles if title and plain(title) not in used],
+        left_out=[title for title in table.titles if title and plain(title) not in needed],
         skipped_rows=np.flatnonzero(np.isin(lines, table.skipped)).tolist(),
-        advice=f"{roles.advice(table, 'label_column')} Or name a file in `train_labels`.",
+        advice=f"{fields.advice(table, 'label_column')} Or name a file in `train_labels`.",
     )
+
+
+def text_in(cells: Sequence[Any]) -> str | None:
+    """The text of a row's cells, or None if all are missing or one is not text."""
+    parts = [part for cell in cells for part in (cell if isinstance(cell, list) else [cell])]
+    if all(x is ... for x in cells) or any(isinstance(x, dict | list | bytes) for x in parts):
+        return None
+    return " ".join(map(text_of, parts))
+
+
+def _about_rows(table: Table, columns: dict[str, str], options: Options) -> dict[str, Any]:
+    """The rows' ids; and in a training file, their groups and dates."""
+    about: dict[str, Any] = {}
+    if name := columns.get("id_column"):
+        about["ids"] = Strings.of(map(text_of, table.column(name)))
+    if (name := columns.get("group_column")) and not options.like:
+        about["groups"] = Strings.of(map(name_of, table.column(name)))
+    if (name := columns.get("date_column")) and not options.like:
+        about["dates"] = read_dates(table, name)
+    return about
 
 
 def _text(table: Table, names: list[str], options: Options) -> Columns:
-    def text(row: int, cells: tuple[Any, ...]) -> str:
-        parts = [part for cell in cells for part in (cell if isinstance(cell, list) else [cell])]
-        if all(x is ... for x in cells) or any(isinstance(x, dict | list | bytes) for x in parts):
-            raise table.error(row, f"{' or '.join(map(repr, names))} is missing, or is not text.")
-        return " ".join(map(text_of, parts))
-
-    texts = Strings.of(text(*row) for row in enumerate(zip(*map(table.column, names), strict=True)))
+    texts: list[Any] = list(map(text_in, zip(*map(table.column, names), strict=True)))
+    if None in texts:
+        row = texts.index(None)
+        name = next(x for x in names if text_in([table.column(x)[row]]) is None)
+        raise fields.not_understood(table, row, name, "text_column")
     rule = options.like.word_rule if options.like else RULE
-    return replace(
-        count_names(table.path, (words(x, rule) for x in texts), table.lines), texts=texts
-    )
+    counts = by_name(table.path, (Counter(words(text, rule)) for text in texts), table.lines)
+    return replace(counts, texts=Strings.of(texts))
 
 
 def _numbers(table: Table, names: list[str], options: Options) -> Columns:
@@ -73,6 +95,9 @@ def _labels(table: Table, names: list[str], options: Options) -> tuple[Columns, 
     several = len(names) > 1 and options.lasting("label_form") in (None, "flags")
     if several and (flags := flag_columns(table, names)) is not None:
         return _stated(table, flags, names, options.known_labels), {}
+    if len(names) > 1 and options.lasting("label_form") in ("relevance", "probabilities"):
+        weights = np.column_stack([table.numbers(table.column(x), f"in {x!r},") for x in names])
+        return _stated(table, np.nan_to_num(weights), names, options.known_labels), {}
     labels, decided = read_cells(table, names, options)
     if table.format == "lines":
         labels = replace(labels, blank=np.diff(labels.matrix.indptr) == 0)

@@ -1,0 +1,73 @@
+"""Rows that were reviewed: keep those that `where` selects, and ask about any sign of rejection."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.formats.table import Table, plain, text_of
+from tailwise.data.interpret import fields
+from tailwise.data.interpret.cells import flags
+from tailwise.errors import file_error
+
+_REJECTED = "reject(ed)?|ignored?|discard(ed)?|skip(ped)?|wrong|incorrect"
+_ACCEPTED = "accept(ed)?|approved?|correct|submitted|completed?|pending|draft"
+#: The names of fields that reject a row by saying yes, and by saying no.
+_REJECTS = re.compile(rf"(is|was)?_?({_REJECTED}|cancell?ed|deleted)")
+_ACCEPTS = re.compile(r"(is|was)?_?(accept(ed)?|approved|correct|valid|answer|verdict|relevant)")
+
+
+def selected(table: Table, where: str | None) -> tuple[Table, dict[str, Any]]:
+    """The rows for which `where` holds; and the option, unless it is about other columns."""
+    if where is None or where == "all":
+        return table, {"where": where}
+    results = fields.search(table, where, opened := set[str]())
+    if not opened:
+        return table, {}
+    for row, result in enumerate(results):
+        if not isinstance(result, bool | None):
+            raise table.error(row, "`where` must be true or false, as \"lang == 'en'\" is.")
+    if not any(results):
+        raise file_error(table.path, f"`where` ({where}) holds for none of its rows.")
+    return table.without(~np.array(results, bool)), {"where": where}
+
+
+def refuse_rejected(table: Table, used: Collection[str], options: Options) -> None:
+    """Ask about a field of an unused column that rejects a row, unless an option names it."""
+    heeded = plain(f"{options.where or ''} {options.lasting('label_column') or ''}")
+    first_rows: defaultdict[str, dict[Any, int]] = defaultdict(dict)
+    for title, cells in zip(table.titles, table.columns, strict=True):
+        for row, cell in enumerate(() if plain(title) in used or options.where == "all" else cells):
+            for path, value in fields.leaves(fields.parsed(cell), title):
+                first_rows[path].setdefault(value, row)
+    for path, rows in first_rows.items():
+        key = plain(path.rpartition(".")[2].strip('"[]'))
+        if (marks := rejections(key, rows)) and not re.search(
+            rf"(?<![a-z]){re.escape(key)}(?![a-z])", plain(heeded)
+        ):
+            cause = f"{path} is {marks[0]!r}, so the row's labels may be wrong. To leave such rows"
+            cause += f' out, set `where` to "{_none_of(path, marks)}"; to keep them, to all.'
+            raise table.error(rows[marks[0]], cause)
+
+
+def rejections(key: str, values: Collection[Any]) -> list[Any]:
+    """Those of a field's values that reject, if all of them are verdicts."""
+    texts = {value: text for value in values if (text := text_of(value).lower())}
+    if all(re.fullmatch(f"{_REJECTED}|{_ACCEPTED}", text) for text in texts.values()):
+        return [value for value, text in texts.items() if re.fullmatch(_REJECTED, text)]
+    rejects = bool(_REJECTS.fullmatch(key))
+    meaning = flags(texts.values()) if rejects or _ACCEPTS.fullmatch(key) else {}
+    marks = [value for value, text in texts.items() if meaning.get(text) is rejects]
+    return marks if meaning.keys() == set(texts.values()) else []
+
+
+def _none_of(path: str, values: list[Any]) -> str:
+    """A condition that holds where the path leads to none of the values."""
+    literals = (f"'{x}'" if isinstance(x, str) else f"`{json.dumps(x)}`" for x in values)
+    test = "!contains([{}][], {})" if "[]" in path else "{} != {}"
+    return " && ".join(test.format(path, literal) for literal in literals)
