@@ -70,11 +70,13 @@ def _holds_predictions(path: Path) -> bool:
         lines = stream.readlines(_SAMPLE_BYTES)
     if not lines:  # No rows, compressed.
         return True
-    if lines[0].startswith("row,rank,"):
-        return set(lines[0].strip().split(",")) <= _PREDICTION_COLUMNS
+    if (titles := re.split("[,\t]", lines[0].strip()))[:2] == ["row", "rank"]:
+        return set(titles) <= _PREDICTION_COLUMNS
+    if lines[0] == "[\n":  # A JSON array, with a row on each line.
+        return all(_is_answer(json.loads(x.rstrip(",\n"))) for x in lines[1:] if x.strip("]\n"))
     if lines[0].startswith("{"):
         return all(_is_answer(json.loads(line)) for line in lines)
-    return bool(re.fullmatch(r"\d+ \d+\n", lines[0])) and _are_ranked(lines[1:])
+    return bool(re.fullmatch(r"\d+ \d+( # labels by id)?\n", lines[0])) and _are_ranked(lines[1:])
 
 
 def _is_answer(line: dict[str, Any]) -> bool:

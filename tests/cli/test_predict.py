@@ -150,10 +150,6 @@ def test_the_head_and_the_tail_make_up_all_labels(predict):
     assert head and sorted(head + tail) == sorted(every)
 
 
-def test_a_name_in_json_gets_a_warning(predict):
-    assert "end it in .jsonl" in predict(b"car", "--out o.json")[1]
-
-
 def test_files_get_the_same_labels_and_ids_as_the_pipe(predict, tmp_path):
     piped = as_json([{"id": "=1", "text": "apple pie"}, {"id": 2, "text": "olive car"}])
     answers, _ = predict(piped, "--threshold 0.2")

@@ -45,6 +45,7 @@ def best(path, schema=None, ids=None, **options):
         "label_1,score_1,label_2,score_2\n2,.5,5,.9\n4,.8,0,.25\n",
         'labels,scores\n"[2, 5]","[0.5, 0.9]"\n[4 0],[0.8  0.25]\n',
         "row,rank,label\n0,2,2\n0,1,5\n1,1,4\n1,2,0\n",
+        "0,5,0.9\n0,2,0.5\n1,0,0.25\n1,4,0.8\n",
         "1 Q0 4 1 0.8 run\n0 Q0 2 2 0.5 run\n0\tQ0\t5\t1\t0.9\trun\n1 Q0 0 2 0.25 run\n",
     ],
 )
@@ -67,11 +68,31 @@ def test_predictions_by_label_id(tmp_path, text, name):
         "doc_id,label,score\ny,e,.8\nx,c,.5\nx,f,.9\ny,a,.2\n",
         ",id,f,e,c,a\n0,y,0,.8,0,.2\n1,x,.9,0,.5,0\n",
         '{"id": "y", "scores": {"e": 2, "a": 1}}\n{"id": "x", "scores": {"f": 2, "c": 1}}',
+        "y\te\t0.8\nx\tc\t0.5\nx\tf\t0.9\ny\ta\t0.2\n",
+        "x f 0.9\nx c 0.5\ny e 0.8\ny a 0.2\n",
+        '[{"label": "c", "score": 0.5}, {"label": "f", "score": 0.9}]\n'
+        '[{"label": "a", "score": 0.0}, {"label": "e", "score": 0.8}]\n',
+        '[[{"label": "c", "score": 0.5}, {"label": "f", "score": 0.9}],\n'
+        ' [{"name": "a", "confidence": 0.2}, {"name": "e", "confidence": 0.8}]]',
+        '{"text": "red", "labels": ["a"], "cats": {"c": 0.5, "f": 0.9}}\n'
+        '{"text": "sky", "labels": ["b"], "cats": {"a": 0.2, "e": 0.8}}\n',
+        "text,output\nred,\"{'c': 0.5, 'f': 0.9}\"\nsky,\"{'a': 0.2, 'e': 0.8}\"\n",
         "y Q0 e 1 2 run\ny Q0 a 2 1 run\nx Q0 f 1 2 run\nx Q0 c 2 1 run\n",
     ],
 )
 def test_predictions_by_label_name_and_row_id(tmp_path, text):
     assert best(put(tmp_path, text), NAMED, ["x", "y"]) == BEST
+
+
+@pytest.mark.parametrize("option", ["prediction_column", "label_column"])
+def test_an_option_names_the_column_or_the_path(tmp_path, option):
+    tops = {"f": 0.9, "c": 0.5}, {"e": 0.8, "a": 0.2}
+    rows = [{"old": {"b": 0.5}, "new": top, "out": {"classes": top}} for top in tops]
+    path = put(tmp_path, json.dumps(rows))
+    assert best(path, NAMED, **{option: "new"}) == BEST
+    assert best(path, NAMED, **{option: "out.classes"}) == BEST
+    with pytest.raises(TailwiseError, match="no column or field"):
+        best(path, NAMED, **{option: "out.labels"})
 
 
 def test_top_k_arrays_and_parquet(tmp_path):
@@ -112,6 +133,42 @@ def test_a_matrix_goes_by_id_where_the_names_are_ids(tmp_path):
     assert best(tmp_path / "p.npz", Schema(label_names=list("123456"))) == BEST
 
 
+@pytest.mark.parametrize("names", ["abcdefg", "abcde", "1234567"])
+@pytest.mark.parametrize("name", ["dense.npy", "sparse.npz"])
+def test_a_matrix_for_other_labels_is_refused(tmp_path, names, name):
+    np.save(tmp_path / "dense.npy", SCORES)
+    sparse.save_npz(tmp_path / "sparse.npz", sparse.csr_array(SCORES[:, ::-1] * (SCORES == 0)))
+    with pytest.raises(TailwiseError, match=r"scores for 6 labels|its 6 columns"):
+        read_scores(tmp_path / name, 2, len(names), Schema(label_names=list(names)))
+
+
+def test_numbers_that_may_be_ids_or_columns_are_asked_about(tmp_path):
+    path, mixed = put(tmp_path, "2 6\n5:2 2:1\n4:2 1:1\n"), Schema(label_names=list("12345x"))
+    with pytest.raises(TailwiseError, match="ids or their columns"):
+        best(path, mixed)
+    assert best(path, mixed, prediction_form="ids") == [[4, 1], [3, 0]]
+    assert best(path, mixed, prediction_form="columns") == [[5, 2], [4, 1]]
+    assert best(put(tmp_path, "2 6\n5:2 2:1\n4:2 0:1\n"), mixed) == BEST
+
+
+def test_columns_are_not_taken_for_ids_that_start_at_1(tmp_path):
+    with pytest.raises(TailwiseError, match="line 3: label 0 is out of range"):
+        best(put(tmp_path, "2 7\n5:2 2:1\n4:2 0:1\n"), Schema(label_names=list("123456")))
+
+
+def test_padded_ids_are_ids(tmp_path):
+    padded = Schema(label_names=[f"00{at}" for at in range(1, 7)])
+    assert best(put(tmp_path, "006:2 003:1\n005:2 001:1\n"), padded) == BEST
+
+
+def test_filtered_pairs_name_their_labels_by_id(tmp_path):
+    path = put(tmp_path, "text,labels\nrye loaf,bread|rye bread\nplum tart,cake\n", "rows.csv")
+    data = read_dataset(path, path, filter_pairs=put(tmp_path, "0 rye bread\n", "pairs"))
+    assert dense(data.filtered) == [[0, 0, 1], [0, 0, 0]]
+    with pytest.raises(TailwiseError, match="line 1: '2' is not one of the data's labels"):
+        read_dataset(path, path, filter_pairs=put(tmp_path, "0 2\n", "pairs"))
+
+
 def test_scores_may_be_wider_than_data_that_does_not_state_its_width(tmp_path):
     path = put(tmp_path, "2 9\n5:2 2:1\n4:2 0:1\n")
     assert best(path) == BEST
@@ -127,6 +184,8 @@ def test_scores_may_be_wider_than_data_that_does_not_state_its_width(tmp_path):
         ("id,a,b\n1,1,0\n0,0,1\n", None, "call the column row"),
         ("q1 Q0 a 1 2 run\nq1 Q0 b 2 1 run\nq2 Q0 a 1 2 run\n", None, "do not match"),
         ("text,labels\nred,a\nsky,b\n", None, "expected the columns"),
+        ('{"text": "red", "cats": {"a": 1, "b": 0}}\n' * 2, None, "expected the columns"),
+        ('{"old": {"a": 0.5}, "new": {"b": 0.5}}\n' * 2, None, "`prediction_column`"),
         ("row,label,distance\n0,a,2\n1,b,1\n", None, "expected the columns"),
         ("labels,scores\na b,0.5\na,1\n", None, "line 2: it has 2 labels but 1 scores"),
     ],

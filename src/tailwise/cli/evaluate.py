@@ -18,7 +18,10 @@ from tailwise.errors import TailwiseError
 from tailwise.metrics import Estimate, evaluate_in_detail
 from tailwise.propensity import JPV
 from tailwise.propensity.vector import read_propensities
-from tailwise.ranking import rank_scores
+from tailwise.ranking import rank_lists
+
+#: The other reader options describe the training and test files.
+_PREDICTION_OPTIONS = "prediction_form", "prediction_column", "id_column"
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +32,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--predictions", required=True, metavar="FILE", help="The scores.")
     for part in ("train", "test"):
         parser.add_argument(f"--{part}-labels", metavar="FILE", help="Labels that are apart.")
-    parser.add_argument("--label-text", metavar="FILE", help="Names that the predictions may use.")
+    parser.add_argument("--label-text", metavar="FILE", help="The model's vocabulary.")
     parser.add_argument("--filter-pairs", metavar="FILE", help="Rows and labels to leave out.")
     parser.add_argument(
         "--labels",
@@ -63,8 +66,13 @@ def execute(arguments: Namespace) -> None:
     data = read_truth(arguments.train, arguments.test, **apart, **options)
     data = with_filter(with_label_text(data, arguments.label_text), arguments.filter_pairs)
     counts = data.train.label_counts
-    own = {name: options.get(name) for name in ("prediction_form", "id_column")}
+    own = {name: options.get(name) for name in _PREDICTION_OPTIONS}
     scores = read_predictions(arguments.predictions, data, **own)
+    if unknown := np.count_nonzero(scores.indices >= len(counts)):
+        _shared.note(
+            f"{arguments.predictions}: {unknown:,} of its {scores.nnz:,} suggestions are of labels "
+            "that the data lacks. Among all labels, they count as wrong."
+        )
     about: dict[str, Any] = {}
     labels = np.flatnonzero(counts) if arguments.labels == "seen" else np.arange(len(counts))
     if arguments.labels == "tail":
@@ -84,9 +92,11 @@ def execute(arguments: Namespace) -> None:
             _shared.note(f"{arguments.train}: {error} So PSP@k and PSnDCG@k are undefined.")
 
     spare = 0 if data.filtered is None else int(np.diff(data.filtered.indptr).max())
+    unknown_from = len(counts) if arguments.labels == "all" else None
+    ranking = rank_lists(scores, max(arguments.k) + spare, labels, unknown_from)
     found = evaluate_in_detail(
         data.test.Y,
-        without_pairs(rank_scores(scores, max(arguments.k) + spare, labels), data.filtered),
+        without_pairs(ranking, data.filtered),
         propensities,
         arguments.k,
         label_counts=counts,

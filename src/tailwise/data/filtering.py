@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +12,11 @@ from scipy import sparse
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Dataset, as_labels
-from tailwise.data.formats.lines import filled_lines
-from tailwise.data.interpret.align import label_places
+from tailwise.data.formats.options import Options
+from tailwise.data.formats.source import read_text, shown
+from tailwise.data.interpret.align import label_keys, names_as_ids
+from tailwise.data.interpret.cells import label_key, name_of
+from tailwise.errors import file_error
 from tailwise.ranking.ranking import Ranking
 
 
@@ -19,17 +24,33 @@ def with_filter(dataset: Dataset, path: PathLike | None) -> Dataset:
     """The data set with the pairs of a file of `row label` lines, and without them in its truth."""
     if path is None:
         return dataset
-    lines, truth = filled_lines(Path(path)), dataset.test.Y
-    rows, ids = lines.table(2).T
-    lines.refuse(rows >= truth.shape[0], f"the test rows run from 0 to {truth.shape[0] - 1}.")
-    labels = label_places(ids, dataset.schema, truth.shape[1])
-    if "label_count" in dataset.schema.options:  # Or else it may be a label that no row has.
-        lines.refuse(labels < 0, "this is not one of the data's labels.")
-    cells = rows[labels >= 0], labels[labels >= 0]
+    truth, pairs = dataset.test.Y, np.array(list(_pairs(Path(path), dataset)), int).reshape(-1, 2)
+    cells = tuple(pairs[pairs[:, 1] >= 0].T)
     filtered = as_labels(sparse.csr_array((np.ones(len(cells[0]), bool), cells), truth.shape))
     return replace(
         dataset, test=replace(dataset.test, Y=as_labels(truth > filtered)), filtered=filtered
     )
+
+
+def _pairs(path: Path, dataset: Dataset) -> Iterator[tuple[int, int]]:
+    """Each line's row and label. That is -1 for an id which no row has, but the data allows."""
+    schema, (n_rows, n_labels) = dataset.schema, dataset.test.Y.shape
+    stated = schema.options.get("label_count", 0)
+    # Columns count only where the training file fixes them. Sorted names move with each new one.
+    has_words = schema.label_names and names_as_ids(schema.label_names) is None
+    places = {str(at + schema.label_base): at for at in range(stated if has_words else 0)}
+    places |= {label_key(key): at for at, key in enumerate(label_keys(schema, n_labels))}
+    for number, line in enumerate(read_text(path, Options(like=schema)).split("\n"), 1):
+        if not (line := re.sub(r"(^|\s)#(\s.*|$)|^#.*", "", line).strip(" \t,;")):
+            continue
+        if not (pair := re.fullmatch(r"([0-9]{1,9})[\s,;]+(.+)", line)):
+            raise file_error(path, "expected 2 ids: a test row's number and a label.", number)
+        row, label = int(pair[1]), places.get(label_key(name_of(pair[2])), -1)
+        if row >= n_rows:
+            raise file_error(path, f"the test rows run from 0 to {n_rows - 1}.", number)
+        if label < 0 and (stated or has_words or not pair[2].isdecimal()):
+            raise file_error(path, f"{shown(pair[2])} is not one of the data's labels.", number)
+        yield row, label
 
 
 def without_pairs(ranking: Ranking, filtered: sparse.csr_array | None) -> Ranking:
@@ -38,7 +59,4 @@ def without_pairs(ranking: Ranking, filtered: sparse.csr_array | None) -> Rankin
         return ranking
     rows = np.repeat(np.arange(len(ranking.labels)), ranking.labels.shape[1])
     out = filtered[rows, ranking.labels.ravel()].reshape(ranking.labels.shape) != 0
-    order = np.argsort(out, axis=1, kind="stable")
-    scores = np.where(out, np.float32(-np.inf), ranking.scores)
-    labels, scores = (np.take_along_axis(each, order, 1) for each in (ranking.labels, scores))
-    return replace(ranking, labels=labels, scores=scores)
+    return ranking.without(out & (ranking.scores > ranking.floor))

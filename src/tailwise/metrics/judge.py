@@ -199,7 +199,7 @@ class Judge:
             inside = member[labels] & (labels != NO_LABEL)
             order = np.argsort(~inside, axis=1, kind="stable")[:, : self._depth]
             labels = np.take_along_axis(np.where(inside, labels, NO_LABEL), order, axis=1)
-        labels = labels[:, : self._depth]
+        labels = labels[:, : self.ks[-1]]
         return _Top(labels, hit_matrix(self._truth, labels), reach)
 
     def _row_metrics(self, hits: RowHits, reach: float) -> Iterator[tuple[str, Estimate]]:

@@ -29,6 +29,7 @@ _sweep = function(
 
 def plug_in(ranking: Ranking, propensities: Any) -> Ranking:
     """Rank by probability over propensity, which maximises the expected PSP@k for every k."""
+    _require_probabilities(ranking)
     chances = _chances(ranking)
     propensities = as_propensities(propensities)
     if ranking.label_set[-1] >= len(propensities):
@@ -38,7 +39,7 @@ def plug_in(ranking: Ranking, propensities: Any) -> Ranking:
         )
     scores = (chances / propensities[ranking.labels]).astype(np.float32)
     scores[ranking.scores <= ranking.floor] = -np.inf
-    order = np.lexsort((ranking.labels, -scores))
+    order = np.argsort(-scores, axis=1, kind="stable")
     labels, scores = (np.take_along_axis(each, order, 1) for each in (ranking.labels, scores))
     return Ranking(labels, scores, ranking.label_set)
 
@@ -56,6 +57,8 @@ def optimise_coverage(ranking: Ranking, k: int = 5, seed: int = 0) -> Ranking:
 
 
 def _ascend(ranking: Ranking, k: int, objective: int, beta: float, seed: int) -> Ranking:
+    _require_probabilities(ranking)
+    ranking = ranking.without(ranking.scores <= ranking.floor)  # The candidates must come first.
     # A certain hit could not be taken out of a label's chance of staying uncovered again.
     chances = np.minimum(_chances(ranking), 1 - 1e-9)
     if not isinstance(k, Integral) or k < 1:
@@ -107,8 +110,7 @@ def _chosen_first(ranking: Ranking, chosen: np.ndarray) -> Ranking:
     return Ranking(labels, scores, ranking.label_set)
 
 
-def _chances(ranking: Ranking) -> np.ndarray:
-    """The ranking's probabilities, with 0 for labels without a score."""
+def _require_probabilities(ranking: Ranking) -> None:
     if not isinstance(ranking, Ranking):
         raise TailwiseError(
             "Prediction rules take a Ranking. Make one from a matrix of probabilities with "
@@ -119,6 +121,10 @@ def _chances(ranking: Ranking) -> np.ndarray:
             "Prediction rules need probabilities, and this ranking's scores are not. "
             "Use a probabilistic method, such as pooled, or br with the logistic loss."
         )
+
+
+def _chances(ranking: Ranking) -> np.ndarray:
+    """The ranking's probabilities, with 0 for labels without a score."""
     chances = np.where(ranking.scores <= ranking.floor, 0, ranking.scores)
     bad = chances[~((chances >= 0) & (chances <= 1))]
     if bad.size:

@@ -10,8 +10,10 @@ import numpy as np
 
 from tailwise._files import PathLike
 from tailwise.data.dataset import Schema
+from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import read_text
 from tailwise.data.interpret.align import label_keys
+from tailwise.data.interpret.cells import label_key, name_of
 from tailwise.errors import file_error
 
 _LINE = re.compile(r"(?:(.*[^\s,;])\s*[\s,;]\s*)?([^\s,;]+)")
@@ -24,8 +26,9 @@ def read_propensities(
 
     A header line is passed over. With `inverse`, the file holds 1 / p.
     """
-    columns = {name: at for at, name in enumerate(label_keys(schema or Schema(), n_labels))}
-    lines = list(_entries(path))
+    ids = label_keys(schema or Schema(), n_labels)
+    columns = {label_key(name): at for at, name in enumerate(ids)}
+    lines = list(_entries(path, Options(like=schema)))
     if all(name is None for _, name, _ in lines) and len(lines) != n_labels:
         raise file_error(path, f"holds {len(lines)} values, but the data has {n_labels} labels.")
     vector = np.zeros(n_labels)
@@ -49,9 +52,9 @@ def read_propensities(
     return vector
 
 
-def _entries(path: PathLike) -> Iterator[tuple[int, str | None, float]]:
+def _entries(path: PathLike, options: Options) -> Iterator[tuple[int, str | None, float]]:
     """Each line's number, label (if any) and value."""
-    for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
+    for number, line in enumerate(read_text(Path(path), options).split("\n"), 1):
         if not line.strip():
             continue
         match = _LINE.fullmatch(line.strip())
@@ -64,4 +67,4 @@ def _entries(path: PathLike) -> Iterator[tuple[int, str | None, float]]:
             raise file_error(path, f"{field[:40]!r} is not a number.", number) from None
         if name and len(name) > 1 and name[0] == name[-1] == '"':
             name = name[1:-1].replace('""', '"')
-        yield number, name, value
+        yield number, name and label_key(name_of(name)), value

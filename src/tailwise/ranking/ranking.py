@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -18,11 +18,12 @@ NO_LABEL = -1
 
 @dataclass(frozen=True)
 class Ranking:
-    """Each row's best labels within a label set, best first, with ties to the lower label id.
+    """Each row's best labels within a label set, best first. Ties go to the lower label id, or in
+    a file of predictions to the label that is listed first.
 
     Every row has the same depth: the depth asked for, or the size of the label set if that is
-    smaller. A row with fewer suggestions is padded with other labels, whose scores are -inf or
-    the `floor`. So count hits in `suggested`, and not in `labels`.
+    smaller. A row with fewer suggestions is padded with labels whose scores are -inf or the
+    `floor`. So count hits in `suggested`, and not in `labels`.
     """
 
     #: Label ids (int32) and their scores (float32), each rows × depth.
@@ -44,6 +45,13 @@ class Ranking:
     def scored(self) -> np.ndarray:
         """How many of each row's ranked labels have a score above the floor."""
         return np.asarray(np.sum(self.scores > self.floor, axis=1))
+
+    def without(self, places: np.ndarray) -> Ranking:
+        """The ranking with the marked places moved to the end of their rows, without a score."""
+        order = np.argsort(places, axis=1, kind="stable")
+        scores = np.where(places, np.float32(-np.inf), self.scores)
+        labels, scores = (np.take_along_axis(each, order, 1) for each in (self.labels, scores))
+        return replace(self, labels=labels, scores=scores)
 
 
 def save_rankings(path: PathLike, rankings: Mapping[str, Ranking], meta: Mapping[str, Any]) -> None:

@@ -17,6 +17,7 @@ FORMATS = ("xc", "libsvm", "dense", "arff", "npz", "mat", "citeulike", *_TABLES)
 COLUMN_OPTIONS = ("text_column", "label_column", "id_column", "date_column", "group_column")
 CHARACTERS = {"tab": "\t", "space": " ", "newline": "\n", "comma": ",", "none": "", "\\t": "\t"}
 _LABEL_FORMS = ("names", "ids", "flags", "relevance", "probabilities")
+_PREDICTION_FORMS = ("ids", "columns", "scores")
 
 
 def _option(help: str, *choices: Any, type: type = str) -> Any:
@@ -51,7 +52,8 @@ class Options:
     missing_label: str | None = _option("Tables: what stands for no label, such as NA.")
     min_word_rows: int | None = _option("Keep words in at least N training rows.", type=int)
     unseen_labels: str | None = _option("Accept test labels that are mostly new.", "keep")
-    prediction_form: str | None = _option("What a matrix of predictions holds.", "ids", "scores")
+    prediction_form: str | None = _option("What predictions' numbers are.", *_PREDICTION_FORMS)
+    prediction_column: str | None = _option("Predictions: their column, or a JMESPath to them.")
     #: How the training file was read, when this is a later file.
     like: Schema | None = None
     #: "features" or "labels", if those are not wanted from this file.

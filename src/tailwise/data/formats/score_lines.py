@@ -1,55 +1,78 @@
-"""Predictions as lines of text with label names: fastText's, omikuji's, TREC's and name:score."""
+"""Predictions as text without column titles: a line for each row, or for each of its labels."""
 
 from __future__ import annotations
 
+import json
 import re
 from pathlib import Path
 
-from tailwise.data.formats import source, xc
+from tailwise.data.formats import sheets, source
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table
 from tailwise.errors import file_error
 
+#: After `rows labels`, this says that even a label that is a number is no column's number.
+BY_ID = "# labels by id"
+
 _SCORE = r"[-+]?(?:[\d.]++(?:[eE][-+]?\d+)?|inf|nan)"
+_HEADER = re.compile(r"(\d+)\s+\d+(\s*#.*)?")
 _TREC = re.compile(rf"(\S+)\s+(?:Q0|0(?=.*[a-df-z]))\s+(\S+)\s+\d+\s+({_SCORE})\s+\S+$")
 _FASTTEXT = re.compile(rf"\s*__label__(\S+)(?: +({_SCORE})(?!\S))?")
 _OMIKUJI = re.compile(r"(\d+) (-?\d+\.\d+)(?:\t(?=\d+ )|$)")
 _NAMED = re.compile(rf"\s*+(.+?):({_SCORE})(?:[\s,]+|$)")
+_LIST = re.compile(r"(\[.*\]),?$")
+#: A label that is not a plain number, before its score.
+_NAME = re.compile(r"(?:[^\d\s,;:][^\s,;]{0,200}|(?<![^\s,;])0\d+):[-+.\d]")
+_TRIPLE = re.compile(
+    r'(?!.*\d\.\d*[\t,; ])(?:("[^"]*"|[^\t,; "]+)[\t,; ] *){2}"?-?\d*[.,][-+\deE]+"?'
+)
 
 
-def pattern(top: list[str], format: str) -> re.Pattern[str] | None:
-    """What an entry looks like in a file that starts with these lines, if it is of this kind."""
-    first = next(filter(None, map(str.strip, top)), "")
-    rows = [text for line in top[xc.data_start(top) :] if (text := line.partition("#")[0].strip())]
-    if format == "fasttext" or _TREC.match(first):
-        return _FASTTEXT if format == "fasttext" else _TREC
-    if rows and all(map(_OMIKUJI.match, rows[:50])):
-        return _OMIKUJI
-    if format == "xc" or (format == "csv" and re.fullmatch(r".*:[-+.\deE]+|\d+ \d+", first)):
-        named = any(re.search(r"[^\d\s,;:][^\s,;:]*:[-+.\d]", row[:300]) for row in rows[:50])
-        return _NAMED if named else None
+def read(path: Path, n_rows: int, n_labels: int, options: Options) -> Table | None:
+    """The file as a table, if its first lines are of one of these kinds."""
+    top = [line.strip() for line in next(source.whole_lines(path), "").split("\n")]
+    rows = [x for x in top if x and not (_HEADER.fullmatch(x) or x.startswith("# "))][:50]
+    paired = sum(bool(re.search(rf":{_SCORE}[\s,]*$", row[-100:])) for row in rows)
+    if top[0].endswith(BY_ID) or (2 * paired > len(rows) and any(map(_NAME.search, rows))):
+        return _read_lines(path, _NAMED, n_rows, options)
+    for entry in (_FASTTEXT, _TREC, _OMIKUJI, _LIST):
+        if rows and all(map(entry.match, rows)) and (entry is not _LIST or rows[1:]):
+            return _read_lines(path, entry, n_rows, options)
+    if re.match(r"\[\s*\[", "".join(rows[:2])):
+        with source.parsing(path, "JSON array"):
+            lists = json.loads(source.read_text(path, options))
+        return Table.of(path, "jsonl", {"labels": lists}, range(1, len(lists) + 1))
+    if rows and all(map(_TRIPLE.fullmatch, rows)) and (n_labels > 3 or re.search("[A-z]", rows[0])):
+        table = sheets.from_csv(path, source.read_text(path, options), None, "\t;, ")
+        columns = dict(zip(("query", "label", "score"), table.columns, strict=False))
+        return Table.of(path, table.format, columns, table.lines)
     return None
 
 
-def read_lines(path: Path, entry: re.Pattern[str], n_rows: int, options: Options) -> Table:
+def _read_lines(path: Path, entry: re.Pattern[str], n_rows: int, options: Options) -> Table:
     """A line of entries for each row, perhaps after `rows labels`; in TREC, an entry a line."""
-    lines = dict(enumerate(map(str.strip, source.read_text(path, options).split("\n")), 1))
-    if re.fullmatch(rf"{n_rows}\s+\d+", lines[1]):
-        del lines[1]
-    lines.popitem()
+    numbered = enumerate(source.read_text(path, options).split("\n")[:-1], 1)
+    lines = {number: line.strip() for number, line in numbered if not line.startswith("# ")}
+    if header := _HEADER.fullmatch(lines[min(lines)]):
+        del lines[min(lines)]
+        if int(header[1]) != n_rows:
+            raise file_error(path, f"its header says {header[1]} rows, but the data has {n_rows}.")
     kept = [x for row, x in enumerate(lines) if lines[x] or (row < n_rows and entry is not _TREC)]
-    rows: list[list[tuple[str, ...]]] = [[] for _ in kept]
-    for row, number in zip(rows, kept, strict=True):
-        at, line = 0, lines[number]
-        while at < len(line):
-            if not (match := entry.match(line, at)):
-                cause = f"expected a label and its score at {source.shown(line[at:])}."
-                raise file_error(path, cause, number)
-            row.append(match.groups())
-            at = match.end()
+    rows = [_entries(path, lines[number], number, entry) for number in kept]
     if entry is _TREC:
         columns = zip(*(row[0] for row in rows), strict=True)
-        return Table.of(
-            path, "lines", dict(zip(("query", "label", "score"), columns, strict=False)), kept
-        )
-    return Table.of(path, "lines", {"labels": rows}, kept)
+        titled = dict(zip(("query", "label", "score"), columns, strict=True))
+        return Table.of(path, "lines", titled, kept)
+    cells = [row[0][0] if row and entry is _LIST else row for row in rows]
+    return Table.of(path, "lines", {"labels": cells}, kept)
+
+
+def _entries(path: Path, line: str, number: int, entry: re.Pattern[str]) -> list[tuple[str, ...]]:
+    found, at = [], 0
+    while at < len(line):
+        if not (match := entry.match(line, at)):
+            cause = f"expected a label and its score at {source.shown(line[at:])}."
+            raise file_error(path, cause, number)
+        found.append(match.groups())
+        at = match.end()
+    return found

@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.dataset import Dataset, Schema
+from tailwise.data.dataset import Dataset
 from tailwise.data.formats import arrays, companions, xc
 from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table
-from tailwise.data.interpret import align
 from tailwise.data.interpret.matrices import as_columns
+from tailwise.data.interpret.score_labels import trained_width
 from tailwise.errors import file_error
 
 
@@ -31,7 +31,7 @@ def from_text(path: Path, dataset: Dataset, options: Options) -> Columns:
             return _dense(path, [lines.bare.reshape(len(counts), -1)], dataset, options, text=True)
         order = -np.arange(lines.bare.size, dtype=float)
         lines = replace(lines, ids=lines.bare, values=order, pair_counts=lines.bare_counts)
-    return _by_id(xc.one_matrix(lines, header), dataset.schema, dataset)
+    return xc.one_matrix(lines, header)
 
 
 def from_arrays(path: Path, format: str, dataset: Dataset, options: Options) -> Columns:
@@ -39,9 +39,9 @@ def from_arrays(path: Path, format: str, dataset: Dataset, options: Options) -> 
     found = list(arrays.read_arrays(path, format, options).values())
     checked = [as_columns(path, each) for each in found]
     if len(found) == 1 and sparse.issparse(found[0]):
-        return _by_column(checked[0], dataset)
+        return checked[0]
     other = companions.top_k_half(path)
-    if len(found) == 1 and other and checked[0].width < _least_width(dataset):
+    if len(found) == 1 and other and checked[0].width < trained_width(dataset):
         found += arrays.read_arrays(other, "npz", options).values()
         as_columns(other, found[-1])
     alike = all(not sparse.issparse(each) and each.shape == found[0].shape for each in found)
@@ -56,7 +56,7 @@ def from_table(
     """The matrix under a header of numbers, unless those are the ids of the labels it scores."""
     values = np.column_stack([table.numbers(table.column(name), "the score") for name in names])
     counting = names in ([str(at + first) for at in range(len(names))] for first in (0, 1))
-    by_label = are_labels and not _are_ids(values) and len(names) >= _least_width(dataset)
+    by_label = are_labels and not _are_ids(values) and len(names) >= trained_width(dataset)
     if by_label or not counting:
         return None
     return _dense(table.path, [values], dataset, options)
@@ -73,23 +73,25 @@ def _dense(
     if len(found) == 1 and width == 2 * half and np.any(values > np.floor(values)):
         ways = [[values[:, ::2], values[:, 1::2]], [values[:, :half], values[:, half:]]]
     ways = [way for way in ways if _are_ids(way[0]) and form != "scores"]
-    narrow = len(found) == 2 or (width < _least_width(dataset) and form != "scores")
-    if ways and (narrow or form == "ids" or (text and width > 2)):
+    narrow = len(found) == 2 or (width < trained_width(dataset) and form != "scores")
+    if ways and (narrow or form or (text and width > 2)):
         ids, scores = ways[0]
         if not form and rows >= 10 and np.array_equal(ids[:, 0] - ids[0, 0], np.arange(rows)):
             cause = "its first column seems to count the rows. Remove it, or set `prediction_form`."
             raise file_error(path, cause)
         kept = ids >= 0
         matrix = csr(scores[kept].astype(float), ids[kept], kept.sum(1), int(ids[kept].max()) + 1)
-        return _by_id(Columns(path, matrix), dataset.schema, dataset)
+        return Columns(path, matrix, base=0)
     if ways and (text or np.nanmax(ways[0][0]) > 1):
         raise file_error(path, "it may hold ids or scores. Set `prediction_form` to one of them.")
     if narrow or form == "ids":
-        cause = f"its {width} columns are neither label ids nor all {_least_width(dataset)} labels'"
+        cause = (
+            f"its {width} columns are neither label ids nor all {trained_width(dataset)} labels'"
+        )
         cause += " scores. Top-k scores need their ids, as in run-scores.npy and run-labels.npy."
         raise file_error(path, f"{cause} If they are the first labels', set `prediction_form`.")
     matrix = csr(values.ravel(), np.tile(np.arange(width), rows), np.full(rows, width), width)
-    return _by_column(Columns(path, matrix, stated_width=width), dataset)
+    return Columns(path, matrix, stated_width=width)
 
 
 def _are_ids(values: np.ndarray) -> bool:
@@ -100,28 +102,3 @@ def _are_ids(values: np.ndarray) -> bool:
     ids.sort()
     repeats = np.any((np.diff(ids) == 0) & (ids[:, 1:] >= 0))
     return not repeats and bool(ids.max() > 1 or ids.min() >= 0)
-
-
-def _least_width(dataset: Dataset) -> int:
-    """A model has a column for each training label, but perhaps not for those new in the test."""
-    return int(dataset.train.Y.indices.max(initial=-1)) + 1
-
-
-def _by_column(columns: Columns, dataset: Dataset) -> Columns:
-    """A column is a label's place, or its id if the labels' names are ids and it can be."""
-    ids = align.names_as_ids(dataset.schema.label_names)
-    places = columns.width in (dataset.test.Y.shape[1], _least_width(dataset))
-    by_place = ids is None or (places and columns.width <= ids.max())
-    return _by_id(columns, Schema() if by_place else dataset.schema, dataset)
-
-
-def _by_id(columns: Columns, numbering: Schema, dataset: Dataset) -> Columns:
-    schema, n_labels, matrix = dataset.schema, dataset.test.Y.shape[1], columns.matrix
-    places = align.label_places(matrix.indices, numbering, n_labels)
-    cause = f"the data has {n_labels} labels. Check `label_base` and `label_count`."
-    columns.refuse(places < 0, "label", f"is out of range: {cause}")
-    named = schema.label_names and align.names_as_ids(schema.label_names) is None
-    if (named or "label_count" in schema.options) and (columns.stated_width or 0) > n_labels:
-        raise file_error(columns.path, f"it has scores for {columns.width} labels, but {cause}")
-    matrix = csr(matrix.data, places, np.diff(matrix.indptr), n_labels)
-    return replace(columns, matrix=matrix, names=schema.label_names, base=schema.label_base)

@@ -1,11 +1,13 @@
-"""Join a table of predictions to the data's rows and labels, by their ids and names."""
+"""Find the rows, labels and scores in a table of predictions."""
 
 from __future__ import annotations
 
+import itertools
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 import numpy as np
 
@@ -14,8 +16,7 @@ from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table, plain, text_of
-from tailwise.data.interpret import score_matrices, separator
-from tailwise.data.interpret.align import label_keys
+from tailwise.data.interpret import fields, score_labels, score_matrices, separator
 from tailwise.data.interpret.cells import listed, name_in, name_of
 from tailwise.data.interpret.roles import COUNTER
 from tailwise.errors import file_error
@@ -26,133 +27,85 @@ _LABELS = re.compile(_BEST.format("label|tag|subject|pred|predicted|prediction|t
 _SCORES = re.compile(_BEST.format("score|proba?|probability|probabilitie|confidence"))
 _PREDICTED = re.compile("pred|top|data|result")
 _NUMBER = re.compile(r"([-+.,]*\d[-+.,\deE]*|-?inf)?")
-
-
-def guarded(name: str) -> str:
-    """The name, after an apostrophe if a spreadsheet would take it for a formula."""
-    return f"'{name}" if name.lstrip().startswith(tuple("=+-@'")) or name[:1] in "\t\r" else name
+_GUARD = re.compile(r"^'(?=\s*[=+\-@'])")
+#: A line's place in the table, a label as the file calls it, and its score.
+_Entry = tuple[int, str, Any]
 
 
 def read_table(table: Table, dataset: Dataset, options: Options) -> Columns:
     """Scores from a column for each label, or from columns of labels and of their scores."""
-    places = _label_places(dataset, guarded_first=table.format != "jsonl")
+    known = score_labels.columns_by_name(dataset)
     titles = {name: name_of(table.titles[table.place(name)]) for name in table.places}
-    keys = [x for x in titles if _ROW.fullmatch(x) and titles[x] not in places]
+    keys = [x for x in titles if _ROW.fullmatch(x) and titles[x] not in known]
     keys.sort(key=lambda name: (bool(COUNTER.fullmatch(name)), not name))  # An id beats a count.
     keys = [name for name in [plain(options.id_column or "none")] if name in titles] + keys
-    keys = keys[::-1] if _goes_by_row(table, dataset) else keys
-    key = keys[0] if keys and options.id_column != "none" else None
     names = [name for name in titles if name not in keys]
-    labels, scores = (list(filter(kind.fullmatch, names)) for kind in (_LABELS, _SCORES))
-    predicted = list(filter(_PREDICTED.match, labels))  # Beside these, `labels` is the truth.
-    labels = predicted or labels
-    is_wide = bool(names) and all(titles[name] in places for name in names)
+    keys = [] if options.id_column == "none" else keys
+    is_wide = bool(names) and all(titles[name] in known for name in names)
     if "".join(names).isdecimal():  # A data frame's default header only counts its columns.
         if not all(_NUMBER.fullmatch(text_of(table.column(name)[0])) for name in names):
-            labels, is_wide = names, False
+            is_wide = False
         elif found := score_matrices.from_table(table, names, is_wide, dataset, options):
-            return found.take(np.argsort(_row_places(table, key, dataset, repeats=False)))
-    # Labels rank as they are listed only if no other column could be their scores or a prediction.
-    as_listed = labels == names or (predicted and len(table.lines) == len(dataset.test))
-    if is_wide or (names and titles[names[0]] in places and not labels):
+            return found.take(np.argsort(_row_places(table, keys, dataset, repeats=False)))
+    if is_wide:
         cells = ((row, titles[x], cell) for x in names for row, cell in enumerate(table.column(x)))
         entries = [entry for entry in cells if text_of(entry[2])]
-    elif scores or (labels and (as_listed or "rank" in names)):
-        entries = list(_entries(table, labels, scores, places))
     else:
-        cause = "expected the columns row, label and score, or a column for each label."
-        raise file_error(table.path, cause)
-    rows = _row_places(table, key, dataset, repeats=len(labels) == 1 and not is_wide)
-    return _matrix(table, entries, rows, places, dataset)
+        entries = list(_entries(table, *_roles(table, names, known, dataset, options), known))
+    return _matrix(table, entries, _row_places(table, keys, dataset, repeats=not is_wide), known)
 
 
-def _goes_by_row(table: Table, dataset: Dataset) -> bool:
-    """Whether it is a table of `tailwise predict` whose ids do not contradict its row numbers.
-
-    Those serve even if the ids repeat, were guarded, or are not in the file of the truth.
-    """
-    if table.titles != ["row", "rank", "label", "score", "id"]:
-        return False
-    ids = {str(row): key and guarded(key) for row, key in enumerate(dataset.test.ids or ())}
-    lines = zip(*(map(text_of, table.column(name)) for name in ("row", "id")), strict=True)
-    return not ids or all(ids.get(row) == key for row, key in lines)
-
-
-def _matrix(
-    table: Table, entries: list[Any], rows: np.ndarray, places: dict[str, int], dataset: Dataset
-) -> Columns:
-    """The scores of `entries`, each the place of a line in the table, a label and a score."""
-    at, names, cells = ([entry[part] for entry in entries] for part in range(3))
-    by_entry = replace(table, frame=table.frame.iloc[at or [0], :1])
-    ids = np.array([places.get(x, places.get(x.removesuffix(".0"), -1)) for x in names], np.int32)
-    for bad in np.flatnonzero(ids < 0):
-        raise by_entry.error(int(bad), f"{shown(names[bad])} is not one of the data's labels.")
-    scores, order = by_entry.numbers(cells, "the score"), np.argsort(rows[at], kind="stable")
-    counts = np.bincount(rows[at], minlength=rows.max() + 1)
-    matrix = csr(scores[order], ids[order], counts, dataset.test.Y.shape[1])
-    return Columns(table.path, matrix, dataset.schema.label_names, base=dataset.schema.label_base)
+def _roles(
+    table: Table, names: list[str], known: Collection[str], dataset: Dataset, options: Options
+) -> tuple[list[Sequence[Any]], list[Sequence[Any]]]:
+    """Among the columns with these `names`, those of the labels and those of their scores."""
+    labels, scores = (list(filter(kind.fullmatch, names)) for kind in (_LABELS, _SCORES))
+    predicted = list(filter(_PREDICTED.match, labels))  # Beside these, `labels` is the truth.
+    labels = names if "".join(names).isdecimal() else predicted or labels
+    if wanted := options.prediction_column or options.label_column:
+        named = plain(wanted) in table.places
+        cells = table.column(plain(wanted)) if named else fields.search(table, wanted, set())
+        if all(cell is None for cell in cells):
+            raise file_error(table.path, f"it has no column or field {wanted!r}.")
+        return [cells], [] if _has_scores(cells) else list(map(table.column, scores))
+    # Labels rank as they are listed only if no other column could be their scores or a prediction.
+    as_listed = labels == names or (predicted and len(table.lines) == len(dataset.test))
+    if not (scores or (labels and (as_listed or "rank" in names))):
+        labels = [name for name in names if _has_scores(table.column(name))]
+    if len(labels) == 1 or scores or as_listed or (labels and "rank" in names):
+        return list(map(table.column, labels)), list(map(table.column, scores))
+    titles = [table.titles[table.place(name)] for name in names]
+    odd = next((f" ({shown(x)} is none)" for x in titles if x not in known), "")
+    cause = f"expected the columns row, label and score, or a column for each label{odd}."
+    raise file_error(table.path, f"{cause} Or set `prediction_column` to the labels' column.")
 
 
-def _label_places(dataset: Dataset, *, guarded_first: bool) -> dict[str, int]:
-    """Each label's column by all that predictions may call it; -1 for a text that two share."""
-    places: dict[str, int] = {}
-    for at, text in enumerate(dataset.schema.label_texts or ()):
-        places |= {text: -1 if text in places else at} if text else {}
-    keys = label_keys(dataset.schema, dataset.test.Y.shape[1])
-    places |= {key.removeprefix("__label__").strip("<>"): at for at, key in enumerate(keys)}
-    as_is, safe = ({spell(key): at for at, key in enumerate(keys)} for spell in (str, guarded))
-    return places | (as_is | safe if guarded_first else safe | as_is)
-
-
-def _row_places(table: Table, key: str | None, dataset: Dataset, *, repeats: bool) -> np.ndarray:
-    """The test row of each line: by its id, by its number from 0 or 1, or else by its place."""
-    n_rows, ids = len(dataset.test), list(dataset.test.ids or ())
-    cells = [] if key is None else list(map(text_of, table.column(key)))
-    if key is None or (cells == ids and key != "row"):
-        return np.arange(len(table.lines))
-    distinct, only_counts = set(cells), COUNTER.fullmatch(key)
-    if len(distinct) < len(cells) and not repeats:
-        raise file_error(table.path, f"two lines have the same {key!r}.")
-    numbers = np.array([x if re.fullmatch(r"[0-9]{1,9}(\.0*)?", x) else -9 for x in cells], float)
-    numbered = numbers.min() in (0, 1) and np.ptp(numbers) + 1 == n_rows
-    if distinct == set(ids) and len(distinct) == n_rows and not (numbered and only_counts):
-        return np.array(list(map({name: at for at, name in enumerate(ids)}.get, cells)))
-    in_order = np.all(np.diff(numbers) >= 0) and (only_counts or not distinct <= set(ids))
-    if numbered and (in_order or key == "row" or (key == "query" and not ids)):
-        return (numbers - numbers.min()).astype(int)
-    unrelated = key != "row" and not numbered and (only_counts or not ids)
-    if unrelated and len(distinct) == len(cells) == n_rows:
-        return np.arange(n_rows)
-    odd = min(distinct ^ set(ids), default=None) if ids else None
-    example = f" ({shown(odd)} is on one side only)" if odd else ""
-    raise file_error(
-        table.path,
-        f"the {len(distinct)} values of its column {key!r} do not match the {n_rows} test rows"
-        f"{example}. Give a row without scores a line with an empty label. To go by number from 0 "
-        "or 1, call the column row; to go by the order of lines, set `id_column` to none.",
-    )
+def _has_scores(cells: Sequence[Any]) -> bool:
+    """Whether cells hold labels with fractions for scores, as a column of true labels would not."""
+    pairs = (_pair(item) for cell in cells[:1000] for item in _items(cell, (), ""))
+    return any(isinstance(score, float) and score % 1 for _, score in pairs)
 
 
 def _entries(
-    table: Table, labels: list[str], scores: list[str], known: Collection[str]
-) -> Iterator[tuple[int, str, Any]]:
-    """Each line's place, labels and scores. Labels without scores rank as they are listed."""
-    ranks = table.numbers(table.column("rank"), "the rank") if "rank" in table.places else None
-    for row in range(len(table.lines)):
-        names = [x for name in labels for x in _items(table.column(name)[row], known, "|;, ")]
-        values = [x for name in scores for x in _items(table.column(name)[row], (), "|; ")]
+    table: Table, labels: list[Sequence[Any]], scores: list[Sequence[Any]], known: Collection[str]
+) -> Iterator[_Entry]:
+    """The entries by their `rank` or else as listed. Without scores, they rank in that order."""
+    rows, count = np.arange(len(table.lines)), itertools.count()
+    if "rank" in table.places:
+        rows = np.argsort(table.numbers(table.column("rank"), "the rank"), kind="stable")
+    one_a_line = "label" in table.places and len(labels) == len(scores) == 1
+    for row in rows.tolist():
+        values = [x for column in scores for x in _items(column[row], (), "|; ")]
+        if one_a_line and len(values) == 1 and text_of(values[0]) == text_of(scores[0][row]):
+            items = list(filter(text_of, [labels[0][row]]))  # It may be any label, known or not.
+        else:
+            items = [x for column in labels for x in _items(column[row], known, "|;, ")]
         if values and isinstance(values[0], tuple | list | dict):
-            names, values = values, []
-        elif scores and len(values) != len(names):
-            raise table.error(row, f"it has {len(names)} labels but {len(values)} scores.")
-        for at, item in enumerate(names):
-            score = values[at] if values else None
-            if isinstance(item, dict):
-                item, score = name_in(item), item.get("score")
-            elif isinstance(item, tuple | list) and len(item) == 2:
-                item, score = item
-            place = row + at / len(names) if ranks is None else ranks[row]
-            yield row, name_of(item), -place if score is None else score
+            items, values = values, []
+        elif scores and len(values) != len(items):
+            raise table.error(row, f"it has {len(items)} labels but {len(values)} scores.")
+        for name, score in zip(items, values, strict=True) if values else map(_pair, items):
+            yield row, name_of(name), -next(count) if score is None else score
 
 
 def _items(cell: Any, known: Collection[str], separators: str) -> list[Any]:
@@ -163,3 +116,66 @@ def _items(cell: Any, known: Collection[str], separators: str) -> list[Any]:
             cell = pieces if not known or any(x in known for x in pieces) else cell
     cells = cell.items() if isinstance(cell, dict) else cell if isinstance(cell, list) else [cell]
     return list(filter(text_of, cells))
+
+
+def _pair(item: Any) -> tuple[Any, Any]:
+    """A label and its score, or None, from an object, a pair or a label alone."""
+    if isinstance(item, dict):
+        return name_in(item), next((item[x] for x in item if _SCORES.fullmatch(str(x))), None)
+    return (item[0], item[1]) if isinstance(item, tuple | list) and len(item) == 2 else (item, None)
+
+
+def _matrix(
+    table: Table, entries: list[_Entry], rows: np.ndarray, known: Collection[str]
+) -> Columns:
+    at, written, cells = map(list, zip(*entries, strict=True)) if entries else ([], [], [])
+    by_entry = replace(table, frame=table.frame.iloc[at or [0], :1])
+    scores, order = by_entry.numbers(cells, "the score"), np.argsort(rows[at], kind="stable")
+    column = {name: place for place, name in enumerate(dict.fromkeys(written))}
+    labels = np.array([column[name] for name in written], int)
+    counts = np.bincount(rows[at], minlength=rows.max() + 1)
+    matrix = csr(scores[order], labels[order], counts, len(column))
+    return Columns(table.path, matrix, [_decoded(table, name, known) for name in column])
+
+
+def _decoded(table: Table, text: str, known: Collection[str]) -> str:
+    """A label or id without the escapes that `tailwise predict` gives it in this format."""
+    decoded = unquote(text) if table.format == "lines" else _GUARD.sub("", text)
+    return decoded if decoded in known and table.format != "jsonl" else text
+
+
+def _row_places(table: Table, keys: list[str], dataset: Dataset, *, repeats: bool) -> np.ndarray:
+    """The test row of each line: by its id, by its number from 0 or 1, or else by its place."""
+    if not keys:
+        return np.arange(len(table.lines))
+    n_rows, ids, key = len(dataset.test), list(dataset.test.ids or ()), keys[0]
+    place = {name: at for at, name in enumerate(ids)}
+    cells = [_decoded(table, text_of(cell), place) for cell in table.column(key)]
+    if key == "id" and "row" in keys:
+        # Row numbers that the ids do not contradict serve even where those repeat.
+        numbered_ids = {str(row): name for row, name in enumerate(ids)}
+        if not ids or cells == [numbered_ids.get(text_of(x)) for x in table.column("row")]:
+            return _row_places(table, ["row"], dataset, repeats=repeats)
+    if cells == ids and key != "row":
+        return np.arange(n_rows)
+    distinct, only_counts = set(cells), COUNTER.fullmatch(key)
+    if len(distinct) < len(cells) and not repeats:
+        raise file_error(table.path, f"two lines have the same {key!r}.")
+    numbers = np.array([x if re.fullmatch(r"[0-9]{1,9}(\.0*)?", x) else -9 for x in cells], float)
+    numbered = numbers.min() in (0, 1) and np.ptp(numbers) + 1 == n_rows
+    if distinct == place.keys() and len(distinct) == n_rows and not (numbered and only_counts):
+        return np.array([place[cell] for cell in cells])
+    in_order = np.all(np.diff(numbers) >= 0) and (only_counts or not distinct <= place.keys())
+    if numbered and (in_order or key == "row" or (key == "query" and not ids)):
+        return (numbers - numbers.min()).astype(int)
+    unrelated = key != "row" and not numbered and (only_counts or not ids)
+    if unrelated and len(distinct) == len(cells) == n_rows:
+        return np.arange(n_rows)
+    odd = min(distinct ^ place.keys(), default=None) if ids else None
+    example = f" ({shown(odd)} is on one side only)" if odd else ""
+    raise file_error(
+        table.path,
+        f"the {len(distinct)} values of its column {key!r} do not match the {n_rows} test rows"
+        f"{example}. Give a row without scores a line with an empty label. To go by number from 0 "
+        "or 1, call the column row; to go by the order of lines, set `id_column` to none.",
+    )

@@ -70,7 +70,7 @@ def measure(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -> Iterat
     def at_first_rank(values: np.ndarray, ranking: Ranking) -> np.ndarray:
         matrix = sparse.csr_array((100.0 * values, labels, truth.indptr), truth.shape)
         first = matrix[np.arange(truth.shape[0]), ranking.labels[:, 0]]
-        return np.where(ranking.scored > 0, first, 0)
+        return np.where(ranking.scores[:, 0] > ranking.floor, first, 0)
 
     for method, ranking in rankings.items():
         precision = float(at_first_rank(np.ones(truth.nnz), ranking).mean())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from tailwise.data.dataset import Dataset
 from tailwise.errors import file_error
@@ -11,7 +12,8 @@ from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.fitting import chosen_in, ids_of, store_rankings
 from tailwise.pipeline.plugins import Plugin, weighted
 from tailwise.pipeline.records import read_record
-from tailwise.ranking import rank_scores
+from tailwise.ranking import rank_lists
+from tailwise.text.label_sets import VOCABULARY
 
 
 def run_plugin(
@@ -60,8 +62,9 @@ def import_scores(
     matrix = read_predictions(path, dataset, **options)
     if probabilities and ((matrix.data < 0) | (matrix.data > 1)).any():
         raise file_error(path, "`probabilities` is set, but some scores lie outside 0 to 1.")
-    ranked = {
-        name: rank_scores(matrix, depth, labels, probabilities=probabilities)
-        for name, labels in ids_of(label_sets, with_all, dataset).items()
-    }
+    ranked = {}
+    for name, labels in ids_of(label_sets, with_all, dataset).items():
+        unknown_from = len(labels) if name in ("all", VOCABULARY) else None
+        ranking = rank_lists(matrix, depth, labels, unknown_from)
+        ranked[name] = replace(ranking, probabilities=probabilities)
     store_rankings(rankings, ranked, dataset, {})

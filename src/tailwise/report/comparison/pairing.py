@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tailwise.data.interpret.cells import label_key
 from tailwise.metrics.rowwise import RowHits
 from tailwise.report.comparison.stored import Entry, StoredData
 from tailwise.report.text import listed
@@ -116,7 +117,7 @@ def _labels_by_id(a: StoredData, b: StoredData) -> list[pd.DataFrame]:
     for labels in (a.labels, b.labels):
         ids = labels["label"].astype(str)
         if not (a.published or b.published):
-            ids = labels["name"].where(labels["name"] != "", ids)
+            ids = labels["name"].map(label_key).where(labels["name"] != "", ids)
         found.append(labels.set_index(ids.astype(object)).sort_index(kind="stable"))
     return found
 
