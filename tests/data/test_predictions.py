@@ -69,6 +69,7 @@ def test_predictions_by_label_id(tmp_path, text, name):
         ",id,f,e,c,a\n0,y,0,.8,0,.2\n1,x,.9,0,.5,0\n",
         '{"id": "y", "scores": {"e": 2, "a": 1}}\n{"id": "x", "scores": {"f": 2, "c": 1}}',
         "y\te\t0.8\nx\tc\t0.5\nx\tf\t0.9\ny\ta\t0.2\n",
+        "x;f;1\r\nx;c;0,5\r\n;;\r\ny;e;0,8\r\ny;a;0,2\r\n",
         "x f 0.9\nx c 0.5\ny e 0.8\ny a 0.2\n",
         '[{"label": "c", "score": 0.5}, {"label": "f", "score": 0.9}]\n'
         '[{"label": "a", "score": 0.0}, {"label": "e", "score": 0.8}]\n',
@@ -186,6 +187,13 @@ def test_scores_may_be_wider_than_data_that_does_not_state_its_width(tmp_path):
         ("text,labels\nred,a\nsky,b\n", None, "expected the columns"),
         ('{"text": "red", "cats": {"a": 1, "b": 0}}\n' * 2, None, "expected the columns"),
         ('{"old": {"a": 0.5}, "new": {"b": 0.5}}\n' * 2, None, "`prediction_column`"),
+        (
+            '{"labels": [{"label": "a", "distance": 0.5}]}\n' * 2,
+            None,
+            "line 1: expected a label and",
+        ),
+        ('{"labels": [{"score": 0.5}]}\n' * 2, None, "line 1: expected a label and"),
+        ('{"labels": [{"label": "a", "score": null}]}\n' * 2, None, "the score NaN"),
         ("row,label,distance\n0,a,2\n1,b,1\n", None, "expected the columns"),
         ("labels,scores\na b,0.5\na,1\n", None, "line 2: it has 2 labels but 1 scores"),
     ],

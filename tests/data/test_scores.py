@@ -74,6 +74,7 @@ def test_an_entry_whose_flat_index_exceeds_int32(tmp_path):
         ("0 0:1\n1 1:1\n0 0:1\n", "looks like a data file"),
         ("a:1 y:2\nz:1\n\n", "most of its labels are not the data's, such as 'y'.*`label_text`"),
         ("a:1\nA:1\na:1\n", "'A' is spelt otherwise in the data"),
+        ("a:1\nb c.:1\na:1\n", "'b c.' is spelt otherwise in the data"),
         ("4 3\na:1\n\n\n\n", "header says 4 rows"),
         ("3 2\n0:1\n1:1\n\n", "scores for 2 labels, but the data has 3"),
         ("id,a,loss\n0,1,2\n1,1,2\n2,1,2\n", "'loss' is none"),

@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import csv
 import json
 import re
 from pathlib import Path
+from typing import Any
 
 from tailwise.data.formats import sheets, source
 from tailwise.data.formats.options import Options
-from tailwise.data.formats.table import Table
+from tailwise.data.formats.table import Table, number
 from tailwise.errors import file_error
 
 #: After `rows labels`, this says that even a label that is a number is no column's number.
 BY_ID = "# labels by id"
 
+_LONG = "query", "label", "score"
 _SCORE = r"[-+]?(?:[\d.]++(?:[eE][-+]?\d+)?|inf|nan)"
 _HEADER = re.compile(r"(\d+)\s+\d+(\s*#.*)?")
 _TREC = re.compile(rf"(\S+)\s+(?:Q0|0(?=.*[a-df-z]))\s+(\S+)\s+\d+\s+({_SCORE})\s+\S+$")
@@ -23,9 +26,7 @@ _NAMED = re.compile(rf"\s*+(.+?):({_SCORE})(?:[\s,]+|$)")
 _LIST = re.compile(r"(\[.*\]),?$")
 #: A label that is not a plain number, before its score.
 _NAME = re.compile(r"(?:[^\d\s,;:][^\s,;]{0,200}|(?<![^\s,;])0\d+):[-+.\d]")
-_TRIPLE = re.compile(
-    r'(?!.*\d\.\d*[\t,; ])(?:("[^"]*"|[^\t,; "]+)[\t,; ] *){2}"?-?\d*[.,][-+\deE]+"?'
-)
+_FRACTION = re.compile(r"[-+]?\d*[.,]\d[-+\deE]*")
 
 
 def read(path: Path, n_rows: int, n_labels: int, options: Options) -> Table | None:
@@ -42,37 +43,49 @@ def read(path: Path, n_rows: int, n_labels: int, options: Options) -> Table | No
         with source.parsing(path, "JSON array"):
             lists = json.loads(source.read_text(path, options))
         return Table.of(path, "jsonl", {"labels": lists}, range(1, len(lists) + 1))
-    if rows and all(map(_TRIPLE.fullmatch, rows)) and (n_labels > 3 or re.search("[A-z]", rows[0])):
-        table = sheets.from_csv(path, source.read_text(path, options), None, "\t;, ")
-        columns = dict(zip(("query", "label", "score"), table.columns, strict=False))
-        return Table.of(path, table.format, columns, table.lines)
+    for delimiter in (x for x in "\t;, " if _is_long_table(rows, x, n_labels)):
+        table = sheets.from_csv(path, source.read_text(path, options), None, delimiter)
+        return Table.of(
+            path, table.format, dict(zip(_LONG, table.columns, strict=False)), table.lines
+        )
     return None
+
+
+def _is_long_table(rows: list[str], delimiter: str, n_labels: int) -> bool:
+    """Whether lines are each a row's id, a label and a score, and not a header or a matrix."""
+    split = csv.reader((row[:2000] for row in rows), delimiter=delimiter, skipinitialspace=True)
+    lines = [cells for line in split if (cells := list(filter(None, map(str.strip, line))))]
+    if {len(cells) for cells in lines} != {3} or not re.fullmatch(r"[-+.,\deE]+", lines[0][2]):
+        return False
+    keys = [cell for cells in lines for cell in cells[:2]]
+    has_words = number(lines[0][1]) is None or (number(keys[0]) is None and "." in lines[0][2])
+    has_keys = has_words or (n_labels > 3 and "".join(keys).isdecimal())
+    return has_keys and any(_FRACTION.fullmatch(cells[2]) for cells in lines)
 
 
 def _read_lines(path: Path, entry: re.Pattern[str], n_rows: int, options: Options) -> Table:
     """A line of entries for each row, perhaps after `rows labels`; in TREC, an entry a line."""
     numbered = enumerate(source.read_text(path, options).split("\n")[:-1], 1)
-    lines = {number: line.strip() for number, line in numbered if not line.startswith("# ")}
+    lines = {at: line.strip() for at, line in numbered if not line.startswith("# ")}
     if header := _HEADER.fullmatch(lines[min(lines)]):
         del lines[min(lines)]
         if int(header[1]) != n_rows:
             raise file_error(path, f"its header says {header[1]} rows, but the data has {n_rows}.")
     kept = [x for row, x in enumerate(lines) if lines[x] or (row < n_rows and entry is not _TREC)]
-    rows = [_entries(path, lines[number], number, entry) for number in kept]
+    rows = [_entries(path, lines[at], at, entry) for at in kept]
     if entry is _TREC:
         columns = zip(*(row[0] for row in rows), strict=True)
-        titled = dict(zip(("query", "label", "score"), columns, strict=True))
-        return Table.of(path, "lines", titled, kept)
+        return Table.of(path, "lines", dict(zip(_LONG, columns, strict=True)), kept)
     cells = [row[0][0] if row and entry is _LIST else row for row in rows]
     return Table.of(path, "lines", {"labels": cells}, kept)
 
 
-def _entries(path: Path, line: str, number: int, entry: re.Pattern[str]) -> list[tuple[str, ...]]:
+def _entries(path: Path, text: str, line: int, entry: re.Pattern[str]) -> list[Any]:
     found, at = [], 0
-    while at < len(line):
-        if not (match := entry.match(line, at)):
-            cause = f"expected a label and its score at {source.shown(line[at:])}."
-            raise file_error(path, cause, number)
-        found.append(match.groups())
+    while at < len(text):
+        if not (match := entry.match(text, at)):
+            cause = f"expected a label and its score at {source.shown(text[at:])}."
+            raise file_error(path, cause, line)
+        found.append(match.groups(...))
         at = match.end()
     return found

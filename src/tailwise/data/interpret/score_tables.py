@@ -15,7 +15,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
-from tailwise.data.formats.table import Table, plain, text_of
+from tailwise.data.formats.table import Table, number, plain, text_of
 from tailwise.data.interpret import fields, score_labels, score_matrices, separator
 from tailwise.data.interpret.cells import listed, name_in, name_of
 from tailwise.data.interpret.roles import COUNTER
@@ -83,7 +83,7 @@ def _roles(
 def _has_scores(cells: Sequence[Any]) -> bool:
     """Whether cells hold labels with fractions for scores, as a column of true labels would not."""
     pairs = (_pair(item) for cell in cells[:1000] for item in _items(cell, (), ""))
-    return any(isinstance(score, float) and score % 1 for _, score in pairs)
+    return any((number(text_of(score)) or 0) % 1 for _, score in pairs)
 
 
 def _entries(
@@ -105,7 +105,9 @@ def _entries(
         elif scores and len(values) != len(items):
             raise table.error(row, f"it has {len(items)} labels but {len(values)} scores.")
         for name, score in zip(items, values, strict=True) if values else map(_pair, items):
-            yield row, name_of(name), -next(count) if score is None else score
+            if isinstance(name, dict | list):
+                raise table.error(row, f"expected a label and its score in {shown(str(name))}.")
+            yield row, name_of(name), -next(count) if score is ... else score
 
 
 def _items(cell: Any, known: Collection[str], separators: str) -> list[Any]:
@@ -119,10 +121,12 @@ def _items(cell: Any, known: Collection[str], separators: str) -> list[Any]:
 
 
 def _pair(item: Any) -> tuple[Any, Any]:
-    """A label and its score, or None, from an object, a pair or a label alone."""
+    """A label and its score from an object or a pair; or the item and `...` if it has none."""
     if isinstance(item, dict):
-        return name_in(item), next((item[x] for x in item if _SCORES.fullmatch(str(x))), None)
-    return (item[0], item[1]) if isinstance(item, tuple | list) and len(item) == 2 else (item, None)
+        score = next((item[key] for key in item if _SCORES.fullmatch(str(key))), ...)
+        has_other_measure = score is ... and float in map(type, item.values())
+        return item if has_other_measure else name_in(item), score
+    return (item[0], item[1]) if isinstance(item, tuple | list) and len(item) == 2 else (item, ...)
 
 
 def _matrix(
