@@ -45,7 +45,7 @@ def test_a_model_answers_with_ids_and_names_even_for_a_label_without_rows(fit, t
     [
         (NAMES + "7,Scanner\n", "names.csv, line 5: the id '7' is given twice."),
         ("id,name\nL7,Printer\n12,Password\n", "names.csv, line 2: the id 'L7' is not one of the"),
-        ("key,name\n7,Printer\n", "names.csv: expected the columns id, name"),
+        ("a,b,c\n7,Printer,x\n", "names.csv: no column of names was found"),
         ("id,name\n7,\n12,\n", "needs the labels' names"),
     ],
 )

@@ -271,10 +271,9 @@ def test_label_text(tmp_path):
     assert found.schema.label_texts == ["", "Two"]
     for text, message in [
         ("id,name\nw,W\n", "line 2: the id 'w' is not one"),
-        ("id,name\nX,\ny,\nz,\nNA,\n", "'X' is not one.*lacks 1 of those, such as 'x'"),
+        ("id,name\nX,\ny,\nz,\nNA,\n", "'X' is not one.*but 'x' is"),
         ("id,name\nx,\ny,\nz,\nNA,\n,W\n", "line 6: the id '' is empty"),
         ("id,name\nx,X\nx,Y\n", "line 3: the id 'x' is given twice"),
-        ("code,name\nx,X\n", "columns id, name"),
     ]:
         with pytest.raises(TailwiseError, match=message):
             read_dataset(path, path, label_text=put(tmp_path, text))

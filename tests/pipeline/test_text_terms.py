@@ -73,6 +73,14 @@ def test_a_misspelt_name_is_refused(terms, message):
         spec_of(text_terms=terms)
 
 
+def test_a_set_of_the_catalogue_takes_the_options_of_a_vocabulary_and_no_others():
+    given = {"label_text": __file__, "options": {"language": "de"}}
+    spec = spec_of(data={"eurlex-titles": given})
+    assert (spec.own, spec.label_text_options) == ({}, {"language": "de"})
+    with pytest.raises(TailwiseError, match="has `options` but no `train`"):
+        spec_of(data={"eurlex-titles": given | {"options": {"text_column": "title"}}})
+
+
 def test_without_label_text_its_methods_are_left_out_unless_no_other_is_left():
     hidden = {"data": {"eurlex-titles": {"label_text": False}}}
     spec, bare = spec_of(methods=["br", "bm25"], **hidden), status()

@@ -42,6 +42,14 @@ class Schema:
     left_out: list[str] = field(default_factory=list)
     #: A benchmark's own share of labels in the tail. Without one, the tail is cut at a count.
     tail_fraction: float | None = None
+    #: By a label's id: its other names, and the ids of its broader terms.
+    label_synonyms: dict[str, list[str]] = field(default_factory=dict)
+    broader_labels: dict[str, list[str]] = field(default_factory=dict)
+    #: The ids that the vocabulary has deprecated, each with those that replace it.
+    deprecated_labels: dict[str, list[str]] = field(default_factory=dict)
+    #: The language of the names if the vocabulary says, and sentences on how it was read.
+    label_language: str | None = None
+    vocabulary_notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

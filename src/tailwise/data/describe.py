@@ -26,6 +26,8 @@ def describe(rows: Rows, schema: Schema) -> str:
     ]
     if schema.left_out:
         lines.append(f"Columns left out: {', '.join(map(repr, schema.left_out))}.")
+    if schema.vocabulary_notes:
+        lines.append("\n  ".join(["The vocabulary:", *schema.vocabulary_notes]))
     if schema.label_texts:
         texts = filter(None, (schema.label_texts, schema.label_descriptions))
         named = np.array(list(map(any, zip(*texts, strict=True))))

@@ -1,29 +1,25 @@
-"""The labels' names and descriptions, from a table with `id`, `name` and perhaps `description`.
+"""Join a vocabulary to a data set: its labels' text, further labels, and deprecated ones.
 
-The table may name some of the data's labels, or be a vocabulary that has them all and more. One
-that both lacks labels and has others is most likely of other data, or spells its ids otherwise.
+A vocabulary may lack some of the data's labels, and have others. One that has others and lacks
+half of the labels is likely of other data.
 """
 
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from os import PathLike
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.dataset import Dataset, Rows, as_labels
-from tailwise.data.formats.detect import detect
-from tailwise.data.formats.options import Options
+from tailwise.data.dataset import Dataset, Rows, Schema, as_labels
 from tailwise.data.formats.source import shown
-from tailwise.data.formats.table import Table, from_frame
+from tailwise.data.formats.table import number
 from tailwise.data.interpret.align import label_keys
-from tailwise.data.interpret.cells import name_of
-from tailwise.data.interpret.layout import open_table
+from tailwise.data.vocabularies.concepts import Concepts
+from tailwise.data.vocabularies.reading import read_vocabulary
 from tailwise.errors import TailwiseError, file_error
 
 
@@ -32,96 +28,132 @@ class LabelText(NamedTuple):
     description: str = ""
 
 
-#: "names", a table's path, a data frame, or a dict from each id to a name or a `LabelText`.
+#: "names", a vocabulary's path, a data frame, or a dict from each id to a name or a `LabelText`.
 LabelSource = Any
 
 
 def with_label_text(dataset: Dataset, source: LabelSource) -> Dataset:
-    schema = dataset.schema
     if source is None:
         return dataset
-    if isinstance(source, str) and source == "names":
-        if schema.label_names is None:
-            raise TailwiseError(
-                "The labels have no names, so `label_text` must be a table of them."
-            )
-        return with_vocabulary(dataset, {name: LabelText(name) for name in schema.label_names})
-    table = _table(source, Options(like=schema))
-    if not {"id", "name"} <= table.places.keys():
-        raise file_error(table.path, "expected the columns id, name and perhaps description.")
-    keys, rows = label_keys(schema, dataset.train.Y.shape[1]), dict[str, int]()
-    for row, key in enumerate(_ids(table, keys)):
-        if not key or rows.setdefault(key, row) != row:
-            raise table.error(row, f"the id {shown(key)} is {'given twice' if key else 'empty'}.")
-    if unknown := rows.keys() - keys:
-        first = min(unknown, key=rows.__getitem__)
-        if cause := _why_no_vocabulary(dataset, [key for key in keys if key not in rows]):
-            fault = f"the id {shown(first)} is not one of the data's labels"
-            raise table.error(rows[first], f"{fault}, {cause}")
-
-    columns = [table.column(name) for name in LabelText._fields if name in table.places]
-    texts = {key: LabelText(*(name_of(x[row]) for x in columns)) for key, row in rows.items()}
-    return with_vocabulary(dataset, texts, described="description" in table.places)
+    dataset = without_label_text(dataset)
+    if not (isinstance(source, str) and source == "names"):
+        return _with_concepts(dataset, read_vocabulary(source, dataset))
+    if _are_numbers(names := label_keys(dataset.schema, dataset.train.Y.shape[1])):
+        raise TailwiseError(
+            "The labels have no names but their numbers, which say nothing. Give their names in "
+            "`label_text`, such as in a file with one a line."
+        )
+    return with_vocabulary(dataset, {name: LabelText(name) for name in names})
 
 
 def without_label_text(dataset: Dataset) -> Dataset:
-    schema = replace(dataset.schema, label_texts=None, label_descriptions=None)
+    schema = replace(dataset.schema, label_texts=None, label_descriptions=None, label_synonyms={})
     return replace(dataset, schema=schema)
 
 
-def _table(source: LabelSource, options: Options) -> Table:
-    if isinstance(source, str | PathLike):
-        path = Path(source)
-        return open_table(path, detect(path, options), {"id", *LabelText._fields}, options)
-    if hasattr(source, "columns"):
-        return from_frame(source)
-    if not isinstance(source, Mapping):
-        raise TailwiseError(
-            "`label_text` must be 'names', a file, a data frame or a dict from each id to its "
-            f"name, not a {type(source).__name__}."
-        )
-    lines = [(key, *_pair(key, text)) for key, text in source.items()]
-    columns = list(zip(*lines, strict=True))[: 3 if any(line[2] for line in lines) else 2]
-    titles = ["id", *LabelText._fields][: len(columns)]
-    titled = dict(zip(titles, columns, strict=True))
-    return Table.of(Path("the dict of label text"), "frame", titled, range(1, len(lines) + 1))
+def _with_concepts(dataset: Dataset, concepts: Concepts) -> Dataset:
+    asked, deprecated = dataset.schema.options.get("language"), concepts.deprecated()
+    language = concepts.language(asked, dataset.train)
+    current = [key for key in concepts.lines if key not in deprecated]
+    _check_fit(concepts, current, dataset.schema)
+
+    def all_names(key: str) -> list[str]:
+        kept = language if asked else ""
+        return concepts.values(key, "name", kept) + concepts.values(key, "synonyms", kept)
+
+    texts, synonyms = {}, {key: all_names(key) for key in current}
+    for key, replacements in deprecated.items():
+        if len(replacements) == 1 and replacements[0] in synonyms:
+            synonyms[replacements[0]] += all_names(key)
+    for key in current:
+        # A name in another language is better than none.
+        name, *_ = concepts.values(key, "name", language) or concepts.values(key, "name") or [""]
+        texts[key] = LabelText(name, "\n".join(concepts.values(key, "description", language)))
+        synonyms[key] = [other for other in dict.fromkeys(synonyms[key]) if other != name]
+    all_text = [x for key in current for x in (*texts[key], *synonyms[key]) if x]
+    if all_text and _are_numbers(all_text):
+        cause = "its names are all numbers, which say nothing."
+        raise file_error(concepts.path, f"{cause} Is another column meant (`label_text_columns`)?")
+
+    _note_deprecated(concepts, deprecated, dataset)
+    dataset = with_vocabulary(dataset, texts)
+    schema = replace(
+        dataset.schema,
+        label_synonyms={key: found for key, found in synonyms.items() if found},
+        broader_labels={key: x for key in current if (x := concepts.values(key, "broader"))},
+        deprecated_labels=deprecated,
+        label_language=language or None,
+        vocabulary_notes=concepts.notes,
+    )
+    train, test = (without_deprecated(rows, schema) for rows in (dataset.train, dataset.test))
+    return replace(dataset, train=train, test=test, schema=schema)
 
 
-def _ids(table: Table, keys: list[str]) -> list[str]:
-    """A data frame that once had a gap in its ids writes 7 as 7.0."""
-    ids = list(map(name_of, table.column("id")))
-    as_floats = all(re.fullmatch(r"\d+\.0+", key) for key in ids) and set(ids).isdisjoint(keys)
-    return [key.partition(".")[0] for key in ids] if as_floats else ids
+def _are_numbers(texts: list[str]) -> bool:
+    return all(number(text) is not None for text in texts)
 
 
-def _pair(key: object, text: object) -> Sequence[str | None]:
-    parts = text if isinstance(text, tuple | list) else (text, None)
-    if len(parts) != 2 or not all(isinstance(part, str | None) for part in parts):
-        raise TailwiseError(
-            f"The label {key!r} needs a name, or a name and a description, not {text!r}."
-        )
-    return parts
-
-
-def _why_no_vocabulary(dataset: Dataset, lacking: list[str]) -> str:
-    if dataset.schema.label_names is None:
+def _check_fit(concepts: Concepts, current: list[str], schema: Schema) -> None:
+    """Refuse a vocabulary of other data, and one that spells ids otherwise."""
+    labels = set(concepts.labels)
+    further = [key for key in current if key not in labels]
+    if lacking := [key for key in concepts.labels if key not in concepts.lines]:
+        lack = f"lacks {len(lacking):,} of the {len(labels):,} labels, such as {shown(lacking[0])}"
+        concepts.notes.append(f"It {lack}.")
+    loosely = {_loose(key): key for key in lacking}
+    if further and schema.label_names is None:
         # Any longer list of numbers would have them all, so that proves nothing.
-        first, count = dataset.schema.label_base, dataset.train.Y.shape[1]
-        return (
-            f"which are numbered from {first} to {first + count - 1}. If there are more, set "
-            "`label_count`; if the numbers are names, set `label_form` to names."
+        key = further[0]
+        cause = (
+            f"which are numbered from {concepts.labels[0]} to {concepts.labels[-1]}. If there are "
+            "more, set `label_count`; if the numbers are names, set `label_form` to names."
         )
-    if lacking:
-        return (
-            f"and the table lacks {len(lacking):,} of those, such as {shown(lacking[0])}. To add "
-            "labels that no row has, it must list all that the rows have; a name may be empty."
-        )
-    return ""
+    elif key := next((each for each in further if _loose(each) in loosely), ""):
+        cause = f"but {shown(loosely[_loose(key)])} is. Spell them alike."
+    elif key := next((each for each in further if re.search(r"\||> <", each)), ""):
+        cause = "but a list of labels. Is this a file of rows?"
+    elif further and 2 * len(lacking) >= len(labels):
+        key, cause = further[0], f"and the vocabulary {lack}. Is it that of other data?"
+    else:
+        return
+    fault = f"the id {shown(key)} is not one of the data's labels"
+    raise file_error(concepts.path, f"{fault}, {cause}", concepts.lines[key])
 
 
-def with_vocabulary(
-    dataset: Dataset, texts: Mapping[str, LabelText], *, described: bool | None = None
-) -> Dataset:
+def _loose(key: str) -> str:
+    """An id less what people and spreadsheets change: case, leading zeros, and a URI's scheme."""
+    return re.sub(r"^0+|^<?https?:|>$", "", key.casefold())
+
+
+def _note_deprecated(concepts: Concepts, deprecated: dict[str, list[str]], data: Dataset) -> None:
+    if deprecated:
+        counts = data.train.label_counts + data.test.label_counts
+        used = [x for x, n in zip(concepts.labels, counts, strict=True) if n and x in deprecated]
+        concepts.notes.append(f"{len(deprecated):,} deprecated ids are never suggested.")
+        if used:
+            concepts.notes.append(
+                f"Rows have {len(used):,} deprecated labels, such as {shown(used[0])}. Each gave "
+                "way to its replacement if it has just one, and was otherwise dropped."
+            )
+
+
+def without_deprecated(rows: Rows, schema: Schema) -> Rows:
+    """The rows with each deprecated label changed to its sole replacement, or else dropped.
+
+    Its column stays, without a row or text, so no method scores it.
+    """
+    if not ((deprecated := schema.deprecated_labels) and rows.Y.nnz):
+        return rows
+    keys = label_keys(schema, rows.Y.shape[1])
+    current = {key: at for at, key in enumerate(keys) if key not in deprecated}
+    targets = (deprecated.get(key, [key]) for key in keys)
+    moves = [(at, current[x[0]]) for at, x in enumerate(targets) if len(x) == 1 and x[0] in current]
+    cells = np.array(moves, int).reshape(-1, 2).T
+    moving = sparse.csr_array((np.ones(len(moves)), tuple(cells)), (len(keys), len(keys)))
+    return replace(rows, Y=as_labels(rows.Y @ moving > 0))
+
+
+def with_vocabulary(dataset: Dataset, texts: Mapping[str, LabelText]) -> Dataset:
     """The data set with these texts of its labels, and a label for each further id among them."""
     keys = label_keys(dataset.schema, dataset.train.Y.shape[1])
     if further := texts.keys() - keys:
@@ -129,8 +161,7 @@ def with_vocabulary(
         keys = label_keys(dataset.schema, 0)
     found = [texts.get(key, LabelText()) for key in keys]
     names, descriptions = [x.name for x in found], [x.description for x in found]
-    described = any(descriptions) if described is None else described
-    more = descriptions if described else None
+    more = descriptions if any(descriptions) else None
     return replace(
         dataset, schema=replace(dataset.schema, label_texts=names, label_descriptions=more)
     )

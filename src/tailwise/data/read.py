@@ -19,7 +19,7 @@ from tailwise.data.formats.lines import filled_lines
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.holdout import hold_out
 from tailwise.data.interpret import align, checks
-from tailwise.data.label_text import LabelSource, with_label_text
+from tailwise.data.label_text import LabelSource, with_label_text, without_deprecated
 from tailwise.data.load import Source, checked, load
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError, file_error
@@ -42,7 +42,7 @@ def read_dataset(
     Without `test`, a file's own test part is used, or else a `test_share` of its rows is held
     out: the latest by `date_column`, or else random ones.
     `train_labels` and `test_labels` name the label files of a feature and label pair.
-    `label_text` is a file or data frame with the columns id, name and perhaps description; or a
+    `label_text` is a vocabulary, as a SKOS, OBO or JSON file or a table of ids and names; or a
     dict from each id to its name, or to its name and description; or "names" to take their own.
     `filter_pairs` is a benchmark's file of test rows and labels to leave out of evaluation.
     `options` settle what cannot be detected; docs/formats.md lists them.
@@ -118,7 +118,8 @@ def read_like(
     chosen = Options(**bases | check_options(options), like=schema, skip=skip)
     content = load(path, labels, chosen)
     content = _complete(content.test or content, "features")
-    rows = _rows_like(content, schema, n_features, n_labels, chosen)[0]
+    rows, names = _rows_like(content, schema, n_features, n_labels, chosen)
+    rows = without_deprecated(rows, replace(schema, label_names=names))
     return rows if content.labels else rows.with_empty_rows(content.skipped_rows)
 
 

@@ -236,7 +236,8 @@ def _checked_schema(schema: Schema) -> Schema:
         all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
         and all(each is None or isinstance(each, list) for each in names)
         and all(isinstance(name, str) for each in names[:2] for name in each or ())
-        and isinstance(schema.options, dict)
+        and all(isinstance(each, dict) for each in (schema.options, schema.deprecated_labels))
+        and all(isinstance(x, str) for each in dict(schema.label_synonyms).values() for x in each)
         and (schema.tail_fraction is None or 0 < schema.tail_fraction <= 1),
         "its schema is not one",
     )

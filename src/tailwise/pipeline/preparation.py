@@ -35,7 +35,7 @@ def preparation_job(ledger: Ledger, study: Study, spec: DataSpec, split: str) ->
         # What is pinned decides the content, wherever the files lie and however they came.
         ledger.identities[inputs["found"]] = str(asdict(entry))
         if spec.label_text is not None:
-            settings["label_text"] = spec.label_text
+            settings |= {"label_text": spec.label_text, "options": spec.label_text_options}
             inputs["files"] = [*inputs["files"], *map(str, files_read([], settings))]
     else:
         ratings, shape = spec.kind == "ratings", "demo" if name == "synthetic" else name

@@ -32,6 +32,7 @@ GENERATED = {
 _ROW_FILES = ("train", "test", "train_labels", "test_labels")
 _FILE_KEYS = (*_ROW_FILES, "label_text", "filter_pairs")
 _READING_KEYS = (*_FILE_KEYS, "test_share", "split_seed", "options", "synthetic")
+_VOCABULARY_OPTIONS = {"language", "label_text_columns", "encoding"}
 #: Config keys of experiments that a data set may change for itself.
 _OWN_TERMS = ("equal_terms", "text_terms", "ablations", "variants")
 _RESERVED_FOLDERS = ("demo", "paper", "reference", "downloads")
@@ -57,6 +58,8 @@ class DataSpec:
     own: Config = field(repr=False)
     #: For a catalogue's: a file or `names` in place of its own label text, or False for none.
     label_text: str | Literal[False] | None
+    #: For a catalogue's: the reader options of that file.
+    label_text_options: Config
     #: None where the default depends on the data.
     features: str | None
     tail_fraction: float | None
@@ -144,6 +147,7 @@ class Study:
         own = {key: given[key] for key in _READING_KEYS if key in given}
         own |= {key: str(Path(own[key]).expanduser()) for key in _FILE_KEYS if own.get(key)}
         label_text = own.pop("label_text", None)
+        label_text_options = {} if "train" in own else own.pop("options", {})
         own |= {"label_text": label_text} if own and label_text else {}
         entry = None if own else catalogue.CATALOGUE.get(name)
         title, kind = GENERATED[name] if name in GENERATED and not own else (name, "labels")
@@ -175,6 +179,7 @@ class Study:
             synthetic=entry.synthetic if entry else own.get("synthetic", not own),
             own=own,
             label_text=label_text if entry else None,
+            label_text_options=label_text_options,
             features=given.get("features"),
             tail_fraction=given.get("tail_fraction", usual_fraction),
             tail_at_most=at_most,
@@ -199,6 +204,9 @@ class Study:
         for name, given in config["data"].items():
             entry = catalogue.CATALOGUE.get(name)
             allowed = ["label_text"] if entry and entry.kind == "labels" else []
+            for_vocabulary = given.get("options", {}).keys() <= _VOCABULARY_OPTIONS
+            if allowed and given.get("label_text") and for_vocabulary:
+                allowed.append("options")
             stray = [key for key in _READING_KEYS if key in given and key not in allowed]
             if name not in own and stray:
                 raise TailwiseError(f"data.{name} has `{stray[0]}` but no `train` file.")
@@ -215,7 +223,7 @@ class Study:
         _require_known("method", config["compare_with"], self._methods)
 
     def _check_files(self, spec: DataSpec) -> None:
-        check_options(spec.own.get("options", {}))
+        check_options(spec.own.get("options", spec.label_text_options))
         for table in files_read([], {"label_text": spec.label_text}):
             _require_file(str(table), f"data.{spec.name}.label_text")
         for path in propensity_files(spec.propensities):

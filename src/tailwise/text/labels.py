@@ -10,12 +10,14 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.dataset import Schema
+from tailwise.data.interpret.align import label_keys
+from tailwise.data.interpret.cells import label_key
 from tailwise.errors import TailwiseError
 
 
 @dataclass(frozen=True)
 class LabelTexts:
-    """Each label's name and description. Either may be empty."""
+    """Each label's name, and its synonyms and description as one text. Either may be empty."""
 
     names: Sequence[str]
     descriptions: Sequence[str]
@@ -23,7 +25,11 @@ class LabelTexts:
     @classmethod
     def of(cls, schema: Schema) -> LabelTexts:
         names = schema.label_texts or []
-        return cls(names, schema.label_descriptions or [""] * len(names))
+        descriptions = schema.label_descriptions or [""] * len(names)
+        if synonyms := schema.label_synonyms:
+            both = zip(label_keys(schema, len(names)), descriptions, strict=False)
+            descriptions = ["; ".join(filter(None, [*synonyms.get(x, ()), y])) for x, y in both]
+        return cls(names, descriptions)
 
     def __len__(self) -> int:
         return len(self.names)
@@ -56,13 +62,15 @@ def with_new_labels(schema: Schema, added: Mapping[Any, str | tuple[str, str]]) 
     """The schema with these labels after its own."""
     if not isinstance(added, Mapping):
         raise TailwiseError("New labels must be given as a dict from each id to its text.")
-    old = LabelTexts.of(schema)
-    ids = schema.label_names or [str(at + schema.label_base) for at in range(len(old))]
+    old = LabelTexts.of(replace(schema, label_synonyms={}))
+    ids = label_keys(schema, len(old))
+    taken = set(map(label_key, [*ids, *schema.deprecated_labels]))
     texts = dict(zip(ids, zip(old.names, old.descriptions, strict=True), strict=True))
     for given, text in added.items():
         key, parts = str(given).strip(), (text, "") if isinstance(text, str) else text
-        if not key or key in texts:
+        if not key or label_key(key) in taken:
             raise TailwiseError(f"The label id {given!r} is {'taken' if key else 'empty'}.")
+        taken.add(label_key(key))
         is_pair = isinstance(parts, tuple | list) and len(parts) == 2
         if not (is_pair and all(isinstance(x, str) for x in parts) and "".join(parts).strip()):
             raise TailwiseError(

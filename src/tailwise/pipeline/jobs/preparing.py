@@ -10,6 +10,7 @@ from tailwise._files import sha256
 from tailwise.data import loading
 from tailwise.data.dataset import Dataset
 from tailwise.data.entries import CATALOGUE
+from tailwise.data.formats.options import check_options
 from tailwise.data.label_text import with_label_text, without_label_text
 from tailwise.data.ratings import Ratings, simulate_ratings
 from tailwise.data.read import describe_reading, read_dataset
@@ -41,17 +42,21 @@ def prepare_listed(
     data: str,
     status: str,
     label_text: str | bool | None = None,
-) -> None:
-    """`label_text` takes the place of the set's own, which False takes away."""
+    options: Config | None = None,
+) -> str:
+    """`label_text`, read with `options`, takes the place of the set's own. False takes it away."""
     files = read_record(found)
     if CATALOGUE[dataset].kind == "ratings":
         _store(loading.load_ratings(dataset, files), files, data, status)
-        return
+        return ""
     loaded = loading.load(dataset, split, files)
+    schema = replace(loaded.schema, options=loaded.schema.options | check_options(options or {}))
+    loaded = replace(loaded, schema=schema)
     loaded = (
         without_label_text(loaded) if label_text is False else with_label_text(loaded, label_text)
     )
     _store(loaded, files, data, status)
+    return describe_reading(loaded) if loaded.schema.vocabulary_notes else ""
 
 
 def prepare_generated(shape: str | Config, data: str, status: str) -> None:

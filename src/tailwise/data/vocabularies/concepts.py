@@ -1,0 +1,100 @@
+"""What a vocabulary says of its concepts, whatever the format of its file."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+from tailwise.data.dataset import Rows
+from tailwise.data.interpret.cells import label_key, name_of
+from tailwise.data.words import words
+from tailwise.errors import file_error
+
+#: The fields whose values are the ids of other concepts.
+LINKS = "broader", "replaced_by"
+#: So many training rows tell their language.
+_SAMPLE = 2000
+
+
+class Concepts:
+    """A reader adds what its file says. Ids are spelt as the data spells its `labels`."""
+
+    def __init__(self, path: Path, labels: list[str]) -> None:
+        self.path, self.labels = path, labels
+        self._spelling = {label_key(label): label for label in labels}
+        self._bracketed = any(key != label for key, label in self._spelling.items())
+        #: Each concept's id, and the line where it first stands, if that is known.
+        self.lines: dict[str, int | None] = {}
+        #: What the user should be told of how the file was read.
+        self.notes: list[str] = []
+        self._values: dict[tuple[str, str], list[tuple[str, str]]] = defaultdict(list)
+
+    def count_labels(self, ids: Iterable[str]) -> int:
+        """How many of the data's labels are among the ids."""
+        return len(self._spelling.keys() & map(label_key, ids))
+
+    def add(
+        self, key: str, field: str, value: str, language: str = "", line: int | None = None
+    ) -> None:
+        self.lines.setdefault(key := self._spelt(key), line)
+        if value := self._spelt(value) if field in LINKS else name_of(value):
+            self._values[key, field].append((value, language.lower().replace("_", "-")))
+
+    def values(self, key: str, field: str, language: str = "") -> list[str]:
+        """A field's values. A `language` keeps its own, then its regions', then the untagged."""
+        tagged = self._values.get((key, field), [])
+        if language:
+            fitting = (x for x in tagged if _base(x[1]) in (_base(language), ""))
+            tagged = sorted(fitting, key=lambda x: (x[1] != language, not x[1]))
+        return list(dict.fromkeys(value for value, _ in tagged))
+
+    def language(self, asked: str | None, train: Rows) -> str:
+        """The language `asked` for; or that in which most rows have a word of a label's name."""
+        tags = (tag for key in self.lines for _, tag in self._values.get((key, "name"), ()) if tag)
+        counts = Counter(map(_base, tags))
+        listed = ", ".join(languages := sorted(counts))
+        if asked and languages:
+            if _base(asked := asked.lower().replace("_", "-")) not in languages:
+                raise file_error(self.path, f"set `language` to one of its languages: {listed}.")
+            return asked
+        if len(languages) < 2:
+            return listed
+        found: Counter[str] = Counter()
+        for row, label in zip(*train.Y[:_SAMPLE].nonzero(), strict=True):
+            of_row = set(words(train.texts[row])) if train.texts else set()
+            for name, tag in self._values.get((self.labels[label], "name"), ()):
+                found[_base(tag)] += not of_row.isdisjoint(words(name))
+        best = max(languages, key=lambda each: (found[each], each == "en", counts[each]))
+        self.notes.append(
+            f"Of its languages ({listed}), {best} gives the names, and the others give synonyms. "
+            "Set `language` to keep just one."
+        )
+        return best
+
+    def deprecated(self) -> dict[str, list[str]]:
+        """Each deprecated concept's replacements. A sole one that is deprecated is followed on."""
+        known, direct = {*self.lines, *self.labels}, {}
+        for key in self.lines:
+            others = [other for other in self.values(key, "replaced_by") if other != key]
+            if self.values(key, "deprecated") or known.intersection(others):
+                direct[key] = others
+
+        def followed(key: str) -> list[str]:
+            others, passed = direct[key], {key}
+            while len(others) == 1 and others[0] in direct and others[0] not in passed:
+                passed.add(others[0])
+                others = direct[others[0]]
+            return others
+
+        return {key: followed(key) for key in direct}
+
+    def _spelt(self, key: str) -> str:
+        key = label_key(name_of(key))
+        is_uri = self._bracketed and label_key(f"<{key}>") == key
+        return self._spelling.get(key, f"<{key}>" if is_uri else key)
+
+
+def _base(language: str) -> str:
+    """`en` of `en-gb`."""
+    return language.partition("-")[0]
