@@ -1,10 +1,12 @@
+import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy  # noqa: F401  Loads BLAS.
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from tailwise._blocks import one_blas_thread
+from tailwise._blocks import one_blas_thread, thread_map
 
 
 def blas_threads():
@@ -32,3 +34,17 @@ def test_blas_has_one_thread_until_the_last_caller_leaves(two_blas_threads, leav
             seen.append(thread.submit(blas_threads).result())
             thread.submit(call.__exit__, None, None, None).result()
         assert [*seen, blas_threads()] == [{1}, {1}, {2}]
+
+
+def test_accelerates_switch_is_set_in_each_thread_and_then_restored(monkeypatch):
+    """Against a stand-in, since the library exists only on macOS."""
+    state = threading.local()
+    accelerate = SimpleNamespace(
+        BLASGetThreading=lambda: getattr(state, "model", 0),
+        BLASSetThreading=lambda model: setattr(state, "model", model),
+    )
+    monkeypatch.setattr("tailwise._blocks._accelerate", lambda: accelerate)
+    with one_blas_thread():
+        assert accelerate.BLASGetThreading() == 1
+        assert set(thread_map(lambda _: accelerate.BLASGetThreading(), range(9), 3)) == {1}
+    assert accelerate.BLASGetThreading() == 0

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import os
 import sys
 import threading
@@ -19,6 +20,9 @@ _Result = TypeVar("_Result")
 
 #: The most cells in one dense block: 16 MiB of float32.
 BLOCK_CELLS = 1 << 22
+
+_ACCELERATE = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
+_SINGLE_THREADED = 1
 
 _limits: list[ExitStack] = []
 _limits_lock = threading.Lock()
@@ -47,7 +51,7 @@ def thread_map(
     if threads <= 1:
         yield from map(function, items)
         return
-    pool = ThreadPoolExecutor(threads)
+    pool = ThreadPoolExecutor(threads, initializer=_set_accelerate, initargs=(_SINGLE_THREADED,))
     running: deque[Future[_Result]] = deque()
     try:
         for item in items:
@@ -70,9 +74,11 @@ def one_blas_thread() -> Iterator[None]:
     with _limits_lock:
         _limits.append(ExitStack())
         _limits[-1].enter_context(_blas_libraries(len(sys.modules)).limit(limits=1))
+    before = _set_accelerate(_SINGLE_THREADED)
     try:
         yield
     finally:
+        _set_accelerate(before)
         with _limits_lock:
             _limits.pop().close()
 
@@ -81,3 +87,19 @@ def one_blas_thread() -> Iterator[None]:
 def _blas_libraries(n_modules: int) -> ThreadpoolController:
     """Finding them takes milliseconds, and only an import brings another."""
     return ThreadpoolController().select(user_api="blas")
+
+
+def _set_accelerate(threading_model: int) -> int:
+    """Set Apple's BLAS to one thread or many, for the calling thread, and return what it was."""
+    if not (library := _accelerate()):
+        return threading_model
+    before = int(library.BLASGetThreading())
+    library.BLASSetThreading(threading_model)
+    return before
+
+
+@lru_cache(1)
+def _accelerate() -> ctypes.CDLL | None:
+    """threadpoolctl does not know Accelerate, which has a switch of its own from macOS 15 on."""
+    library = ctypes.CDLL(_ACCELERATE) if sys.platform == "darwin" else None
+    return library if hasattr(library, "BLASSetThreading") else None

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 import resource
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from tailwise.errors import TailwiseError
 
 _SURELY_FITS = 2**26
+_GROUPS, _HIERARCHIES = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
 def usable_bytes() -> int:
@@ -18,11 +20,24 @@ def usable_bytes() -> int:
     if (cap := resource.getrlimit(resource.RLIMIT_AS)[0]) != resource.RLIM_INFINITY:
         limits.append(cap)
     with suppress(OSError):  # Containers and Slurm's allocations set these, on Linux.
-        group = Path(Path("/proc/self/cgroup").read_text().rpartition("::/")[2].strip())
-        files = (Path("/sys/fs/cgroup", each, "memory.max") for each in (group, *group.parents))
-        texts = [file.read_text().strip() for file in files if file.exists()]
-        limits += [int(text) for text in texts if text.isdigit()]
+        limits += list(_control_group_limits())
     return min(limits)
+
+
+def _control_group_limits() -> Iterator[int]:
+    """Those of this process's group and of each above it, in either version of cgroups."""
+    for line in _GROUPS.read_text().splitlines():
+        _, controllers, path = line.split(":", 2)
+        if not controllers:
+            root, name = _HIERARCHIES, "memory.max"
+        elif "memory" in controllers.split(","):
+            root, name = _HIERARCHIES / controllers, "memory.limit_in_bytes"
+        else:
+            continue
+        group = Path(path.lstrip("/"))
+        for file in (root / each / name for each in (group, *group.parents)):
+            if file.exists() and (text := file.read_text().strip()).isdigit():
+                yield int(text)
 
 
 def require_memory(n_bytes: float, what: str, cure: str) -> None:
