@@ -35,12 +35,14 @@ experiments: [tuned, rules]
 #   mine:
 #     train: train.csv       # docs/formats.md lists the formats
 #     test: test.csv         # without it, `test_share` of the rows is held out, by `split_seed`
-#     options: {}            # reader options, where the format leaves something open
+#     options: {}            # reader options, where the format leaves something open; `date_column`
+#                            # holds out the latest rows, and `group_column` keeps groups together
 #     label_text: labels.csv # the columns id, name and perhaps description; or `names`
 #     filter_pairs: pairs.txt   # a benchmark's pairs of test row and label to leave out
 #     title: My tickets
 #     features: tfidf        # raw, unit, tfidf or log-tfidf; by default tfidf for text, else unit
-#     tail_fraction: 0.5     # by default 0.1 under 1,000 labels, else 0.5
+#     tail_fraction: 0.5     # by default the count of rows that comes nearest to half of the labels,
+#                            # or to a tenth if there are under 1,000
 #     tail_at_most: 5        # in its place: the tail is the labels with at most so many training rows
 #     propensities: {a: 0.55, b: 1.5}   # or a fitted model or a file: docs/propensities.md
 # Any data set may have its own `settings` and `seeds`, add to `variants` and `ablations`, and narrow
@@ -90,8 +92,9 @@ show:
   figures: {}
   # Whether a run on any of the papers' data sets shows their claims and published figures.
   papers: false
-  # Whether the page and label_samples.csv quote sample test rows' texts and ids.
-  texts: true
+  # Whether the page and label_samples.csv quote sample test rows' texts and ids, and the page the
+  # errors of failed jobs on your data, which may quote it too.
+  texts: false
 
 # ---- The experiments ----
 

@@ -31,7 +31,7 @@ _SAMPLE_BYTES = 2**20
 def check_output(path: PathLike, kind: str, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse an output that cannot be written, or that would replace an input or another's file.
 
-    `kind` is "predictions", "plot", or a kind of store such as "model".
+    `kind` is "predictions", "plot", Snakemake's "report", or a kind of store such as "model".
     """
     output = Path(path)
     if output.is_dir():
@@ -55,12 +55,23 @@ def _is_of_kind(path: Path, kind: str) -> bool:
     try:
         if kind == "predictions":
             return _holds_predictions(path)
+        if kind == "report":
+            return _is_snakemakes_report(path)
         if kind == "plot":
             return PLOT_METADATA["Creator"].encode() in path.read_bytes()
         with zipfile.ZipFile(path) as store:
             return bool(json.loads(store.read("manifest.json"))["tailwise"] == kind)
     except Exception:  # Whatever cannot be read as ours is not ours.
         return False
+
+
+def _is_snakemakes_report(path: Path) -> bool:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            page = archive.read(f"{path.stem}/report.html")
+    else:
+        page = path.read_bytes()
+    return b"<title>Snakemake Report</title>" in page
 
 
 def _holds_predictions(path: Path) -> bool:

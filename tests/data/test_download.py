@@ -1,5 +1,6 @@
 """Downloads, from a loopback server that misbehaves on cue."""
 
+import errno
 import gzip
 import hashlib
 import shutil
@@ -9,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from base64 import b64encode
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -21,6 +23,7 @@ from tests.data.stand_ins import serve
 CONTENT = b"0,1 3:0.5 7:2\n" * 10_000
 SIZE, SHA256 = len(CONTENT), hashlib.sha256(CONTENT).hexdigest()
 PAGE = b"<!DOCTYPE html><p>scan warning</p>"
+BUNDLES = "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"
 
 
 @pytest.fixture
@@ -114,14 +117,17 @@ def test_a_bad_copy_in_the_mirror_is_an_error_and_is_left_alone(site, cause):
     assert not site.asked
 
 
-def test_a_damaged_earlier_download_is_replaced_or_removed(site):
+def test_a_file_that_fails_its_check_is_kept_aside_and_downloaded_again(site, capsys):
     put(site.out, CONTENT[::-1])
     assert site.fetch()["rows.txt"]["origin"] == site.url
     (site.out / "rows.txt").write_bytes(PAGE)
     site.script = [answer(b"", 404)]
     with pytest.raises(TailwiseError, match="404"):
         site.fetch()
-    assert not list(site.out.iterdir())
+    kept = {path.name: path.read_bytes() for path in site.out.glob("*/*")}
+    assert kept == {"rows.txt": CONTENT[::-1], "rows-2.txt": PAGE}
+    assert f"moved to {site.out}/kept/rows-2.txt" in capsys.readouterr().err
+    assert not (site.out / "rows.txt").exists()
 
 
 @pytest.mark.parametrize(
@@ -244,7 +250,7 @@ def test_a_killed_download_is_resumed(site):
             time.sleep(0.01)
         child.kill()
     over.set()
-    assert list(left(site)) == [".rows.txt.unfinished"]
+    assert "rows.txt" not in left(site)
     assert_downloaded(site)
     assert site.ranges == [None, "bytes=65536-"]
 
@@ -301,6 +307,30 @@ def test_downloads_at_the_same_time_do_not_mix(site):
     assert left(site) == {"rows.txt": CONTENT}
 
 
+@pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_a_file_system_needs_neither_locks_nor_links(site, monkeypatch, code):
+    def refuse(*_):
+        raise OSError(code, "Not here")
+
+    for name in ("fcntl.flock", "fcntl.lockf", "os.link"):
+        monkeypatch.setattr(name, refuse)
+    site.script = [cut_at(999)]
+    assert_downloaded(site)
+
+
+def test_a_password_in_an_address_reaches_the_server_and_nothing_else(site):
+    def guarded(request):
+        right = request.headers["Authorization"] == f"Basic {b64encode(b'ann:opensesame').decode()}"
+        request.answer(CONTENT, 200 if right else 401)
+
+    site.script = [guarded, guarded]
+    with pytest.raises(TailwiseError, match="401") as refused:
+        site.fetch(site.address.replace("//", "//ann:closesesame@"))
+    found = site.fetch(site.address.replace("//", "//ann:opensesame@"))
+    assert found["rows.txt"]["origin"] == site.url.replace("//", "//***@")
+    assert "sesame" not in str(refused.value)
+
+
 def test_a_file_that_the_server_calls_compressed_keeps_its_bytes(site):
     packed = gzip.compress(CONTENT)
     site.pin(site.url, size=len(packed), sha256=hashlib.sha256(packed).hexdigest())
@@ -320,7 +350,12 @@ def test_a_proxy_is_taken_from_the_environment(site, monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
-def test_a_failed_handshake_is_retried_and_certificates_are_checked(site, tmp_path, monkeypatch):
+@pytest.mark.parametrize("variable", BUNDLES)
+def test_a_failed_handshake_is_retried_and_certificates_are_checked(
+    variable, site, tmp_path, monkeypatch
+):
+    for each in BUNDLES:
+        monkeypatch.delenv(each, raising=False)
     command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate"
     names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(f"{command} {names}".split(), cwd=tmp_path, check=True)
@@ -339,7 +374,7 @@ def test_a_failed_handshake_is_retried_and_certificates_are_checked(site, tmp_pa
     with serve(site.folder, handshake) as secure:
         site.pin(f"{secure.address}/toy/rows.txt")
         assert_refused(site, "TLS handshake failed.*certificate verify failed")
-        monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "certificate"))
+        monkeypatch.setenv(variable, str(tmp_path / "certificate"))
         mishaps += [b"", b"This is not TLS."]
         site.pauses.clear()
         assert_downloaded(site)

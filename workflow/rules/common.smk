@@ -10,9 +10,10 @@ import sys
 from pathlib import Path
 
 import tailwise
+from tailwise._secrets import masked, scrubbed
 from tailwise.errors import TailwiseError
 from tailwise.pipeline.choices import check_choices
-from tailwise.pipeline.config import Defaults
+from tailwise.pipeline.config import Defaults, without_secrets
 from tailwise.pipeline.progress import UNDER_WAY
 from tailwise.pipeline.run import Run
 from tailwise.pipeline.study import load_studies
@@ -42,11 +43,18 @@ def locate(rule, wildcards):
     }
 
 
+def logs_of(job):
+    return [str(path).format(**job.wildcards) for path in getattr(rules, job.rule).log]
+
+
 try:
     DEFAULTS = Defaults(
         workflow.source_path("../../config.yaml"),
         workflow.source_path("../schemas/config.schema.yaml"),
     )
+    # Snakemake passes `config` on to every job's script, and logs the command line.
+    config.update(without_secrets(config, DEFAULTS.schema))
+    sys.argv[:] = map(scrubbed, masked(sys.argv, all_settings=True))
     TARGETS = load_studies(DEFAULTS, config)
 except TailwiseError as error:
     sys.exit(f"error: {error}")
@@ -138,11 +146,11 @@ def opened(name):
         try:
             check_choices(run.study)
             announce(run)
+            if is_running():
+                run.withdraw()
+                UNDER_WAY.append(run)
         except TailwiseError as error:
             sys.exit(f"error: {error}")
-        if is_running():
-            run.withdraw()
-            UNDER_WAY.append(run)
     return run
 
 

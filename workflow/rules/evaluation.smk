@@ -54,7 +54,7 @@ rule gather:
         costs="results/{run}/costs.csv",
         trials="results/{run}/trials.csv",
         provenance="results/{run}/provenance.json",
-        hits=directory("results/{run}/hits"),
+        hits=directory("results/{run}/work/.made/hits"),
     log:
         "results/{run}/logs/gather.log",
     localrule: True

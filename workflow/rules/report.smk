@@ -1,4 +1,7 @@
 # From the tidy tables to tables, figures, verdicts and the page; and the committed reference.
+#
+# Snakemake empties a folder that is an output. So the runner copies the files of those in
+# work/.made/ into the run's folder, where a user may keep files beside them.
 
 
 rule write_tables:
@@ -7,7 +10,7 @@ rule write_tables:
         outputs_of("gather"),
     output:
         tables=report(
-            directory("results/{run}/tables"),
+            directory("results/{run}/work/.made/tables"),
             patterns=["{name}.csv"],
             caption="../report/tables.rst",
             category="Tables",
@@ -29,7 +32,7 @@ rule draw_figures:
         outputs_of("gather"),
     output:
         figures=report(
-            directory("results/{run}/figures"),
+            directory("results/{run}/work/.made/figures"),
             patterns=["{name}.png"],
             caption="../report/figures.rst",
             category="Figures",

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import multiprocessing
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
 from pathlib import Path
 
+from tailwise._secrets import scrubbed
 from tailwise.cli import _shared
 from tailwise.cli.init import CONFIG
 from tailwise.cli.run import read_config
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config
 from tailwise.pipeline.config import parse_value
-from tailwise.pipeline.plugin_checks import check_plugin
+from tailwise.pipeline.plugin_checks import Finding, check_plugin
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,11 +37,44 @@ def execute(arguments: Namespace) -> None:
             raise TailwiseError(f"--set takes KEY=VALUE, not {key!r}.")
         settings[key] = parse_value(value)
     failed = []
-    for check, outcome, text in check_plugin(path, settings):
-        _shared.show(f"{outcome:<8} {check:<17} {text}")
+    for check, outcome, text in _findings(path, settings):
+        _shared.show(f"{outcome:<8} {check:<17} {scrubbed(text, settings)}")
         failed += [check] if outcome == "FAILED" else []
     if failed:
         raise TailwiseError(f"{path} failed on: {', '.join(failed)}.")
+
+
+def _findings(path: str, settings: Config) -> Iterator[Finding]:
+    """Check in a process of its own, so that a plugin that ends that process cannot pass."""
+    context = multiprocessing.get_context("fork")
+    findings, sender = context.Pipe(duplex=False)
+    child = context.Process(target=_send_findings, args=(sender, path, settings))
+    child.start()
+    sender.close()
+    try:
+        while isinstance(found := findings.recv(), Finding):
+            yield found
+    except EOFError:
+        child.join()
+        found = (
+            f"{path} ended the process, with status {child.exitcode}, before the checks were done."
+        )
+    except BaseException:
+        child.kill()
+        raise
+    child.join()
+    if found:
+        raise TailwiseError(scrubbed(found, settings))
+
+
+def _send_findings(sender: Connection, path: str, settings: Config) -> None:
+    """Send each finding, and at last the reason why the plugin cannot be checked, or ""."""
+    try:
+        for finding in check_plugin(path, settings):
+            sender.send(finding)
+        sender.send("")
+    except TailwiseError as error:
+        sender.send(str(error))
 
 
 def _named(plugin: str, file: str | None) -> tuple[str, Config]:

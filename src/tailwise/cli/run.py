@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import io
+import json
 import os
 import subprocess
 import sys
@@ -16,7 +17,9 @@ from pathlib import Path
 from typing import Any
 
 import tailwise
-from tailwise._files import write_json
+from tailwise._files import scratch_beside
+from tailwise._outputs import check_output
+from tailwise._secrets import masked
 from tailwise.cli._ending import show_result
 from tailwise.cli._shared import note
 from tailwise.cli._watch import Watch
@@ -24,8 +27,7 @@ from tailwise.cli.init import CONFIG
 from tailwise.errors import TailwiseError, file_error
 from tailwise.pipeline import Config
 from tailwise.pipeline.config import Defaults, checked, merged, read_yaml
-from tailwise.pipeline.digest import short_digest
-from tailwise.pipeline.job import FAILURES, MEMORY_VARIABLE, machine_megabytes
+from tailwise.pipeline.job import FAILURES, MEMORY_VARIABLE, failures_in, machine_megabytes
 from tailwise.pipeline.progress import UNDER_WAY
 
 _BUILT_IN = {"demo", "paper", "verify", "publish", "republish"}
@@ -74,14 +76,22 @@ def execute(words: list[str]) -> int:
     if "-h" in words or "--help" in words:
         print(_USAGE)
         return 0
+    # Jobs and cluster nodes must find this Python first, even if its environment is not active.
+    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+    parser, arguments = _parsed(words)
+    folder = Path(arguments.directory or ".").absolute()
+    if arguments.report:
+        check_output(folder / arguments.report, "report")
+    with scratch_beside(folder / ".snakemake" / "config.json") as copy:
+        _copy_config(arguments, folder, copy)
+        return _run(words, parser, arguments, folder)
+
+
+def _run(words: list[str], parser: Any, arguments: Namespace, folder: Path) -> int:
     from snakemake import cli
     from snakemake.settings.enums import RerunTrigger
 
-    # Jobs and cluster nodes must find this Python first, even if its environment is not active.
-    os.environ["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    started, (parser, arguments) = time.time(), _parsed(words)
-    folder = Path(arguments.directory or ".").absolute()
-    arguments.configfile = _checked_config(arguments, folder)
+    started = time.time()
     _limit_memory(arguments)
     if not any(word.startswith("--max-jobs-per") for word in words):
         # Its default limit of 100 jobs a second starts an endless timer for every finished job,
@@ -97,8 +107,8 @@ def execute(words: list[str]) -> int:
         _end(watch, succeeded, folder, time.time() - started)
     if succeeded or (watch and watch.interrupted):
         return 0 if succeeded else 130
-    notes = filter(Path.is_file, folder.glob(f"results/*/{FAILURES}/**/[!.]*"))
-    causes = {x.read_text(encoding="utf-8") for x in notes if x.stat().st_mtime >= started}
+    notes = (x for each in folder.glob(f"results/*/{FAILURES}") for x in failures_in(each, started))
+    causes = {each["cause"] for each in notes}
     config = arguments.config or []
     if _FINISHED_ONLY not in config:
         if causes and not (arguments.until or arguments.omit_from or arguments.forceall):
@@ -172,25 +182,32 @@ def _with_profile(words: list[str]) -> list[str]:
     return ["--profile", str(profiles / "laptop"), *words]
 
 
-def _checked_config(arguments: Namespace, folder: Path) -> list[Path]:
-    """The user's config files as one checked copy, which later edits cannot change mid-run."""
+def _copy_config(arguments: Namespace, folder: Path, copy: Path) -> None:
+    """Hand Snakemake one checked copy of the config files, which edits cannot change mid-run.
+
+    It may hold secrets, so only the user can read it. Those of `--config` go there too, or
+    Snakemake would write them into the scripts of a cluster's jobs.
+    """
     from snakemake.cli import parse_config
 
     try:
-        parse_config(arguments.config)
+        given = parse_config(arguments.config)
     except ValueError:
+        typed = masked(" ".join(arguments.config), all_settings=True)
         raise TailwiseError(
-            f"--config takes KEY=VALUE pairs, not {' '.join(arguments.config)!r}. "
+            f"--config takes KEY=VALUE pairs, not {typed!r}. "
             "Put targets before it, and quote lists: paper --config 'datasets=[bibtex, cve]'."
         ) from None
     files = arguments.configfile or []
     if not files and not _BUILT_IN & set(arguments.targets) and (folder / CONFIG).exists():
         files = [folder / CONFIG]
-    if not files:
-        return []
-    content = merged(*map(read_config, files))
-    write_json(copy := folder / ".snakemake" / f"config-{short_digest(content)}.json", content)
-    return [copy]
+    content = merged({}, *map(read_config, files))
+    if masked(given, all_settings=True) != given:
+        content = merged(content, given)
+        arguments.config = [each for each in arguments.config if each == _FINISHED_ONLY]
+    arguments.configfile = [copy] if content else []
+    copy.touch(mode=0o600)
+    copy.write_text(json.dumps(content), encoding="utf-8")
 
 
 def _limit_memory(arguments: Namespace) -> None:

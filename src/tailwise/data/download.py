@@ -6,10 +6,12 @@ whatever the server says about them, and the download starts afresh.
 
 from __future__ import annotations
 
+import functools
+import os
+import shutil
 import ssl
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from time import sleep
 from typing import IO
@@ -21,8 +23,9 @@ from urllib3 import Retry
 from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError, ReadTimeoutError
 
 from tailwise import __version__
+from tailwise._files import atomic
+from tailwise._secrets import masked, revealed, scrubbed
 from tailwise.data.entries import Source
-from tailwise.data.unfinished import unfinished
 from tailwise.data.verify import BadFile, Interrupted
 
 TRIES = 4
@@ -31,7 +34,8 @@ TRIES = 4
 CONNECT_TIMEOUT, TIMEOUT, LONGEST_PAUSE = 10.0, 30.0, 60.0
 
 _BUSY_STATUSES = (408, 425, 429, 500, 502, 503, 504)
-_progress = partial(tqdm, unit="B", unit_scale=True, mininterval=1)
+_HEADERS = {"User-Agent": f"tailwise/{__version__}", "Accept-Encoding": "identity"}
+_progress = functools.partial(tqdm, unit="B", unit_scale=True, mininterval=1)
 
 
 def download(
@@ -42,45 +46,49 @@ def download(
     `check` raises `BadFile` to refuse a copy, and `target` appears only once a copy has passed.
     """
     retry, stop = tenacity.retry_if_exception_type(Interrupted), tenacity.stop_after_attempt(TRIES)
-
-    @tenacity.retry(retry=retry, stop=stop, wait=_pause, sleep=sleep, reraise=True)
-    def attempt(address: str) -> str:
-        with unfinished(target, resume=source.has_checksum) as out:
-            try:
-                resumed = _receive(address, out, target.name, source.size)
-            except BadFile:
-                raise
-            except (requests.RequestException, HTTPError, ValueError) as error:
-                raise _explained(error) from None
-            try:
-                return check(Path(out.name))
-            except BadFile as failure:
-                out.truncate(0)
-                raise Interrupted(str(failure)) if resumed else failure from None
-
+    retrying = tenacity.Retrying(sleep, stop, _pause, retry, reraise=True)
     failures = []
     for address in addresses:
+        shown = masked(address, all_settings=True)
         try:
-            return address, attempt(address)
+            return shown, retrying(_attempt, revealed(address), target, check, source)
         except BadFile as failure:
             tries = f" (tried {TRIES} times)" if isinstance(failure, Interrupted) else ""
-            failures.append(f"{address}: {failure}{tries}")
+            failures.append(f"{shown}: {scrubbed(str(failure), address)}{tries}")
     raise BadFile("; ".join(failures))
 
 
-def _receive(address: str, out: IO[bytes], title: str, size: int | None) -> bool:
+def _attempt(address: str, target: Path, check: Callable[[Path], str], source: Source) -> str:
+    """Each attempt writes a file of its own, so two runs need no lock. A second name for that
+    file outlives a failure or a kill, and the next attempt starts from a copy of it."""
+    unfinished = target.with_name(f".{target.name}.unfinished")
+    with atomic(target) as partial, partial.open("wb") as out:
+        if source.has_checksum:
+            with suppress(FileNotFoundError), unfinished.open("rb") as earlier:
+                shutil.copyfileobj(earlier, out)
+        try:
+            resumed = _receive(address, out, target.name, source.size, unfinished)
+        except BadFile:
+            raise
+        except (requests.RequestException, HTTPError, ValueError) as error:
+            raise _explained(error) from None
+        unfinished.unlink(missing_ok=True)
+        out.flush()
+        try:
+            return check(partial)
+        except BadFile as failure:
+            raise Interrupted(str(failure)) if resumed else failure from None
+
+
+def _receive(address: str, out: IO[bytes], title: str, size: int | None, alias: Path) -> bool:
     """Append the rest of the file to `out`, and say whether its earlier bytes were kept."""
-    start = out.tell()
-    headers = {"User-Agent": f"tailwise/{__version__}", "Accept-Encoding": "identity"}
-    if start:
-        headers["Range"] = f"bytes={start}-"
-    trusted = ssl.get_default_verify_paths()  # The system's authorities, which a proxy may need.
+    start, system = out.tell(), ssl.get_default_verify_paths()
+    headers = _HEADERS | ({"Range": f"bytes={start}-"} if start else {})
+    # requests reads these variables only if it is given no authorities, such as the system's.
+    named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
+    trusted, limits = named or system.cafile or system.capath or True, (CONNECT_TIMEOUT, TIMEOUT)
     with requests.get(
-        address,
-        headers=headers,
-        stream=True,
-        timeout=(CONNECT_TIMEOUT, TIMEOUT),
-        verify=trusted.cafile or trusted.capath or True,
+        address, headers=headers, stream=True, timeout=limits, verify=trusted
     ) as response:
         status = response.status_code
         if start and status == requests.codes.range_not_satisfiable:
@@ -89,6 +97,9 @@ def _receive(address: str, out: IO[bytes], title: str, size: int | None) -> bool
             start = out.seek(out.truncate(0))
         elif not (start and status == requests.codes.partial_content):
             raise _refusal(response)
+        alias.unlink(missing_ok=True)
+        with suppress(OSError):  # A file system without hard links cannot resume.
+            alias.hardlink_to(out.name)
         total = size or (start + rest if (rest := response.raw.length_remaining) else None)
         with _progress(desc=title, initial=start, total=total) as progress:
             for chunk in response.raw.stream(1 << 16, decode_content=False):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tailwise._files import PathLike
+from tailwise._files import PathLike, keep_aside
 from tailwise.data.entries import Entry, Files, Source, entry_of
 from tailwise.data.verify import BadFile, verify
 from tailwise.errors import TailwiseError, file_error, unknown_name
@@ -59,10 +59,8 @@ def how_to_supply(name: str, mirror: PathLike | None, group: str = "default") ->
     entry = entry_of(name)
     first, *others = (" and ".join(form) for form in entry.forms[group])
     files = f"{first} (or {', or '.join(others)})" if others else first
-    if mirror:
-        place = f"{_mirror_folder(name, mirror)}/"
-    else:
-        place = f"DIR/{name}/ and set TAILWISE_DATA=DIR"
+    unset = f"DIR/{name}/ and set TAILWISE_DATA=DIR"
+    place = f"{_mirror_folder(name, mirror)}/" if mirror else unset
     return f"To supply {entry.title}, put {files} in {place}. {entry.note}".strip()
 
 
@@ -87,7 +85,7 @@ def _from_web(name: str, file: str, path: Path, bases: Sequence[str]) -> dict[st
     if path.is_file():
         with suppress(BadFile):
             return {"path": str(path), "sha256": check(path), "origin": "earlier download"}
-        path.unlink(missing_ok=True)
+        keep_aside(path, path.parent)
     addresses = [f"{base.rstrip('/')}/{name}/{file}" for base in bases] or source.addresses
     if not addresses:
         raise TailwiseError(f"{file} is not in the mirror, and has no address.")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+import secrets
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,12 @@ from typing import Any
 import jsonschema
 import yaml
 
-from tailwise._files import PathLike
+from tailwise._files import PathLike, write_text
+from tailwise._secrets import hidden, scrubbed
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.pipeline import Config
 
+_SALT = Path(".snakemake", "tailwise.salt")
 _WORDS = {"true": True, "false": False, "null": None, "none": None}
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
@@ -105,8 +108,20 @@ def checked(settings: Mapping[str, Any], schema: Config) -> Config:
         place = ".".join(map(str, problem.absolute_path))
         expected = problem.schema.get("description")
         cause = f"{problem.instance!r} is not {expected}" if expected else problem.message
-        raise TailwiseError(f"Config key {place}: {cause}.")
+        raise TailwiseError(f"Config key {place}: {scrubbed(cause, result)}.")
     return result
+
+
+def without_secrets(config: Mapping[str, Any], schema: Config) -> Config:
+    """A user's settings, checked, with a placeholder for each secret."""
+    return dict(hidden(checked(config, schema), _salt))
+
+
+def _salt() -> bytes:
+    """Random bytes that last as long as Snakemake's folder, which is never shared."""
+    if not _SALT.exists():
+        write_text(_SALT, secrets.token_hex())
+    return _SALT.read_bytes()
 
 
 def merged(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Config:

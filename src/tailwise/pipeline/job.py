@@ -12,10 +12,13 @@ from tailwise._files import PathLike, sha256
 from tailwise._memory import usable_bytes
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import Code
+from tailwise.pipeline.records import read_record
 
 #: In a run's folder: a file for each job that failed, and one for each job that is running. A new
 #: run takes the second kind away, which stops whatever a killed run has left behind.
 FAILURES, LEASES = Path("work", "failures"), Path("work", "leases")
+#: The rules that make the files with fixed names.
+SHOWING = "gather", "write_tables", "draw_figures", "judge_claims", "write_report"
 MEMORY_VARIABLE = "TAILWISE_MEM_MB"
 #: The interpreter with NumPy and SciPy, and the Snakemake processes around it on a cluster.
 BASE_MB = 500
@@ -77,17 +80,23 @@ class Job:
 
     @property
     def failure(self) -> Path:
-        """The file that says why the job failed, if it did."""
+        """The record of why the job failed, if it did."""
         name = "-".join(
             [self.rule, *(self.wildcards.get(x, "") for x in ("key", "model", "shard"))]
         )
-        return self.folder / FAILURES / self.wildcards.get("dataset", "") / name
+        return self.folder / FAILURES / self.wildcards.get("dataset", "") / f"{name}.failure"
 
 
 def title_of(rule: str, wildcards: Mapping[str, str]) -> str:
     """A job's title, such as `br on bibtex`."""
     whose = wildcards.get("method", wildcards.get("experiment", rule))
     return f"{whose} on {wildcards['dataset']}" if "dataset" in wildcards else whose
+
+
+def failures_in(folder: Path, since: float = 0) -> list[Config]:
+    """For each failed job below a folder, its `cause`, and a `summary` that quotes no data."""
+    notes = sorted(folder.rglob("[!.]*.failure"))
+    return [read_record(note) for note in notes if note.stat().st_mtime >= since]
 
 
 def checksum(path: PathLike) -> str | None:

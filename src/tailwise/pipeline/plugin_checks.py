@@ -43,13 +43,13 @@ def check_plugin(path: str, settings: Config) -> Iterator[Finding]:
             yield Finding(name, "ok", check(subject))
         except _NotApplicable as reason:
             yield Finding(name, "skipped", str(reason))
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             yield Finding(name, "FAILED", _cause(error))
             if check is _gives_scores:  # Every other check would fail for the same cause.
                 return
 
 
-def _cause(error: Exception) -> str:
+def _cause(error: BaseException) -> str:
     if isinstance(error, TailwiseError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)

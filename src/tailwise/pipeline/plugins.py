@@ -8,15 +8,16 @@ import os
 import sys
 import sysconfig
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from scipy import sparse
 
 from tailwise._blocks import row_slices
+from tailwise._secrets import revealed, scrubbed
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.errors import TailwiseError, unknown_name
@@ -82,7 +83,7 @@ class Plugin:
     def files(self) -> list[str]:
         """The files that its settings name, and those in the folders that they name."""
         found: set[Path] = set()
-        for value in _values(self.settings):
+        for value in _values(revealed(self.settings)):
             if isinstance(value, str) and os.path.exists(path := os.path.expanduser(value)):  # noqa: PTH110, PTH111 (they never raise)
                 holds_the_run = Path("results").resolve().is_relative_to(Path(path).resolve())
                 found |= set() if holds_the_run else {Path(path), *Path(path).rglob("*")}
@@ -155,9 +156,12 @@ class Plugin:
         offered = {"random_state": seed, "n_jobs": threads}
         taken = {key: value for key, value in offered.items() if key in self._arguments}
         try:
-            return self._class(**taken | {k: _nested(v) for k, v in self.settings.items()})
+            with _refusing_exit():
+                settings = {key: _nested(each) for key, each in revealed(self.settings).items()}
+                return self._class(**taken | settings)
         except Exception as error:
-            raise TailwiseError(f"{self.path} cannot be made with its settings: {error}") from None
+            cause = scrubbed(str(error), self.settings)
+            raise TailwiseError(f"{self.path} cannot be made with its settings: {cause}") from None
 
     def _matrix(self, estimator: Any, scores: Any, n_rows: int, n_labels: int) -> Any:
         if isinstance(scores, list) and getattr(scores[0], "ndim", 0) == 2:
@@ -229,7 +233,8 @@ def _import(path: str) -> Any:
     try:
         if module not in sys.modules:
             _forget_bytecode(module)
-        found = getattr(importlib.import_module(module), name)
+        with _refusing_exit():
+            found = getattr(importlib.import_module(module), name)
     except Exception as error:
         raise TailwiseError(
             f"Cannot import {path}: {error}. Write it as module.Class, where the module is "
@@ -238,6 +243,25 @@ def _import(path: str) -> Any:
     if not callable(found):
         raise TailwiseError(f"{path} is not a class.")
     return found
+
+
+@contextmanager
+def _refusing_exit() -> Iterator[None]:
+    """The process that plans a run loads its plugins. They must not end it as if all were well."""
+    planner, exit_now = os.getpid(), os._exit
+
+    def exit_politely(status: int) -> NoReturn:
+        if os.getpid() != planner:  # A process that the plugin has forked.
+            exit_now(status)
+        sys.exit(status)
+
+    vars(os)["_exit"] = exit_politely
+    try:
+        yield
+    except SystemExit as error:
+        raise TailwiseError(f"it exits the program, with status {error.code or 0}") from None
+    finally:
+        vars(os)["_exit"] = exit_now
 
 
 def _forget_bytecode(module: str) -> None:

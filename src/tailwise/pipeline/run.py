@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import os
+import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
 from tailwise._files import remove
 from tailwise.errors import TailwiseError
-from tailwise.pipeline import Config, discovery
+from tailwise.pipeline import Config, discovery, written
 from tailwise.pipeline.digest import code_of, short_digest
 from tailwise.pipeline.forecast import forecast
-from tailwise.pipeline.job import FAILURES, LEASES, Job
+from tailwise.pipeline.job import FAILURES, LEASES, SHOWING, Job
 from tailwise.pipeline.ledger import KEY, Ledger, Locate
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.preparation import discard_if_damaged, listed_status, preparation_job
@@ -22,9 +23,13 @@ from tailwise.pipeline.seal import seal_holds
 from tailwise.pipeline.study import Study
 from tailwise.pipeline.summary import gathering
 
-#: The rules that make the files with fixed names.
-_SHOWING = "gather", "write_tables", "draw_figures", "judge_claims", "write_report"
 _JOBS = "tailwise.pipeline.jobs"
+#: The names of a run's own passing files. A user's file with any other name is left alone.
+_HALF_WRITTEN = r"\.([0-9a-f]{8}-\d+-)?[0-9a-f]{12}\.partial(\..*)?"
+_LEASE = r"[0-9a-f]{12}"
+_FAILURE = r"[a-z_]+-[a-z0-9-]*-\d*(\.failure)?"
+_OF_AN_EDITION = r"seal|seal\.log|.+\.done"
+_SHARD = re.compile(r"-\d+-of-\d+(?=\.[a-z.]+$)")
 
 
 class Run:
@@ -110,7 +115,7 @@ class Run:
 
     @property
     def shown(self) -> list[str]:
-        return [path for rule in _SHOWING for path in self.outputs(rule).values()]
+        return [path for rule in SHOWING for path in self.outputs(rule).values()]
 
     @cached_property
     def gathering(self) -> tuple[Config, Config]:
@@ -158,7 +163,8 @@ class Run:
         if not all(job.finished for job in (*kept, *(x for p in plans if p for x in p.results))):
             return None
         seals = self.ledger.folder.glob("work/editions/*/seal")
-        return next((x.parent.name for x in seals if seal_holds(x, self.shown, self._key)), None)
+        holding = (x for x in seals if seal_holds(x, self.ledger.folder, self.shown, self._key))
+        return next((seal.parent.name for seal in holding), None)
 
     @cached_property
     def edition(self) -> str:
@@ -170,7 +176,9 @@ class Run:
     def withdraw(self) -> None:
         """Take away tables that are not current, so that a failure leaves no old number."""
         if not self.sealed_edition:
-            remove(self.ledger.folder / "work" / "editions", *map(Path, self.shown))
+            inputs = [path for job in self.ledger.jobs.values() for path in job.user_files]
+            written.withdraw(self.ledger.folder, self.shown, inputs)
+            _clear(self.ledger.folder / "work" / "editions", _OF_AN_EDITION)
 
     def align_dates(self, dataset: str) -> None:
         """Date each finished job's files no earlier than those that it read.
@@ -189,15 +197,33 @@ class Run:
     def take_over(self) -> None:
         """Stop the jobs that a killed run left, and remove what they had half written."""
         folder = self.ledger.folder
-        remove(folder / LEASES)
-        remove(*folder.rglob(".*.partial*"))
+        _clear(folder / LEASES, _LEASE)
+        remove(*_named(folder, _HALF_WRITTEN))
         if not self.study.config["finished_only"]:
-            remove(folder / FAILURES)
+            _clear(folder / FAILURES, _FAILURE)
 
-    def tidy(self) -> None:
-        """Remove each file that a newer version of the same thing has replaced."""
-        names = (" ".join(job.wildcards.values()) for job in self.ledger.jobs.values())
-        current = dict(key for name in names for key in KEY.findall(name))
+    def tidy(self, logs_of: Callable[[Job], Iterable[str]]) -> None:
+        """Remove each file that a newer version of the same thing has replaced.
+
+        Its path is that of a job's output or log in all but the version and the shard.
+        """
+        paths = (
+            x for job in self.ledger.jobs.values() for x in (*job.outputs.values(), *logs_of(job))
+        )
+        current = {_thing(path): KEY.findall(path.name) for path in map(Path, paths)}
         for path in self.ledger.folder.rglob("*-*"):
-            if (key := KEY.search(path.name)) and current.get(key[1], key[2]) != key[2]:
+            if (keys := KEY.findall(path.name)) and current.get(_thing(path), keys) != keys:
                 remove(path)
+
+
+def _thing(path: Path) -> Path:
+    return path.with_name(_SHARD.sub("", KEY.sub(r"\1", path.name)))
+
+
+def _named(folder: Path, pattern: str) -> list[Path]:
+    return [path for path in folder.rglob("*") if re.fullmatch(pattern, path.name)]
+
+
+def _clear(folder: Path, pattern: str) -> None:
+    remove(*filter(Path.is_file, _named(folder, pattern)))
+    written.remove_empty(folder)

@@ -13,18 +13,22 @@ import signal
 import sys
 import traceback
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
+from urllib.request import getproxies, getproxies_environment
 
-from tailwise._files import remove, write_text
+from tailwise._files import remove
+from tailwise._secrets import scrubbed
 from tailwise.errors import DamagedFile, TailwiseError, describe
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import code_of
-from tailwise.pipeline.job import LEASES, Job, checksum, machine_megabytes
+from tailwise.pipeline.job import LEASES, SHOWING, Job, checksum, machine_megabytes
 from tailwise.pipeline.records import write_record
+from tailwise.pipeline.written import deliver
 
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
@@ -32,6 +36,10 @@ _THREAD_VARIABLES = (
     "RAYON_NUM_THREADS",  # An encoder's tokenizer.
 )
 _TAKEN_OVER = "A newer run has taken the folder over."
+
+
+class _JobError(TailwiseError):
+    """A cause in the job's own words, which may quote the data."""
 
 
 def run_job(
@@ -64,28 +72,48 @@ def run_job(
             sys.exit(_TAKEN_OVER)
         for key, path in hidden.items():
             path.replace(outputs[key])
+        if job.rule in SHOWING:
+            deliver(job.folder, job.rule, outputs.values())
     except (TailwiseError, OSError) as error:
-        cause = describe(error).replace(f".{name}.partial.", "")
+        cause = scrubbed(describe(error)).replace(f".{name}.partial.", "")
         if outputs and lease.exists():
             cause = f"{job.title} failed: {cause}"
-            _record(cause, job, log)
+            _record(cause, job, log, may_quote=isinstance(error, _JobError))
         sys.exit(f"error: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
         remove(lease, *hidden.values())
+        _scrub(Path(log))
     job.failure.unlink(missing_ok=True)
     if message:
         print(message)
 
 
-def _record(cause: str, job: Job, log: str) -> None:
+def _record(cause: str, job: Job, log: str, *, may_quote: bool) -> None:
+    summary = f"{job.title} failed. The cause may quote the data, so it is only in the job's log."
     try:
-        write_text(job.failure, cause)
+        write_record(job.failure, {"cause": cause, "summary": summary if may_quote else cause})
         with Path(log).open("a", encoding="utf-8") as stream:
             print(f"error: {cause}", file=stream)
     except OSError:
         pass  # The disk is full, which the cause says.
+
+
+def _scrub(log: Path) -> None:
+    """A plugin may have printed its settings, and so may a traceback."""
+    with suppress(OSError):
+        text = log.read_text(encoding="utf-8", errors="surrogateescape")
+        if (clean := scrubbed(text)) != text:
+            log.write_text(clean, encoding="utf-8", errors="surrogateescape")
+
+
+def _settle_proxies() -> None:
+    """On macOS, asking the system for its proxies can crash a forked process. Python asks only
+    if the environment has no proxy variable, so the answer is put there before the fork."""
+    if not getproxies_environment():
+        os.environ.update({f"{scheme}_proxy": x for scheme, x in getproxies().items()})
+        os.environ["no_proxy"] = "localhost,127.0.0.1"
 
 
 def _affordable(job: Job, rule: str, threads: int, mem_mb: int) -> int:
@@ -115,6 +143,7 @@ def _require_unchanged(job: Job) -> None:
 def _watch(lease: Path, *work: Any) -> str:
     """Wait for the job in a process of its own, which may crash or be killed, and stop it if the
     lease goes."""
+    _settle_proxies()
     context = multiprocessing.get_context("fork")
     answer, sender = context.Pipe(duplex=False)
     child = context.Process(target=_work, args=(sender, *work))
@@ -124,18 +153,20 @@ def _watch(lease: Path, *work: Any) -> str:
         while not answer.poll(0.5) and child.is_alive():
             if not lease.exists():
                 sys.exit(_TAKEN_OVER)
-        said = answer.recv_bytes().decode(errors="replace") if answer.poll() else ""
+        said = answer.recv_bytes().decode(errors="replace") if answer.poll() else None
         child.join()
     except EOFError:
-        said = ""
+        said = None
         child.join()
     finally:
         child.kill()
     if (code := child.exitcode or 0) < 0:
         hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
         raise TailwiseError(f"The job was stopped by {signal.Signals(-code).name}{hint}.")
+    if said is None:
+        raise TailwiseError(f"The job exited with status {code} before its work was done.")
     if code:
-        raise TailwiseError(said or f"The job ended with exit status {code}.")
+        raise _JobError(said)
     return said
 
 
@@ -159,14 +190,18 @@ def _work(
         return
     except (TailwiseError, OSError, MemoryError) as error:
         cause = describe(error)
-        if isinstance(error, DamagedFile) and error.path.is_relative_to(job.folder):
+        if isinstance(error, DamagedFile) and error.path in _paths(arguments.values()):
             error.path.unlink()
             cause += " It has been removed, and the next run will make it again."
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         cause = f"{error!r}. The traceback is in {log}."
         traceback.print_exc()
     answer.send_bytes(cause.encode(errors="replace"))
     sys.exit(1)
+
+
+def _paths(named: Iterable[str | Sequence[str]]) -> list[Path]:
+    return [Path(x) for paths in named for x in ([paths] if isinstance(paths, str) else paths)]
 
 
 def _with_peak(usage: Config, mem_mb: int) -> Config:

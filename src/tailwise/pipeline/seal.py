@@ -13,23 +13,20 @@ from pathlib import Path
 from tailwise.errors import DamagedFile
 from tailwise.pipeline.job import checksum
 from tailwise.pipeline.records import read_record, write_record
+from tailwise.pipeline.written import files_in
 
 
 def write_seal(shown: Sequence[str], key: str, seal: str) -> None:
     write_record(seal, {"key": key, "checksums": _checksums(shown)})
 
 
-def seal_holds(seal: Path, shown: Sequence[str], key: str) -> bool:
+def seal_holds(seal: Path, folder: Path, shown: Sequence[str], key: str) -> bool:
     with suppress(OSError, DamagedFile):
         sealed, found = read_record(seal), _checksums(shown)
-        return bool(sealed["key"] == key and sealed["checksums"].items() <= found.items())
+        delivered = all(checksum(folder / name) == x for name, x in sealed["checksums"].items())
+        return sealed["key"] == key and sealed["checksums"].items() <= found.items() and delivered
     return False
 
 
 def _checksums(shown: Sequence[str]) -> dict[str, str | None]:
-    return {
-        file.relative_to(path.parent).as_posix(): checksum(file)
-        for path in map(Path, shown)
-        for file in (path, *path.rglob("[!.]*"))
-        if file.is_file()
-    }
+    return {name: checksum(file) for name, file in files_in(shown)}

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tailwise._secrets import masked
 from tailwise.data import catalogue
 from tailwise.pipeline import Config
-from tailwise.pipeline.job import FAILURES, Job
+from tailwise.pipeline.job import FAILURES, Job, failures_in
 from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import DataSpec, Study
@@ -42,14 +43,12 @@ def gathering(
     for name, spec in study.datasets.items():
         whole = all(plan and not plan.incomplete for plan in plans[name])
         plan = ran[name][0] if name in ran else None
-        described.append(
-            _dataset_line(
-                spec, plan, "" if whole else _reason(ledger.folder / FAILURES / name, bool(plan))
-            )
-        )
+        private = bool(spec.own) and not study.config["show"]["texts"]
+        reason = "" if whole else _reason(ledger.folder / FAILURES / name, bool(plan), private)
+        described.append(_dataset_line(spec, plan, reason))
     described += [_dataset_line(spec, None, _why_left_out(spec)) for spec in study.left_out]
     origin = {
-        "config": {key: value for key, value in study.config.items() if key != "mirror"},
+        "config": {key: value for key, value in masked(study.config).items() if key != "mirror"},
         "data": {name: _files(name, ran[name], jobs) for name in ran},
         "seeds": study.config["seeds"],
         "code": dict(sorted({" ".join(x.code.roots): x.code.digest for x in jobs}.items())),
@@ -79,8 +78,8 @@ def _dataset_line(spec: DataSpec, plan: Plan | None, reason: str) -> Config:
     }
 
 
-def _reason(failures: Path, has_results: bool) -> str:
-    notes = (note.read_text(encoding="utf-8") for note in sorted(failures.glob("[!.]*")))
+def _reason(failures: Path, has_results: bool, private: bool) -> str:
+    notes = (note["summary" if private else "cause"] for note in failures_in(failures))
     reason = " ".join(sorted(set(notes))) or "Its jobs have not all finished."
     return f"Some results are missing. {reason}" if has_results else reason
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,9 +24,10 @@ Show = Callable[[Path], None]
 _TIDY = ("metrics.csv", "propensities.csv", "costs.csv", "datasets.csv", "data_statistics.csv")
 _FILES = (*_TIDY, "provenance.json", "claims.csv", "report.html")
 _FOLDERS = ("tables", "figures")
+_FORMS = {"tables": (".csv", ".md", ".tex"), "figures": (".pdf", ".png"), joining.PACKED: (".xz",)}
 
 
-def publish(run: PathLike, reference: PathLike, show: Show, tables: Iterable[str] = ()) -> str:
+def publish(run: PathLike, reference: PathLike, show: Show, tables: Collection[str] = ()) -> str:
     """Replace the run's data sets in the reference, and say what changed.
 
     `tables` names further tidy tables, which the run may have.
@@ -46,17 +48,17 @@ def publish(run: PathLike, reference: PathLike, show: Show, tables: Iterable[str
             copy_without_paths(run, filter(Path.exists, (run / name for name in files)), clean)
             ours = Folder(clean)
             parts = [joining.new_part(name, ours, run / HITS / name) for name in ours.ran]
-            _build([*kept, *parts], ours, show, new)
+            _build([*kept, *parts], ours, show, new, tables)
     return " ".join(notes)
 
 
-def republish(reference: PathLike, show: Show) -> str:
+def republish(reference: PathLike, show: Show, tables: Collection[str] = ()) -> str:
     """Make the reference's tables, figures, claims and page again from the results it keeps."""
     with _replacing(Path(reference).resolve()) as new:
         theirs = Folder(Path(reference))
         if not theirs.ran:
             raise file_error(theirs.path / "datasets.csv", "lists no data set with results.")
-        _build(_stored(theirs, list(theirs.ran)), theirs, show, new)
+        _build(_stored(theirs, list(theirs.ran)), theirs, show, new, tables)
         return " ".join([f"It holds {listed(theirs.ran)}.", *_withdrawn(theirs)])
 
 
@@ -72,6 +74,7 @@ def _replacing(reference: Path) -> Iterator[Path]:
         new, old = Path(scratch, "new"), Path(scratch, "old")
         yield new
         write_text(new / "README.md", readme(new))
+        _carry_over(reference, new)
         try:
             if reference.exists():
                 reference.rename(old)
@@ -80,6 +83,25 @@ def _replacing(reference: Path) -> Iterator[Path]:
             if old.exists() and not reference.exists():
                 old.rename(reference)
             raise
+
+
+def _carry_over(reference: Path, new: Path) -> None:
+    """Copy the files that someone has put into the reference to the new one."""
+    for file in reference.rglob("*"):
+        place = new / file.relative_to(reference)
+        if (
+            (file.is_symlink() or file.is_file())
+            and not place.exists()
+            and not _is_made(file, reference)
+        ):
+            place.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(file, place, follow_symlinks=False)
+
+
+def _is_made(file: Path, reference: Path) -> bool:
+    """Whether publishing writes such a file. Each table and figure comes in all of its forms."""
+    forms = _FORMS.get(file.parent.relative_to(reference).as_posix(), ())
+    return file.suffix in forms and all(file.with_suffix(form).exists() for form in forms)
 
 
 def _check(run: Path, reference: Path) -> None:
@@ -132,10 +154,12 @@ def _withdrawn(reference: Folder, *again: str) -> Iterator[str]:
             yield f"Removed {name}, which datasets.csv no longer lists."
 
 
-def _build(parts: list[Part], latest: Folder, show: Show, new: Path) -> None:
+def _build(
+    parts: list[Part], latest: Folder, show: Show, new: Path, tables: Collection[str]
+) -> None:
     joining.require_joinable(parts)
-    tables = {path.name for part in parts for path in part.folder.path.glob("*.csv")}
-    joining.join(parts, latest, tables - {"claims.csv", LABELS}, new)
+    there = {path.name for part in parts for path in part.folder.path.glob("*.csv")}
+    joining.join(parts, latest, there & {*_TIDY, *tables} - {LABELS, *writing.FILES}, new)
     show(new)
     remove(new / HITS, new / LABELS)
 

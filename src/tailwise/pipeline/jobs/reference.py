@@ -34,14 +34,18 @@ def verify_run(run: str, reference: str, unstable: Sequence[str]) -> str:
 def publish_run(run: str, reference: str, tidy: Mapping[str, str]) -> str:
     """`tidy` gives the file name of each output of `gather`."""
     _require_current(run)
-    tables = [name for name in tidy.values() if name.endswith(".csv")]
-    changes = publish(run, reference, partial(_show, tidy), tables)
+    changes = publish(run, reference, partial(_show, tidy), _tables(tidy))
     return f"{reference} now holds {run}. {changes}"
 
 
 def republish_run(reference: str, tidy: Mapping[str, str]) -> str:
     _require_reference(reference)
-    return f"{reference} has today's report. {republish(reference, partial(_show, tidy))}"
+    changes = republish(reference, partial(_show, tidy), _tables(tidy))
+    return f"{reference} has today's report. {changes}"
+
+
+def _tables(tidy: Mapping[str, str]) -> list[str]:
+    return [name for name in tidy.values() if name.endswith(".csv")]
 
 
 def _show(names: Mapping[str, str], folder: Path) -> None:

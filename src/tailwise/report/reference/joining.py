@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from tailwise._files import read_json, sha256, write_json
+from tailwise._secrets import masked
 from tailwise.data.catalogue import CATALOGUE
 from tailwise.errors import TailwiseError, file_error
 from tailwise.report.chapters.data import LABEL_NAMES, tail_examples
@@ -41,9 +42,12 @@ class Folder:
     @cached_property
     def provenance(self) -> dict[str, Any]:
         try:
-            return dict(read_json(self.path / "provenance.json"))
+            found = dict(read_json(self.path / "provenance.json"))
         except ValueError as error:
             raise file_error(self.path / "provenance.json", f"cannot be read ({error}).") from None
+        for run in (found, *found.get("runs", {}).values()):
+            run["config"] = masked(run.get("config", {}))  # Not every release has done so.
+        return found
 
     def lines(self, file: str, dataset: str) -> pd.DataFrame:
         """A data set's lines of a tidy table, letter for letter."""
