@@ -7,7 +7,6 @@ dependencies:
   - pip
   - pip:
       - --constraint ${TAILWISE_PINS}
-      - filelock
       - jinja2
       - jmespath
       - jsonschema

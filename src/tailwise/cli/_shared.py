@@ -29,7 +29,8 @@ def add_tail_size(parser: ArgumentParser) -> None:
         "--tail-fraction",
         type=float,
         metavar="F",
-        help="The share of labels in the tail (default: 0.1 under 1,000 labels, else 0.5).",
+        help="The share of labels in the tail (default: cut at the count of rows that comes "
+        "nearest to 0.5, or to 0.1 under 1,000 labels).",
     )
     group.add_argument(
         "--tail-at-most",
