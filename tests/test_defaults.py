@@ -148,6 +148,18 @@ def test_a_form_of_a_word_in_a_name_is_evidence(text, files):
     assert model.suggest(text)[0].name == model.suggest([text] * 2)[0][0].name == "The Lighthouses"
 
 
+@pytest.mark.parametrize(
+    ("model", "text"),
+    [
+        (tailwise.NamedBR(), "The Lighthouses"),
+        (tailwise.Blend(terms="words"), "a lighthouse"),
+        (tailwise.Blend(bm25_weight=0), "lighthouses"),
+    ],
+)
+def test_a_name_is_no_evidence_to_a_method_that_cannot_match_it(model, text, files):
+    assert model.fit(files).suggest(text) == []
+
+
 def test_the_training_rows_say_what_is_a_stop_word_in_any_language():
     rows, rng = books(1200, 0), np.random.default_rng(5)
     rows["text"] += np.where(rng.random(1200) < 0.6, " und", "")

@@ -20,7 +20,7 @@ _SHARED_CHARACTERS = 6
 
 
 def has_evidence(method: Method, features: np.ndarray, text: str | None) -> bool:
-    """Whether a row has a feature that is no stop word, or a word from a label's text."""
+    """Whether a row has a feature that is no stop word, or a word that it finds in a label."""
     if not method.columns_.stop_set.issuperset(features.tolist()):
         return True
     if not (method.reads_text and text):
@@ -43,16 +43,21 @@ class _LabelWords:
         self._names = {" ".join(self._words_of(name)) for name in columns.texts.names} - {""}
         self._words = set(self._words_of(" ".join(columns.texts.sentences))) - self._stop_words
         self._ngrams = {ngram for word in self._words for ngram in _ngrams(word)}
-        self._has_encoder = bool(method.settled().encoder_name())
+        settled = method.settled()
+        self._has_encoder, self._terms = bool(settled.encoder_name()), settled.name_terms()
 
     def match(self, text: str) -> bool:
         """An encoder may know any word. A name counts whole even if it is a stop word, as IT is."""
         words = self._words_of(text)
+        if not (self._has_encoder or self._terms):
+            return False
         return " ".join(words) in self._names or any(
             self._has_encoder or self._has_form_of(word) for word in set(words) - self._stop_words
         )
 
     def _has_form_of(self, word: str) -> bool:
+        if self._terms == "words":
+            return word in self._words
         forms = word, word.removesuffix("s"), f"{word}s"
         return not (self._words.isdisjoint(forms) and self._ngrams.isdisjoint(_ngrams(word)))
 

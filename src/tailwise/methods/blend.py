@@ -60,6 +60,9 @@ class Blend(Method):
     def encoder_name(self) -> str | None:
         return self.encoder
 
+    def name_terms(self) -> str | None:
+        return self.terms if self.bm25_weight else None
+
     def stages(self) -> list[Stage]:
         check = partial(_linear.check_parts, self)
         classifiers = Stage("classifiers", self._tasks, self._cost, {"C": self.C}, check)

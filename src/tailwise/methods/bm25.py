@@ -40,6 +40,9 @@ class BM25(Method):
         "idf": _text.COLLECTIONS,
     }
 
+    def name_terms(self) -> str:
+        return self.terms
+
     def stages(self) -> list[Stage]:
         return [_text.lexicon_stage(self)]
 

@@ -132,6 +132,10 @@ class Method(_Settings):
         """The pretrained encoder that it asks for, whose vectors the workflow makes beforehand."""
         return None
 
+    def name_terms(self) -> str | None:
+        """By what a row's text is matched with the labels': "words", "letters", or not at all."""
+        return "letters"
+
     def scorable(self) -> np.ndarray:
         """The labels that a tail-only method has classifiers for."""
         return self.label_split.tail

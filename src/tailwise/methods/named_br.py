@@ -40,6 +40,9 @@ class NamedBR(Method):
         "C": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
     }
 
+    def name_terms(self) -> None:
+        return None
+
     def stages(self) -> list[Stage]:
         def stage(name: str, unseen: bool) -> Stage:
             tasks, cost = partial(self._tasks, unseen), partial(_cost, unseen)
