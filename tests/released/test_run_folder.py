@@ -1,5 +1,6 @@
 """A folder in which a release finished a run, on synthetic data, opens whole and runs again."""
 
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -9,12 +10,15 @@ import pandas as pd
 import pytest
 
 import tailwise
+from tailwise.cli import main
 from tailwise.data.dataset import Dataset
+from tailwise.pipeline.ledger import KEY
 from tailwise.ranking import load_rankings
 from tests.workflow.support import run
 
-ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
-#: Leaves out the lines that the same config has gained since the release.
+HERE = Path(__file__).parent
+RELEASES = sorted(path.name.partition(".")[0] for path in HERE.glob("*.tar.xz"))
+#: Leaves out the lines that the same config has gained since the first release.
 WITHOUT_ADDITIONS = {
     "metrics.csv": "variant != 'harm' and (split.str.count('rows') == 0 or tail_fraction != 0.5)",
     "costs.csv": "variant != 'timed'",
@@ -22,41 +26,69 @@ WITHOUT_ADDITIONS = {
 }
 
 
-@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name.partition(".")[0])
+def unpacked(release, folder):
+    with tarfile.open(HERE / f"{release}.tar.xz") as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(params=RELEASES)
 def folder(request, tmp_path):
-    with tarfile.open(request.param) as archive:
-        archive.extractall(tmp_path, filter="data")
-    return tmp_path
+    return unpacked(request.param, tmp_path)
+
+
+@pytest.mark.parametrize("name", ["scores.txt", "scores.csv", "scores.jsonl"])
+def test_the_predictions_of_e0e4bdb_earn_what_they_earned(tmp_path, monkeypatch, capsys, name):
+    monkeypatch.chdir(unpacked("e0e4bdb", tmp_path))
+    files = ["--train", "train.csv", "--test", "test.csv", "--predictions", name]
+    assert main(["evaluate", *files, "--k", "5"]) == 0
+    assert re.search(r"^P@5 +33\.00 ", capsys.readouterr().out, re.MULTILINE)
+
+
+def test_a_model_of_e0e4bdb_suggests_what_it_suggested(tmp_path):
+    folder = unpacked("e0e4bdb", tmp_path)
+    model, texts = (
+        tailwise.load_model(folder / "br.model"),
+        pd.read_csv(folder / "test.csv")["text"],
+    )
+    assert model.tail_labels_.tolist() == [14, 16]  # Three more labels have as few rows.
+    stored = pd.read_json(folder / "scores.jsonl", lines=True)["labels"]
+    for text, labels in zip(texts, stored, strict=True):
+        assert [x.label for x in model.suggest(text, k=5)] == [x["label"] for x in labels]
 
 
 def test_its_models_read_the_text_and_give_its_rankings(folder):
     study = folder / "results" / "study"
-    (prepared,) = study.glob("work/mine/prepared-default*/default.data")
+    (prepared,) = (x for x in study.glob("work/mine/**/*.data") if "prepared" in str(x))
     stored, models = Dataset.load(prepared), sorted(study.glob("models/mine/default/*/*.model"))
-    assert {path.parent.name for path in models} == {"br", "pfastrexml", "tail"}
+    assert {path.parent.name for path in models} > {"br", "tail"}
     for path in models:
         model = tailwise.load_model(path)
         rows = tailwise.read_for_model(folder / "test.csv", model)
         assert (rows.X != stored.test.X).nnz == 0
         place = path.relative_to(study / "models").with_suffix(".ranking")
         for ranking in load_rankings(study / "rankings" / place)[0].values():
-            found = model.top_k(rows.X, ranking.labels.shape[1], ranking.label_set)
+            found = model.top_k(rows, ranking.labels.shape[1], ranking.label_set)
             np.testing.assert_allclose(found.scores, ranking.scores, rtol=1e-3, atol=1e-4)
+
+
+def versionless(folder):
+    """Its files' paths, less the half of each key that changes with the code."""
+    return {KEY.sub(r"\1", str(path.relative_to(folder))) for path in folder.rglob("[!.]*")}
 
 
 @pytest.mark.workflow
 def test_it_runs_again_to_the_same_results_and_verifies(folder):
     study, before = folder / "results" / "study", folder / "results" / "paper"
     shutil.copytree(study, before)
-    run(folder, "publish")
-    run(folder, "verify")
+    has_checksums = (study / "work" / "editions").exists()
+    if not has_checksums:  # Nor has it digests of its code, which `publish` would find outdated.
+        run(folder, "publish")
+        run(folder, "verify")
 
-    run(folder)
+    assert ("moved to" not in run(folder)) == has_checksums
     for name in ("tables", "figures", "models", "rankings", "hits"):
-        lost = [
-            x for x in (before / name).rglob("*") if not (study / x.relative_to(before)).exists()
-        ]
-        assert lost == []
+        assert versionless(before / name) <= versionless(study / name)
     for name in sorted(path.name for path in before.glob("*.csv")):
         was, now = (pd.read_csv(each / name) for each in (before, study))
         assert list(now)[: len(list(was))] == list(was)
@@ -66,4 +98,6 @@ def test_it_runs_again_to_the_same_results_and_verifies(folder):
 
     shutil.rmtree(before)
     shutil.copytree(study, before)
+    if has_checksums:
+        run(folder, "publish")
     assert "agrees" in run(folder, "verify")

@@ -64,3 +64,17 @@ def test_version_3_keeps_a_calibration():
     found = load_model(HERE / "v3" / "calibrated").top_k(expected["X"])
     assert found.probabilities
     np.testing.assert_allclose(found.scores, expected["calibrated"], atol=1e-4)
+
+
+def test_version_4_keeps_dates_and_groups():
+    train = Dataset.load(HERE / "v4" / "dataset").train
+    assert (train.groups[5], train.dates[5]) == ("g2", np.datetime64("2020-01-06"))
+
+
+def test_version_4_keeps_its_words_and_its_vocabulary():
+    model = load_model(HERE / "v4" / "vocabulary")
+    texts = "C#", "图书", "café", "reading room", "coffee house", "the"
+    found = [[x.label for x in model.suggest(text, k=1)] for text in texts]
+    assert found == [["cs"], ["library"], ["cafe"], ["library"], ["cafe"], []]
+    assert model.schema_.deprecated_labels == {"old": ["cafe"]}
+    assert model.schema_.broader_labels == {"cs": ["cpp"]}

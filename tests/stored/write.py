@@ -10,8 +10,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from tailwise import read_dataset
 from tailwise.estimators.loading import estimator_class
 from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
@@ -33,6 +35,8 @@ SMALL = {
 def with_text(data):
     rows = range(len(data.train))
     train = replace(data.train, ids=[f"r{x}" for x in rows], texts=[f"é {x}" for x in rows])
+    dates = np.datetime64("2020-01-01", "s") + np.arange(len(rows)) * 86_400
+    train = replace(train, groups=[f"g{x // 2}" for x in rows], dates=dates)
     schema = replace(data.schema, label_texts=[f"label {x}" for x in range(12)])
     return replace(data, train=train, schema=schema)
 
@@ -60,6 +64,22 @@ def write_with_text(folder):
     np.savez_compressed(folder / "expected.npz", X=texts, **scores)
 
 
+def write_with_vocabulary(path):
+    """A model of raw text in several scripts, whose vocabulary has a synonym and an old label."""
+    texts = ["the C++ code", "the C# code", "the 图书馆", "the caf&eacute;"]
+    rows = pd.DataFrame({"text": texts, "labels": ["cpp", "cs", "library", "old"]})
+    vocabulary = pd.DataFrame(
+        {
+            "id": ["cpp", "cs", "library", "cafe", "old"],
+            "name": ["C++", "C#", "Library", "Café", "Coffee house"],
+            "synonyms": ["", "", "Reading room", "", ""],
+            "broader": ["", "cpp", "", "", ""],
+            "replaced_by": ["", "", "", "", "cafe"],
+        }
+    )
+    estimator_class("blend")().fit(read_dataset(rows, rows, label_text=vocabulary)).save(path)
+
+
 def write(folder):
     folder.mkdir()
     data, scores = toy_data(rows=80, features=24, labels=12), {}
@@ -75,6 +95,7 @@ def write(folder):
         model.save(folder / f"{case}.model")
         scores[str(case)] = model.decision_function(data.test.X)
     write_with_text(folder.resolve() / "text")
+    write_with_vocabulary(folder / "vocabulary")
     features = {"X": data.test.X.toarray(), "Y": data.test.Y.toarray()}
     np.savez_compressed(folder / "expected.npz", **features, **scores)
 
