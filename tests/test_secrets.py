@@ -8,7 +8,8 @@ from tailwise._secrets import hidden, masked, revealed, scrubbed
 from tailwise.cli import main
 
 SECRET = "s3cr3t-Value"
-SECRET_NAMES = """api_key apiKey APIKEY Api-Key X-API-Key x_goog_api_key openai_key key token HF_TOKEN
+SECRET_NAMES = """
+api_key apiKey APIKEY Api-Key X-API-Key x_goog_api_key openai_key key token HF_TOKEN
 accessToken authtoken api_tokens token_2 password Passwd db.pwd pass_word passphrase secret
 clientSecret aws_secret_access_key credentials Authorization proxy-authorisation auth cookie"""
 OTHER_NAMES = """max_tokens maxTokens tokenizer tokenizer_name token_pattern min_token tokens author

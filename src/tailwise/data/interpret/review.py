@@ -5,11 +5,12 @@ from __future__ import annotations
 import json
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
+from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table, plain, text_of
 from tailwise.data.interpret import fields
 from tailwise.data.interpret.cells import flags
@@ -47,9 +48,8 @@ def refuse_rejected(table: Table, used: Collection[str], options: Options) -> No
                 first_rows[path].setdefault(value, row)
     for path, rows in first_rows.items():
         key = plain(path.rpartition(".")[2].strip('"[]'))
-        if (marks := rejections(key, rows)) and not re.search(
-            rf"(?<![a-z]){re.escape(key)}(?![a-z])", plain(heeded)
-        ):
+        is_heeded = re.search(rf"(?<![a-z]){re.escape(key)}(?![a-z])", heeded)
+        if (marks := rejections(key, rows)) and not is_heeded:
             cause = f"{path} is {marks[0]!r}, so the row's labels may be wrong. To leave such rows"
             cause += f' out, set `where` to "{_none_of(path, marks)}"; to keep them, to all.'
             raise table.error(rows[marks[0]], cause)

@@ -164,11 +164,9 @@ def _from_list(cells: list[Any], first_line: int, concepts: Concepts, dataset: D
         # A title line, or labels that count from 1, would shift every name.
         sure = "label_base" in schema.options or (places[0] in used and places[-1] in numbers)
         if not sure or numbers.max() > places[-1]:
-            raise file_error(
-                path,
-                f"it lists {len(lines):,} names, but the rows' labels run from {min(used, default=0):.0f} to "
-                f"{numbers.max():.0f}. Set `label_base` to the first line's number, or give ids.",
-            )
+            span = f"{min(used, default=0):.0f} to {numbers.max():.0f}"
+            cause = f"it lists {len(lines):,} names, but the rows' labels run from {span}."
+            raise file_error(path, f"{cause} Set `label_base` to the first's number, or give ids.")
         return Table.of(path, "lines", {"id": places, "name": list(lines.values())}, lines)
     return Table.of(path, "lines", {"id": ids, "name": names}, filled)
 
