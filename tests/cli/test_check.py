@@ -51,5 +51,5 @@ def test_a_run_fails(place, call, tmp_path):
     write_text_data(tmp_path)
     config = "data={a: {train: train.csv}}", "plugins={q: {class: quitter.Quitter}}"
     only = "methods=[]", "experiments=[]", "finished_only=false"
-    printed = run(tmp_path, "--config", *config, *only, "--until", "run_plugin", fails=True)
+    printed = run(tmp_path, "--config", *config, *only, fails=True)
     assert "exit" in printed.lower().rpartition("error: ")[2]

@@ -188,6 +188,22 @@ def test_rejected_rows_are_asked_about_and_the_remedy_drops_them(tmp_path, colum
     assert list(read_like(file, data.schema, 4, 1, skip="labels").texts) == TEXTS
 
 
+@pytest.mark.parametrize("spelt", ["Reject", "reject.", "\uff52eject"])
+def test_where_does_not_miss_a_value_that_is_spelt_otherwise(tmp_path, spelt):
+    answers = ["accept", "reject", spelt]
+    rows = [row | {"answer": x} for row, x in zip(with_labels(list), answers, strict=True)]
+    file = write(tmp_path, rows)
+    assert f"line 3: answer is {spelt!r}" in refusal(file, where="answer != 'reject'")
+    where = re.search('`where` to "(.*)";', refusal(file))[1]
+    assert list(read_training(file, where=where)[0].texts) == TEXTS[:1]
+
+
+def test_an_unknown_verdict_does_not_hide_a_rejection(tmp_path):
+    answers = ["accept", "ask again", "reject"]
+    rows = [row | {"answer": x} for row, x in zip(with_labels(list), answers, strict=True)]
+    assert "line 3: answer is 'reject'" in refusal(write(tmp_path, rows))
+
+
 def test_a_path_may_not_pass_a_cancelled_part_unless_it_heeds_it(tmp_path):
     rows = tasks()
     rows[1]["notes"].append({"was_cancelled": True, "result": [{"value": {"choices": ["frog"]}}]})

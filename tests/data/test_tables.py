@@ -30,6 +30,7 @@ SAME_TABLE = {
     "capitals": CSV.replace("text,labels", " Text , LABELS"),
     "title": "Labels\nExported today, by me\n,\n" + CSV,
     "comments": "# text and labels\n" + CSV.replace("\nblue", "\n# a note, long, too\nblue"),
+    "code fence": f"```csv\n{CSV}```\n",
     "blank rows": CSV.replace("\n", "\n\n,\n  \n"),
     "empty columns": CSV.replace("\n", ",,\n"),
     "padding": CSV.replace('",a|b c', '" , a | b c ').replace("\n", "  \n"),
@@ -44,6 +45,13 @@ SAME_TABLE = {
     "json array": "[\n" + JSONL.replace("}\n{", "},\n{\n") + "]",
     "json with notes": "My export\n" + JSONL.replace("\n", "\r\n\r\n# note\r\n"),
 }
+
+
+@pytest.mark.parametrize("content", ["", "\n\n"])
+def test_an_empty_file_is_called_empty(tmp_path, content):
+    (file := tmp_path / "rows.csv").write_text(content)
+    with pytest.raises(TailwiseError, match="it holds no rows"):
+        read_training(file)
 
 
 def names(tmp_path, cells, **options):

@@ -217,6 +217,7 @@ def test_columns_can_be_chosen(read):
         ("@prefix a: <urn:a> .\na:b a:c", "SKOS file is cut or damaged"),
         ("@prefix a: <urn:a> .\na:b a:c a:d .", "no skos:Concept"),
         ("<!DOCTYPE html><html></html>", "a web page"),
+        ("Birds\n\n" + lines("{id},{name}"), "line 3: .* line 1 has 1. If that line is a title"),
         ("", "no rows"),
     ],
 )

@@ -33,6 +33,8 @@ def from_csv(path: Path, text: str, expected: Collection[str] | None, delimiters
     """A table whose header has the most `expected` names. If those are None, it has no header."""
     import pandas as pd
 
+    if not text.strip():
+        raise file_error(path, "it holds no rows.")
     if hint := re.match(r'"?sep=([^"\n])"?[,;]*(?=\n)', text):  # Excel's own way to say it.
         text, delimiters = text[hint.end() :], hint[1]
     header, delimiter = find_header(text, expected, delimiters)
@@ -162,7 +164,7 @@ def _whole_records(
     """Each record with its line. pandas would pad short ones, and join some at a stray quote."""
     whole = re.compile(_record(sep, f"{{{width - 1}}}", quoted))
     remark = re.compile(rf"(?:[{re.escape(sep)} \t]*|# .*|#[^{re.escape(sep)}\n]*)\n")
-    at = 0
+    at, first = 0, line
     while at < len(text):
         if match := whole.match(text, at):
             yield line, match[0].encode()
@@ -170,7 +172,9 @@ def _whole_records(
             cause = 'a quote is not closed, or one inside a quoted cell is not doubled ("").'
             if record := re.match(_record(sep), text[at:]):
                 count = len(_cells(record[0], sep))
-                cause = f"the row has {count} cells, but the header has {width}."
+                cause = f"the row has {count} cells, but line {first} has {width}."
+                if width == 1:
+                    cause += " If that line is a title, remove it."
                 if count > width:
                     cause += f" Put quotes around a cell that holds {sep!r}, or set `delimiter`."
             raise file_error(path, cause, line)

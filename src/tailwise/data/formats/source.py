@@ -99,6 +99,8 @@ def read_text(path: Path, options: Options | None = None) -> str:
     if (at := text.find("\0")) >= 0:
         cause = "a zero byte: the file is damaged, or is not text."
         raise file_error(path, cause, text.count("\n", 0, at) + 1)
+    if text.startswith("```") and text.rstrip().endswith("\n```"):  # Copied from Markdown.
+        text = text[text.index("\n") : text.rindex("```")]
     return text if text.endswith("\n") else text + "\n"
 
 

@@ -30,6 +30,11 @@ def name_of(cell: Any) -> str:
     return unicodedata.normalize("NFC", text_of(cell))
 
 
+def folded(name: str) -> str:
+    """A name without the differences of letter case, character width and a final full stop."""
+    return unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+
+
 def label_key(name: str) -> str:
     """What labels are matched by. A URI is the same label with or without its `<` and `>`."""
     return uri[1] if name.startswith("<") and (uri := _BRACKETED_URI.fullmatch(name)) else name

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +10,7 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.source import shown
 from tailwise.data.interpret import align
-from tailwise.data.interpret.cells import label_key
+from tailwise.data.interpret.cells import folded, label_key
 from tailwise.errors import file_error
 
 _UNKNOWN, _SHARED = -1, -2
@@ -46,17 +45,13 @@ def joined(columns: Columns, dataset: Dataset, form: str | None) -> Columns:
         cause = f"most of its labels are not the data's, such as {shown(unknown[0])}."
         raise file_error(columns.path, cause + hint)
     ids = align.label_keys(dataset.schema, n_labels)
-    folded = set(map(_folded, ids)) if unknown else ()
-    for name in (x for x in unknown if x in known or _folded(x) in folded):
+    alike = set(map(folded, ids)) if unknown else ()
+    for name in (x for x in unknown if x in known or folded(x) in alike):
         cause = "is the name of two labels" if name in known else "is spelt otherwise in the data"
         raise file_error(columns.path, f"the label {shown(name)} {cause}. Use the data's ids.")
     places[places < 0] = n_labels + np.arange(len(unknown))
     matrix = csr(matrix.data, places[which], np.diff(matrix.indptr), n_labels + len(unknown))
     return replace(columns, matrix=matrix, names=[*ids, *unknown])
-
-
-def _folded(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).casefold().rstrip(".")
 
 
 def _column_of(name: str, known: dict[str, int]) -> int:
