@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import tailwise
-from tailwise.cli import main
 from tailwise.pipeline.config import read_yaml
 from tailwise.pipeline.study import load_studies
 from tests.data.stand_ins import xc_text
@@ -14,19 +13,11 @@ DATA = toy_data()
 
 
 @pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    """Runs a command line in a folder with train.txt and test.txt, and returns what it printed."""
-    monkeypatch.chdir(tmp_path)
+def command(command, tmp_path):
+    """Its folder has train.txt and test.txt."""
     (tmp_path / "train.txt").write_bytes(xc_text(DATA.train))
     (tmp_path / "test.txt").write_bytes(xc_text(DATA.test))
-
-    def call(line, status=0):
-        found = main(line.split())
-        printed = capsys.readouterr()
-        assert found == status, printed.err
-        return printed.err if status else printed.out
-
-    return call
+    return command
 
 
 @pytest.mark.parametrize("name", ["tail", "br"])

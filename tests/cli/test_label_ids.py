@@ -12,7 +12,6 @@ import pandas as pd
 import pytest
 
 import tailwise
-from tailwise.cli import main
 from tests.data.stand_ins import xc_text
 from tests.support import named_data
 
@@ -40,19 +39,6 @@ NAMINGS = {
     "awkward": AWKWARD,
 }
 ROW_METRICS = "P@1", "P@3", "nDCG@3", "recall@3-micro", "abandonment@1"
-
-
-@pytest.fixture
-def command(tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
-
-    def call(line, status=0):
-        found = main(line.split())
-        printed = capsys.readouterr()
-        assert found == status, printed.err
-        return printed.err if status else printed.out
-
-    return call
 
 
 def synthetic_rows(seed, count):

@@ -248,7 +248,8 @@ def test_fit_takes_lists_of_labels_and_data_frames(y, names):
     model, peer = (tailwise.BR().fit(X, each) for each in (y, np.array([[1, 0], [0, 1], [1, 1]])))
     assert np.array_equal(model.decision_function(X), peer.decision_function(X))
     assert model.schema_.label_names == names
-    assert tailwise.tail_scorer(1)(model, X, y) == pytest.approx(2 / 3)
+    # Both labels have two rows, so both are in the tail, and each row's first one is right.
+    assert tailwise.tail_scorer(1)(model, X, y) == 1
 
 
 @pytest.mark.parametrize("y", [[[0], [1, "a"]], [[0], [-2, 3]], ["a|b", "a"], [["a"], None]])

@@ -110,7 +110,8 @@ def test_damaged_scores_give_our_error_or_sound_scores(tmp_path, whole):
         except TailwiseError:
             continue
         scores.check_format()
-        assert scores.shape == (2, 6) and not np.isnan(scores.data).any()
+        # A label that the data lacks gets a further column.
+        assert scores.shape[0] == 2 and scores.shape[1] >= 6 and not np.isnan(scores.data).any()
 
 
 def test_tables_of_any_cells_give_our_error_or_are_read(tmp_path):

@@ -54,6 +54,14 @@ def test_an_empty_file_is_called_empty(tmp_path, content):
         read_training(file)
 
 
+@pytest.mark.parametrize("delimiter", ",\t")
+def test_a_title_above_a_table_without_a_header(tmp_path, delimiter):
+    file = tmp_path / "rows.csv"
+    file.write_text("My rows\n\nred sky,a\nblue sky,b\n".replace(",", delimiter))
+    rows, schema = read_training(file, text_column="1", label_column="2")
+    assert (list(rows.texts), schema.label_names) == (["red sky", "blue sky"], ["a", "b"])
+
+
 def names(tmp_path, cells, **options):
     text = "text\tlabels\n" + "".join(f"word\t{cell}\n" for cell in cells)
     return read_training(put(tmp_path, text), **options)[1].label_names

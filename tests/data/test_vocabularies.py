@@ -69,6 +69,7 @@ FORMS = {
     "no header.tsv": lines("{id}\t{name}\t12"),
     "no header, names first.csv": lines("{name},{id}"),
     "no header, a title in a row.csv": lines("{id},{name}") + "B9,Title\n",
+    "no header, a title above.csv": "Birds\n\n" + lines("{id},{name}"),
     "aligned.txt": lines("{id}    {name}"),
     "object.json": json.dumps(dict(zip(CODES, NAMES, strict=True)), indent=1),
     "objects.json": json.dumps({x: {"label": y} for x, y in zip(CODES, NAMES, strict=True)}),
@@ -217,7 +218,6 @@ def test_columns_can_be_chosen(read):
         ("@prefix a: <urn:a> .\na:b a:c", "SKOS file is cut or damaged"),
         ("@prefix a: <urn:a> .\na:b a:c a:d .", "no skos:Concept"),
         ("<!DOCTYPE html><html></html>", "a web page"),
-        ("Birds\n\n" + lines("{id},{name}"), "line 3: .* line 1 has 1. If that line is a title"),
         ("", "no rows"),
     ],
 )

@@ -100,6 +100,8 @@ def _best_header(rows: list[list[str]], expected: Collection[str] | None) -> Hea
         known = len({plain(cell) for cell in cells if len(cell) < 200}.intersection(expected or ()))
         as_wide = sum(len(each) == len(row) for each in rows[at:]) if known or row[1:] else 0
         is_remark = not cells or (row[0].startswith("#") and known < 2)
+        if expected is None and _starts_with_title(rows[at:]):
+            continue
         if expected is None and (row[1:] or not is_remark):
             return Header(0, as_wide, -at)
         if is_remark:
@@ -111,6 +113,12 @@ def _best_header(rows: list[list[str]], expected: Collection[str] | None) -> Hea
             break
         widest = max(widest, len(cells))
     return max(found, default=Header())
+
+
+def _starts_with_title(rows: list[list[str]]) -> bool:
+    """Whether a lone cell and a blank line stand above rows that all have several cells."""
+    widths = [len(row) for row in rows]
+    return widths[:2] == [1, 0] and min(filter(None, widths[2:]), default=0) > 1
 
 
 def _sheet(path: Path, book: Any, name: str) -> Any:
@@ -173,8 +181,6 @@ def _whole_records(
             if record := re.match(_record(sep), text[at:]):
                 count = len(_cells(record[0], sep))
                 cause = f"the row has {count} cells, but line {first} has {width}."
-                if width == 1:
-                    cause += " If that line is a title, remove it."
                 if count > width:
                     cause += f" Put quotes around a cell that holds {sep!r}, or set `delimiter`."
             raise file_error(path, cause, line)
