@@ -195,11 +195,12 @@ def _table(path: Path, cells: Any, has_header: bool, delimiter: str | None) -> T
         titles = [cell.strip() for cell in cells.iloc[0]]
         cells = cells[(cells != cells.iloc[0]).any(axis=1)]  # Joined files repeat the header.
     table = Table(path, format, cells.set_axis(titles, axis=1), delimiter)
-    for row, untitled in enumerate(cells.to_numpy()[:, _filled_width(titles) :]):
+    for row, untitled in enumerate(zip(*table.columns[_filled_width(titles) :], strict=True)):
         if any(map(text_of, untitled)):
             raise table.error(row, "the row has a cell beyond the header's last title.")
     if len(titles) > 1:
-        table = table.without(np.array([not any(map(str.strip, x)) for x in cells.to_numpy()]))
+        rows = zip(*table.columns, strict=True)
+        table = table.without(np.array([not any(map(str.strip, row)) for row in rows]))
         _refuse_summaries(table)
     return table
 

@@ -42,16 +42,21 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
     known, missing = options.known_labels, options.lasting("missing_label")
     columns = [list(_cells(table, name, known)) for name in names]
     texts: dict[str, int] = {}  # The cells that may have to be parted, and where each first is.
-    for line, *cells in zip(table.lines, *columns, strict=True):
-        texts |= {x: line for x in cells if isinstance(x, str) and x not in texts and x != missing}
+    weights: dict[int, dict[str, float]] = {}  # By line, for the rows that give some.
+    for line, cells in zip(table.lines, zip(*columns, strict=True), strict=True):
+        for cell in cells:
+            if isinstance(cell, str) and cell != missing:
+                texts.setdefault(cell, line)
+            elif isinstance(cell, dict) and cell:
+                weights.setdefault(line, {}).update(cell)
     parted, parting = _parted(table, texts, known, options)
-    rows = [
-        [x for cell in cells for x in (parted.get(cell, ()) if isinstance(cell, str) else cell)]
-        for cells in zip(*columns, strict=True)
-    ]
-    found = {name for row in rows for name in row} - {missing}
+    rows: _Rows = [[] for _ in table.lines]
+    for column in columns:
+        for row, cell in zip(rows, column, strict=True):
+            row += parted.get(cell, ()) if isinstance(cell, str) else cell
+    found = set().union(*rows) - {missing}
     if options.label_separator is None and options.label_form is None:
-        shared = {name for row in parted.values() if len(row) > 1 for name in row}
+        shared = set().union(*(row for row in parted.values() if len(row) > 1))
         new = found - known - (set() if shared else {"none"})  # A usual name for a last class.
         _refuse_placeholders(table, new, {x: texts[x] for x in texts.keys() - shared})
         if table.format == "lines" and _start_with_ids(rows):
@@ -60,25 +65,24 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
     form = options.lasting("label_form")
     if not form and (names == ["target_ind"] or options.label_count):
         form = "ids" if all(map(_WHOLE.fullmatch, found)) else None
-    weights = [
-        {name: x for cell in cells if isinstance(cell, dict) for name, x in cell.items()}
-        for cells in zip(*columns, strict=True)
-    ]
-    if not (form or any(weights)) and found - known and options.label_separator != "":
+    if not (form or weights) and found - known and options.label_separator != "":
         form = _form(table, rows, found, later=bool(known))
     decided = {"label_separator": parting, "label_form": form}
     weighted = form in ("relevance", "probabilities")
     fractions = weighted and "." in "".join(found) and None not in map(number, found)
-    if form == "flags" or (fractions and not any(weights)):
+    if form == "flags" or (fractions and not weights):
         return _by_place(table, rows, weighted), decided
     pairs = {x: match for x in found if weighted and (match := _RELEVANCE.fullmatch(x))}
     spelt = _spellings({x: pairs[x][1] if x in pairs else x for x in found}, known)
     written = {x: float(match[2]) for x, match in pairs.items()}
-    named = (
-        {spelt[x]: own.get(x, written.get(x, 1)) for x in row if x != missing}
-        for row, own in zip(rows, weights, strict=True)
-    )
-    labels = by_name(table.path, named, table.lines)
+
+    def weighed(row: list[str], line: int) -> dict[str, float]:
+        if not (written or weights) and missing is None:
+            return dict.fromkeys(map(spelt.__getitem__, row), 1)
+        own = weights.get(line, {})
+        return {spelt[x]: own.get(x, written.get(x, 1)) for x in row if x != missing}
+
+    labels = by_name(table.path, map(weighed, rows, table.lines), table.lines)
     return (_as_ids(labels) if form == "ids" else labels), decided
 
 
@@ -88,7 +92,8 @@ def _cells(table: Table, name: str, known: set[str]) -> Iterator[str | Collectio
         if isinstance(cell, str) and (cell := name_of(cell)) not in known:
             cell = listed(cell)
         names = (cell or []) if isinstance(cell, str) else _names(cell)
-        if names is None or _SURROGATE.search(names if isinstance(names, str) else "".join(names)):
+        text = names if isinstance(names, str) else "".join(names or ())
+        if names is None or (not text.isascii() and _SURROGATE.search(text)):
             raise fields.not_understood(table, row, name, "label_column")
         yield names
 

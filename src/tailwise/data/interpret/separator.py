@@ -71,7 +71,7 @@ def _doubt(cells: Collection[str], first: str) -> str:
     rows, doubts = [split(cell, first) for cell in cells], ""
     if first in (",", ";") and _cuts_names(cells, rows, first):
         return first
-    names = {name for row in rows for name in row if not re.search(r"://|::[\d.]", name)}
+    names = {name for name in set[str]().union(*rows) if not re.search(r"://|::[\d.]", name)}
     parted = {name for row in rows if len(row) > 1 for name in row}
     for other in filter("".join(names).__contains__, _ALL):
         pieces = {x for name in names if other in name for x in split(name, other) if x != name}

@@ -54,6 +54,8 @@ def interpret(table: Table, options: Options) -> Content:
 
 def text_in(cells: Sequence[Any]) -> str | None:
     """The text of a row's cells, or None if all are missing or one is not text."""
+    if len(cells) == 1 and isinstance(cells[0], str):
+        return cells[0].strip()
     parts = [part for cell in cells for part in (cell if isinstance(cell, list) else [cell])]
     if all(x is ... for x in cells) or any(isinstance(x, dict | list | bytes) for x in parts):
         return None
