@@ -12,6 +12,7 @@ from scipy import sparse
 
 from tailwise._files import PathLike
 from tailwise._store import Store, write_store
+from tailwise.data.formats.source import read_text
 from tailwise.errors import TailwiseError, file_error
 
 #: The lowest rating, of 1 to 5, that makes an item relevant to a user.
@@ -147,11 +148,7 @@ def _read_triples(path: PathLike) -> np.ndarray:
 
 def _numbered_lines(path: PathLike) -> Iterator[tuple[int, list[int]]]:
     """The whole numbers on each line that is not blank."""
-    try:
-        text = Path(path).read_text(encoding="utf-8-sig", errors="replace")
-    except OSError as error:
-        raise file_error(path, f"cannot be read ({error.strerror}).") from None
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
         if not line.strip():
             continue
         try:
