@@ -123,7 +123,8 @@ def test_tables_list_the_posters_data_set_only_if_it_was_asked_for(tmp_path, ask
 
 def test_the_released_claims_keep_their_ids(tmp_path):
     run = MadeUpRun(tmp_path)
-    for dataset in ("bibtex", "delicious", "cve", "citeulike-t", "wordnet"):
+    with_text = ("wordnet", "tib-sid", "gutenberg", "eurlex-titles")
+    for dataset in ("bibtex", "delicious", "cve", "citeulike-t", *with_text):
         run.add(dataset, {"pooled": STRONG, "tail": FAIR, "br": FAIR, "plt": WEAK})
     for release in ROOT.glob("tests/released/*.json"):
         assert set(json.loads(release.read_text())["claims"]) <= verdicts(run).keys()

@@ -14,6 +14,7 @@ from tailwise.cli import main
 from tailwise.data.dataset import Dataset
 from tailwise.pipeline.ledger import KEY
 from tailwise.ranking import load_rankings
+from tailwise.report.verify import verify
 from tests.workflow.support import run
 
 HERE = Path(__file__).parent
@@ -78,13 +79,15 @@ def versionless(folder):
 
 
 @pytest.mark.workflow
-def test_it_runs_again_to_the_same_results_and_verifies(folder):
+def test_it_runs_again_to_the_same_outputs_and_verifies(folder):
     study, before = folder / "results" / "study", folder / "results" / "paper"
     shutil.copytree(study, before)
     has_checksums = (study / "work" / "editions").exists()
     if not has_checksums:  # Nor has it digests of its code, which `publish` would find outdated.
         run(folder, "publish")
         run(folder, "verify")
+        config = folder / "tailwise.yaml"  # The changelog's step that keeps the earlier tail.
+        config.write_text(config.read_text().replace("true}", "true, tail_fraction: 0.1}"))
 
     assert ("moved to" not in run(folder)) == has_checksums
     for name in ("tables", "figures", "models", "rankings", "hits"):
@@ -92,12 +95,16 @@ def test_it_runs_again_to_the_same_results_and_verifies(folder):
     for name in sorted(path.name for path in before.glob("*.csv")):
         was, now = (pd.read_csv(each / name) for each in (before, study))
         assert list(now)[: len(list(was))] == list(was)
-        assert len(now.query(WITHOUT_ADDITIONS.get(name, "index >= 0"))) == len(was), name
+        if name != "label_samples.csv":  # Which rows it shows depends on the new fits.
+            assert len(now.query(WITHOUT_ADDITIONS.get(name, "index >= 0"))) == len(was), name
     claims = (set(pd.read_csv(each / "claims.csv")["claim"]) for each in (before, study))
     assert next(claims) == next(claims)
 
     shutil.rmtree(before)
     shutil.copytree(study, before)
-    if has_checksums:
-        run(folder, "publish")
+    if not has_checksums:
+        # Only the simulated users have copies, which the first release let fall on both sides.
+        drift = verify(before, folder / "results" / "reference").drift
+        assert {line.split()[1] for line in drift} == {"dataset=simulated-ratings"}
+    run(folder, "publish")
     assert "agrees" in run(folder, "verify")

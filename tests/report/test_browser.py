@@ -34,7 +34,7 @@ def run(tmp_path_factory):
     toy = toy_data()
     texts = [f"text {row + 1} {MARKUP}" for row in range(len(toy.test))]
     data = replace(toy, test=replace(toy.test, texts=texts), schema=Schema(label_names=NAMES))
-    made = MadeUpRun(tmp_path_factory.mktemp("page"))
+    made = MadeUpRun(tmp_path_factory.mktemp("page"), show={"texts": True})
     made.add("few", {"br": FAIR, "centroid": STRONG}, data=data).add("other", {"br": FAIR})
     page_of(made.finish())
     return made.folder

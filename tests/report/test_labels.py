@@ -28,7 +28,7 @@ TRUTH = DATA.test.Y.toarray() > 0
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
-    made = MadeUpRun(tmp_path_factory.mktemp("labels"))
+    made = MadeUpRun(tmp_path_factory.mktemp("labels"), show={"texts": True})
     return made.add("one", {"br": FAIR, "tail": FAIR}, data=DATA).finish()
 
 
@@ -89,9 +89,9 @@ def test_a_sample_is_its_rows_id_text_and_labels(run):
         assert line["labels"] == " ".join(map(str, np.flatnonzero(TRUTH[at]) + 1))
 
 
-def test_texts_and_ids_can_be_left_out_of_every_file(run, tmp_path):
+def test_texts_and_ids_are_left_out_of_every_file_by_default(run, tmp_path):
     assert "secret" in page_of(run)
-    MadeUpRun(tmp_path, show={"texts": False}).add("one", {"br": FAIR}, data=DATA).finish()
+    MadeUpRun(tmp_path).add("one", {"br": FAIR}, data=DATA).finish()
     assert "texts and ids are left out" in page_of(tmp_path)
     for path in tmp_path.glob("*.*"):
         assert not [word for word in ("secret", "@private") if word in path.read_text()], path

@@ -208,7 +208,8 @@ def test_an_older_reference_is_replaced_only_whole(runs, joint, reference):
     shutil.rmtree(reference / "packed")
     shutil.copy(runs["ab"] / "provenance.json", reference)
     refused(runs["b"], reference, "holds a without the per-row hits")
-    (reference / "tables" / "stale.md").touch()
+    for form in ("csv", "md", "tex"):
+        (reference / "tables" / f"stale.{form}").touch()
     publish(runs["ab"], reference, show)
     assert files(reference) == files(joint)
 

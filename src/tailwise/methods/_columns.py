@@ -19,6 +19,7 @@ from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import papers_fraction, split_labels
 from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import WEIGHTINGS, Weighting
+from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError
 from tailwise.methods import _checks as check
 from tailwise.methods.stages import Size
@@ -234,6 +235,7 @@ def _checked_schema(schema: Schema) -> Schema:
     names = schema.label_names, schema.feature_names, schema.label_texts, schema.label_descriptions
     check.require(
         all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
+        and schema.word_rule in range(1, RULE + 1)
         and all(each is None or isinstance(each, list) for each in names)
         and all(isinstance(name, str) for each in names[:2] for name in each or ())
         and all(isinstance(each, dict) for each in (schema.options, schema.deprecated_labels))
