@@ -43,7 +43,7 @@ def test_a_killed_run_resumes_without_redoing_finished_shards(tmp_path, expected
     finished = {path: path.stat().st_mtime_ns for path in tmp_path.rglob("trees/*.shard")}
     assert len(finished) == 3
     assert not rankings(tmp_path)
-    half_written = next(iter(finished)).with_name(".0123.partial.shard")
+    half_written = next(iter(finished)).with_name(".0123456789ab.partial.0.shard")
     half_written.write_bytes(b"PK")
 
     run(tmp_path, *words)
