@@ -198,6 +198,13 @@ def test_where_does_not_miss_a_value_that_is_spelt_otherwise(tmp_path, spelt):
     assert list(read_training(file, where=where)[0].texts) == TEXTS[:1]
 
 
+def test_the_column_that_selects_rows_is_not_taken_for_a_missing_text(tmp_path):
+    rows = [{"label": "bird", "answer": "accept"}, {"label": "fish", "answer": "reject"}]
+    file, where = write(tmp_path, rows, "rows.csv"), "answer == 'accept'"
+    assert "no column of text was recognised" in refusal(file, where=where)
+    assert list(read_training(file, where=where, text_column="answer")[0].texts) == ["accept"]
+
+
 def test_an_unknown_verdict_does_not_hide_a_rejection(tmp_path):
     answers = ["accept", "ask again", "reject"]
     rows = [row | {"answer": x} for row, x in zip(with_labels(list), answers, strict=True)]

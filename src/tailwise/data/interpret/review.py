@@ -47,7 +47,7 @@ def _refuse_respelt(table: Table, where: str, opened: Collection[str]) -> None:
     literals = re.findall("'([^']*)'", where)
     meant = {folded(literal): literal for literal in literals}
     for path, rows in _first_rows(table, opened).items():
-        for value, row in rows.items() if _is_named(path, where) else ():
+        for value, row in rows.items() if is_named(path, where) else ():
             if isinstance(value, str) and value not in literals and folded(value) in meant:
                 cause = f"{path} is {value!r}, but `where` has {meant[folded(value)]!r}."
                 raise table.error(row, f"{cause} Spell them alike, or name both in `where`.")
@@ -58,7 +58,7 @@ def refuse_rejected(table: Table, used: Collection[str], options: Options) -> No
     heeded = f"{options.where or ''} {options.lasting('label_column') or ''}"
     unused = () if options.where == "all" else table.places.keys() - used
     for path, rows in _first_rows(table, unused).items():
-        if (marks := rejections(_last_key(path), rows)) and not _is_named(path, heeded):
+        if (marks := rejections(_last_key(path), rows)) and not is_named(path, heeded):
             cause = f"{path} is {marks[0]!r}, so the row's labels may be wrong. To leave such rows"
             cause += f' out, set `where` to "{_none_of(path, marks)}"; to keep them, to all.'
             raise table.error(rows[marks[0]], cause)
@@ -91,7 +91,8 @@ def _last_key(path: str) -> str:
     return plain(path.rpartition(".")[2].strip('"[]'))
 
 
-def _is_named(path: str, expression: str) -> bool:
+def is_named(path: str, expression: str) -> bool:
+    """Whether a JMESPath expression mentions the field that the path ends in."""
     return bool(re.search(rf"(?<![a-z]){re.escape(_last_key(path))}(?![a-z])", plain(expression)))
 
 

@@ -10,6 +10,7 @@ from tailwise.data.formats.table import Table, plain, text_of
 from tailwise.data.interpret.attributes import first_or_last
 from tailwise.data.interpret.cells import flag_columns, is_flag
 from tailwise.data.interpret.fields import ask, names_in
+from tailwise.data.interpret.review import is_named
 
 #: The names by which a column is recognised. The first wins over the others.
 _TEXT = (
@@ -85,7 +86,8 @@ def decide(table: Table, options: Options, opened: set[str]) -> Roles:
     wordy = [name for name in free if _numeric(table, name) <= 0.5]
     if free and not wordy:
         return Roles([], free, labels)
-    if len(free) == 1 and (labels or "id_column" in of_rows):
+    selects_rows = any(is_named(name, options.where or "") for name in free)
+    if len(free) == 1 and not selects_rows and (labels or "id_column" in of_rows):
         return Roles(free, [], labels)
     cause = f", and {wordy[0]!r} is no column of numbers" if wordy and wordy != free else ""
     raise ask(table, f"no column of text was recognised{cause}", "text_column")
