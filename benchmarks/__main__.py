@@ -11,7 +11,7 @@ from pathlib import Path
 from threadpoolctl import threadpool_limits
 
 from benchmarks.harness import Unavailable
-from tailwise._files import write_text
+from tailwise.utils.files import write_text
 
 HERE = Path(__file__).parent
 

@@ -34,11 +34,11 @@ from benchmarks.harness import (
     even_sample,
     title,
 )
-from tailwise._files import read_json, remove, write_json
 from tailwise.data.dataset import Dataset, Rows, Schema, as_labels
 from tailwise.estimators.loading import estimator_class
 from tailwise.pipeline.digest import code_of, short_digest
 from tailwise.text.labels import LabelTexts
+from tailwise.utils.files import read_json, remove, write_json
 
 DATA_SETS = ("gutenberg", "wordnet-text", "tib-sid")
 ROWS, TURNS = 2000, 10

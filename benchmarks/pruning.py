@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import Report, Table, dataset, even_sample, title
-from tailwise._blocks import slices
 from tailwise.data.split import split_labels
 from tailwise.data.weighting import Weighting
 from tailwise.linear import DEFAULT_PRUNE, Problem, Weights, kernel
@@ -18,6 +17,7 @@ from tailwise.native import (
 )
 from tailwise.ranking import Block, TopK
 from tailwise.selection import validation_split
+from tailwise.utils.blocks import slices
 
 #: Data set, loss, and the most labels to use.
 CASES = [

@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.harness import CACHE, Report, Table, Timing, cpu_seconds, dataset, race, title
-from tailwise._files import atomic
 from tailwise.data.dataset import Rows
 from tailwise.data.read import read_training
 from tailwise.data.weighting import Weighting
+from tailwise.utils.files import atomic
 
 METHOD = """
 Both read the training rows from the same file, which is in the page cache, into float32 features

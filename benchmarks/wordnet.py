@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 from tailwise import TailwiseError
-from tailwise._files import atomic
+from tailwise.utils.files import atomic
 
 DEBIAN_NOUNS = Path("/usr/share/wordnet/data.noun")
 TRAIN_SHARE = 0.8

@@ -13,8 +13,10 @@ dependencies:
       - liblinear-official
       - markupsafe
       - matplotlib
+      - numba
       - numpy
       - pandas
+      - platformdirs
       - pyyaml
       - rdflib
       - regex

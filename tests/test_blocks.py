@@ -6,7 +6,7 @@ import numpy  # noqa: F401  Loads BLAS.
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from tailwise._blocks import one_blas_thread, thread_map
+from tailwise.utils.blocks import one_blas_thread, thread_map
 
 
 def blas_threads():
@@ -43,7 +43,7 @@ def test_accelerates_switch_is_set_in_each_thread_and_then_restored(monkeypatch)
         BLASGetThreading=lambda: getattr(state, "model", 0),
         BLASSetThreading=lambda model: setattr(state, "model", model),
     )
-    monkeypatch.setattr("tailwise._blocks._accelerate", lambda: accelerate)
+    monkeypatch.setattr("tailwise.utils.blocks._accelerate", lambda: accelerate)
     with one_blas_thread():
         assert accelerate.BLASGetThreading() == 1
         assert set(thread_map(lambda _: accelerate.BLASGetThreading(), range(9), 3)) == {1}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tailwise import _memory
+from tailwise.utils import memory
 
 JOB, LIMIT, NO_LIMIT = "slurm/uid_7/job_42", 2**28, 9223372036854771712
 LAYOUTS = {
@@ -30,6 +30,6 @@ def test_the_lowest_limit_above_this_process_counts(groups, files, tmp_path, mon
     for name, content in (files | {"groups": groups.strip()}).items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(f"{content}\n")
-    monkeypatch.setattr(_memory, "_GROUPS", tmp_path / "groups")
-    monkeypatch.setattr(_memory, "_HIERARCHIES", tmp_path)
-    assert _memory.usable_bytes() == LIMIT
+    monkeypatch.setattr(memory, "_GROUPS", tmp_path / "groups")
+    monkeypatch.setattr(memory, "_HIERARCHIES", tmp_path)
+    assert memory.usable_bytes() == LIMIT

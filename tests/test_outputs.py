@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from tailwise import TailwiseError
-from tailwise._outputs import check_output
 from tailwise.cli import main
+from tailwise.utils.outputs import check_output
 
 TRAIN = """id,text,labels
 1,oak and ash by the river,trees|water

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tailwise._secrets import hidden, masked, revealed, scrubbed
 from tailwise.cli import main
+from tailwise.utils.secrets import hidden, masked, revealed, scrubbed
 
 SECRET = "s3cr3t-Value"
 SECRET_NAMES = """

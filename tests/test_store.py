@@ -10,10 +10,10 @@ import pytest
 from scipy import sparse
 
 from tailwise import Centroid, TailwiseError, load_model
-from tailwise._files import atomic
-from tailwise._store import Store, write_store
 from tailwise.data.dataset import Dataset
 from tailwise.errors import DamagedFile
+from tailwise.utils.files import atomic
+from tailwise.utils.store import Store, write_store
 from tests.support import toy_data
 
 DATA = toy_data()
@@ -114,7 +114,7 @@ def test_damaged_prepared_data_is_noticed(tmp_path):
 
 def test_the_next_write_clears_up_after_a_killed_one_and_spares_a_running_one(tmp_path):
     code = """if True:
-        import os, pathlib, signal, sys, tailwise._files as files
+        import os, pathlib, signal, sys, tailwise.utils.files as files
         model = pathlib.Path(sys.argv[1])
         with files.scratch_beside(model) as folder, files.atomic(model) as file:
             folder.mkdir(), (folder / "shard").touch(), file.touch()

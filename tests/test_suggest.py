@@ -17,7 +17,6 @@ from sklearn.exceptions import NotFittedError
 
 import tailwise
 from tailwise import TailwiseError
-from tailwise._store import Store
 from tailwise.data.dataset import Rows, as_features
 from tailwise.data.read import read_like
 from tailwise.data.vocabulary import Vocabulary
@@ -26,6 +25,7 @@ from tailwise.estimators.loading import estimator_class
 from tailwise.methods import _room
 from tailwise.methods._shortcut import Shortcut
 from tailwise.methods.registry import method_names
+from tailwise.utils.store import Store
 from tests.support import toy_data
 
 

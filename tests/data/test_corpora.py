@@ -9,11 +9,11 @@ import pytest
 import rdata
 
 from tailwise import TailwiseError
-from tailwise._files import sha256
 from tailwise.data import download
 from tailwise.data.catalogue import CATALOGUE, Source, fetch, group_of, load
 from tailwise.data.corpora import eurlex_titles, gutenberg, tib_sid
 from tailwise.data.corpora.corpus import read_tables
+from tailwise.utils.files import sha256
 from tests.data.stand_ins import serve, tar_gz
 from tests.support import real_data
 

@@ -14,13 +14,13 @@ from sklearn.linear_model import LogisticRegression
 
 import tailwise
 from tailwise import TailwiseError
-from tailwise._store import Store, write_store
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.estimators.calibration import curves, fitting
 from tailwise.estimators.calibration.judged import Judged, wilson
 from tailwise.estimators.calibration.pairs import Pairs
 from tailwise.methods import training
 from tailwise.metrics.hits import hit_matrix
+from tailwise.utils.store import Store, write_store
 from tests.methods.cases import each_case
 from tests.stored.write import SMALL
 from tests.support import named_data, toy_data

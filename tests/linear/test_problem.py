@@ -6,10 +6,10 @@ from scipy import optimize, sparse
 from scipy.special import expit
 
 from tailwise import TailwiseError
-from tailwise._blocks import thread_map
 from tailwise.data.dataset import as_features
 from tailwise.data.weighting import unit_rows
 from tailwise.linear import LOSSES, Problem, descent, kernel
+from tailwise.utils.blocks import thread_map
 from tests.support import toy_data
 
 DATA = toy_data(rows=500, features=150, labels=45).train

@@ -5,9 +5,10 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from tailwise import BR, _blocks
+from tailwise import BR
 from tailwise.data.weighting import unit_rows
 from tailwise.methods import _linear
+from tailwise.utils import blocks
 from tests.support import toy_data
 
 DATA = toy_data()
@@ -43,7 +44,7 @@ def test_the_logistic_loss_gives_probabilities():
 def test_the_sizes_of_parts_and_row_blocks_change_nothing(monkeypatch):
     expected = fit(BR()).decision_function(DATA.test.X)
     monkeypatch.setattr(_linear, "LABELS_PER_PART", 7)
-    monkeypatch.setattr(_blocks, "BLOCK_CELLS", 300)
+    monkeypatch.setattr(blocks, "BLOCK_CELLS", 300)
     model = fit(BR(n_jobs=2))
     assert len(model.parts_["classifiers"]) == 5
     np.testing.assert_array_equal(model.decision_function(DATA.test.X), expected)

@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise import read_dataset
-from tailwise._store import Store
 from tailwise.experiments.contract import Experiment, Trial
 from tailwise.pipeline.jobs.encoding import encode_texts
 from tailwise.pipeline.ledger import Ledger
@@ -11,6 +10,7 @@ from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import load_studies
 from tailwise.text.encoder import PROBE, Encoder, text_key
 from tailwise.text.pretrained import Role
+from tailwise.utils.store import Store
 from tests.pipeline.test_plan import SMALL, Anywhere
 from tests.support import DEFAULTS
 from tests.text.support import use_stand_in, write_encoder

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tailwise._files import read_json, write_json
 from tailwise.pipeline.jobs import reporting
 from tailwise.pipeline.study import load_studies
 from tailwise.report.page.answers import answers
 from tailwise.report.page.cautions import data_warnings
+from tailwise.utils.files import read_json, write_json
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, page_of, read, tidy
 from tests.support import DEFAULTS, toy_data
 

@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tailwise._files import read_json, write_json
 from tailwise.errors import TailwiseError
 from tailwise.metrics.hits_file import HitsFile
 from tailwise.pipeline.jobs import reporting
@@ -14,6 +13,7 @@ from tailwise.report.publish import publish, republish
 from tailwise.report.reference.packing import pack, unpack
 from tailwise.report.results import NOT_ASKED_FOR
 from tailwise.report.verify import verify
+from tailwise.utils.files import read_json, write_json
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, read, tidy
 
 SKILLS = {"a": {"br": FAIR, "tail": WEAK}, "b": {"tail": STRONG, "br": FAIR, "br/tuned": FAIR}}

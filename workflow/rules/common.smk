@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 import tailwise
-from tailwise._secrets import masked, scrubbed
+from tailwise.utils.secrets import masked, scrubbed
 from tailwise.errors import TailwiseError
 from tailwise.pipeline.choices import check_choices
 from tailwise.pipeline.config import Defaults, without_secrets

@@ -16,7 +16,6 @@ from urllib.parse import quote
 
 import numpy as np
 
-from tailwise._files import atomic
 from tailwise.data.formats.companions import suffix
 from tailwise.data.formats.score_lines import BY_ID
 from tailwise.data.interpret.align import names_as_ids
@@ -24,6 +23,7 @@ from tailwise.errors import file_error
 from tailwise.estimators.explaining.explain import Explanation
 from tailwise.methods._columns import Columns
 from tailwise.methods._suggesting import Suggestion
+from tailwise.utils.files import atomic
 
 _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}
 _FORMS |= {".tsv": "tsv", ".tab": "tsv"}

@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from tailwise import _outputs
 from tailwise.data.formats.companions import companions
 from tailwise.data.formats.options import OPTIONS
+from tailwise.utils import outputs
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
@@ -49,7 +49,7 @@ def add_threads(parser: ArgumentParser) -> None:
 def check_output(path: str, inputs: Iterable[str | None], kind: str = "") -> None:
     """Refuse, before any work, an output of this kind that would replace what it must not."""
     named = [each for each in inputs if each]
-    _outputs.check_output(path, kind, [*named, *(x for each in named for x in companions(each))])
+    outputs.check_output(path, kind, [*named, *(x for each in named for x in companions(each))])
 
 
 def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:

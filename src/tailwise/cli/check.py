@@ -8,7 +8,6 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 
-from tailwise._secrets import scrubbed
 from tailwise.cli import _shared
 from tailwise.cli.init import CONFIG
 from tailwise.cli.run import read_config
@@ -16,6 +15,7 @@ from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config
 from tailwise.pipeline.config import parse_value
 from tailwise.pipeline.plugin_checks import Finding, check_plugin
+from tailwise.utils.secrets import scrubbed
 
 
 def add_arguments(parser: ArgumentParser) -> None:

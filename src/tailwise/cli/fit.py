@@ -8,7 +8,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from tailwise._files import scratch_beside
 from tailwise.cli import _shared
 from tailwise.data.describe import describe
 from tailwise.data.read import read_training
@@ -23,6 +22,7 @@ from tailwise.methods.registry import make_method, method_names
 from tailwise.methods.training import begin, fit_shard, plan_stages
 from tailwise.pipeline.config import parse_value
 from tailwise.text.encoder import fingerprint, remembering
+from tailwise.utils.files import scratch_beside
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,8 +6,8 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from tailwise._files import write_text
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.files import write_text
 
 CONFIG = "tailwise.yaml"
 _FILES = "train", "test", "label_text"

@@ -17,9 +17,6 @@ from pathlib import Path
 from typing import Any
 
 import tailwise
-from tailwise._files import scratch_beside
-from tailwise._outputs import check_output
-from tailwise._secrets import masked
 from tailwise.cli._ending import show_result
 from tailwise.cli._shared import note
 from tailwise.cli._watch import Watch
@@ -29,6 +26,9 @@ from tailwise.pipeline import Config
 from tailwise.pipeline.config import Defaults, checked, merged, read_yaml
 from tailwise.pipeline.job import FAILURES, MEMORY_VARIABLE, failures_in, machine_megabytes
 from tailwise.pipeline.progress import UNDER_WAY
+from tailwise.utils.files import scratch_beside
+from tailwise.utils.outputs import check_output
+from tailwise.utils.secrets import masked
 
 _BUILT_IN = {"demo", "paper", "verify", "publish", "republish"}
 _FINISHED_ONLY = "finished_only=true"

@@ -11,10 +11,10 @@ from pathlib import Path, PurePosixPath
 
 from scipy import sparse
 
-from tailwise._sparse import checked
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
 from tailwise.data.verify import BadFile, check_counts
 from tailwise.errors import TailwiseError
+from tailwise.utils.sparse import checked
 
 
 def read_archive(path: Path, members: Sequence[str], counts: Mapping[str, int]) -> Dataset:

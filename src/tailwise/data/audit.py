@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
 from tailwise.data.copies import feature_keys
 from tailwise.data.dataset import Dataset, Rows
 from tailwise.data.describe import describe, lookalikes
@@ -15,6 +14,7 @@ from tailwise.data.formats.options import Options, check_options
 from tailwise.data.load import load
 from tailwise.data.read import join_parts, training_rows
 from tailwise.data.split import LabelSplit, split_labels
+from tailwise.utils.files import PathLike
 
 
 def audit(

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
-from tailwise._sparse import checked
-from tailwise._store import Store, write_store
 from tailwise.data.strings import Strings, take
 from tailwise.errors import TailwiseError
+from tailwise.utils.files import PathLike
+from tailwise.utils.sparse import checked
+from tailwise.utils.store import Store, write_store
 
 _ROW_STRINGS = ("ids", "texts", "groups")
 _LABEL_STRINGS = ("label_texts", "label_descriptions")

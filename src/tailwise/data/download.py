@@ -23,10 +23,10 @@ from urllib3 import Retry
 from urllib3.exceptions import HTTPError, InvalidHeader, MaxRetryError, ReadTimeoutError
 
 from tailwise import __version__
-from tailwise._files import atomic
-from tailwise._secrets import masked, revealed, scrubbed
 from tailwise.data.entries import Source
 from tailwise.data.verify import BadFile, Interrupted
+from tailwise.utils.files import atomic
+from tailwise.utils.secrets import masked, revealed, scrubbed
 
 TRIES = 4
 #: In seconds: the wait for a connection, how long a server may then stay silent, and the longest

@@ -11,10 +11,10 @@ from typing import Any
 
 import yaml
 
-from tailwise._files import PathLike
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.verify import COUNTS
 from tailwise.errors import TailwiseError, file_error, unknown_name
+from tailwise.utils.files import PathLike
 
 #: What `fetch` found: for each file's name, its `path`, `sha256` and `origin`.
 Files = dict[str, dict[str, str]]

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tailwise._files import PathLike, keep_aside
 from tailwise.data.entries import Entry, Files, Source, entry_of
 from tailwise.data.verify import BadFile, verify
 from tailwise.errors import TailwiseError, file_error, unknown_name
+from tailwise.utils.files import PathLike, keep_aside
 
 
 def fetch(

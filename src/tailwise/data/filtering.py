@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
 from tailwise.data.dataset import Dataset, as_labels
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import read_text, shown
@@ -18,6 +17,7 @@ from tailwise.data.interpret.align import label_keys, names_as_ids
 from tailwise.data.interpret.cells import label_key, name_of
 from tailwise.errors import file_error
 from tailwise.ranking.ranking import Ranking
+from tailwise.utils.files import PathLike
 
 
 def with_filter(dataset: Dataset, path: PathLike | None) -> Dataset:

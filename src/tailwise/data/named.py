@@ -5,11 +5,11 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
-from tailwise._files import PathLike
 from tailwise.data import catalogue
 from tailwise.data.dataset import Dataset
 from tailwise.data.synthetic import make_shaped
 from tailwise.errors import unknown_name
+from tailwise.utils.files import PathLike
 
 
 def load_dataset(

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
-from tailwise._store import Store, write_store
 from tailwise.data.formats.source import read_text
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.files import PathLike
+from tailwise.utils.store import Store, write_store
 
 #: The lowest rating, of 1 to 5, that makes an item relevant to a user.
 LIKED = 4

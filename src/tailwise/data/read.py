@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.data.describe import describe
 from tailwise.data.filtering import with_filter
@@ -23,6 +22,7 @@ from tailwise.data.label_text import LabelSource, with_label_text, without_depre
 from tailwise.data.load import Source, checked, load
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.files import PathLike
 
 
 def read_dataset(

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
 from tailwise.data.dataset import Dataset
 from tailwise.data.formats import arrays, score_lines, source
 from tailwise.data.formats.content import Columns
@@ -18,6 +17,7 @@ from tailwise.data.formats.detect import detect
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.interpret import layout, score_labels, score_matrices, score_tables
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.files import PathLike
 
 
 def read_predictions(path: PathLike, dataset: Dataset, **options: Any) -> sparse.csr_array:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tailwise._files import PathLike
 from tailwise.data.formats.companions import companions
 from tailwise.data.formats.options import check_options
+from tailwise.utils.files import PathLike
 
 __all__ = ["check_options", "files_read"]
 

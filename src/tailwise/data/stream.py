@@ -14,13 +14,13 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tailwise._blocks import slices
 from tailwise.data.formats import source
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import json_object, plain
 from tailwise.data.interpret import fields, roles
 from tailwise.data.interpret.tables import text_in
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.blocks import slices
 
 #: A batch has at most so many lines, and beyond its first line at most so many bytes.
 BATCH_LINES, BATCH_BYTES = 1024, 1 << 20

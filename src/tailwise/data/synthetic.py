@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.data.split import papers_fraction
 from tailwise.errors import TailwiseError, unknown_name
+from tailwise.utils.blocks import row_slices
 
 #: The arguments of `make_long_tail` for each named shape.
 SHAPES: dict[str, dict[str, Any]] = {

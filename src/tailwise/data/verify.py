@@ -7,8 +7,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tailwise._files import sha256
 from tailwise.errors import TailwiseError
+from tailwise.utils.files import sha256
 
 if TYPE_CHECKING:
     from tailwise.data.dataset import Dataset

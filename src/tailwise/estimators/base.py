@@ -12,8 +12,6 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from tailwise._files import PathLike
-from tailwise._sparse import checked
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.data.lists import from_lists
 from tailwise.data.strings import Strings
@@ -34,6 +32,8 @@ from tailwise.methods.model_file import save_model
 from tailwise.ranking.ranking import NO_LABEL, Ranking
 from tailwise.text.encoder import remembering
 from tailwise.text.labels import with_new_labels
+from tailwise.utils.files import PathLike
+from tailwise.utils.sparse import checked
 
 _CSR = sparse.csr_array, sparse.csr_matrix
 _ROW_TYPES = np.dtype(np.int32), np.dtype(np.float32)

@@ -7,9 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise._files import PathLike, scratch_beside
-from tailwise._outputs import check_output
-from tailwise._store import Group, Store, write_store
 from tailwise.data.dataset import Rows
 from tailwise.data.strings import Strings
 from tailwise.estimators.calibration.fitting import fit_calibration
@@ -17,6 +14,9 @@ from tailwise.estimators.calibration.model import Calibration, calibration_of
 from tailwise.methods import _checks as check
 from tailwise.methods.contract import Method
 from tailwise.methods.model_file import model_in
+from tailwise.utils.files import PathLike, scratch_beside
+from tailwise.utils.outputs import check_output
+from tailwise.utils.store import Group, Store, write_store
 
 _CALIBRATION, _ROW_IDS = "calibration", "row_ids"
 #: These methods' explanations name training rows.

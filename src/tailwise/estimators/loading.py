@@ -6,7 +6,6 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from tailwise._files import PathLike
 from tailwise.data.dataset import Rows
 from tailwise.data.read import read_like
 from tailwise.estimators import classes
@@ -14,6 +13,7 @@ from tailwise.estimators.base import Estimator
 from tailwise.estimators.extras import open_with_extras
 from tailwise.methods._serving import make_ready
 from tailwise.methods.registry import method_class
+from tailwise.utils.files import PathLike
 
 
 def estimator_class(name: str) -> type[Estimator]:

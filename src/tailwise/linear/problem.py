@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices
 from tailwise.errors import TailwiseError, overflowed, unknown_name
 from tailwise.linear.descent import MAX_PASSES, BlockSolver
 from tailwise.linear.kernel import LANES
 from tailwise.linear.reference import LiblinearSolver
 from tailwise.linear.weights import Pruner, Weights
+from tailwise.utils.blocks import slices
 
 LOSSES = ("squared_hinge", "logistic")
 SOLVERS = ("block", "liblinear")

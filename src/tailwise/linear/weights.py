@@ -8,9 +8,9 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from tailwise._store import Group
 from tailwise.linear import kernel
 from tailwise.native import Matrix, aligned_zeros
+from tailwise.utils.store import Group
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tailwise._blocks import slices
+from tailwise.utils.blocks import slices
 
 PANEL_ROWS = 512
 

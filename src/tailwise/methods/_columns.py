@@ -14,7 +14,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise._store import Group
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import papers_fraction, split_labels
 from tailwise.data.vocabulary import Vocabulary
@@ -27,6 +26,7 @@ from tailwise.selection import words_of
 from tailwise.text.labels import LabelTexts, has_text_of
 from tailwise.text.rows import RAW, ROW_TEXTS, texts_of
 from tailwise.text.stop_words import find_stop_words
+from tailwise.utils.store import Group
 
 #: Columns are narrowed if most of them, and more than this many, are empty.
 FEW_EMPTY = 10_000

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from tailwise._memory import require_memory
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.methods._once import Once
 from tailwise.methods.contract import Method
 from tailwise.ranking.top import distinct
+from tailwise.utils.memory import require_memory
 
 #: "all", "tail", "head", "unseen", None for all that the method scores, or a list: of columns, or
 #: of strings that spell the labels' ids as the user's files do.

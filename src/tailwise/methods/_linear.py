@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.linear import DEFAULT_PRUNE, SOLVERS, Problem, Weights
 from tailwise.methods import _checks as check
 from tailwise.methods._settings import setting
@@ -17,6 +16,7 @@ from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Task
 from tailwise.ranking import Block
 from tailwise.ranking.top import among, distinct
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 LABELS_PER_PART = 256
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise._memory import usable_bytes
+from tailwise.utils.memory import usable_bytes
 
 if TYPE_CHECKING:
     from tailwise.methods.contract import Method

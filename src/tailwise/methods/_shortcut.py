@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise._blocks import slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.methods._columns import Row
 from tailwise.ranking import TopK
+from tailwise.utils.blocks import slices, thread_map
 
 if TYPE_CHECKING:
     from tailwise.methods._label_sets import LabelSet

@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import Weighting
 from tailwise.linear import Weights
@@ -17,6 +16,7 @@ from tailwise.linear.by_feature import ByFeature, Request
 from tailwise.methods._columns import Row
 from tailwise.methods._shortcut import ROWS_PER_TASK, Best, Shortcut
 from tailwise.ranking import Block, TopK
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 if TYPE_CHECKING:
     from tailwise.methods._label_sets import LabelSet

@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from tailwise._blocks import row_slices, slices
 from tailwise.data.dataset import Rows
 from tailwise.linear import Problem
 from tailwise.linear.by_feature import ByFeature
@@ -21,6 +20,7 @@ from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.text.terms import GRAM
+from tailwise.utils.blocks import row_slices, slices
 
 #: The decision value of a classifier that has seen only negatives.
 NO_POSITIVE = -1

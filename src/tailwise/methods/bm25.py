@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from tailwise._blocks import row_slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.methods import _text
 from tailwise.methods._settings import setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size, Stage
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, thread_map
 
 
 class BM25(Method):

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.linear import Weights
@@ -16,6 +15,7 @@ from tailwise.methods import _checks as check
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 _LABELS_PER_PART = 2048
 

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.methods._room import FEW_ROWS
 from tailwise.methods._trees.forest import LABELS_PER_BLOCK, Forest
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 
 class FastXML(Forest):

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.methods import _checks as check
@@ -18,6 +17,7 @@ from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.native import Matrix
 from tailwise.native.products import dense_product
 from tailwise.ranking import Block, rank_scores
+from tailwise.utils.blocks import row_slices, thread_map
 
 
 class KNN(Method):

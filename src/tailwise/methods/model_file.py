@@ -11,12 +11,12 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tailwise._files import PathLike
-from tailwise._store import Group, Store, write_store
 from tailwise.errors import DamagedFile, TailwiseError, file_error
 from tailwise.methods._settings import former_settings
 from tailwise.methods.registry import make_method
 from tailwise.methods.stages import CHOICE
+from tailwise.utils.files import PathLike
+from tailwise.utils.store import Group, Store, write_store
 
 if TYPE_CHECKING:
     from tailwise.methods.contract import Method

@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
@@ -23,6 +22,7 @@ from tailwise.native import Matrix
 from tailwise.native.products import dense_product
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 #: No leaf score above zero has a logarithm this low: it is at least 1 / (trees × training rows).
 _LEAST_LOG_SHARE = -40.0

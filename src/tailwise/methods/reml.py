@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.methods import _checks as check
 from tailwise.methods._embedding.least_squares import (
@@ -25,6 +24,7 @@ from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.native import Matrix
 from tailwise.native.products import dense_product
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 _COLUMNS_PER_PART = 1024
 _COLUMNS_AT_ONCE = 4 * WIDTH

@@ -9,8 +9,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices, thread_map
-from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
 from tailwise.methods import _checks as check
@@ -19,6 +17,8 @@ from tailwise.methods._settings import setting
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
+from tailwise.utils.blocks import slices, thread_map
+from tailwise.utils.memory import require_memory
 
 #: The factor of this many unknowns takes 5 GB in float32.
 MOST_UNKNOWNS = 50_000

@@ -6,8 +6,6 @@ from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
 
-from tailwise._blocks import one_blas_thread
-from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows
 from tailwise.errors import overflowed
 from tailwise.methods._columns import Row, narrowed
@@ -17,6 +15,8 @@ from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Size
 from tailwise.ranking import Block, Ranking, TopK
 from tailwise.ranking.top import among, distinct
+from tailwise.utils.blocks import one_blas_thread
+from tailwise.utils.memory import require_memory
 
 
 def rank(

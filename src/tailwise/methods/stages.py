@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from tailwise._store import Group
+from tailwise.utils.store import Group
 
 if TYPE_CHECKING:
     from tailwise.data.dataset import Rows

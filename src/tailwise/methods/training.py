@@ -11,9 +11,6 @@ import numpy as np
 from scipy import sparse
 from tqdm import tqdm
 
-from tailwise._blocks import one_blas_thread, thread_map
-from tailwise._files import PathLike
-from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
 from tailwise.data.weighting import default_weighting
@@ -26,6 +23,9 @@ from tailwise.methods.stages import CHOICE, Cost, Part, Size, Stage, Task
 from tailwise.selection import VALIDATION_DEPTH, combinations, validation_score, validation_split
 from tailwise.text.labels import LabelTexts, has_text_of
 from tailwise.text.rows import source_of
+from tailwise.utils.blocks import one_blas_thread, thread_map
+from tailwise.utils.files import PathLike
+from tailwise.utils.memory import require_memory
 
 
 def plan_stages(method: Method) -> list[Stage]:

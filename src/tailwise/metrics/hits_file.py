@@ -13,10 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise._files import PathLike
-from tailwise._store import Store, StoreWriter, write_store
 from tailwise.data.dataset import Rows
 from tailwise.metrics.rowwise import RowHits
+from tailwise.utils.files import PathLike
+from tailwise.utils.store import Store, StoreWriter, write_store
 
 
 class HitsKey(NamedTuple):

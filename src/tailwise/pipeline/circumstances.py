@@ -11,9 +11,9 @@ from importlib import metadata
 from pathlib import Path
 
 from tailwise import __version__
-from tailwise._files import read_json
-from tailwise._memory import usable_bytes
 from tailwise.pipeline import Config
+from tailwise.utils.files import read_json
+from tailwise.utils.memory import usable_bytes
 
 _PACKAGES = (
     *("snakemake", "numpy", "scipy", "scikit-learn", "liblinear-official", "pandas"),

@@ -12,10 +12,10 @@ from typing import Any
 import jsonschema
 import yaml
 
-from tailwise._files import PathLike, write_text
-from tailwise._secrets import hidden, scrubbed
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.pipeline import Config
+from tailwise.utils.files import PathLike, write_text
+from tailwise.utils.secrets import hidden, scrubbed
 
 _SALT = Path(".snakemake", "tailwise.salt")
 _WORDS = {"true": True, "false": False, "null": None, "none": None}

@@ -18,7 +18,7 @@ from typing import Any, NamedTuple
 
 _PACKAGE = Path(__file__).parents[1]
 #: The libraries that can change a result of tailwise's own code. For a plugin, all count.
-_LIBRARIES = ("numpy", "scipy", "sklearn", "liblinear", "napkinxc", "pandas", "matplotlib")
+_LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "liblinear", "napkinxc", "pandas", "matplotlib")
 #: A module of tailwise whose code has one of these signs uses the files of that kind beside it.
 _RESOURCES = {
     "native": ("*.so",),

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tailwise._files import PathLike, sha256
-from tailwise._memory import usable_bytes
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import Code
 from tailwise.pipeline.records import read_record
+from tailwise.utils.files import PathLike, sha256
+from tailwise.utils.memory import usable_bytes
 
 #: In a run's folder: a file for each job that failed, and one for each job that is running. A new
 #: run takes the second kind away, which stops whatever a killed run has left behind.

@@ -16,8 +16,6 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices
-from tailwise._secrets import revealed, scrubbed
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.errors import TailwiseError, unknown_name
@@ -26,6 +24,8 @@ from tailwise.pipeline.plugin_text import OF_LABELS, OF_ROWS, asked_by, lacking,
 from tailwise.ranking import Ranking, rank_scores
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.text.labels import LabelTexts
+from tailwise.utils.blocks import row_slices
+from tailwise.utils.secrets import revealed, scrubbed
 
 _SCORERS = ("top_scores", "predict_proba", "decision_function")
 #: The most cells of a dense label matrix, for a class that takes no sparse one.

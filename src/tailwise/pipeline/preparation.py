@@ -7,7 +7,6 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from tailwise._files import remove
 from tailwise.data import catalogue
 from tailwise.data.sources import files_read
 from tailwise.errors import DamagedFile
@@ -17,6 +16,7 @@ from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.records import read_record
 from tailwise.pipeline.study import DataSpec, Study
 from tailwise.text.pretrained import MAX_TOKENS
+from tailwise.utils.files import remove
 
 #: Enough for a forecast.
 _CHARACTERS_PER_NONZERO, _TOKENS_PER_NONZERO, _TOKENS_PER_LABEL = 8, 2, 10

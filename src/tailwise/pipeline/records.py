@@ -9,8 +9,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tailwise._files import PathLike, atomic
 from tailwise.errors import DamagedFile
+from tailwise.utils.files import PathLike, atomic
 
 if TYPE_CHECKING:
     from tailwise.report.lines import Line

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from pathlib import Path
 
-from tailwise._files import remove
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config, discovery, written
 from tailwise.pipeline.digest import code_of, short_digest
@@ -22,6 +21,7 @@ from tailwise.pipeline.records import read_record
 from tailwise.pipeline.seal import seal_holds
 from tailwise.pipeline.study import Study
 from tailwise.pipeline.summary import gathering
+from tailwise.utils.files import remove
 
 _JOBS = "tailwise.pipeline.jobs"
 #: The names of a run's own passing files. A user's file with any other name is left alone.

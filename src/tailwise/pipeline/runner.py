@@ -21,14 +21,14 @@ from pkgutil import resolve_name
 from typing import Any
 from urllib.request import getproxies, getproxies_environment
 
-from tailwise._files import remove
-from tailwise._secrets import scrubbed
 from tailwise.errors import DamagedFile, TailwiseError, describe
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import code_of
 from tailwise.pipeline.job import LEASES, SHOWING, Job, checksum, machine_megabytes
 from tailwise.pipeline.records import write_record
 from tailwise.pipeline.written import deliver
+from tailwise.utils.files import remove
+from tailwise.utils.secrets import scrubbed
 
 _THREAD_VARIABLES = (
     *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tailwise._secrets import masked
 from tailwise.data import catalogue
 from tailwise.pipeline import Config
 from tailwise.pipeline.job import FAILURES, Job, failures_in
@@ -14,6 +13,7 @@ from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import DataSpec, Study
 from tailwise.pipeline.text_needs import left_out
 from tailwise.report.results import NOT_ASKED_FOR
+from tailwise.utils.secrets import masked
 
 
 def gathering(

@@ -6,8 +6,8 @@ import base64
 
 import numpy as np
 
-from tailwise._files import PathLike
 from tailwise.pipeline.records import read_record, write_record
+from tailwise.utils.files import PathLike
 
 
 def write_vector(path: PathLike, values: np.ndarray, name: str) -> None:

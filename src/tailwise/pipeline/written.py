@@ -13,10 +13,10 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tailwise._files import atomic, keep_aside, remove
 from tailwise.errors import DamagedFile, file_error
 from tailwise.pipeline.job import checksum
 from tailwise.pipeline.records import read_record, write_record
+from tailwise.utils.files import atomic, keep_aside, remove
 
 _RECORDS = Path("work", ".written")
 #: Snakemake leaves this in a folder that is a rule's output, when the job ends.

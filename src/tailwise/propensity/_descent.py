@@ -8,9 +8,9 @@ from functools import partial
 import numpy as np
 from scipy.special import expit, logit
 
-from tailwise._memory import require_memory
 from tailwise.data.dataset import Rows
 from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, aligned_zeros, array, function
+from tailwise.utils.memory import require_memory
 
 LOSSES = ("unbiased", "product", "alternating")
 

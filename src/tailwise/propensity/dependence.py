@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
+from tailwise.utils.blocks import row_slices
 
 #: How far a chance strays from its label's propensity, as a share of the way to 0 or to 1.
 _STRAY = 0.8

@@ -11,12 +11,12 @@ from typing import Any, Self
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.holdout import hold_out
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.propensity.models import SMALLEST, as_propensities, is_number
 from tailwise.ranking import Block, Ranking, TopK
+from tailwise.utils.blocks import row_slices
 
 PEJL_VARIANTS = ("product", "alternating")
 

@@ -8,13 +8,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise._files import PathLike
 from tailwise.data.dataset import Schema
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import read_text
 from tailwise.data.interpret.align import label_keys
 from tailwise.data.interpret.cells import label_key, name_of
 from tailwise.errors import file_error
+from tailwise.utils.files import PathLike
 
 _LINE = re.compile(r"(?:(.*[^\s,;])\s*[\s,;]\s*)?([^\s,;]+)")
 

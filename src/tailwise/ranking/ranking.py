@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from tailwise._files import PathLike
-from tailwise._store import Store, write_store
+from tailwise.utils.files import PathLike
+from tailwise.utils.store import Store, write_store
 
 DEFAULT_DEPTH = 100
 #: Stands in a place of a ranking that holds no suggestion.

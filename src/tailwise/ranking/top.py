@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise._memory import require_memory
-from tailwise._sparse import checked
 from tailwise.errors import TailwiseError
 from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, array, function
 from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
+from tailwise.utils.memory import require_memory
+from tailwise.utils.sparse import checked
 
 _load, _HEAPS = partial(function, "tailwise.ranking._heaps"), (FLOATS, INTS, SIZE)
 _offer = _load("offer", c_int, FLOATS, SIZE, SIZE, INTS, INTS, SIZE, *_HEAPS)

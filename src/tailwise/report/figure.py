@@ -10,8 +10,8 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tailwise._files import atomic
 from tailwise.report.text import as_plot_text
+from tailwise.utils.files import atomic
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,7 +8,6 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from tailwise._files import PathLike, remove, write_text
 from tailwise.errors import TailwiseError, file_error
 from tailwise.report.labels import writing
 from tailwise.report.reference import joining
@@ -17,6 +16,7 @@ from tailwise.report.reference.local_paths import copy_without_paths
 from tailwise.report.reference.readme import readme
 from tailwise.report.results import read_table
 from tailwise.report.text import listed
+from tailwise.utils.files import PathLike, remove, write_text
 
 #: Makes the tables, figures, claims and page of a folder that holds the outputs of `gather`.
 Show = Callable[[Path], None]

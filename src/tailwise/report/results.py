@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tailwise._files import PathLike, read_json
 from tailwise.errors import file_error
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.report.chapter import Printed, Publication
 from tailwise.report.entrants import PERFECT, Entrant, Role
 from tailwise.report.text import unguarded
+from tailwise.utils.files import PathLike, read_json
 
 NOT_ASKED_FOR = "not among this run's data sets"
 

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 from markupsafe import Markup
 
-from tailwise._files import write_text
 from tailwise.report.latex import render
 from tailwise.report.text import as_csv, as_markdown
+from tailwise.utils.files import write_text
 
 if TYPE_CHECKING:
     from tailwise.report.contest import Contest

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from tailwise._files import PathLike, read_json
 from tailwise.metrics.uncertainty import worth_of_a_hit
 from tailwise.report.provenance import NEUTRAL_SETTINGS, config_for
 from tailwise.report.results import read_table
 from tailwise.text.label_sets import WITH_UNSEEN
+from tailwise.utils.files import PathLike, read_json
 
 # Another CPU or BLAS rounds differently. That swaps near-ties, and can send a seeded fit down
 # another path. So a number may move by the largest of these, and docs/reference.md explains them.

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise._store import Group
 from tailwise.text.terms import as_lines, folded_words, from_lines, grams
+from tailwise.utils.store import Group
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from tailwise._files import read_json
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.files import read_json
 
 #: The encoder reads no more of a text.
 MAX_TOKENS = 128

@@ -8,14 +8,14 @@ from contextlib import AbstractContextManager
 
 import numpy as np
 
-from tailwise._files import PathLike
-from tailwise._store import Store, write_store
 from tailwise.data.dataset import Dataset
 from tailwise.errors import TailwiseError
 from tailwise.text import encoder as encoders
 from tailwise.text.encoder import Encoder
 from tailwise.text.labels import LabelTexts
 from tailwise.text.pretrained import Weights
+from tailwise.utils.files import PathLike
+from tailwise.utils.store import Store, write_store
 
 
 def rows_and_labels(dataset: Dataset) -> tuple[set[str], set[str]]:

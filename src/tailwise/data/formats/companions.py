@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from tailwise._files import PathLike
+from tailwise.utils.files import PathLike
 
 CITEULIKE = ("mult.dat", "tag-item.dat", "tags.dat")
 _PART = "train|training|test|trn|tst|val|valid|dev"

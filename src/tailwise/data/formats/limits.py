@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from tailwise._files import PathLike
 from tailwise.errors import file_error
+from tailwise.utils.files import PathLike
 
 MOST = {"rows": 100_000_000, "features": 100_000_000, "labels": 50_000_000, "entries": 2**31 - 1}
 #: Rows and labels cost memory even when empty, so past this many, one in 100 must have an entry.

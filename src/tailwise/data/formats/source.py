@@ -17,10 +17,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from tailwise._files import PathLike
 from tailwise.data.formats import limits
 from tailwise.data.formats.options import Options
 from tailwise.errors import TailwiseError, file_error
+from tailwise.utils.files import PathLike
 
 _PACKED: dict[bytes, Any] = {rb"\x1f\x8b": gzip, rb"BZh[1-9](1AY|\x17rE)": bz2, rb"\xfd7zXZ": lzma}
 _EXTRAS = {"pyarrow": "parquet", "openpyxl": "excel", "h5py": "hdf5"}

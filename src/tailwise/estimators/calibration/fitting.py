@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from tailwise._blocks import one_blas_thread
 from tailwise.data.dataset import Rows, Schema, as_features
 from tailwise.data.holdout import fold_numbers, held_out_folds
 from tailwise.errors import TailwiseError
@@ -23,6 +22,7 @@ from tailwise.methods._label_sets import Labels
 from tailwise.methods.contract import Method
 from tailwise.metrics.hits import hit_matrix
 from tailwise.selection import for_splitting
+from tailwise.utils.blocks import one_blas_thread
 
 FOLDS = 5
 #: The fewest training rows that can be calibrated on, and the most that are held out.

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from tailwise._store import Group
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
 from tailwise.estimators.calibration.curves import N_CURVES, SHIFTS, Curves
@@ -20,6 +19,7 @@ from tailwise.methods._suggesting import check_request
 from tailwise.methods.contract import Method
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Ranking
+from tailwise.utils.store import Group
 
 #: So many of each validation row's best labels are kept, of each label set.
 DEPTH = 10

@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise._files import PathLike, atomic
-from tailwise._outputs import PLOT_METADATA, check_output
 from tailwise.errors import TailwiseError, file_error
 from tailwise.estimators.calibration.judged import BINS, Bins, wilson
+from tailwise.utils.files import PathLike, atomic
+from tailwise.utils.outputs import PLOT_METADATA, check_output
 
 _COLOURS = {"head": "#0072B2", "tail": "#D55E00", "unseen": "#009E73"}
 

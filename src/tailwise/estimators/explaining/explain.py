@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tailwise._blocks import one_blas_thread, slices
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
 from tailwise.estimators import answers
@@ -17,6 +16,7 @@ from tailwise.estimators.explaining.terms import BIAS, NEIGHBOUR, WORD, Terms
 from tailwise.methods._label_sets import Labels
 from tailwise.methods.contract import Method
 from tailwise.text.encoder import remembering
+from tailwise.utils.blocks import one_blas_thread, slices
 
 #: By the name of the method that does the scoring.
 _TERMS: dict[str, Callable[[Any, Rows, terms.Asked], Iterator[list[Terms]]]] = {

@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices
 from tailwise.data.weighting import unit_rows
 from tailwise.methods._embedding.neighbours import links
+from tailwise.utils.blocks import row_slices
 
 _ROUNDS = 30
 

@@ -7,9 +7,9 @@ from ctypes import c_double, c_float
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices, thread_map
 from tailwise.methods._embedding.least_squares import product
 from tailwise.native import FLOATS, MATRIX, SIZE, Matrix, function
+from tailwise.utils.blocks import slices, thread_map
 
 _GRADIENT_STEPS = 3
 _POWER_STEPS = 2

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import thread_map
 from tailwise.methods._embedding.clusters import nearest_column
 from tailwise.methods._embedding.least_squares import product
 from tailwise.methods._embedding.neighbours import nearest
 from tailwise.methods.stages import Part
+from tailwise.utils.blocks import thread_map
 
 
 class _Embedding:

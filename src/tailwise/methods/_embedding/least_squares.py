@@ -13,10 +13,10 @@ from itertools import cycle
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, slices, thread_map
 from tailwise.errors import overflowed
 from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, aligned_zeros, function
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, slices, thread_map
 
 #: The number of columns that the kernels in panels.c take at once.
 WIDTH = 32

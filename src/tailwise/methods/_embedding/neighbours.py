@@ -8,9 +8,9 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.ranking import Block, TopK
+from tailwise.utils.blocks import row_slices, thread_map
 
 _Matrix: TypeAlias = np.ndarray | sparse.csr_array
 

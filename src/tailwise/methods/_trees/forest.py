@@ -9,7 +9,6 @@ from math import log2
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.methods import _checks as check
@@ -20,6 +19,7 @@ from tailwise.methods._trees.resident import Resident
 from tailwise.methods._trees.tree import Grower, check_tree, route
 from tailwise.methods.contract import Method
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.utils.blocks import slices, thread_map
 
 #: The trees are read once for this many rows, whose scores come in blocks of this many labels.
 ROWS_PER_PASS = 8192

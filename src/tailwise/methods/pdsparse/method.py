@@ -9,7 +9,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.linear import Weights
 from tailwise.methods import _checks as check
@@ -21,6 +20,7 @@ from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Block
 from tailwise.selection import validation_split
+from tailwise.utils.blocks import slices
 
 
 class PDSparse(Method):

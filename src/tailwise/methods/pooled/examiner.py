@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise._blocks import BLOCK_CELLS, slices
 from tailwise.data.dataset import Rows
 from tailwise.methods._columns import Row
 from tailwise.methods.pooled.evidence import Sheet, plain_source
@@ -16,6 +15,7 @@ from tailwise.methods.pooled.query import Query
 from tailwise.methods.pooled.reading import Reading, TextIndex
 from tailwise.methods.pooled.shortlist import Pairs
 from tailwise.methods.pooled.vectors import Encoded
+from tailwise.utils.blocks import BLOCK_CELLS, slices
 
 ROWS_PER_BLOCK = 128
 #: A shortlist by text alone is so many times as long as a band's, since its priority is rougher.

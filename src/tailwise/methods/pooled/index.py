@@ -8,13 +8,13 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import BLOCK_CELLS, slices
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import Weighting, unit_rows
 from tailwise.methods import _checks as check
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
 from tailwise.native import DOUBLES, FLOATS, INTS, Matrix, Struct, fields
+from tailwise.utils.blocks import BLOCK_CELLS, slices
 
 #: The ridge regressions read this many of the most frequent features, and of the head labels.
 RIDGE_FEATURES = 2048

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg, sparse
 
-from tailwise._blocks import row_slices
 from tailwise.methods.stages import Part
+from tailwise.utils.blocks import row_slices
 
 
 def most_frequent(matrix: sparse.csr_array, size: int) -> np.ndarray:

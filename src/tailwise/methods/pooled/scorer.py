@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise._blocks import one_blas_thread, thread_map
 from tailwise.data.dataset import Rows
 from tailwise.methods._columns import Columns, Row
 from tailwise.methods._shortcut import Best, Shortcut
@@ -19,6 +18,7 @@ from tailwise.methods.pooled.layers import Layers
 from tailwise.methods.pooled.vectors import Encoded
 from tailwise.methods.stages import Part
 from tailwise.ranking import Block, TopK
+from tailwise.utils.blocks import one_blas_thread, thread_map
 
 if TYPE_CHECKING:
     from tailwise.methods._label_sets import LabelSet

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers
 from tailwise.linear import Problem, Weights
@@ -21,6 +20,7 @@ from tailwise.methods.tail import kernels
 from tailwise.methods.tail.neighbours import NONE
 from tailwise.methods.tail.samples import Samples
 from tailwise.native import Matrix
+from tailwise.utils.blocks import slices
 
 #: The `fold` of a part whose classifiers saw every training row. Other parts left their fold out.
 ALL_ROWS = -1

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices
 from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers
 from tailwise.errors import TailwiseError
@@ -30,6 +29,7 @@ from tailwise.methods.tail.resident import Resident
 from tailwise.methods.tail.samples import draw_samples, sample_sizes
 from tailwise.methods.tail.scoring import score_blocks
 from tailwise.ranking import Block
+from tailwise.utils.blocks import slices
 
 #: Heads are trained for at least this many neighbours, so that a sweep up to it shares them.
 _SHARED_NEIGHBOURS = 5

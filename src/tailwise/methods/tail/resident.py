@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import row_slices, thread_map
 from tailwise.methods._room import has_room
 from tailwise.methods.stages import Part
 from tailwise.methods.tail.basis import Centres, TrainingRows
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.ranking import Block
+from tailwise.utils.blocks import row_slices, thread_map
 
 
 class Resident:

@@ -8,7 +8,6 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise._blocks import slices, thread_map
 from tailwise.methods.stages import Part
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.basis import TrainingRows
@@ -17,6 +16,7 @@ from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.methods.tail.neighbours import NONE
 from tailwise.native import Matrix
 from tailwise.ranking import Block
+from tailwise.utils.blocks import slices, thread_map
 
 #: Centres are rebuilt for each pass over this many rows, so it should be far above a sample's size.
 ROWS_PER_PASS = 20_000

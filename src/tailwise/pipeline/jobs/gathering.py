@@ -10,13 +10,13 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from tailwise._files import write_json, write_text
 from tailwise.pipeline import Config
 from tailwise.pipeline.circumstances import circumstances
 from tailwise.pipeline.records import read_record
 from tailwise.report.labels.writing import write_labels
 from tailwise.report.lines import Metric, Quantity
 from tailwise.report.text import as_csv
+from tailwise.utils.files import write_json, write_text
 
 _DATASET_COLUMNS = (
     *("dataset", "title", "kind", "synthetic", "features", "tail_fraction"),

@@ -6,7 +6,6 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from tailwise._files import sha256
 from tailwise.data import loading
 from tailwise.data.dataset import Dataset
 from tailwise.data.entries import CATALOGUE
@@ -24,6 +23,7 @@ from tailwise.text.label_sets import unseen_labels
 from tailwise.text.labels import LabelTexts
 from tailwise.text.pretrained import estimated_tokens
 from tailwise.text.shards import digest_of, texts_to_encode
+from tailwise.utils.files import sha256
 
 
 def prepare_own(own: Config, data: str, status: str) -> str:

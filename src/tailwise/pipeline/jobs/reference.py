@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from tailwise._files import read_json
 from tailwise.errors import TailwiseError
 from tailwise.pipeline.digest import code_of
 from tailwise.pipeline.jobs import reporting
 from tailwise.report.publish import publish, republish
 from tailwise.report.verify import verify
+from tailwise.utils.files import read_json
 
 _LINES_SHOWN = 20
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from tailwise._files import write_text
 from tailwise.pipeline.discovery import declared
 from tailwise.report.chapter import Chapter, Publication
 from tailwise.report.contents import Contents
@@ -14,6 +13,7 @@ from tailwise.report.page import render
 from tailwise.report.results import Results
 from tailwise.report.table import Table
 from tailwise.report.text import as_csv
+from tailwise.utils.files import write_text
 
 
 def contents_of(**tidy: str) -> Contents:

@@ -11,7 +11,6 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise._files import PathLike
 from tailwise.errors import TailwiseError
 from tailwise.metrics.uncertainty import partly_paired_test
 from tailwise.report.comparison.origins import OriginChange, origin_changes
@@ -19,6 +18,7 @@ from tailwise.report.comparison.pairing import Pairing
 from tailwise.report.comparison.stored import Entry, StoredData, StoredRun, row_values
 from tailwise.report.contest import Comparison, Test
 from tailwise.report.metric_names import require_known, row_metrics
+from tailwise.utils.files import PathLike
 
 
 class Outcome(StrEnum):

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
-from tailwise._files import PathLike, atomic, write_text
 from tailwise.metrics.uncertainty import ALPHA
 from tailwise.report.labels.counting import SAMPLES, WHOSE
 from tailwise.report.text import as_csv, guarded
+from tailwise.utils.files import PathLike, atomic, write_text
 
 #: They hold the data's own names and texts, and are large, so they are never published.
 FILES = "labels.csv", "label_samples.csv"

@@ -12,14 +12,14 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from tailwise._files import read_json, sha256, write_json
-from tailwise._secrets import masked
 from tailwise.data.catalogue import CATALOGUE
 from tailwise.errors import TailwiseError, file_error
 from tailwise.report.chapters.data import LABEL_NAMES, tail_examples
 from tailwise.report.provenance import config_for
 from tailwise.report.reference.packing import pack, unpack
 from tailwise.report.results import read_table
+from tailwise.utils.files import read_json, sha256, write_json
+from tailwise.utils.secrets import masked
 
 PACKED, HITS, LABELS = "packed", "hits", "label_counts.csv"
 #: They decide what a table's columns mean.

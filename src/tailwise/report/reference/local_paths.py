@@ -12,10 +12,10 @@ from typing import Any
 
 from markupsafe import escape
 
-from tailwise._files import read_json
 from tailwise.report.latex.characters import as_latex
 from tailwise.report.results import read_table
 from tailwise.report.text import as_markdown
+from tailwise.utils.files import read_json
 
 _ABSOLUTE_PATH = re.compile(r"(?<![\w/:.>])(?:/[^\s/,;:'\"`<>()]+){2,}")
 

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise._store import Group, Store, write_store
 from tailwise.metrics.hits_file import HitsFile, HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
+from tailwise.utils.store import Group, Store, write_store
 
 
 def pack(hits: Iterable[Path], label_counts: str, path: Path) -> None:

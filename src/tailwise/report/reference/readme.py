@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from tailwise._files import read_json
 from tailwise.report.claim import RETIRED
 from tailwise.report.provenance import facts, unequal_settings
 from tailwise.report.results import read_table
 from tailwise.report.text import as_markdown
+from tailwise.utils.files import read_json
 
 _FILES = {
     "report.html": "Everything on one page; download it to read it",

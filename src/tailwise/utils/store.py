@@ -25,10 +25,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from tailwise._files import PathLike, atomic
-from tailwise._outputs import check_output
-from tailwise._sparse import check_indices
 from tailwise.errors import DamagedFile, TailwiseError, file_error
+from tailwise.utils.files import PathLike, atomic
+from tailwise.utils.outputs import check_output
+from tailwise.utils.sparse import check_indices
 
 #: A dict of NumPy arrays, sparse arrays (kept as CSR or CSC) and values that JSON can hold.
 Group = dict[str, Any]

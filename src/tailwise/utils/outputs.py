@@ -17,8 +17,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from tailwise._files import PathLike
 from tailwise.errors import file_error
+from tailwise.utils.files import PathLike
 
 #: Matplotlib's `metadata` for a plot, by which it is known again.
 PLOT_METADATA = {"Creator": "tailwise reliability plot"}

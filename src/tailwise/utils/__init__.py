@@ -1,0 +1,1 @@
+"""What the whole package needs: files, the stored container, threads and kernel helpers."""
