@@ -9,10 +9,12 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.errors import TailwiseError, overflowed, unknown_name
-from tailwise.linear.descent import MAX_PASSES, BlockSolver
-from tailwise.linear.kernel import LANES
-from tailwise.linear.reference import LiblinearSolver
-from tailwise.linear.weights import Pruner, Weights
+from tailwise.linear.block_solver import BlockSolver
+from tailwise.linear.liblinear_solver import LiblinearSolver
+from tailwise.linear.pruning import Pruner
+from tailwise.linear.weights import Weights
+from tailwise.linear.workspace import MAX_PASSES
+from tailwise.utils.lanes import LANES
 from tailwise.utils.blocks import slices
 
 LOSSES = ("squared_hinge", "logistic")
@@ -71,9 +73,8 @@ class Problem:
         blocks = [distinct[block] for block in slices(len(distinct), LANES)]
         pieces, converged = [], True
         for solved in self._solver.solve((positives[block], costs[block]) for block in blocks):
-            lanes = len(solved.converged)
-            pieces.append(self._prune(solved.weights, solved.bias, lanes, prune, absolute))
-            converged &= bool(solved.converged.all())
+            pieces.append(self._prune(solved, prune, absolute))
+            converged &= solved.converged
         weights = Weights.stack(pieces).take(position)
         if not (np.isfinite(weights.bias).all() and np.isfinite(weights.matrix.data).all()):
             raise overflowed("The linear solver")

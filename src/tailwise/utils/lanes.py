@@ -138,6 +138,27 @@ def where(_: Any, mask: Any, yes: Any, no: Any) -> Any:
 
 
 @intrinsic
+def get_lane(_: Any, lanes: Any, index: Any) -> Any:
+    """`lanes[index]`."""
+    signature = types.float32(lanes, types.intp)
+    return signature, lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@intrinsic
+def with_lane(_: Any, lanes: Any, index: Any, number: Any) -> Any:
+    """The lanes, with `number` in place of `lanes[index]`."""
+    signature = lanes(lanes, types.intp, types.float32)
+    return signature, lambda _, builder, __, x: builder.insert_element(x[0], x[2], x[1])
+
+
+@intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The first lane of a set of bits that is not empty. `bits & (bits - 1)` are the others."""
+    signature = types.int64(types.int64)
+    return signature, lambda _, builder, __, values: builder.cttz(*values, cgutils.true_bit)
+
+
+@intrinsic
 def to_bits(_: Any, mask: Any) -> Any:
     """A whole number whose bit i is the flag of lane i."""
 

@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import inlined, kernel
-from tailwise.utils.lanes import CACHE_LINE, LANES, Lanes, load, prefetch, store, zeros
+from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.lanes import CACHE_LINE, LANES, Lanes, interleave, load, prefetch, store, zeros
 
 #: A panel with fewer rows stays in the cache anyway. For a longer one, each row is prefetched so
 #: many sparse entries before its use.
@@ -51,11 +51,77 @@ def add_outer_product(X: Csr, row: int, amounts: Lanes, panel: np.ndarray) -> No
         store(panel, X.indices[at], load(panel, X.indices[at]) + X.data[at] * amounts)
 
 
+@helper
+def add_to_column(X: Csr, row: int, factor: float, panel: np.ndarray, column: int) -> None:
+    """`panel[:, column] += factor * X[row]`."""
+    for at in range(X.indptr[row], X.indptr[row + 1]):
+        panel[X.indices[at], np.uint64(column)] += np.float32(factor) * X.data[at]
+
+
+@helper
+def clear_in_column(X: Csr, row: int, panel: np.ndarray, column: int) -> None:
+    """Set the cells that `add_to_column` wrote to 0."""
+    for at in range(X.indptr[row], X.indptr[row + 1]):
+        panel[X.indices[at], np.uint64(column)] = 0
+
+
+@inlined
+def row_times_vector(X: Csr, row: int, vector: np.ndarray) -> np.float32:
+    """`X[row] @ vector`."""
+    result = np.float32(0)
+    for at in range(X.indptr[row], X.indptr[row + 1]):
+        result += X.data[at] * vector[X.indices[at]]
+    return result
+
+
+@inlined
+def add_to_vector(X: Csr, row: int, factor: float, vector: np.ndarray) -> None:
+    """`vector += factor * X[row]`."""
+    for at in range(X.indptr[row], X.indptr[row + 1]):
+        vector[X.indices[at]] += np.float32(factor) * X.data[at]
+
+
+@inlined
+def prefetch_entries(X: Csr, row: int) -> None:
+    """Ask for the start of a sparse row that lies anywhere in memory."""
+    for at in (X.indptr[row] + 0, X.indptr[row] + CACHE_LINE):
+        prefetch(X.indices, at)
+        prefetch(X.data, at)
+
+
+@helper
+def transpose_square(
+    source: np.ndarray, start: int, stride: int, target: np.ndarray, to: int, to_stride: int
+) -> None:
+    """Transpose the 32 vectors `start`, `start + stride`, … of `source` into the vectors `to`,
+    `to + to_stride`, … of `target`. Each of five rounds interleaves the vectors in pairs."""
+    for at in range(LANES):
+        store(target, to + at * to_stride, load(source, start + at * stride))
+    for distance in (16, 8, 4, 2, 1):
+        for pair in range(LANES // 2):
+            first = to + (pair + (pair & -distance)) * to_stride
+            second = first + distance * to_stride
+            low, high = interleave(load(target, first), load(target, second))
+            store(target, first, low)
+            store(target, second, high)
+
+
 @kernel
 def multiply_panel(X: Csr, panel: np.ndarray, out: np.ndarray) -> None:
     """`out[:] = X @ panel`."""
     for row in range(X.n_rows):
         store(out, row, row_times_panel(X, row, panel, zeros(LANES), straight_ahead(X, row)))
+
+
+@kernel
+def squared_norms(X: Csr) -> np.ndarray:
+    """Each row's squared length. It is summed as products are, so it equals the row's product
+    with its copy to the bit."""
+    norms = np.zeros(X.n_rows, np.float32)
+    for row in range(X.n_rows):
+        for at in range(X.indptr[row], X.indptr[row + 1]):
+            norms[row] += X.data[at] * X.data[at]
+    return norms
 
 
 def dense_product(left: Csr, right: Csr) -> np.ndarray:
@@ -72,6 +138,4 @@ def _add_product(left: Csr, right: Csr, out: np.ndarray) -> None:
     for row in range(left.n_rows):
         sums = out[row]
         for at in range(left.indptr[row], left.indptr[row + 1]):
-            factor, inner = left.data[at], left.indices[at]
-            for other in range(right.indptr[inner], right.indptr[inner + 1]):
-                sums[right.indices[other]] += factor * right.data[other]
+            add_to_vector(right, left.indices[at], left.data[at], sums)
