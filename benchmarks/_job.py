@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from tailwise.data.dataset import Dataset, Schema
-from tailwise.methods import training
-from tailwise.methods.registry import make_method
+from tailwise.base import training
+from tailwise.base.registry import make_method
 
 
 def fit_shard(

@@ -11,9 +11,9 @@ import numpy as np
 import tailwise
 from benchmarks.harness import Report, Table, cpu_seconds, dataset, title
 from tailwise.data.dataset import Rows
-from tailwise.estimators.calibration.judged import Judged
-from tailwise.estimators.calibration.pairs import kinds_of
-from tailwise.methods.scoring import rank
+from tailwise.base.calibration.judged import Judged
+from tailwise.base.calibration.pairs import kinds_of
+from tailwise.base.scoring import rank
 from tailwise.metrics.hits import hit_matrix
 
 DATA_SETS = ("bibtex", "delicious", "cve", "wordnet")

@@ -10,9 +10,9 @@ from scipy import sparse
 from benchmarks.harness import Report, Table, dataset, title
 from tailwise import TAIL
 from tailwise.data.dataset import Rows, Schema
-from tailwise.methods.training import begin, fit_stage, plan_stages
+from tailwise.base.training import begin, fit_stage, plan_stages
 from tailwise.metrics.hits import hit_matrix
-from tailwise.selection import validation_split
+from tailwise.model_selection.validation import validation_split
 
 OTHER_DATA = ("bibtex", "delicious", "cve", "citeulike-t")
 VARIANTS: dict[str, dict[str, Any]] = {
@@ -70,7 +70,7 @@ class Study:
     def terms(self, X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """The distance term, with the bias, and the head term."""
         rows, *parts = self.model.parts_["labels"]
-        muted = self.model.settled()
+        muted = self.model.with_best_params()
         silent = [part | {"head_weights": 0 * part["head_weights"]} for part in parts]
         muted.parts_ = self.model.parts_ | {"labels": [rows, *silent]}
         distance = muted.decision_function(X, self.tail)

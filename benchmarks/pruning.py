@@ -15,8 +15,9 @@ from tailwise.metrics.hits import hit_matrix
 from tailwise.native import (
     aligned_zeros,
 )
-from tailwise.ranking import Block, TopK
-from tailwise.selection import validation_split
+from tailwise.ranking import Block
+from tailwise.ranking.top import TopK
+from tailwise.model_selection.validation import validation_split
 from tailwise.utils.blocks import slices
 
 #: Data set, loss, and the most labels to use.

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import Report, Table, cpu_seconds, dataset, race, title
 from tailwise import BR
-from tailwise.methods.scoring import score_blocks
+from tailwise.base.scoring import score_blocks
 from tailwise.metrics import evaluate
 
 

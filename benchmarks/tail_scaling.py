@@ -12,10 +12,10 @@ from tailwise.data.dataset import Dataset, Rows
 from tailwise.data.holdout import sample
 from tailwise.data.split import LabelSplit, split_labels
 from tailwise.data.synthetic import make_long_tail
-from tailwise.methods import scoring, training
+from tailwise.base import scoring, training
 from tailwise.methods.tail import TAIL
 from tailwise.metrics.hits import hit_matrix
-from tailwise.selection import validation_split
+from tailwise.model_selection.validation import validation_split
 
 REAL = ("bibtex", "delicious")
 BOUNDS = (250, 500, 1000, 2000, None)

@@ -18,7 +18,7 @@ from tailwise import TAIL
 from tailwise.data.dataset import Dataset
 from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.methods.tail.samples import draw_samples
-from tailwise.methods.training import begin, fit_stage
+from tailwise.base.training import begin, fit_stage
 from tailwise.metrics.hits import hit_matrix
 
 DATA = ("citeulike-t", "wordnet", "wiki10-shaped")

@@ -15,7 +15,7 @@ from tailwise import TailwiseError
 from tailwise.cli import main
 from tailwise.data.dataset import Dataset
 from tailwise.data.split import split_labels
-from tailwise.tuning.validation import Validation
+from tailwise.model_selection.validation import Validation
 
 WORDS = [a + b + c for a in "bdfgklmnprstvz" for b in ("al", "em", "ir", "on") for c in "aeiou"]
 

@@ -17,11 +17,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import tailwise
 from tailwise.data.dataset import Schema
-from tailwise.estimators.base import Estimator
-from tailwise.estimators.loading import estimator_class
+from tailwise.base.estimator import Estimator
+from tailwise.base.loading import estimator_class
 from tailwise.methods import br, training
-from tailwise.methods.registry import method_class, method_names
-from tailwise.selection import validation_split
+from tailwise.base.registry import method_class, method_names
+from tailwise.model_selection.validation import validation_split
 from tests.methods.cases import each_case
 from tests.stored.write import SMALL
 from tests.support import in_words, toy_data, word_schema
@@ -116,9 +116,9 @@ def test_type_checkers_see_the_names_that_python_sees():
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("import tailwise.methods.model_file", "scipy"),
+        ("import tailwise.base.model_file", "scipy"),
         (
-            "import tailwise.methods.training, tailwise.methods.registry as r; "
+            "import tailwise.base.training, tailwise.base.registry as r; "
             "list(map(r.method_class, r.method_names()))",
             "sklearn",
         ),

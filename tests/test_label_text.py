@@ -12,7 +12,7 @@ import pytest
 import tailwise
 from tailwise import TailwiseError, load_model
 from tailwise.data.dataset import Schema
-from tailwise.estimators.loading import estimator_class
+from tailwise.base.loading import estimator_class
 from tailwise.text import encoder as encoders
 from tailwise.text import pretrained
 from tests.methods.cases import CASES, Case

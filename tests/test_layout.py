@@ -6,7 +6,7 @@ import re
 import pytest
 
 from tailwise.data.catalogue import CATALOGUE
-from tailwise.methods.registry import method_names
+from tailwise.base.registry import method_names
 from tests.support import ROOT
 
 PACKAGE = ROOT / "src" / "tailwise"

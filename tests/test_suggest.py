@@ -21,10 +21,10 @@ from tailwise.data.dataset import Rows, as_features
 from tailwise.data.read import read_like
 from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import WEIGHTINGS, Weighting
-from tailwise.estimators.loading import estimator_class
+from tailwise.base.loading import estimator_class
 from tailwise.methods import _room
 from tailwise.methods._shortcut import Shortcut
-from tailwise.methods.registry import method_names
+from tailwise.base.registry import method_names
 from tailwise.utils.store import Store
 from tests.support import toy_data
 

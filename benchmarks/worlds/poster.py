@@ -27,7 +27,8 @@ from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.missing_labels import COMMON, HARM, RARE
 from tailwise.propensity.missing import by_row
 from tailwise.propensity.models import jpv
-from tailwise.ranking import Ranking, rank_scores
+from tailwise.ranking import Ranking
+from tailwise.ranking.top import rank_scores
 from tailwise.report.claim import Claim, Verdict
 from tailwise.report.entrants import Entrant
 from tailwise.report.lines import Line, Metric, Quantity

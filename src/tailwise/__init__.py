@@ -35,8 +35,8 @@ if TYPE_CHECKING:
         Ridge,
         WeightedBR,
     )
-    from tailwise.estimators.loading import load_model, read_for_model
-    from tailwise.estimators.scorer import tail_scorer
+    from tailwise.base.loading import load_model, read_for_model
+    from tailwise.base.scorer import tail_scorer
     from tailwise.metrics import evaluate, evaluate_in_detail
     from tailwise.propensity import (
         JPV,

@@ -12,7 +12,7 @@ from tailwise.data.dataset import Schema
 from tailwise.data.filtering import without_pairs
 from tailwise.data.read import read_dataset
 from tailwise.errors import TailwiseError
-from tailwise.ranking import rank_scores
+from tailwise.ranking.top import rank_scores
 from tests.data.writers import dense, put, read_scores
 
 BEST = [[5, 2], [4, 0]]

@@ -13,8 +13,8 @@ from tailwise import TailwiseError
 from tailwise.cli import main
 from tailwise.data.dataset import Dataset
 from tailwise.data.read import describe_reading, read_like
-from tailwise.estimators.loading import estimator_class
-from tailwise.methods.registry import method_names
+from tailwise.base.loading import estimator_class
+from tailwise.base.registry import method_names
 from tests.stored.write import SMALL
 
 NAMES = ["Heron", "Owl", "Swift", "Wren"]

@@ -15,10 +15,10 @@ from sklearn.linear_model import LogisticRegression
 import tailwise
 from tailwise import TailwiseError
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
-from tailwise.estimators.calibration import curves, fitting
-from tailwise.estimators.calibration.judged import Judged, wilson
-from tailwise.estimators.calibration.pairs import Pairs
-from tailwise.methods import training
+from tailwise.base.calibration import curves, fitting
+from tailwise.base.calibration.judged import Judged, wilson
+from tailwise.base.calibration.pairs import Pairs
+from tailwise.base import training
 from tailwise.metrics.hits import hit_matrix
 from tailwise.utils.store import Store, write_store
 from tests.methods.cases import each_case

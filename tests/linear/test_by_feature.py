@@ -7,10 +7,10 @@ from scipy.special import expit
 
 from tailwise import TailwiseError
 from tailwise.data.dataset import as_features
-from tailwise.linear import Weights
+from tailwise.linear.weights import Weights
 from tailwise.linear import by_feature as module
 from tailwise.linear.by_feature import ByFeature
-from tailwise.ranking import TopK, rank_scores
+from tailwise.ranking.top import TopK, rank_scores
 
 
 def drawn(n_labels, scale=1):

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import pytest
 
 from tailwise.data.dataset import Rows, Schema, as_features
-from tailwise.estimators.loading import estimator_class
-from tailwise.methods.registry import method_class, method_names
+from tailwise.base.loading import estimator_class
+from tailwise.base.registry import method_class, method_names
 from tests.support import in_words, named_data, toy_data, word_schema
 from tests.text.support import ENCODER
 

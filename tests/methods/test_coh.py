@@ -6,7 +6,7 @@ from scipy.spatial.distance import cdist
 
 from tailwise import CoH
 from tailwise.data.weighting import unit_rows
-from tailwise.methods._embedding.neighbours import labelled_rows
+from tailwise.base.neighbours import labelled_rows
 from tailwise.methods.coh import _LabelView
 from tests.support import toy_data
 
@@ -27,7 +27,7 @@ def fitted():
 def test_the_fit_is_exact_block_descent_on_the_objective(monkeypatch):
     # A sign that flips changes all that follows, so the regressions must be exact here.
     monkeypatch.setattr("tailwise.methods.coh._GRADIENT_STEPS", 100)
-    monkeypatch.setattr("tailwise.methods._embedding.least_squares._TOLERANCE", 1e-6)
+    monkeypatch.setattr("tailwise.linear.least_squares._TOLERANCE", 1e-6)
     X, Y = (centred(unit_rows(each).toarray().astype(float)) for each in (TRAIN.X, TRAIN.Y))
     B = np.sign(_LabelView(TRAIN.Y[:, :29], 1).principal(BITS, np.random.default_rng(0)))
     objectives = []

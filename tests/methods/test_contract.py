@@ -12,9 +12,9 @@ from sklearn.base import clone
 
 from tailwise import TailwiseError, load_model
 from tailwise.methods import _room
-from tailwise.methods.model_file import merge_shards
-from tailwise.methods.stages import Size
-from tailwise.methods.training import fit_shard, plan_stages, result_settings
+from tailwise.base.model_file import merge_shards
+from tailwise.base.stages import Size
+from tailwise.base.training import fit_shard, plan_stages, result_settings
 from tailwise.metrics.hits import hit_matrix
 from tests.methods.cases import CASES
 from tests.support import toy_data

@@ -4,7 +4,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from tailwise import DiSMEC
-from tailwise.linear import Weights
+from tailwise.linear.weights import Weights
 from tests.support import toy_data
 
 TRAIN = toy_data().train

@@ -6,11 +6,11 @@ from scipy import sparse
 
 from tailwise.data.dataset import as_features
 from tailwise.data.weighting import unit_rows
-from tailwise.estimators.loading import estimator_class
-from tailwise.methods._embedding.clusters import cluster_centres, nearest_centre
-from tailwise.methods._embedding.completion import complete
-from tailwise.methods._embedding.least_squares import gram, product, ridge, sparse_output_ridge
-from tailwise.methods._embedding.neighbours import links, nearest, vote
+from tailwise.base.loading import estimator_class
+from tailwise.methods.sleec.clusters import cluster_centres, nearest_centre
+from tailwise.methods.sleec.completion import complete
+from tailwise.linear.least_squares import gram, product, ridge, sparse_output_ridge
+from tailwise.base.neighbours import links, nearest, vote
 from tests.support import toy_data
 
 X = unit_rows(toy_data().train.X)

@@ -7,7 +7,7 @@ from tailwise import FastXML, PfastreXML
 from tailwise.data.read import read_dataset
 from tailwise.methods import pfastrexml
 from tailwise.methods._trees import forest
-from tailwise.methods._trees.tree import Grower, route
+from tailwise.methods.fastxml.tree import Grower, route
 from tailwise.metrics.hits import hit_matrix
 from tests.support import real_data, toy_data
 

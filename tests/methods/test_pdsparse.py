@@ -10,7 +10,7 @@ from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.synthetic import make_long_tail
 from tailwise.data.weighting import unit_rows
 from tailwise.methods.pdsparse.solver import Solver
-from tailwise.selection import validation_split
+from tailwise.model_selection.validation import validation_split
 from tests.support import toy_data
 
 RNG = np.random.default_rng(0)

@@ -14,7 +14,7 @@ import tailwise
 from tailwise import TailwiseError, load_model
 from tailwise.data.dataset import Rows
 from tailwise.methods import _columns, training
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tests.methods.cases import Case, each_case
 from tests.support import toy_data, word_schema
 
@@ -28,7 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork:Deprecati
 
 def small(case, **settings):
     """A quick model with one value of each setting."""
-    model = case.new().settled()
+    model = case.new().with_best_params()
     return model.set_params(**{x: SMALL[x] for x in SMALL if x in model.get_params()} | settings)
 
 

@@ -7,8 +7,8 @@ from scipy.spatial.distance import cdist
 from tailwise import SLEEC
 from tailwise.data.dataset import as_labels
 from tailwise.data.weighting import unit_rows
-from tailwise.methods._embedding.completion import complete
-from tailwise.methods._embedding.neighbours import labelled_rows
+from tailwise.methods.sleec.completion import complete
+from tailwise.base.neighbours import labelled_rows
 from tailwise.methods.sleec import _label_cosines
 from tests.support import toy_data
 

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from tailwise import native
 from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.methods._trees.tree import LIBRARY, Grower, check_tree, route
+from tailwise.methods.fastxml.tree import LIBRARY, Grower, check_tree, route
 from tests.support import toy_data
 
 TRAIN = toy_data().train

@@ -7,7 +7,8 @@ from sklearn.metrics import fbeta_score
 
 from tailwise.errors import TailwiseError
 from tailwise.metrics import Judge, evaluate, evaluate_in_detail
-from tailwise.ranking import Ranking, rank_scores
+from tailwise.ranking import Ranking
+from tailwise.ranking.top import rank_scores
 
 
 def truth_of(rows, n_labels):

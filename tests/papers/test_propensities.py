@@ -21,7 +21,7 @@ from tailwise.papers.propensities import (
 )
 from tailwise.papers.propensities.lookup import POSTER_MODELS, SECTION
 from tailwise.pipeline.jobs.propensities import propensities_for
-from tailwise.ranking import rank_scores
+from tailwise.ranking.top import rank_scores
 from tailwise.report.claim import Verdict
 from tailwise.report.figure import COLOURS
 from tailwise.report.lines import Metric, Quantity, curve

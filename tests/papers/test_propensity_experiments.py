@@ -10,7 +10,7 @@ from tailwise.papers.propensities import jpv_constants, missing_by_row, missing_
 from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.effects import effect_test
 from tailwise.papers.propensities.lookup import measured
-from tailwise.ranking import rank_scores
+from tailwise.ranking.top import rank_scores
 from tests.report.runs import MadeUpRun, contents_of
 from tests.support import toy_data
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tailwise.methods.registry import method_class
+from tailwise.base.registry import method_class
 from tailwise.pipeline.digest import code_of
 from tests.methods.cases import each_case
 from tests.support import ROOT

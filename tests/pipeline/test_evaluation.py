@@ -11,7 +11,8 @@ from tailwise.pipeline.jobs import evaluation
 from tailwise.pipeline.jobs.splitting import audit_data
 from tailwise.pipeline.records import read_record
 from tailwise.pipeline.vectors import write_vector
-from tailwise.ranking import rank_scores, save_rankings
+from tailwise.ranking import save_rankings
+from tailwise.ranking.top import rank_scores
 from tests.support import toy_data
 
 DATA, TAIL = toy_data(), np.arange(20, 29)

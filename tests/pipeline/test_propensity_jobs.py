@@ -11,7 +11,8 @@ from tailwise.pipeline.propensity_settings import checked_propensities, propensi
 from tailwise.pipeline.records import read_record, write_record
 from tailwise.pipeline.vectors import read_vector
 from tailwise.propensity import JPV, PowerLaw
-from tailwise.ranking import load_rankings, rank_scores, save_rankings
+from tailwise.ranking import load_rankings, save_rankings
+from tailwise.ranking.top import rank_scores
 from tests.support import toy_data
 
 

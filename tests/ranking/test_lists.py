@@ -3,7 +3,7 @@ import pytest
 
 import tailwise
 from tailwise.data.formats.content import csr
-from tailwise.ranking import rank_lists
+from tailwise.ranking.lists import rank_lists
 
 
 @pytest.mark.parametrize("unknown_from", [None, 8])

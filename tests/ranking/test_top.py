@@ -3,7 +3,8 @@ import pytest
 from scipy import sparse
 
 from tailwise import TailwiseError, rank_scores
-from tailwise.ranking import Block, TopK
+from tailwise.ranking import Block
+from tailwise.ranking.top import TopK
 
 
 @pytest.mark.parametrize("seed", range(20))

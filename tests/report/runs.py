@@ -15,7 +15,8 @@ from tailwise.pipeline.jobs.gathering import gather
 from tailwise.pipeline.jobs.splitting import audit_data
 from tailwise.pipeline.records import write_lines, write_record
 from tailwise.pipeline.vectors import write_vector
-from tailwise.ranking import rank_scores, save_rankings
+from tailwise.ranking import save_rankings
+from tailwise.ranking.top import rank_scores
 from tests.support import DEFAULTS
 
 LABELS, FRACTION = 40, 0.25

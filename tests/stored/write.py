@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from tailwise import read_dataset
-from tailwise.estimators.loading import estimator_class
+from tailwise.base.loading import estimator_class
 from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
 from tailwise.ranking import Ranking

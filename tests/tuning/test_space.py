@@ -3,7 +3,7 @@ import itertools
 import numpy as np
 import pytest
 
-from tailwise.tuning.space import at_edge, best, search, space_with
+from tailwise.model_selection.strategies import at_edge, best, search, space_with
 
 
 def test_a_search_worked_by_hand():

@@ -8,17 +8,17 @@ import pytest
 
 from tailwise import TailwiseError
 from tailwise.data.dataset import Rows
-from tailwise.estimators.loading import estimator_class
+from tailwise.base.loading import estimator_class
 from tailwise.experiments.contract import Search
-from tailwise.methods import training
-from tailwise.methods.registry import make_method
+from tailwise.base import training
+from tailwise.base.registry import make_method
 from tailwise.pipeline.jobs.searching import search_method, search_plugin
 from tailwise.pipeline.plugins import Plugin
 from tailwise.pipeline.searches import method_search, plugin_search
-from tailwise.selection import validation_split
-from tailwise.tuning.space import search
+from tailwise.model_selection.validation import validation_split
+from tailwise.model_selection.strategies import search
 from tailwise.tuning.trials import Trials
-from tailwise.tuning.validation import Validation
+from tailwise.model_selection.validation import Validation
 from tests.methods.cases import CASES, Case, each_case
 from tests.support import toy_data
 
@@ -36,7 +36,7 @@ def new(case):
 def plain_score(case, settings, labels):
     """A fresh fit on all labels, judged with dense arrays."""
     train, held_out = validation_split(case.data().train)
-    model = estimator_class(case.name)(**new(case).settled().get_params() | settings)
+    model = estimator_class(case.name)(**new(case).with_best_params().get_params() | settings)
     case.fit(model, train.X, train.Y, case.data().schema)
     ranked = model.top_k(case.rows(held_out.X), 5, labels)
     hits = np.take_along_axis(held_out.Y.toarray(), ranked.labels, axis=1)
@@ -47,7 +47,7 @@ def plain_score(case, settings, labels):
 def searched(case, labels="tail", terms=TERMS):
     method, data = new(case), case.data()
     judge = Trials(
-        method.settled(), Validation.of(data.train, data.schema, labels, FRACTION), data.schema
+        method.with_best_params(), Validation.of(data.train, data.schema, labels, FRACTION), data.schema
     )
     return search(**method_search(method, terms), budget=terms.budget, judge=judge)
 
@@ -62,11 +62,11 @@ def test_a_trial_scores_as_a_plain_fit_does(case, labels, stand_in):
 def test_a_declared_range_holds_the_default_and_needs_no_other_stages(case):
     method = new(case)
     space = method_search(method, TERMS)["space"]
-    stages = [stage.name for stage in method.settled().stages()]
+    stages = [stage.name for stage in method.with_best_params().stages()]
     for key, values in method.ranges().items():
         assert space[key] == list(values)
         for value in values:
-            assert [x.name for x in replace(method.settled(), **{key: value}).stages()] == stages
+            assert [x.name for x in replace(method.with_best_params(), **{key: value}).stages()] == stages
 
 
 @pytest.mark.parametrize(

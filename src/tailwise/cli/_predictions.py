@@ -20,9 +20,9 @@ from tailwise.data.formats.companions import suffix
 from tailwise.data.formats.score_lines import BY_ID
 from tailwise.data.interpret.align import names_as_ids
 from tailwise.errors import file_error
-from tailwise.estimators.explaining.explain import Explanation
-from tailwise.methods._columns import Columns
-from tailwise.methods._suggesting import Suggestion
+from tailwise.base.explanations import Explanation
+from tailwise.base.columns import Columns
+from tailwise.base.suggestions import Suggestion
 from tailwise.utils.files import atomic
 
 _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}

@@ -18,7 +18,7 @@ from tailwise.errors import TailwiseError
 from tailwise.metrics import Estimate, evaluate_in_detail
 from tailwise.propensity import JPV
 from tailwise.propensity.vector import read_propensities
-from tailwise.ranking import rank_lists
+from tailwise.ranking.lists import rank_lists
 
 #: The other reader options describe the training and test files.
 _PREDICTION_OPTIONS = "prediction_form", "prediction_column", "id_column"

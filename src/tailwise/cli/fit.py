@@ -13,13 +13,13 @@ from tailwise.data.describe import describe
 from tailwise.data.read import read_training
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, file_error
-from tailwise.estimators.calibration.fitting import require_rows
-from tailwise.estimators.calibration.model import ALL, Calibration, calibration_of
-from tailwise.estimators.calibration.plot import plot_format, plot_reliability
+from tailwise.base.calibration.fitting import require_rows
+from tailwise.base.calibration.model import ALL, Calibration, calibration_of
+from tailwise.base.calibration.plot import plot_format, plot_reliability
 from tailwise.estimators.extras import fit_extras, write_with_extras
-from tailwise.methods.model_file import merge_shards
-from tailwise.methods.registry import make_method, method_names
-from tailwise.methods.training import begin, fit_shard, plan_stages
+from tailwise.base.model_file import merge_shards
+from tailwise.base.registry import make_method, method_names
+from tailwise.base.training import begin, fit_shard, plan_stages
 from tailwise.pipeline.config import parse_value
 from tailwise.text.encoder import fingerprint, remembering
 from tailwise.utils.files import scratch_beside
@@ -84,7 +84,7 @@ def execute(arguments: Namespace) -> None:
     _shared.check_output(arguments.model, files, "model")
     if arguments.reliability is not None:
         _check_plot(arguments, files)
-    if arguments.label_text and not method.settled().wants_label_text():
+    if arguments.label_text and not method.with_best_params().wants_label_text():
         _shared.note(f"warning: {method.title} does not read label text, so it changes no score.")
     options = _shared.reader_options(arguments)
     train, schema = read_training(*files, **options)
@@ -96,7 +96,7 @@ def execute(arguments: Namespace) -> None:
             require_rows(train)
     except TailwiseError as error:
         raise file_error(arguments.train, str(error)) from None
-    if encoder := method.settled().encoder_name():
+    if encoder := method.with_best_params().encoder_name():
         os.environ["OMP_NUM_THREADS"] = str(method.threads)  # PyTorch reads it when imported.
         fingerprint(encoder)  # Fails now if it cannot be loaded, not after the other stages.
 

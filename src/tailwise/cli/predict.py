@@ -16,12 +16,12 @@ from tailwise.data.read import read_like
 from tailwise.data.stream import Text, read_texts
 from tailwise.errors import TailwiseError
 from tailwise.estimators import answers
-from tailwise.estimators.calibration.model import required_calibration
-from tailwise.estimators.explaining.explain import check_explains, explain
+from tailwise.base.calibration.model import required_calibration
+from tailwise.base.explanations import check_explains, explain
 from tailwise.estimators.extras import open_with_extras
-from tailwise.methods._label_sets import label_ids
+from tailwise.base.label_sets import label_ids
 from tailwise.methods._serving import make_ready
-from tailwise.methods.contract import Method
+from tailwise.base.method import Method
 
 _PIPE = "-"
 #: `k`, `labels` and `threshold`.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tailwise.utils.csr import Csr
+
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -30,23 +32,18 @@ class Vocabulary:
         self._rule, self._width = schema.word_rule, width
         self._columns = {word: at for at, word in enumerate(schema.feature_names)}
 
-    def counts(self, texts: Sequence[str]) -> sparse.csr_array:
+    def counts(self, texts: Sequence[str]) -> Csr:
         """How often each text has each word of the training rows."""
-        rows = [self.count(text) for text in texts] or [self.count("")]
-        features, counts = map(np.concatenate, zip(*rows, strict=True))
-        starts = np.cumsum([0, *(len(each) for each, _ in rows)], dtype=np.int32)
-        return sparse.csr_array(
-            (counts, features, starts[: len(texts) + 1]), (len(texts), self._width)
-        )
-
-    def count(self, text: str) -> tuple[np.ndarray, np.ndarray]:
-        """The columns of a text's words, ascending, and their counts."""
-        counts: dict[int, int] = {}
-        for column in map(self._columns.get, words(text, self._rule)):
-            if column is not None:
-                counts[column] = counts.get(column, 0) + 1
-        columns = sorted(counts)
-        return np.array(columns, np.int32), np.array([counts[at] for at in columns], np.float32)
+        indptr, indices, data = [0], list[int](), list[int]()
+        for text in texts:
+            counts: dict[int, int] = {}
+            for column in map(self._columns.get, words(text, self._rule)):
+                if column is not None:
+                    counts[column] = counts.get(column, 0) + 1
+            indices += (columns := sorted(counts))
+            data += map(counts.__getitem__, columns)
+            indptr.append(len(indices))
+        return Csr.from_arrays(indptr, indices, data, self._width)
 
 
 def as_texts(texts: Any) -> list[str]:

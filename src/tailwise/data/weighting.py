@@ -11,7 +11,6 @@ from scipy import sparse
 from tailwise.errors import unknown_name
 
 WEIGHTINGS = ("raw", "unit", "tfidf", "log-tfidf")
-_FROM_THE_START = np.zeros(1, np.intp)
 
 
 @dataclass(frozen=True)
@@ -44,27 +43,24 @@ class Weighting:
         """Weighted rows, which share their indices with `X`."""
         if self.kind == "raw":
             return X
-        values, sizes = self._unscaled(X.indices, X.data), np.diff(X.indptr)
-        filled = np.flatnonzero(sizes)
-        lengths = np.sqrt(np.add.reduceat(values**2, X.indptr[filled]))
-        values /= np.repeat(np.where(lengths > 0, lengths, 1), sizes[filled])
-        return sparse.csr_array((values.astype(np.float32), X.indices, X.indptr), X.shape)
+        values = self.values(X.indptr, X.indices, X.data)
+        return sparse.csr_array((values, X.indices, X.indptr), X.shape)
 
-    def of_row(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
-        """What `apply` makes of one row's values, to the bit, without the cost of a matrix."""
-        if self.kind == "raw" or not len(values):
-            return values
-        values = self._unscaled(features, values)
-        length = math.sqrt(np.add.reduceat(values * values, _FROM_THE_START)[0])
-        return (values / (length or 1)).astype(np.float32)
-
-    def _unscaled(self, features: np.ndarray, values: np.ndarray) -> np.ndarray:
-        values = values.astype(np.float64)
+    def values(self, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> np.ndarray:
+        """The weighted float32 `data` of a CSR matrix."""
+        if self.kind == "raw":
+            return data
+        values = data.astype(np.float64)
         if self.kind == "log-tfidf":
             values = np.sign(values) * (1 + np.log(np.maximum(np.abs(values), 1)))
         if self.idf is not None:
-            values *= self.idf.take(features)
-        return values
+            values *= self.idf.take(indices)
+        sizes = indptr[1:] - indptr[:-1]
+        (filled,) = sizes.nonzero()
+        lengths = np.sqrt(np.add.reduceat(values * values, indptr[filled]))
+        lengths[lengths == 0] = 1
+        values /= lengths.repeat(sizes[filled])
+        return values.astype(np.float32)
 
 
 def default_weighting(*, text: bool) -> str:

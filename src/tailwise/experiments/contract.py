@@ -17,7 +17,7 @@ from tailwise.text.label_sets import WITH_UNSEEN
 if TYPE_CHECKING:
     import numpy as np
 
-    from tailwise.methods.stages import Size
+    from tailwise.base.stages import Size
     from tailwise.ranking import Ranking
     from tailwise.report.lines import Line
 

@@ -59,20 +59,34 @@ class InvertedIndex:
         return out
 
 
-def grouped(pieces: Iterable[tuple[np.ndarray, Weights]]) -> Iterator[InvertedIndex]:
-    """Indexes of bounded size, one after another, from pieces of label ids and classifiers."""
+def grouped(
+    pieces: Iterable[tuple[np.ndarray, Weights]], wanted: np.ndarray
+) -> Iterator[InvertedIndex]:
+    """Indexes of bounded size for the `wanted` labels, from pieces of label ids and classifiers."""
     labels: list[np.ndarray] = []
     group: list[Weights] = []
     n_labels = n_weights = 0
-    for ids, weights in pieces:
-        if group and (n_labels + len(ids) > TILE_LABELS or n_weights > _GROUP_WEIGHTS):
+    for ids, weights, places in _wanted_places(pieces, wanted):
+        if n_labels and (n_labels + len(places) > TILE_LABELS or n_weights > _GROUP_WEIGHTS):
             yield InvertedIndex(Weights.stack(group), np.concatenate(labels))
             labels, group, n_labels, n_weights = [], [], 0, 0
-        labels.append(ids)
-        group.append(weights)
-        n_labels, n_weights = n_labels + len(ids), n_weights + weights.matrix.nnz
+        labels.append(ids[places])
+        group.append(weights if len(places) == len(ids) else weights.take(places))
+        n_labels, n_weights = n_labels + len(places), n_weights + group[-1].matrix.nnz
     if n_labels:
         yield InvertedIndex(Weights.stack(group), np.concatenate(labels))
+
+
+def _wanted_places(
+    pieces: Iterable[tuple[np.ndarray, Weights]], wanted: np.ndarray
+) -> Iterator[tuple[np.ndarray, Weights, np.ndarray]]:
+    """Each piece with the places of its wanted labels, at most a tile's at a time."""
+    is_wanted = np.zeros(wanted.max(initial=0) + 2, bool)
+    is_wanted[wanted] = True
+    for ids, weights in pieces:
+        (places,) = np.nonzero(is_wanted.take(ids, mode="clip"))
+        for some in slices(len(places), TILE_LABELS):
+            yield ids, weights, places[some]
 
 
 def _make_tile(matrix: Csr, bias: np.ndarray) -> _Tile:

@@ -35,10 +35,16 @@ class Weights:
         return {"weights": self.matrix, "bias": self.bias}
 
     @classmethod
+    def without_bias(cls, matrix: sparse.csr_array) -> Weights:
+        return cls(matrix, np.zeros(matrix.shape[0], np.float32))
+
+    @classmethod
     def from_part(cls, part: Group) -> Weights:
         return cls(part["weights"], part["bias"])
 
     @classmethod
     def stack(cls, pieces: Sequence[Weights]) -> Weights:
+        if len(pieces) == 1:
+            return pieces[0]
         matrix = sparse.vstack([piece.matrix for piece in pieces], format="csr")
         return cls(matrix, np.concatenate([piece.bias for piece in pieces]))

@@ -1,1 +1,1 @@
-"""The methods. Each module or folder whose name has no leading underscore holds one method."""
+"""A module or a package for each method, named as the method is, and nothing else."""

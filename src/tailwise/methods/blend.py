@@ -2,6 +2,21 @@
 
 from __future__ import annotations
 
+from itertools import chain
+from scipy import sparse
+from tailwise.text.bm25 import Documents
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -11,13 +26,9 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.dataset import Rows
-from tailwise.linear import Problem
-from tailwise.linear.by_feature import ByFeature
-from tailwise.methods import _linear, _text
-from tailwise.methods._room import FEW_ROWS, fits_in_memory, room
-from tailwise.methods._settings import setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Size, Stage, Task
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.text.terms import GRAM
 from tailwise.utils.blocks import row_slices, slices
@@ -26,19 +37,29 @@ from tailwise.utils.blocks import row_slices, slices
 NO_POSITIVE = -1
 
 
-class Blend(Method):
-    """Adds multiples of BM25 and of an encoder's cosine to BR's decision values."""
+class Blend(Estimator):
+    """Adds multiples of BM25 and of an encoder's cosine to BR's decision values.
+
+    Args:
+        C: The weight of BR's loss against the regulariser.
+        bm25_weight, encoder_weight: The two multiples. A run of letters counts a quarter.
+        terms: Whether to match `words`, or `letters` in runs of four.
+        idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
+        k1, b: BM25's constants. The higher they are, the more a long name is marked down.
+        encoder: A sentence-transformers model, by its hub name or folder. By default none.
+        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
+    """
 
     C: float = setting(1.0, above=0)
     bm25_weight: float = setting(0.03, at_least=0, at_most=1e6)
     encoder_weight: float = setting(0.5, at_least=0, at_most=1e6)
-    terms: str = setting("letters", choices=_text.TERMS)
-    idf: str = setting("rows", choices=_text.COLLECTIONS)
+    terms: str = setting("letters", choices=label_text.TERMS)
+    idf: str = setting("rows", choices=label_text.COLLECTIONS)
     k1: float = setting(1.2, above=0, at_most=1000)
     b: float = setting(0.75, at_least=0, at_most=1)
-    encoder: str | None = _text.encoder_setting()
-    query_prompt: str | None = _text.prompt_setting()
-    document_prompt: str | None = _text.prompt_setting()
+    encoder: str | None = label_text.encoder_setting()
+    query_prompt: str | None = label_text.prompt_setting()
+    document_prompt: str | None = label_text.prompt_setting()
 
     name = "blend"
     title = "BR blended with names"
@@ -49,7 +70,7 @@ class Blend(Method):
     search_space = {
         "bm25_weight": (0.0, 0.003, 0.007, 0.015, 0.03, 0.06, 0.12, 0.25),
         "C": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0),
-        "terms": _text.TERMS,
+        "terms": label_text.TERMS,
         "k1": (0.4, 1.2, 4.0, 12.0),
     }
 
@@ -64,58 +85,58 @@ class Blend(Method):
         return self.terms if self.bm25_weight else None
 
     def stages(self) -> list[Stage]:
-        check = partial(_linear.check_parts, self)
+        check = partial(linear.check_parts, self)
         classifiers = Stage("classifiers", self._tasks, self._cost, {"C": self.C}, check)
-        return [_text.lexicon_stage(self), classifiers, _text.vectors_stage(self)]
+        return [label_text.lexicon_stage(self), classifiers, label_text.vectors_stage(self)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(train.X, "squared_hinge", self.C, 0.1, "block")
-        return _linear.label_tasks(problem, train.Y, self.columns_.seen)
+        return linear.label_tasks(problem, train.Y, self.columns_.seen)
 
     def _cost(self, size: Size) -> Cost:
-        return _linear.fit_cost(size, size.labels)
+        return linear.fit_cost(size, size.labels)
 
     def ranking_cost(self, size: Size) -> Cost:
-        alone = _linear.ranking_cost(size, size.labels)
+        alone = linear.ranking_cost(size, size.labels)
         return replace(alone, seconds=3 * alone.seconds, megabytes=alone.megabytes + 300)
 
-    def prepare(self) -> Any:
-        vectors = [_text.label_vectors(self, part) for part in self.parts_["vectors"]]
-        return _text.bm25_documents(self), next(iter(vectors), None), cache(self._by_feature)
+    def prepare(self) -> tuple[Documents, np.ndarray | None]:
+        vectors = [label_text.label_vectors(self, part) for part in self.parts_["vectors"]]
+        documents = label_text.bm25_documents(self, self.terms, self.idf, self.k1, self.b)
+        return documents, next(iter(vectors), None)
 
-    def _by_feature(self) -> ByFeature | None:
-        if fits_in_memory(self):
-            with suppress(MemoryError):
-                pieces = partial(_linear.classifiers, self.parts_["classifiers"])
-                return ByFeature(pieces, self.width, room())
-        return None
+    @property
+    def _weight_of_a_term(self) -> float:
+        """A letter is in several n-grams. Counted once, one weight suits both kinds of term."""
+        return self.bm25_weight / (GRAM if self.terms == "letters" else 1)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        (documents_for, names, _), texts = self.prepared, test.texts or ()
-        documents = documents_for(self.terms, self.idf, self.k1, self.b)
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        (documents, names), texts = self.prepared, test.texts or ()
         queries = cache(lambda start, end: documents.queries(texts[start:end]))
-        vectors = _text.row_vectors(self, texts) if self.encoder else None
-        # A letter is in several runs. Counted once, one weight suits both kinds of term.
-        weight = self.bm25_weight / (GRAM if self.terms == "letters" else 1)
-        for first, ids, scores in self._decision_values(test, labels):
+        vectors = label_text.row_vectors(self, texts) if self.encoder else None
+        for first, ids, scores in self._decision_blocks(test, labels):
             end = first + len(scores)
-            scores = scores + weight * documents.scores(queries(first, end), ids)
+            scores += self._weight_of_a_term * documents.scores(queries(first, end), ids)
             if vectors is not None:
                 scores += self.encoder_weight * (vectors[first:end] @ names[ids].T)
             yield Block(first, ids, scores)
 
-    def _decision_values(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        *_, by_feature = self.prepared
-        if len(test) <= FEW_ROWS and (weights := by_feature()):
-            width = max(len(self.counts), labels[-1] + 1)
-            for rows in row_slices(len(test), width):
-                values = np.full((rows.stop - rows.start, width), NO_POSITIVE, np.float32)
-                values[:, weights.ids] = weights.scores(test.X[rows])
-                yield Block(rows.start, labels, values.take(labels, axis=1))
-            return
-        yield from _linear.score_blocks(self.parts_["classifiers"], test.X, labels, self.threads)
-        unseen = np.intersect1d(labels, self.columns_.unseen)
-        for some in slices(len(unseen), _linear.LABELS_PER_PART):
-            for rows in row_slices(len(test), _linear.LABELS_PER_PART):
-                shape = rows.stop - rows.start, len(unseen[some])
-                yield Block(rows.start, unseen[some], np.full(shape, NO_POSITIVE, np.float32))
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        documents, names = self.prepared
+        terms = linear_terms(self._decision_blocks, test.X, pairs)
+        terms.append(label_text.bm25_terms(documents, test, pairs, self._weight_of_a_term))
+        if self.encoder:
+            terms.append(label_text.encoder_terms(self, names, test, pairs, self.encoder_weight))
+        return terms
+
+    def _decision_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        indexes = self.pieces(self._indexes, labels)
+        # Every index gets the same blocks of rows, so that each is made into queries once.
+        return linear.index_blocks(indexes, test.X, self.threads, width=256)
+
+    def _indexes(self, labels: np.ndarray) -> Iterator[InvertedIndex]:
+        unseen = self.columns_.unseen
+        nothing = sparse.csr_array((len(unseen), self.width), dtype=np.float32)
+        bias = np.full(len(unseen), NO_POSITIVE, np.float32)
+        seen = linear.classifiers_in(self.parts_["classifiers"])
+        return grouped(chain(seen, [(unseen, Weights(nothing, bias))]), labels)

@@ -2,6 +2,19 @@
 
 from __future__ import annotations
 
+from tailwise.text.bm25 import Documents
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -9,19 +22,24 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.dataset import Rows
-from tailwise.methods import _text
-from tailwise.methods._settings import setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Size, Stage
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Size, Stage
 from tailwise.ranking import Block
 from tailwise.utils.blocks import row_slices, thread_map
 
 
-class BM25(Method):
-    """Ranks labels by BM25, with each label's text as a document and the row as the query."""
+class BM25(Estimator):
+    """Ranks labels by BM25, with each label's text as a document and the row as the query.
 
-    terms: str = setting("words", choices=_text.TERMS)
-    idf: str = setting("rows", choices=_text.COLLECTIONS)
+    Args:
+        terms: Whether to match `words`, or `letters` in runs of four.
+        idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
+        k1, b: BM25's constants. The higher they are, the more a long name is marked down.
+    """
+
+    terms: str = setting("words", choices=label_text.TERMS)
+    idf: str = setting("rows", choices=label_text.COLLECTIONS)
     k1: float = setting(1.2, above=0, at_most=1000)
     b: float = setting(0.75, at_least=0, at_most=1)
 
@@ -31,33 +49,36 @@ class BM25(Method):
     labels_apart = True
     needs_label_text = True
     reads_features = False
+    uses_blas = False
     floor = 0.0
     scoring_settings = "terms", "idf", "k1", "b"
     search_space = {
-        "terms": _text.TERMS,
+        "terms": label_text.TERMS,
         "b": (0.25, 0.5, 0.75, 1.0),
         "k1": (0.4, 1.2, 4.0, 12.0),
-        "idf": _text.COLLECTIONS,
+        "idf": label_text.COLLECTIONS,
     }
 
     def name_terms(self) -> str:
         return self.terms
 
     def stages(self) -> list[Stage]:
-        return [_text.lexicon_stage(self)]
+        return [label_text.lexicon_stage(self)]
 
     def ranking_cost(self, size: Size) -> Cost:
         return replace(super().ranking_cost(size), megabytes=300 + size.features * 1e-3)
 
-    def prepare(self) -> Any:
-        return _text.bm25_documents(self)
+    def prepare(self) -> Documents:
+        return label_text.bm25_documents(self, self.terms, self.idf, self.k1, self.b)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        documents, texts = self.prepared(self.terms, self.idf, self.k1, self.b), test.texts or ()
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        documents, texts = self.prepared, test.texts or ()
 
         def score(rows: slice) -> Block:
-            return Block(
-                rows.start, labels, documents.scores(documents.queries(texts[rows]), labels)
-            )
+            queries = documents.queries(texts[rows])
+            return Block(rows.start, labels, documents.scores(queries, labels))
 
-        return thread_map(score, row_slices(len(test), len(labels)), self.threads)
+        return thread_map(score, row_slices(test.X.n_rows, len(labels)), self.threads)
+
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        return [label_text.bm25_terms(self.prepared, test, pairs)]

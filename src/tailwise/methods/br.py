@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,20 +20,26 @@ import numpy as np
 from scipy.special import expit
 
 from tailwise.data.dataset import Rows
-from tailwise.linear import DEFAULT_PRUNE, LOSSES, Problem, Weights
-from tailwise.methods import _linear
-from tailwise.methods._settings import setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Size, Stage, Task
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
 
 
-class BR(Method):
-    """Binary Relevance with liblinear's L2-regularised objectives."""
+class BR(LinearEstimator):
+    """Binary Relevance with liblinear's L2-regularised objectives.
+
+    Args:
+        C: The weight of the loss against the regulariser.
+        loss: `squared_hinge` ranks by decision value; `logistic` gives probabilities.
+        solver: `block`, which solves many labels at once, or `liblinear`.
+        tolerance: The stopping tolerance, as in liblinear's dual solvers.
+        prune: Drop a label's weights whose effect is under this share of its largest; 0 keeps all.
+    """
 
     C: float = setting(1.0, above=0)
     loss: str = setting("squared_hinge", choices=LOSSES)
-    solver: str = _linear.solver_setting()
+    solver: str = linear.solver_setting()
     tolerance: float = setting(0.1, above=0)
     prune: float = setting(DEFAULT_PRUNE, at_least=0, at_most=1)
 
@@ -33,27 +50,15 @@ class BR(Method):
     search_space = {"C": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0), "loss": LOSSES}
 
     def stages(self) -> list[Stage]:
-        check = partial(_linear.check_parts, self)
+        check = partial(linear.check_parts, self)
         return [Stage("classifiers", self._tasks, self._cost, check=check)]
 
     def _tasks(self, train: Rows) -> list[Task]:
         problem = Problem(train.X, self.loss, self.C, self.tolerance, self.solver)
-        return _linear.label_tasks(problem, train.Y, np.flatnonzero(self.counts), prune=self.prune)
+        return linear.label_tasks(problem, train.Y, np.flatnonzero(self.counts), prune=self.prune)
 
     def _cost(self, size: Size) -> Cost:
-        return _linear.fit_cost(size, size.labels, self.loss, self.solver)
-
-    def ranking_cost(self, size: Size) -> Cost:
-        return _linear.ranking_cost(size, size.labels)
+        return linear.fit_cost(size, size.labels, self.loss, self.solver)
 
     def gives_probabilities(self) -> bool:
         return self.loss == "logistic"
-
-    def classifiers(self) -> Iterator[tuple[np.ndarray, Weights]]:
-        return _linear.classifiers(self.parts_["classifiers"])
-
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        for block in _linear.score_blocks(self.parts_["classifiers"], test.X, labels, self.threads):
-            if self.gives_probabilities():
-                expit(block.scores, out=block.scores)
-            yield block

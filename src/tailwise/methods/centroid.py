@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 from functools import partial
 
@@ -10,24 +21,23 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.linear import Weights
-from tailwise.methods import _checks as check
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.linear.weights import Weights
+from tailwise.base import checks as check
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.utils.blocks import row_slices, slices, thread_map
 
 _LABELS_PER_PART = 2048
 
 
-class Centroid(Method):
+class Centroid(LinearEstimator):
     """Ranks labels by the cosine between a row and the mean of the label's training rows."""
 
     name = "centroid"
     title = "Centroid"
     seeded = False
     labels_apart = True
-    rescales_rows = True
 
     def stages(self) -> list[Stage]:
         return [Stage("centroids", self._tasks, self._cost, check=self._check)]
@@ -55,16 +65,7 @@ class Centroid(Method):
 
     def classifiers(self) -> Iterator[tuple[np.ndarray, Weights]]:
         for part in self.parts_["centroids"]:
-            yield part["labels"], Weights(part["centroids"], np.zeros(len(part["labels"]), "f4"))
+            yield part["labels"], Weights.without_bias(part["centroids"])
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        X = unit_rows(test.X)
-
-        def score(ids: np.ndarray, centroids: sparse.csr_array, rows: slice) -> Block:
-            return Block(rows.start, ids, (X[rows] @ centroids).toarray())
-
-        for part in self.parts_["centroids"]:
-            wanted = np.isin(part["labels"], labels)
-            ids, centroids = part["labels"][wanted], part["centroids"][wanted].T.tocsr()
-            blocks = row_slices(X.shape[0], len(ids))
-            yield from thread_map(partial(score, ids, centroids), blocks, self.threads)
+    def classifier_inputs(self, test: Batch) -> Batch:
+        return test.unit_rows()

@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -10,12 +21,12 @@ from tqdm import trange
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.methods import _checks as check
-from tailwise.methods._embedding.least_squares import gram, product, ridge
-from tailwise.methods._embedding.neighbours import labelled_rows, links, nearest, vote
-from tailwise.methods._settings import MOST_REPEATS, setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.base import checks as check
+from tailwise.linear.least_squares import gram, product, ridge
+from tailwise.base.neighbours import labelled_rows, links, nearest, vote
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _GRADIENT_STEPS = 10
@@ -24,11 +35,14 @@ _POWER_STEPS = 3
 _CONSTANT = 100.0
 
 
-class CoH(Method):
+class CoH(Estimator):
     """Hashes features and labels to one space of binary codes; rows with near label codes vote.
 
-    With X and Y centred, it minimises ‖X·U − B‖² + penalty·‖U‖² + ‖√bits·Y·V − B‖² over signs B,
-    any U, and V with orthonormal columns.
+    Args:
+        bits: The length of a code. It is cut to the number of rows or labels.
+        penalty: The ridge penalty of the map from features to codes.
+        alternations: How often the two maps and the codes are refitted.
+        neighbours: How many training rows vote.
     """
 
     bits: int = setting(512, at_least=1)
@@ -78,12 +92,12 @@ class CoH(Method):
         codes = np.unpackbits(part["codes"], axis=1, count=part["U"].shape[1])
         return part["U"], _signs(codes), part["Y"]
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
         U, stored, Y = self.prepared
-        queries = _signs(product(_with_constant(test.X), U, self.threads))
+        queries = _signs(product(_with_constant(test.X.to_scipy()), U, self.threads))
         # A product of signs is bits − 2 · Hamming distance, and exact in float32.
         found, _ = nearest(queries, stored, self.neighbours, self.threads)
-        return vote(links(found, 1, len(stored)), Y, labels, self.threads)
+        return vote(links(found, 1, len(stored)), Y, self.threads)
 
     def _cost(self, size: Size) -> Cost:
         bits = min(self.bits, size.rows, size.labels)

@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -10,21 +21,26 @@ import numpy as np
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import WEIGHTINGS
-from tailwise.linear import Problem, Weights
-from tailwise.methods import _linear
-from tailwise.methods._settings import setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Size, Stage, Task
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Size, Stage, Task
 from tailwise.ranking import Block
 
 
-class DiSMEC(Method):
-    """Squared-hinge classifiers on log tf-idf features, without their small weights."""
+class DiSMEC(LinearEstimator):
+    """Squared-hinge classifiers on log tf-idf features, without their small weights.
+
+    Args:
+        C: The weight of the loss against the regulariser.
+        prune: Weights of a smaller magnitude are dropped.
+        solver: `block`, or `liblinear` for the primal Newton solver that the authors use.
+        tolerance: The solver's stopping tolerance.
+    """
 
     features: str = setting("log-tfidf", choices=WEIGHTINGS, searchable=False)
     C: float = setting(1.0, above=0)
     prune: float = setting(0.01, at_least=0)
-    solver: str = _linear.solver_setting()
+    solver: str = linear.solver_setting()
     tolerance: float = setting(0.001, above=0)
 
     name = "dismec"
@@ -35,7 +51,7 @@ class DiSMEC(Method):
     search_space = {"C": (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0)}
 
     def stages(self) -> list[Stage]:
-        check = partial(_linear.check_parts, self)
+        check = partial(linear.check_parts, self)
         return [Stage("classifiers", self._tasks, self._cost, check=check)]
 
     def _tasks(self, train: Rows) -> list[Task]:
@@ -43,17 +59,8 @@ class DiSMEC(Method):
             train.X, C=self.C, tolerance=self.tolerance, solver=self.solver, primal=True
         )
         seen = np.flatnonzero(self.counts)
-        return _linear.label_tasks(problem, train.Y, seen, prune=self.prune, absolute=True)
+        return linear.label_tasks(problem, train.Y, seen, prune=self.prune, absolute=True)
 
     def _cost(self, size: Size) -> Cost:
-        at_usual_tolerance = _linear.fit_cost(size, size.labels, solver=self.solver)
+        at_usual_tolerance = linear.fit_cost(size, size.labels, solver=self.solver)
         return replace(at_usual_tolerance, seconds=2 * at_usual_tolerance.seconds)
-
-    def ranking_cost(self, size: Size) -> Cost:
-        return _linear.ranking_cost(size, size.labels)
-
-    def classifiers(self) -> Iterator[tuple[np.ndarray, Weights]]:
-        return _linear.classifiers(self.parts_["classifiers"])
-
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        return _linear.score_blocks(self.parts_["classifiers"], test.X, labels, self.threads)

@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,19 +20,24 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.methods import _checks as check
-from tailwise.methods._embedding.neighbours import links
-from tailwise.methods._settings import setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
-from tailwise.native import Matrix
-from tailwise.native.products import dense_product
-from tailwise.ranking import Block, rank_scores
+from tailwise.base import checks as check
+from tailwise.base.neighbours import links
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.ranking import Block
+from tailwise.ranking.top import rank_scores
 from tailwise.utils.blocks import row_slices, thread_map
 
 
-class KNN(Method):
-    """Scores a label by its share of the neighbours' votes, each a power of the cosine."""
+class KNN(Estimator):
+    """Scores a label by its share of the votes of the training rows nearest by cosine.
+
+    Args:
+        neighbours: How many training rows vote. Of equally near ones, the earlier are taken.
+        sharpness: A vote is this power of the cosine; 0 makes all votes equal.
+        count_power: A label's scores are divided by this power of its training count.
+    """
 
     neighbours: int = setting(300, at_least=1)
     sharpness: float = setting(4.0, at_least=0, at_most=64)
@@ -30,6 +46,8 @@ class KNN(Method):
     name = "knn"
     title = "kNN"
     seeded = False
+    uses_blas = False
+    names_rows = True
     floor = 0.0
     scoring_settings = ("neighbours", "sharpness", "count_power")
     labels_apart = True
@@ -58,23 +76,32 @@ class KNN(Method):
         votes = min(self.neighbours, size.rows) * 4e-7 + size.labels * 4e-9
         return Cost(size.test_rows * (cosines + votes), 300 + size.nonzeros * 16 / 1e6)
 
-    def prepare(self) -> tuple[Matrix, Matrix]:
-        part = self.parts_["rows"][0]
-        return Matrix(part["rows"].T.tocsr()), Matrix(part["labels"])
+    def prepare(self) -> tuple[Csr, sparse.csr_array, np.ndarray]:
+        """The training rows by feature, their labels, and what each label's votes are divided by."""
+        part, divisors = self.parts_["rows"][0], np.maximum(self.counts, 1) ** float(self.count_power)
+        return Csr.of(part["rows"].T.tocsr()), part["labels"], divisors.astype(np.float32)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        (_, Y), X = self.prepared, unit_rows(test.X)
-        divisors = (self.counts[labels] ** float(self.count_power)).astype(np.float32)
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        (_, Y, divisors), X = self.prepared, test.unit_rows().X
 
         def score(rows: slice) -> Block:
-            voters = links(*self.voters(X[rows]), Y.rows)
-            return Block(rows.start, labels, dense_product(voters, Y).take(labels, 1) / divisors)
+            votes = dense_product(links(*self.voters(X.rows(rows)), Y.shape[0]), Csr.of(Y))
+            return Block(rows.start, np.arange(Y.shape[1]), np.divide(votes, divisors, out=votes))
 
-        return thread_map(score, row_slices(len(test), max(Y.rows, Y.width)), self.threads)
+        return thread_map(score, row_slices(X.n_rows, max(Y.shape)), self.threads)
 
-    def voters(self, X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        (_, Y, divisors), X = self.prepared, test.unit_rows().X
+        found = [self.voters(X.rows(rows)) for rows in row_slices(X.n_rows, Y.shape[0])]
+        nearest, shares = (np.vstack(each)[pairs.rows] for each in zip(*found, strict=True))
+        pair_of_term = np.arange(len(pairs.rows)).repeat(nearest.shape[1])
+        voters, labels = nearest.ravel(), pairs.labels[pair_of_term]
+        votes = Y[voters, labels] * shares.ravel() / divisors[labels]
+        return [Terms(NEIGHBOUR, pair_of_term, voters, votes)]
+
+    def voters(self, X: Csr) -> tuple[np.ndarray, np.ndarray]:
         """For rows of length 1, the nearest training rows and their shares of the vote."""
-        stored, _ = self.prepared
+        stored = self.prepared[0]
         nearest = rank_scores(dense_product(X, stored), self.neighbours)
         return nearest.labels, self.shares(nearest.scores)
 

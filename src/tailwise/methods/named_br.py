@@ -2,6 +2,19 @@
 
 from __future__ import annotations
 
+from tailwise.base.stages import UNSEEN
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,18 +26,21 @@ from scipy import sparse
 from tailwise.data.dataset import Rows, as_features
 from tailwise.data.words import words
 from tailwise.errors import TailwiseError
-from tailwise.linear import Problem, Weights
-from tailwise.methods import _checks as check
-from tailwise.methods import _linear, _text
-from tailwise.methods._settings import setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.base import checks as check
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.text.terms import counted
 
 
-class NamedBR(Method):
-    """Binary Relevance in which each label's text is one more training row of that label."""
+class NamedBR(LinearEstimator):
+    """Binary Relevance in which each label's text is one more training row of that label.
+
+    Args:
+        C: The weight of the loss against the regulariser.
+        name_scale: What the weighted features of those rows are multiplied by.
+    """
 
     C: float = setting(1.0, above=0)
     name_scale: float = setting(0.5, above=0, at_most=1000)
@@ -48,7 +64,7 @@ class NamedBR(Method):
             tasks, cost = partial(self._tasks, unseen), partial(_cost, unseen)
             return Stage(name, tasks, cost, check=partial(self._check, unseen))
 
-        return [stage("classifiers", unseen=False), stage(_text.UNSEEN, unseen=True)]
+        return [stage("classifiers", unseen=False), stage(UNSEEN, unseen=True)]
 
     def _labels(self, unseen: bool) -> np.ndarray:
         return self.columns_.unseen if unseen else self.columns_.seen
@@ -61,7 +77,7 @@ class NamedBR(Method):
         )
         Y = sparse.vstack([known, sparse.eye_array(n_labels, format="csr")[named]], format="csr")
         problem = Problem(as_features(X), "squared_hinge", self.C, 0.1, "block")
-        return _linear.label_tasks(problem, Y, self._labels(unseen))
+        return linear.label_tasks(problem, Y, self._labels(unseen))
 
     def _name_rows(self, labels: np.ndarray) -> sparse.csr_array:
         """The labels' texts, read and weighted as the rows were."""
@@ -70,26 +86,17 @@ class NamedBR(Method):
             raise TailwiseError(f"{self.title} needs features that are words, but these have ids.")
         columns = {word: at for at, word in enumerate(schema.feature_names)}
         X = counted(map(partial(words, rule=schema.word_rule), texts), columns)
-        return self.columns_.for_scoring(Rows(X, X[:, :0], texts=texts)).X
+        return self.columns_.for_scoring(Batch(Csr.of(X), texts)).X.to_scipy()
 
     def _check(self, unseen: bool, parts: Sequence[Part]) -> None:
-        blocks = (_linear.checked_labels(self, part, self.columns_.n_labels) for part in parts)
+        blocks = (linear.checked_labels(self, part, self.columns_.n_labels) for part in parts)
         check.each_once(blocks, self._labels(unseen))
 
-    def ranking_cost(self, size: Size) -> Cost:
-        return _linear.ranking_cost(size, size.labels)
-
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        return _linear.score_blocks(self._parts(), test.X, labels, self.threads)
-
     def classifiers(self) -> Iterator[tuple[np.ndarray, Weights]]:
-        return _linear.classifiers(self._parts())
-
-    def _parts(self) -> Iterator[Part]:
-        return chain(self.parts_["classifiers"], self.parts_.get(_text.UNSEEN, ()))
+        return linear.classifiers_in(chain(self.parts_["classifiers"], self.parts_.get(UNSEEN, ())))
 
 
 def _cost(unseen: bool, size: Size) -> Cost:
     """How many labels have no row is not known beforehand, so this takes half."""
     labels = size.named_labels // 2 if unseen else size.labels
-    return _linear.fit_cost(replace(size, rows=size.rows + size.named_labels), labels)
+    return linear.fit_cost(replace(size, rows=size.rows + size.named_labels), labels)

@@ -2,24 +2,39 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator
 
 import numpy as np
 
 from tailwise.data.dataset import Rows
-from tailwise.methods import _text
-from tailwise.methods._embedding.least_squares import label_products
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Size, Stage
+from tailwise.linear.least_squares import label_products
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Size, Stage
 from tailwise.ranking import Block
 
 
-class NearestName(Method):
-    """Ranks labels by the cosine between an encoder's vectors of the row and of their text."""
+class NearestName(Estimator):
+    """Ranks labels by the cosine between an encoder's vectors of the row and of their text.
 
-    encoder: str = _text.encoder_setting("sentence-transformers/all-MiniLM-L6-v2")
-    query_prompt: str | None = _text.prompt_setting()
-    document_prompt: str | None = _text.prompt_setting()
+    Args:
+        encoder: A sentence-transformers model, by its hub name or folder.
+        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
+    """
+
+    encoder: str = label_text.encoder_setting("sentence-transformers/all-MiniLM-L6-v2")
+    query_prompt: str | None = label_text.prompt_setting()
+    document_prompt: str | None = label_text.prompt_setting()
 
     name = "nearest_name"
     title = "Encoder alone"
@@ -32,15 +47,18 @@ class NearestName(Method):
         return self.encoder
 
     def stages(self) -> list[Stage]:
-        return [_text.vectors_stage(self)]
+        return [label_text.vectors_stage(self)]
 
     def prepare(self) -> np.ndarray:
-        return _text.label_vectors(self, self.parts_["vectors"][0])
+        return label_text.label_vectors(self, self.parts_["vectors"][0])
 
     def ranking_cost(self, size: Size) -> Cost:
         megabytes = 200 + (2 * size.labels + size.test_rows) * 3e-3
         return Cost(size.test_rows * size.labels * 1.5e-8, megabytes)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        names, vectors = self.prepared, _text.row_vectors(self, test.texts or ())
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        names, vectors = self.prepared, label_text.row_vectors(self, test.texts or ())
         return label_products(vectors, names, labels, self.threads)
+
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        return [label_text.encoder_terms(self, self.prepared, test, pairs)]

@@ -2,6 +2,20 @@
 
 from __future__ import annotations
 
+from tailwise.utils.blocks import cached_row_slices
+from tailwise.utils.products import squared_norms
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -12,25 +26,33 @@ from scipy import sparse
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.methods import _checks as check
-from tailwise.methods._room import FEW_ROWS, has_room
-from tailwise.methods._settings import setting
-from tailwise.methods._trees.forest import LABELS_PER_BLOCK, Forest
-from tailwise.methods._trees.leaves import Reached
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
-from tailwise.native import Matrix
-from tailwise.native.products import dense_product
+from tailwise.base import checks as check
+from tailwise.base.settings import setting
+from tailwise.methods.fastxml.forest import Forest
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Block
 from tailwise.utils.blocks import row_slices, slices, thread_map
 
 #: No leaf score above zero has a logarithm this low: it is at least 1 / (trees × training rows).
 _LEAST_LOG_SHARE = -40.0
+_LABELS_PER_PART = 512
 
 
 class PfastreXML(Forest):
     """Grows FastXML's trees on labels weighted by inverse propensity, and re-ranks their scores
     by a row's distance to the mean of each label's training rows.
+
+    Args:
+        trees: The number of trees.
+        C: The cost of the logistic loss at a node, against an L1 penalty of 1.
+        bias: The value of the constant feature.
+        leaf_rows: A node with at most this many rows is a leaf.
+        leaf_labels: How many of its best labels a leaf scores; None for all.
+        a: The constant A of the JPV propensity model.
+        b: Its constant B.
+        alpha: The trees' share of the log score. The distances have the rest.
+        gamma: How fast a label's score falls with the squared distance.
     """
 
     a: float = setting(USUAL_A, at_least=0)
@@ -62,68 +84,50 @@ class PfastreXML(Forest):
         def fit(block: slice) -> Part:
             return {"means": members[block].astype(np.float32) @ X}
 
-        return [partial(fit, block) for block in slices(members.shape[0], LABELS_PER_BLOCK)]
+        return [partial(fit, block) for block in slices(members.shape[0], _LABELS_PER_PART)]
 
     def _check_means(self, parts: Sequence[Part]) -> None:
-        blocks = slices(len(self.counts), LABELS_PER_BLOCK)
+        blocks = slices(len(self.counts), _LABELS_PER_PART)
         check.count(parts, len(blocks))
         for part, block in zip(parts, blocks, strict=True):
             check.matrix(part, "means", block.stop - block.start, self.width)
 
     def _mean_cost(self, size: Size) -> Cost:
         terms = size.positives * size.nonzeros / size.rows
-        largest = min(terms, LABELS_PER_BLOCK * size.features)
+        largest = min(terms, _LABELS_PER_PART * size.features)
         megabytes = (16 * largest + 40 * size.nonzeros) / 1e6
-        return Cost(terms * 2e-8, megabytes, -(-size.labels // LABELS_PER_BLOCK))
+        return Cost(terms * 2e-8, megabytes, -(-size.labels // _LABELS_PER_PART))
 
     def ranking_cost(self, size: Size) -> Cost:
         trees, means = super().ranking_cost(size), self._mean_cost(size)
         seconds = size.test_rows * size.labels * (size.nonzeros / size.rows * 3e-10 + 1e-8)
         return Cost(trees.seconds + seconds, trees.megabytes + means.megabytes + 100)
 
-    def prepare(self) -> Any:
-        if not (forest_for := self._in_memory()):
-            return None
-        means = [part["means"] for part in self.parts_["means"]]
-        if not has_room(sum(each.nnz for each in means)):
-            return None
-        return forest_for, _Means(sparse.vstack(means, "csr"))
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        shares, X = self._leaf_shares(test.X, labels), test.unit_rows().X
+        lengths = squared_norms(X)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        if len(test) <= FEW_ROWS and self.prepared:
-            return self._from_memory(test.X, labels)
-        return self._from_parts(test.X, labels)
+        def score(means: InvertedIndex, in_leaves: Csr, rows: slice) -> Block:
+            distances = means.scores(X.rows(rows))
+            np.maximum(np.add(distances, lengths[rows, None], out=distances), 0, out=distances)
+            scores = self._rerank(dense_product(shares.rows(rows), in_leaves), distances)
+            return Block(rows.start, means.labels, scores)
 
-    def _from_memory(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
-        forest_for, means = self.prepared
+        for means, in_leaves in self.pieces(self._means, labels):
+            blocks = cached_row_slices(X.n_rows, len(means.labels))
+            threads = min(self.threads, len(blocks))
+            yield from thread_map(partial(score, means, in_leaves), blocks, threads)
 
-        def score(rows: slice) -> Block:
-            some = X[rows]
-            distances = means.squared_distances(unit_rows(some)).take(labels, axis=1)
-            shares = forest_for(self.leaf_labels).scores(some, labels)
-            return Block(rows.start, labels, self._rerank(shares, distances))
+    def _means(self, labels: np.ndarray) -> Iterator[tuple[InvertedIndex, Csr]]:
+        """For some labels, an index that gives ‖x − mean‖² − ‖x‖², and their leaves' scores."""
 
-        return thread_map(score, row_slices(X.shape[0], len(self.counts)), self.threads)
+        def classifiers() -> Iterator[tuple[np.ndarray, Weights]]:
+            for at, part in enumerate(self.parts_["means"]):
+                ids = at * _LABELS_PER_PART + np.arange(part["means"].shape[0])
+                yield ids, Weights(-2 * part["means"], squared_norms(Csr.of(part["means"])))
 
-    def _from_parts(self, X: sparse.csr_array, labels: np.ndarray) -> Iterator[Block]:
-        def blocks() -> Iterator[tuple[np.ndarray, sparse.csr_array]]:
-            for index in np.unique(labels // LABELS_PER_BLOCK):
-                ids = labels[labels // LABELS_PER_BLOCK == index]
-                yield ids, self.parts_["means"][index]["means"][ids % LABELS_PER_BLOCK]
-
-        def score(
-            first: int,
-            unit: sparse.csr_array,
-            reached: Reached,
-            block: tuple[np.ndarray, sparse.csr_array],
-        ) -> Block:
-            ids, means = block
-            distances = _Means(means).squared_distances(unit)
-            return Block(first, ids, self._rerank(reached.scores(ids), distances))
-
-        for rows, reached in self._passes(X):
-            of_rows = partial(score, rows.start, unit_rows(X[rows]), reached)
-            yield from thread_map(of_rows, blocks(), self.threads)
+        for index in grouped(classifiers(), labels):
+            yield index, Csr.of(self.prepared[:, index.labels])
 
     def _rerank(self, shares: np.ndarray, near: np.ndarray) -> np.ndarray:
         """Turn the squared distances in `near` into scores, given the leaves' `shares`."""
@@ -137,21 +141,3 @@ class PfastreXML(Forest):
         near += _LEAST_LOG_SHARE - (1 - self.alpha) * (4 * self.gamma + 1)
         near.flat[found] = scores
         return near
-
-
-class _Means:
-    """Labels' mean rows, held by feature."""
-
-    def __init__(self, means: sparse.csr_array) -> None:
-        self._by_feature, self._lengths = Matrix(means.T.tocsr()), _squared_lengths(means)
-
-    def squared_distances(self, X: sparse.csr_array) -> np.ndarray:
-        distances = dense_product(X, self._by_feature)
-        distances *= -2
-        distances += _squared_lengths(X)[:, None]
-        distances += self._lengths
-        return np.maximum(distances, 0, out=distances)
-
-
-def _squared_lengths(rows: sparse.csr_array) -> np.ndarray:
-    return sparse.csr_array((rows.data**2, rows.indices, rows.indptr), rows.shape).sum(axis=1)

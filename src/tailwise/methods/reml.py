@@ -2,6 +2,19 @@
 
 from __future__ import annotations
 
+from tailwise.utils.lanes import LANES
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -10,30 +23,36 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.methods import _checks as check
-from tailwise.methods._embedding.least_squares import (
-    WIDTH,
+from tailwise.base import checks as check
+from tailwise.linear.least_squares import (
     label_products,
     product,
     sparse_output_ridge,
 )
-from tailwise.methods._embedding.low_rank import LowRankMethod
-from tailwise.methods._room import FEW_ROWS, fits_in_memory, has_room
-from tailwise.methods._settings import MOST_REPEATS, setting
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
-from tailwise.native import Matrix
-from tailwise.native.products import dense_product
+from tailwise.methods.leml.low_rank import LowRankMethod
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.utils.blocks import row_slices, slices, thread_map
 
 _COLUMNS_PER_PART = 1024
-_COLUMNS_AT_ONCE = 4 * WIDTH
+_COLUMNS_AT_ONCE = 4 * LANES
 
 
 class REML(LowRankMethod):
     """Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
 
-    It lowers ‖Y − X·W·Hᵀ − X·S‖² + penalty·(‖W‖² + ‖H‖²) + sparse_penalty·‖S‖² + l1_penalty·‖X·S‖₁.
+    Args:
+        rank: The most columns of W and H. By default 128, or four fifths of the number of rows,
+            features or labels if that is less.
+        penalty: The weight of the factors' squared norms.
+        sparse_penalty: The weight of the squared norm of S.
+        l1_penalty: The weight of the absolute values of X·S.
+        rounds: How often the factors and then S are refitted.
+        alternations: How often W and then H are refitted in a round.
+        epochs: The passes over the rows that fit S. By default more where the penalties need them.
+        max_weights: The most weights that a label keeps in S. By default 25 times the non-zeros of
+            a row, but from 500 to 2,000.
     """
 
     penalty: float = setting(3.0, above=0)
@@ -115,33 +134,26 @@ class REML(LowRankMethod):
 
         check.each_once(map(labels_of, parts), np.arange(len(self.counts)))
 
-    def prepare(self) -> Matrix | None:
-        """S, by feature."""
+    def prepare(self) -> Part:
+        return self.parts_[f"factors-{self.rounds}"][0]
+
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        embedded = product(test.X, self.prepared["W"], self.threads)
+
+        def score(index: InvertedIndex, H: np.ndarray, rows: slice) -> Block:
+            scores = index.scores(test.X.rows(rows))
+            scores += embedded[rows] @ H.T
+            return Block(rows.start, index.labels, scores)
+
+        for index, H in self.pieces(self._by_feature, labels):
+            blocks = row_slices(test.X.n_rows, len(H))
+            yield from thread_map(partial(score, index, H), blocks, self.threads)
+
+    def _by_feature(self, labels: np.ndarray) -> Iterator[tuple[InvertedIndex, np.ndarray]]:
+        """Some labels' columns of S, and their rows of H."""
         parts = self.parts_[f"sparse-{self.rounds}"]
-        if not fits_in_memory(self):
-            return None
-        # Labels that share a stored column each get their own.
-        entries = sum(np.diff(part["S"].indptr)[part["places"]].sum() for part in parts)
-        return Matrix(_joined(parts).T.tocsr()) if has_room(entries) else None
-
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        factors = self.parts_[f"factors-{self.rounds}"][0]
-        embedded = product(test.X, factors["W"], self.threads)
-        if len(test) <= FEW_ROWS and self.prepared:
-            for first, _, scores in label_products(embedded, factors["H"], labels, self.threads):
-                rest = dense_product(test.X[first : first + len(scores)], self.prepared)
-                yield Block(first, labels, scores + rest.take(labels, axis=1))
-            return
-
-        def score(ids: np.ndarray, S: sparse.csr_array, rows: slice) -> Block:
-            scores = embedded[rows] @ factors["H"][ids].T
-            return Block(rows.start, ids, scores + (test.X[rows] @ S).toarray())
-
-        for part in self.parts_[f"sparse-{self.rounds}"]:
-            wanted = np.isin(part["labels"], labels)
-            ids, S = part["labels"][wanted], part["S"][part["places"][wanted]].T.tocsr()
-            blocks = row_slices(test.X.shape[0], len(ids))
-            yield from thread_map(partial(score, ids, S), blocks, self.threads)
+        columns = ((x["labels"], Weights.without_bias(x["S"][x["places"]])) for x in parts)
+        return ((index, self.prepared["H"][index.labels]) for index in grouped(columns, labels))
 
     def _cost_beside_sparse(self, size: Size) -> Cost:
         weights = self._weights_for(size.rows, size.features, size.nonzeros)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.errors import TailwiseError
-from tailwise.ranking.top import distinct
+from tailwise.ranking import distinct
 
 #: More than any label set has. nDCG sums a discount for each rank up to k.
 _LARGEST_K = 10_000_000

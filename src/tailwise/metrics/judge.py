@@ -18,7 +18,7 @@ from tailwise.metrics.hits import hit_matrix
 from tailwise.metrics.labelwise import f_scores, frequency_bins
 from tailwise.metrics.rowwise import FORMULAS, RowHits, best_gains
 from tailwise.metrics.uncertainty import Estimate, estimate_ratio
-from tailwise.ranking import NO_LABEL, Ranking, rank_scores
+from tailwise.ranking import NO_LABEL, Ranking
 
 ABOVE_100 = "above 100%: evidence against the propensities"
 
@@ -86,6 +86,8 @@ def evaluate_in_detail(
             raise TailwiseError(
                 f"The scores have shape {np.shape(ranking)}, but the truth has {truth.shape}."
             )
+        from tailwise.ranking.top import rank_scores  # Only this way in needs Numba.
+
         ranking = rank_scores(ranking, ks[-1], labels)
     labels = ranking.label_set if labels is None else labels
     judge = Judge(truth, labels, propensities, ks, drop_empty_rows=drop_empty_rows)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from tailwise.errors import TailwiseError, unknown_name
-from tailwise.methods.registry import make_method, method_names
+from tailwise.base.registry import make_method, method_names
 from tailwise.pipeline.study import DataSpec, Study
 from tailwise.report.choices import EQUAL_TERMS, Choice, choices
 from tailwise.report.metric_names import every_metric, require_known

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import dataclass, replace
 
-from tailwise.methods.stages import Cost, Size
+from tailwise.base.stages import Cost, Size
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.job import Job
 from tailwise.pipeline.ledger import Ledger

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from tailwise.experiments.contract import Trial
-from tailwise.methods._text import asked_encoder
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Size
+from tailwise.base.label_text import asked_encoder
+from tailwise.base.method import Method
+from tailwise.base.stages import Size
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.encodings import Encodings
 from tailwise.pipeline.fits import Fit, stages_of
@@ -18,7 +18,7 @@ from tailwise.pipeline.ledger import Ledger
 from tailwise.text.encoder import Encoder
 from tailwise.text.label_sets import WITH_UNSEEN
 
-_MERGE = "tailwise.methods.model_file:merge_shards"
+_MERGE = "tailwise.base.model_file:merge_shards"
 
 
 @dataclass(frozen=True)
@@ -109,7 +109,7 @@ def name_of(labels: str, trial: Trial) -> str:
 
 
 def _encoders(fit: Fit) -> list[Encoder]:
-    return [asked_encoder(fit.built_in.settled())] if fit.built_in and fit.encoders else []
+    return [asked_encoder(fit.built_in.with_best_params())] if fit.built_in and fit.encoders else []
 
 
 def _shards(place: Place, method: Method, fit: Fit, search: list[str]) -> list[Job]:

@@ -9,19 +9,19 @@ from typing import Any
 
 from tailwise.data.sources import files_read
 from tailwise.experiments.contract import Search, Trial
-from tailwise.methods.contract import Method
-from tailwise.methods.registry import make_method, method_class
-from tailwise.methods.scoring import gives_probabilities, ranking_cost
-from tailwise.methods.stages import Cost, Size, Stage
-from tailwise.methods.training import plan_stages, result_settings
+from tailwise.base.method import Method
+from tailwise.base.registry import make_method, method_class
+from tailwise.base.scoring import gives_probabilities, ranking_cost
+from tailwise.base.stages import Cost, Size, Stage
+from tailwise.base.training import plan_stages, result_settings
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.plugins import Plugin
 from tailwise.pipeline.searches import Grid, method_search, plugin_for, plugin_search
 from tailwise.pipeline.study import DataSpec
 from tailwise.pipeline.text_needs import unmet_need
-from tailwise.selection import combinations
-from tailwise.tuning.space import Space
+from tailwise.model_selection.validation import combinations
+from tailwise.model_selection.strategies import Space
 from tailwise.tuning.trials import search_cost
 
 
@@ -64,7 +64,7 @@ class Fit:
     @property
     def encoders(self) -> list[str]:
         """The pretrained encoder that it asks for, if any."""
-        name = self.built_in.settled().encoder_name() if self.built_in else None
+        name = self.built_in.with_best_params().encoder_name() if self.built_in else None
         return [name] if name else []
 
     def about_for(self, trial: Trial) -> Config:
@@ -83,7 +83,7 @@ class Fit:
     def reads_label_text(self) -> bool:
         if self.plugin:
             return self.plugin.reads_label_text
-        return bool(self.built_in and self.built_in.settled().wants_label_text())
+        return bool(self.built_in and self.built_in.with_best_params().wants_label_text())
 
 
 def fit_of(trial: Trial, seed: int, spec: DataSpec, features: str, size: Size) -> Fit:
@@ -160,7 +160,7 @@ def _built_in_fit(method: Method, trial: Trial, features: str, size: Size) -> Fi
     module, search = type(method).__module__, None
     if trial.search:
         where = method_search(method, trial.search)
-        method = replace(method.settled(), **where["start"])
+        method = replace(method.with_best_params(), **where["start"])
         if any(len(values) > 1 for values in where["space"].values()):
             search = _method_search_job(method, _terms(trial, trial.search, where), size)
     about = {

@@ -12,7 +12,7 @@ from tailwise.data.split import papers_fraction, split_labels
 from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Trial
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.encodings import Encodings
@@ -147,7 +147,7 @@ class Plan:
 
     def _within_reach(self, trial: Trial, fit: Fit) -> tuple[str, ...]:
         """The trial's label sets that its fit can rank."""
-        method, beyond = fit.built_in and fit.built_in.settled(), set[str]()
+        method, beyond = fit.built_in and fit.built_in.with_best_params(), set[str]()
         if method and method.tail_only:
             beyond |= {"all", *WITH_UNSEEN}
         if not (fit.reads_label_text and self.status.get("unseen_labels")):

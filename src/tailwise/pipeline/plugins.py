@@ -21,7 +21,8 @@ from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.pipeline.digest import code_of
 from tailwise.pipeline.plugin_text import OF_LABELS, OF_ROWS, asked_by, lacking, text_arguments
-from tailwise.ranking import Ranking, rank_scores
+from tailwise.ranking import Ranking
+from tailwise.ranking.top import rank_scores
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.text.labels import LabelTexts
 from tailwise.utils.blocks import row_slices

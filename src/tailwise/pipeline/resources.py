@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from tailwise.methods.stages import Cost, Size
+from tailwise.base.stages import Cost, Size
 from tailwise.pipeline.job import BASE_MB, Needs
 
 #: The stored, weighted and transposed rows, and the float64 copies that weighting makes.

@@ -8,17 +8,17 @@ from typing import Any, NamedTuple
 
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.experiments.contract import Search, Trial
-from tailwise.methods.contract import Method
-from tailwise.methods.registry import make_method
+from tailwise.base.method import Method
+from tailwise.base.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.plugins import Plugin
-from tailwise.tuning.space import Space, space_with
+from tailwise.model_selection.strategies import Space, space_with
 
 
 def method_search(method: Method, search: Search) -> Config:
     """The `space` and the `start`, which is the method as it stands; of a list, the first value."""
     ranges = _ranges(method.name, {**method.listed_settings(), **method.ranges()}, search)
-    usual = method.settled().get_params()
+    usual = method.with_best_params().get_params()
     search = search if method.reads_features else replace(search, features=[usual["features"]])
     make_method(method.name, usual | ranges)  # Refuses what is not valid.
     return _placed(ranges, usual, search)

@@ -14,7 +14,7 @@ from tailwise.data import catalogue
 from tailwise.data.sources import check_options, files_read
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.experiments.contract import Setup, Trial
-from tailwise.methods.registry import make_method, method_names
+from tailwise.base.registry import make_method, method_names
 from tailwise.pipeline import Config, discovery
 from tailwise.pipeline.config import Defaults, checked, merged
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
@@ -95,7 +95,7 @@ class DataSpec:
         runs = {(x.method, str(x.settings)): x for x in trials}.values()
         methods = [make_method(x.method, self.settings_of(x)) for x in runs if x.method in built_in]
         able = [method for method in methods if not unmet_need(method, label_text=has_text)]
-        for encoder in filter(None, (method.settled().encoder_name() for method in able)):
+        for encoder in filter(None, (method.with_best_params().encoder_name() for method in able)):
             folder_of(encoder)  # Refuses a folder that is missing.
         if runs and len(methods) == len(runs) and not able:
             raise TailwiseError(

@@ -1,16 +1,15 @@
-"""Rankings: what every method produces and all that evaluation sees."""
+"""Rankings: what every method produces and all that evaluation sees.
 
-from tailwise.ranking.lists import rank_lists
-from tailwise.ranking.ranking import NO_LABEL, Ranking, load_rankings, save_rankings
-from tailwise.ranking.top import Block, TopK, rank_scores
+Only making a ranking from scores, in `top` and `lists`, imports Numba.
+"""
 
-__all__ = [
-    "NO_LABEL",
-    "Block",
-    "Ranking",
-    "TopK",
-    "load_rankings",
-    "rank_lists",
-    "rank_scores",
-    "save_rankings",
-]
+from tailwise.ranking.ranking import (
+    NO_LABEL,
+    Block,
+    Ranking,
+    distinct,
+    load_rankings,
+    save_rankings,
+)
+
+__all__ = ["NO_LABEL", "Block", "Ranking", "distinct", "load_rankings", "save_rankings"]

@@ -7,8 +7,8 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
-from tailwise.ranking.ranking import Ranking
-from tailwise.ranking.top import distinct, rank_scores
+from tailwise.ranking.ranking import Ranking, distinct
+from tailwise.ranking.top import rank_scores
 
 
 def rank_lists(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,20 @@ from tailwise.utils.store import Store, write_store
 DEFAULT_DEPTH = 100
 #: Stands in a place of a ranking that holds no suggestion.
 NO_LABEL = -1
+
+
+def distinct(ids: Any) -> np.ndarray:
+    """`np.unique`, which takes seconds for millions of ids even if they already ascend."""
+    ids = np.ravel(ids)
+    return ids if (ids[:-1] < ids[1:]).all() else np.unique(ids)
+
+
+class Block(NamedTuple):
+    """Dense `scores`, (n_rows, n_labels), of the `labels` for consecutive rows from `first_row`."""
+
+    first_row: int
+    labels: np.ndarray
+    scores: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -2,102 +2,141 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from ctypes import c_int
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tailwise.errors import TailwiseError
-from tailwise.native import FLOATS, INTS, MATRIX, SIZE, Matrix, array, function
-from tailwise.ranking.ranking import DEFAULT_DEPTH, Ranking
+from tailwise.ranking.heap import heap_push, heap_sort
+from tailwise.ranking.ranking import DEFAULT_DEPTH, NO_LABEL, Block, Ranking, distinct
+from tailwise.utils.csr import Csr, read_only
+from tailwise.utils.kernels import inlined, kernel
+from tailwise.utils.lanes import LANES, load, lowest_bit, to_bits
 from tailwise.utils.memory import require_memory
 from tailwise.utils.sparse import checked
 
-_load, _HEAPS = partial(function, "tailwise.ranking._heaps"), (FLOATS, INTS, SIZE)
-_offer = _load("offer", c_int, FLOATS, SIZE, SIZE, INTS, INTS, SIZE, *_HEAPS)
-_offer_sparse = _load("offer_sparse", None, MATRIX, *_HEAPS)
-_finish = _load("finish", None, *_HEAPS, SIZE, INTS, array(np.bool_))
-_NAN = "The scores hold NaN, which cannot be ranked."
 
-
-def distinct(ids: Any) -> np.ndarray:
-    """`np.unique`, which takes seconds for millions of ids even if they already ascend."""
-    ids = np.ravel(ids)
-    return ids if (ids[:-1] < ids[1:]).all() else np.unique(ids)
-
-
-def among(ids: np.ndarray, ascending: np.ndarray) -> np.ndarray:
-    """`np.isin`, without a pass over all that ascend."""
-    if not ascending.size:
-        return np.zeros(len(ids), bool)
-    places = np.searchsorted(ascending, ids.astype(ascending.dtype))
-    return np.asarray(ascending.take(places, mode="clip") == ids)
-
-
-class Block(NamedTuple):
-    """Dense `scores` of the `labels` for consecutive rows, from `first_row` on."""
-
-    first_row: int
-    labels: np.ndarray
-    scores: np.ndarray
+class NanScores(TailwiseError):
+    def __init__(self, message: str = "The scores hold NaN, which cannot be ranked.") -> None:
+        super().__init__(message)
 
 
 class TopK:
-    """Collects each row's `depth` best labels of `label_set`. Offer each (row, label) once."""
+    """Collects each row's `depth` best labels. Each pair of a row and a label may come once.
 
-    def __init__(self, n_rows: int, label_set: np.ndarray, depth: int) -> None:
-        self._label_set = distinct(label_set).astype(np.int32)
-        if depth < 1 or self._label_set.size == 0:
+    `label_set` ascends. If blocks number the labels in another way, `id_of` gives the id in the set
+    for each of their numbers, or -1. Labels outside the set are passed over.
+    """
+
+    def __init__(
+        self, n_rows: int, label_set: np.ndarray, depth: int, id_of: np.ndarray | None = None
+    ) -> None:
+        if depth < 1 or label_set.size == 0:
             raise TailwiseError("A ranking needs at least one label and a k of at least 1.")
-        self.depth = min(depth, self._label_set.size)
-        what = f"Ranking {self.depth:,} labels for each of {n_rows:,} rows"
-        require_memory(8 * n_rows * self.depth, what, "Lower k.")
-        self._scores = np.full((n_rows, self.depth), -np.inf, np.float32)
-        self._ids = np.full((n_rows, self.depth), -1, np.int32)
-
-    def heaps(self, rows: slice) -> tuple[np.ndarray, np.ndarray]:
-        """The scores and ids of these rows, for a kernel that offers labels by heap.h."""
-        return self._scores[rows], self._ids[rows]
-
-    def put(self, row: int, ids: Sequence[int], scores: Sequence[float]) -> None:
-        """Give a row that was offered nothing yet its best labels, best first."""
-        first = self.depth - len(ids)  # Worst first, they are a heap.
-        self._ids[row, first:], self._scores[row, first:] = ids[::-1], scores[::-1]
+        self._label_set, self._id_of = read_only(label_set, np.int32), id_of
+        depth = min(depth, label_set.size)
+        what = f"Ranking {depth:,} labels for each of {n_rows:,} rows"
+        require_memory(8 * n_rows * depth, what, "Lower k.")
+        self._scores = np.full((n_rows, depth), -np.inf, np.float32)
+        self._ids = np.full((n_rows, depth), NO_LABEL, np.int32)
 
     def add(self, block: Block) -> None:
-        """Offer a block. Its labels outside the label set are passed over."""
-        self.add_columns(block, among(block.labels, self._label_set))
-
-    def add_columns(self, block: Block, wanted: np.ndarray | None = None) -> None:
-        """Offer a block's `wanted` columns, or all. Their labels must be in the label set."""
-        scores = np.ascontiguousarray(block.scores, np.float32)
-        rows = slice(block.first_row, block.first_row + len(scores))
-        if scores.shape != (len(self._scores[rows]), len(block.labels)):
+        first, scores = block.first_row, read_only(block.scores, np.float32)
+        if first + len(scores) > len(self._ids) or scores.shape[1:] != block.labels.shape:
             raise ValueError(f"A block of shape {scores.shape} does not fit its rows and labels.")
-        columns, ids = np.arange(len(block.labels), dtype=np.int32), block.labels.astype(np.int32)
-        if wanted is not None:
-            columns, ids = columns[wanted], ids[wanted]
-        if _offer(scores, *scores.shape, columns, ids, len(ids), *self.heaps(rows), self.depth):
-            raise TailwiseError(_NAN)
+        labels, id_of = block.labels, self._id_of
+        if id_of is None:
+            labels, id_of = np.arange(len(labels)), self._within_set(labels)
+        labels, id_of = read_only(labels, np.int32), read_only(id_of, np.int32)
+        if _push_block(scores, labels, id_of, self._scores, self._ids, first):
+            raise NanScores
 
     def add_sparse(self, scores: sparse.csr_array) -> None:
-        """Offer the stored entries of a matrix of all rows, stored zeros included."""
-        if scores.shape[0] != len(self._scores):
-            raise ValueError(f"Scores of {scores.shape[0]} rows do not fit {len(self._scores)}.")
+        """Add the stored entries of a matrix of all rows, stored zeros included."""
+        if scores.shape[0] != len(self._ids):
+            raise ValueError(f"Scores of {scores.shape[0]} rows do not fit {len(self._ids)}.")
         if np.isnan(scores.data).any():
-            raise TailwiseError(_NAN)
-        offered = Matrix(scores)
-        offered.values = np.where(np.isin(scores.indices, self._label_set), scores.data, -np.inf)
-        _offer_sparse(offered, self._scores, self._ids, self.depth)
+            raise NanScores
+        wanted = np.where(np.isin(scores.indices, self._label_set), scores.data, -np.inf)
+        _push_entries(Csr.of(scores).with_data(wanted), self._scores, self._ids)
+
+    def _within_set(self, labels: np.ndarray) -> np.ndarray:
+        places = np.searchsorted(self._label_set, labels.astype(np.int32))
+        return np.where(self._label_set.take(places, mode="clip") == labels, labels, NO_LABEL)
 
     def finish(self, *, probabilities: bool = False, floor: float = -np.inf) -> Ranking:
         """The ranking. Call this once, after the last block."""
-        taken = np.empty(self.depth, bool)
-        _finish(self._scores, self._ids, self.depth, len(self._ids), self._label_set, taken)
+        _sort_and_pad(self._scores, self._ids, self._label_set)
         return Ranking(self._ids, self._scores, self._label_set, probabilities, floor)
+
+
+@inlined
+def _push(scores: np.ndarray, ids: np.ndarray, score: np.float32, id: int) -> bool:
+    """Push a label on a row's heap, unless it is -1. Returns whether its score is NaN instead."""
+    if id != NO_LABEL and score > -np.inf:
+        heap_push(scores, ids, score, id)
+    return bool(id != NO_LABEL and score != score)
+
+
+@kernel
+def _push_block(
+    block: np.ndarray,
+    labels: np.ndarray,
+    id_of: np.ndarray,
+    heap_scores: np.ndarray,
+    heap_ids: np.ndarray,
+    first_row: int,
+) -> bool:
+    """Returns whether a wanted score is NaN."""
+    has_nan, n_vectors = False, len(labels) // LANES
+    for row in range(len(block)):
+        given, scores, ids = block[row], heap_scores[first_row + row], heap_ids[first_row + row]
+        for vector in range(n_vectors):  # Most vectors hold nothing that is good enough.
+            lanes = to_bits(~(load(given, vector) < scores[0]))
+            while lanes:
+                at, lanes = vector * LANES + lowest_bit(lanes), lanes & (lanes - 1)
+                has_nan |= _push(scores, ids, given[at], id_of[labels[at]])
+        for at in range(n_vectors * LANES, len(labels)):
+            has_nan |= _push(scores, ids, given[at], id_of[labels[at]])
+    return has_nan
+
+
+@kernel
+def _push_entries(
+    matrix: Csr, heap_scores: np.ndarray, heap_ids: np.ndarray
+) -> None:
+    for row in range(matrix.n_rows):
+        scores, ids = heap_scores[row], heap_ids[row]
+        for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
+            _push(scores, ids, matrix.data[at], np.int32(matrix.indices[at]))
+
+
+@kernel
+def _sort_and_pad(heap_scores: np.ndarray, heap_ids: np.ndarray, label_set: np.ndarray) -> None:
+    """Sort each heap, and fill its empty places with the lowest unused ids of the set."""
+    depth = heap_ids.shape[1]
+    used_in = np.full(depth, -1)  # The last row to use each of the first ids of the set.
+    for row in range(len(heap_ids)):
+        ids, unused = heap_ids[row], 0
+        heap_sort(heap_scores[row], ids)
+        for place in range(depth if ids[depth - 1] == NO_LABEL else 0):
+            if ids[place] == NO_LABEL:
+                while used_in[unused] == row:
+                    unused += 1
+                ids[place], unused = label_set[unused], unused + 1
+            elif ids[place] <= label_set[depth - 1]:
+                used_in[_bisect(label_set, depth, ids[place])] = row
+
+
+@inlined
+def _bisect(ascending: np.ndarray, end: int, value: int) -> int:
+    """The first place before `end` that holds at least `value`."""
+    start = 0
+    while start < end:
+        middle = (start + end) // 2
+        start, end = (middle + 1, end) if ascending[middle] < value else (start, middle)
+    return start
 
 
 def rank_scores(
@@ -116,7 +155,7 @@ def rank_scores(
         if sparse.issparse(scores)
         else np.asarray(scores)
     )
-    top = TopK(scores.shape[0], np.arange(scores.shape[1]) if labels is None else labels, k)
+    top = TopK(scores.shape[0], np.arange(scores.shape[1]) if labels is None else distinct(labels), k)
     if sparse.issparse(scores):
         if not scores.has_canonical_format:
             scores = scores.copy()

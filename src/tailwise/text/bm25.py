@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tailwise.native import Matrix
-from tailwise.native.products import dense_product
 from tailwise.text.lexicon import Lexicon
 from tailwise.text.terms import counted, folded_words, grams, numbered, present
 
@@ -21,7 +22,7 @@ class Queries(NamedTuple):
     """Which texts have which terms, held both ways."""
 
     by_text: sparse.csr_array
-    by_term: Matrix
+    by_term: Csr
 
 
 class Documents:
@@ -49,7 +50,7 @@ class Documents:
         weights = idf[counts.indices] * counts.data * (k1 + 1) / (counts.data + damping)
         parts = weights.astype(np.float32), counts.indices, counts.indptr
         self._weights = sparse.csr_array(parts, counts.shape)
-        self._by_term = Matrix(self._weights.T.tocsr())
+        self._by_term = Csr.of(self._weights.T.tocsr())
 
     def words_of(self, text: str) -> list[str]:
         return folded_words(text, self._rule)
@@ -65,13 +66,13 @@ class Documents:
             words, spelled = numbered(lists)
             found = words @ counted(map(grams, spelled), self._columns)
         by_text = present(found).sorted_indices()  # So that both ways add terms in one order.
-        return Queries(by_text, Matrix(by_text.T.tocsr()))
+        return Queries(by_text, Csr.of(by_text.T.tocsr()))
 
     def scores(self, queries: Queries, documents: np.ndarray) -> np.ndarray:
         """A row for each query, and a column for each of these documents."""
         if queries.by_text.shape[0] > _FEW_QUERIES or 8 * len(documents) < self._weights.shape[0]:
-            return dense_product(self._weights[documents], queries.by_term).T
-        return dense_product(queries.by_text, self._by_term).take(documents, axis=1)
+            return dense_product(Csr.of(self._weights[documents]), queries.by_term).T
+        return dense_product(Csr.of(queries.by_text), self._by_term).take(documents, axis=1)
 
 
 def _runs_of_letters(words: list[str]) -> list[str]:

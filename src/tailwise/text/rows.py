@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tailwise.utils.csr import Csr
+
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -16,21 +18,21 @@ def source_of(train: Rows) -> str:
     return FEATURES if train.texts is None else RAW
 
 
-def texts_of(rows: Rows, source: str, schema: Schema) -> Sequence[str]:
+def texts_of(X: Csr, texts: Sequence[str] | None, source: str, schema: Schema) -> Sequence[str]:
     """Each row's text. It is empty where features have no names."""
     if source == RAW:
-        if rows.texts is None:
+        if texts is None:
             raise TailwiseError(
                 "This model matches labels against the rows' raw text, which a matrix lacks. Give "
                 "it strings or the rows themselves, as in top_k(data.test)."
             )
-        return rows.texts
+        return texts
     if (names := schema.feature_names) is None:
-        return [""] * len(rows)
-    if len(names) != rows.X.shape[1]:
+        return [""] * X.n_rows
+    if len(names) != X.n_columns:
         raise TailwiseError(
-            f"The {rows.X.shape[1]:,} features are not the schema's {len(names):,} words, so they "
+            f"The {X.n_columns:,} features are not the schema's {len(names):,} words, so they "
             "cannot be matched with the labels' names. Fit on rows that have their raw text."
         )
-    present = [names[feature] for feature in rows.X.indices.tolist()]
-    return [" . ".join(present[start:end]) for start, end in pairwise(rows.X.indptr.tolist())]
+    present = [names[feature] for feature in X.indices.tolist()]
+    return [" . ".join(present[start:end]) for start, end in pairwise(X.indptr.tolist())]

@@ -20,6 +20,7 @@ _Result = TypeVar("_Result")
 
 #: The most cells in one dense block: 16 MiB of float32.
 BLOCK_CELLS = 1 << 22
+_CACHED_CELLS = 1 << 18
 
 _ACCELERATE = "/System/Library/Frameworks/Accelerate.framework/Accelerate"
 _SINGLE_THREADED = 1
@@ -42,6 +43,11 @@ def slices(length: int, size: int) -> list[slice]:
 def row_slices(n_rows: int, width: int) -> list[slice]:
     """Slices of rows such that a dense block of `width` columns stays small."""
     return slices(n_rows, max(1, BLOCK_CELLS // max(1, width)))
+
+
+def cached_row_slices(n_rows: int, width: int) -> list[slice]:
+    """Slices of rows such that a dense block is still in the cache when it is next read."""
+    return slices(n_rows, max(1, _CACHED_CELLS // max(1, width)))
 
 
 def thread_map(

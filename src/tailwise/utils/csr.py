@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -31,7 +31,7 @@ class Csr(NamedTuple):
 
     @classmethod
     def from_arrays(
-        cls, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray, n_columns: int
+        cls, indptr: Any, indices: Any, data: Any, n_columns: int
     ) -> Csr:
         if max(len(indptr), len(data), n_columns) >= 2**31:
             raise TailwiseError("A matrix has over 2,147,483,647 rows, columns or entries.")
@@ -48,13 +48,16 @@ class Csr(NamedTuple):
         indptr = self.indptr[rows.start : rows.stop + 1]
         return Csr(indptr, self.indices, self.data, len(indptr) - 1, self.n_columns)
 
+    def with_data(self, data: np.ndarray) -> Csr:
+        return Csr(self.indptr, self.indices, read_only(data, np.float32), *self[3:])
+
     def to_scipy(self) -> sparse.csr_array:
         indptr, used = self.indptr.view(np.int32), slice(self.indptr[0], self.indptr[-1])
         arrays = self.data[used], self.indices[used].view(np.int32), indptr - indptr[0]
         return sparse.csr_array(arrays, (self.n_rows, self.n_columns))
 
 
-def read_only(values: np.ndarray, dtype: type) -> np.ndarray:
+def read_only(values: Any, dtype: type) -> np.ndarray:
     """A contiguous read-only view of `values`, or a copy if they have another type or layout."""
     view: np.ndarray = np.ascontiguousarray(values, dtype).view()
     view.setflags(write=False)

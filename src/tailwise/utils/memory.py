@@ -4,11 +4,16 @@ from __future__ import annotations
 
 import os
 import resource
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
 
 from tailwise.errors import TailwiseError
+
+_Item = TypeVar("_Item")
 
 _SURELY_FITS = 2**26
 _GROUPS, _HIERARCHIES = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
@@ -47,3 +52,24 @@ def require_memory(n_bytes: float, what: str, cure: str) -> None:
             f"{what} needs at least {n_bytes / 2**30:,.1f} GiB of memory, "
             f"and there are {limit / 2**30:,.1f}. {cure}"
         )
+
+
+def list_if_it_fits(items: Iterable[_Item], share: float) -> list[_Item] | None:
+    """`list(items)`, or None as soon as their arrays take over a `share` of the usable memory."""
+    kept, left, seen = [], share * usable_bytes(), set[int]()
+    for item in items:
+        kept.append(item)
+        if (left := left - _array_bytes(item, seen)) < 0:
+            return None
+    return kept
+
+
+def _array_bytes(value: object, seen: set[int]) -> int:
+    """The size of the arrays in a value, its items and its attributes, but for those `seen`."""
+    if id(value) in seen:
+        return 0
+    seen.add(id(value))
+    if isinstance(value, np.ndarray):
+        return value.nbytes
+    within = value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
+    return sum(_array_bytes(each, seen) for each in within)

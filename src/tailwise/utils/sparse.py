@@ -1,4 +1,4 @@
-"""Check a sparse matrix's indices before any C code follows them."""
+"""Check a sparse matrix's indices before any kernel follows them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def check_indices(
     layout: str, shape: tuple[int, int], data: np.ndarray, indices: np.ndarray, starts: np.ndarray
 ) -> None:
     """Check the arrays of a `csr` or `csc` matrix. SciPy's own check passes some pointers that
-    make its C code, and ours, read out of bounds."""
+    make its loops, and our kernels, read out of bounds."""
     lines, width = shape if layout == "csr" else shape[::-1]
     if not (
         indices.dtype in (np.int32, np.int64)

@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,21 +21,29 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.linear import Weights
-from tailwise.methods import _checks as check
-from tailwise.methods import _linear
-from tailwise.methods._settings import MOST_REPEATS, setting
-from tailwise.methods.contract import Method
+from tailwise.linear.weights import Weights
+from tailwise.base import checks as check
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.method import Method
 from tailwise.methods.pdsparse.solver import Solver
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Block
-from tailwise.selection import validation_split
+from tailwise.model_selection.validation import validation_split
 from tailwise.utils.blocks import slices
 
 
-class PDSparse(Method):
-    """Linear classifiers that put every positive label above every negative one by a margin."""
+class PDSparse(LinearEstimator):
+    """Linear classifiers that put every positive label above every negative one by a margin.
+
+    Args:
+        l1: The weight of the L1 penalty, λ.
+        C: The cost of a row's worst violation of the margin.
+        epochs: The most passes over the rows.
+        patience: Stop after this many passes without a better validation P@1; 0 never stops early.
+        candidates: The negatives that a visit adds to a row; by default the mean labels per row.
+        refit: Whether to score with the non-zero weights fitted again without the L1 penalty.
+    """
 
     name = "pdsparse"
     title = "PD-Sparse"
@@ -101,15 +120,15 @@ class PDSparse(Method):
         for key in ("penalised", "refitted"):
             check.matrix(part, key, int(np.count_nonzero(self.counts)), self.width)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
         matrix = self.parts_["weights"][0]["refitted" if self.refit else "penalised"]
         positions = np.searchsorted(np.flatnonzero(self.counts), labels)
         weights = Weights(matrix, np.zeros(matrix.shape[0], np.float32))
         parts = (
             {"labels": labels[block], **weights.take(positions[block]).part()}
-            for block in slices(len(labels), _linear.LABELS_PER_PART)
+            for block in slices(len(labels), linear.LABELS_PER_PART)
         )
-        return _linear.score_blocks(parts, test.X, labels, self.threads)
+        return linear.score_blocks(parts, test.X, labels, self.threads)
 
     def _cost(self, size: Size) -> Cost:
         active = 3 * size.positives / size.rows + 5
@@ -122,5 +141,5 @@ class PDSparse(Method):
         return Cost(epochs * epoch, 50 + 1.2 * tables / 1e6, serial=True)
 
     def ranking_cost(self, size: Size) -> Cost:
-        cost = _linear.ranking_cost(size, size.labels)
+        cost = linear.ranking_cost(size, size.labels)
         return Cost(cost.seconds, cost.megabytes + self._cost(size).megabytes / 5)

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from tailwise.methods import _checks as check
-from tailwise.methods.stages import Part
+from tailwise.base import checks as check
+from tailwise.base.stages import Part
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.neighbours import NONE
 from tailwise.methods.tail.samples import Samples

@@ -10,7 +10,7 @@ import numpy as np
 
 from tailwise.data.split import papers_fraction
 from tailwise.methods import _linear
-from tailwise.methods.stages import Cost, Size
+from tailwise.base.stages import Cost, Size
 from tailwise.methods.tail.heads import KEPT_BYTES, TABLE_CELLS
 from tailwise.methods.tail.samples import sample_sizes
 from tailwise.methods.tail.scoring import ROWS_PER_PASS, SHARED_CELLS

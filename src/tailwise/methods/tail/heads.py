@@ -13,9 +13,9 @@ from tailwise.data.holdout import fold_numbers
 from tailwise.linear import Problem, Weights
 from tailwise.linear.by_feature import ByFeature
 from tailwise.linear.kernel import LANES
-from tailwise.methods._linear import classifiers, label_tasks
+from tailwise.base.linear import classifiers, label_tasks
 from tailwise.methods._room import room
-from tailwise.methods.stages import Part, Task
+from tailwise.base.stages import Part, Task
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.neighbours import NONE
 from tailwise.methods.tail.samples import Samples

@@ -2,6 +2,17 @@
 
 from __future__ import annotations
 
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -13,13 +24,10 @@ from scipy import sparse
 from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers
 from tailwise.errors import TailwiseError
-from tailwise.linear import LOSSES, Problem
-from tailwise.methods import _checks as check
-from tailwise.methods import _linear
-from tailwise.methods._room import FEW_ROWS, fits_in_memory
-from tailwise.methods._settings import is_grid, setting
-from tailwise.methods.contract import Method
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
+from tailwise.base import checks as check
+from tailwise.base.settings import is_grid, setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.methods.tail import costs, kernels
 from tailwise.methods.tail.basis import members_pay
 from tailwise.methods.tail.classifiers import Classifiers, fit_classifiers
@@ -39,8 +47,29 @@ _HEAD_SETTINGS = (
 )
 
 
-class TAIL(Method):
-    """Learns each tail label from its distances to cluster centres and from head labels' scores."""
+class TAIL(Estimator):
+    """Learns each tail label from its distances to cluster centres and from head labels' scores.
+
+    Args:
+        gamma: Centres per side, as a share of the label's positives.
+        neighbours: How many head labels lend their scores; 0 leaves only the distances.
+        distances: Whether to use the distances; without them only the head scores are left.
+        negatives: How many negative rows are sampled for each positive.
+        most_negatives: The most for a tail label, unless it has more positives; None for no bound.
+        C: The cost of an error in each tail label's classifier.
+        loss: That classifier's loss: squared_hinge or logistic.
+        bias: Whether it has a bias.
+        tolerance: liblinear's stopping tolerance for it.
+        correct_sampling: Whether to take the effect of sampling out of a logistic loss's scores.
+        rounding: Whether the number of centres is rounded `up` or `down`.
+        ties: Whether the more `frequent` or the more `rare` of equally near heads is taken.
+        fill: Whether heads that never co-occur with a label fill its empty places.
+        head_scale: A factor on the head scores. Below 1, the distances count for more.
+        head_C: The cost of an error in the head classifiers.
+        solver: The head classifiers' solver: block or liblinear.
+        cross_fit: Whether a training row's head scores come from classifiers that never saw it.
+        head_sample: If above 0, learn this many sampled head labels instead of the tail.
+    """
 
     name = "tail"
     title = "TAIL"
@@ -68,7 +97,7 @@ class TAIL(Method):
     fill: bool = setting(True)
     head_scale: float = setting(1.0, above=0, at_most=1e6)
     head_C: float = setting(1.0, above=0)
-    solver: str = _linear.solver_setting()
+    solver: str = linear.solver_setting()
     cross_fit: bool = setting(False)
     head_sample: int = setting(0, at_least=0, searchable=False)
 
@@ -178,7 +207,7 @@ class TAIL(Method):
     def _check_heads(self, parts: Sequence[Part]) -> None:
         by_fold: dict[int, list[np.ndarray]] = {fold: [] for fold in range(ALL_ROWS, self._folds)}
         for part in parts:
-            by_fold[check.whole(part, "fold")].append(_linear.checked_labels(self, part))
+            by_fold[check.whole(part, "fold")].append(linear.checked_labels(self, part))
         heads = np.unique(np.concatenate([np.empty(0, int), *by_fold[ALL_ROWS]]))
         for blocks in by_fold.values():
             check.each_once(blocks, heads)
@@ -204,8 +233,8 @@ class TAIL(Method):
                 return Resident(self.parts_["labels"], heads, self._by_members())
         return None
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        resident: Resident | None = self.prepared if len(test) <= FEW_ROWS else None
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        resident: Resident | None = self.prepared if test.X.n_rows <= FEW_ROWS else None
         if resident:
             return resident.score_blocks(test.X, labels, self.threads)
         parts, heads = self.parts_["labels"], HeadClassifiers(self.parts_.get("heads", []))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from tailwise.ranking import TopK
+from tailwise.ranking.top import TopK
 
 #: In place of a neighbour that a label does not have.
 NONE = -1

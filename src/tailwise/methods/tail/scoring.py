@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise.methods.stages import Part
+from tailwise.base.stages import Part
 from tailwise.methods.tail import kernels
 from tailwise.methods.tail.basis import TrainingRows
 from tailwise.methods.tail.classifiers import Classifiers

@@ -10,7 +10,7 @@ import numpy as np
 
 from tailwise.data.ratings import Ratings
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.papers.propensities.lookup import (
     POSTER_MODELS,
     SECTION,

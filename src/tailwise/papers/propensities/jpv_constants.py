@@ -11,7 +11,7 @@ import numpy as np
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.metrics import Judge
 from tailwise.metrics.hits import hit_matrix
 from tailwise.papers.propensities.effect_lines import effect_line

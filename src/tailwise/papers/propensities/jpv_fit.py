@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from tailwise.data.ratings import Ratings
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.papers.propensities.effects import part
 from tailwise.papers.propensities.lookup import SECTION, SOURCE, measured
 from tailwise.propensity.misfit import Likes, any_jpv, any_power_law, usual_jpv

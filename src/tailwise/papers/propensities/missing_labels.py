@@ -11,7 +11,7 @@ import numpy as np
 from tailwise.data.dataset import Dataset, Rows
 from tailwise.data.weighting import Weighting, default_weighting
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.lookup import INDEPENDENT, SECTION, TITLES, measured, over_repeats
 from tailwise.propensity import missing

@@ -9,7 +9,7 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.effects import (
     SLIGHT,

@@ -10,7 +10,7 @@ import numpy as np
 from tailwise._jpv import USUAL_A, USUAL_B
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.metrics import Judge
 from tailwise.papers.propensities.lookup import SECTION, measured, published
 from tailwise.papers.repository.fidelity import listed_figures

@@ -13,9 +13,9 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import without_pairs
-from tailwise.methods import scoring, training
-from tailwise.methods.model_file import open_model
-from tailwise.methods.registry import make_method
+from tailwise.base import scoring, training
+from tailwise.base.model_file import open_model
+from tailwise.base.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import read_record
 from tailwise.ranking import Ranking, save_rankings

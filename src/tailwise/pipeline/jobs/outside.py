@@ -12,7 +12,7 @@ from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.fitting import chosen_in, ids_of, store_rankings
 from tailwise.pipeline.plugins import Plugin, weighted
 from tailwise.pipeline.records import read_record
-from tailwise.ranking import rank_lists
+from tailwise.ranking.lists import rank_lists
 from tailwise.text.label_sets import VOCABULARY
 
 

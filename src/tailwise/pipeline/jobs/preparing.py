@@ -16,7 +16,7 @@ from tailwise.data.read import describe_reading, read_dataset
 from tailwise.data.split import split_labels
 from tailwise.data.synthetic import make_shaped
 from tailwise.errors import TailwiseError
-from tailwise.methods.stages import Size
+from tailwise.base.stages import Size
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import read_record, write_record
 from tailwise.text.label_sets import unseen_labels

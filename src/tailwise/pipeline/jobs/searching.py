@@ -8,14 +8,14 @@ from typing import Any
 
 from tailwise.data.dataset import Dataset
 from tailwise.errors import TailwiseError
-from tailwise.methods.registry import make_method
+from tailwise.base.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.plugins import Plugin, weighted
-from tailwise.selection import VALIDATION_DEPTH, combinations, validation_score
+from tailwise.model_selection.validation import VALIDATION_DEPTH, combinations, validation_score
 from tailwise.text.shards import stored_vectors
-from tailwise.tuning.space import Point, Space, at_edge, best, search
+from tailwise.model_selection.strategies import Point, Space, at_edge, best, search
 from tailwise.tuning.trials import Trials, can_go_further
-from tailwise.tuning.validation import Validation
+from tailwise.model_selection.validation import Validation
 
 #: A space as pairs, whose order counts in a job's key as it does in the search.
 _Ranges = Sequence[tuple[str, Sequence[Any]]]

@@ -1,0 +1,144 @@
+"""Calibrate a model on its training rows, each scored by a model that was fitted without it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from tqdm import tqdm
+
+from tailwise.data.dataset import Rows, Schema, as_features
+from tailwise.data.holdout import fold_numbers, held_out_folds
+from tailwise.errors import TailwiseError
+from tailwise.base.calibration.curves import Curves
+from tailwise.base.calibration.judged import Judged
+from tailwise.base.calibration.model import ALL, DEPTH, Calibration, late_settings
+from tailwise.base.calibration.pairs import KINDS, Pairs, kinds_of, ranked_pairs
+from tailwise.base.columns import Batch
+from tailwise.base.fitting import fit
+from tailwise.data.split import fraction_for_part
+from tailwise.base.label_sets import Labels
+from tailwise.base.method import Method
+from tailwise.metrics.hits import hit_matrix
+from tailwise.model_selection.validation import for_splitting
+from tailwise.utils.blocks import one_blas_thread
+
+FOLDS = 5
+#: The fewest training rows that can be calibrated on, and the most that are held out.
+LEAST_ROWS, MOST_ROWS = 50, 10_000
+
+
+class _Ranked(NamedTuple):
+    """Rows × `DEPTH` pairs of a label set, and whether each is true."""
+
+    pairs: Pairs
+    hits: np.ndarray
+    #: Each row's part. Its probabilities are judged by curves from the other parts.
+    parts: np.ndarray
+    n_true: int
+
+
+def require_rows(rows: Rows) -> None:
+    if len(rows) < LEAST_ROWS:
+        raise TailwiseError(
+            f"`calibrate` needs at least {LEAST_ROWS} training rows, but there are {len(rows)}."
+        )
+
+
+def fit_calibration(method: Method, rows: Rows) -> Calibration:
+    """The calibration of a `method` that was fitted on these `rows`."""
+    require_rows(rows)
+    folds = validation_folds(for_splitting(rows, method.schema_))
+    folds = tqdm(folds, "calibration", disable=not method.verbose)
+    ranked = [_rank_held_out(method, rows, fold) for fold in folds]
+    sets = {
+        name: _joined(found)
+        for name in (ALL, *KINDS)
+        if (found := [each[name] for each in ranked if name in each])
+    }
+    with one_blas_thread():
+        fitted = [_fit_curves(sets, without) for without in (None, *range(FOLDS))]
+    if not all(fitted):
+        raise TailwiseError(
+            f"{method.title} found too few true labels of the validation rows to be calibrated."
+        )
+    curves, *without_part = filter(None, fitted)
+    held_out = {name: _judged(each, without_part) for name, each in sets.items()}
+    return Calibration(curves, held_out, late_settings(method))
+
+
+def validation_folds(rows: Rows) -> list[np.ndarray]:
+    """Folds of at most a fifth of the rows, the same for every method and seed."""
+    total = min(len(rows), MOST_ROWS)
+    even_parts = np.array_split(np.arange(total), math.ceil(FOLDS * total / len(rows)))
+    return held_out_folds(rows, list(map(len, even_parts)))
+
+
+def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _Ranked]:
+    train, held_out = rows.take(np.setdiff1d(np.arange(len(rows)), fold)), rows.take(fold)
+    train, held_out = _with_known_words(train, held_out, method.schema_)
+    fraction = fraction_for_part(method.counts, method.label_split.fraction, train.label_counts)
+    model = method.with_best_params().with_params(verbose=False, tail_fraction=fraction)
+    fit(model, train, method.schema_)
+    # A label whose rows are all held out may compete by its name only if such labels will later.
+    with_unseen = bool(method.columns_.unseen.size and model.columns_.unseen.size)
+    sets: dict[str, Labels] = {ALL: None, "tail": "tail"}
+    if model.label_split.head.size and not model.tail_only:
+        sets["head"] = "head"
+    if with_unseen:
+        sets["unseen"] = "unseen"
+    true = np.bincount(kinds_of(model)[held_out.Y.indices], minlength=len(KINDS)).tolist()
+    n_true = dict(zip(KINDS, true, strict=True))
+    n_true[ALL] = n_true["tail"] if model.tail_only else sum(true)
+    found = ranked_pairs(model, Batch.of(held_out), sets, DEPTH, sets if with_unseen else ())
+    parts = fold_numbers(for_splitting(held_out, method.schema_), FOLDS)
+    growth = len(rows) / len(train)  # A label with the same share of all rows has more of them.
+    return {
+        name: _Ranked(
+            Pairs(*map(_padded, pairs._replace(positives=pairs.positives * growth))),
+            _padded(hit_matrix(held_out.Y, ranking.labels)),
+            parts,
+            n_true[name],
+        )
+        for name, (ranking, pairs) in found.items()
+    }
+
+
+def _with_known_words(train: Rows, held_out: Rows, schema: Schema) -> Iterator[Rows]:
+    """Both without the words that reading `train` alone would drop, as a new text loses them."""
+    in_rows = np.bincount(train.X.indices, minlength=train.X.shape[1]) if schema.text else None
+    for rows in (train, held_out):
+        if in_rows is not None:
+            X = rows.X.copy()
+            X.data *= in_rows[X.indices] >= (schema.options.get("min_word_rows") or 1)
+            rows = replace(rows, X=as_features(X))
+        yield rows
+
+
+def _padded(values: np.ndarray) -> np.ndarray:
+    """A small label set leaves places empty, and so unscored."""
+    return np.pad(values, [(0, 0), (0, DEPTH - values.shape[1])])
+
+
+def _joined(pieces: list[_Ranked]) -> _Ranked:
+    pairs, hits, parts, n_true = zip(*pieces, strict=True)
+    return _Ranked(Pairs.joined(pairs), np.concatenate(hits), np.concatenate(parts), sum(n_true))
+
+
+def _fit_curves(sets: dict[str, _Ranked], without: int | None = None) -> Curves | None:
+    """Curves from all rows, or from all but one part. None if they have no scored true label."""
+    # Between them, the kinds hold each pair of all labels once.
+    pairs, hits, parts, _ = _joined([sets[name] for name in KINDS if name in sets])
+    used = pairs.scored & (parts != without)[:, None]
+    return Curves.fit(pairs.take(used), hits[used]) if hits[used].any() else None
+
+
+def _judged(ranked: _Ranked, without_part: list[Curves]) -> Judged:
+    probabilities = np.zeros(ranked.hits.shape, np.float32)
+    for part, curves in enumerate(without_part):
+        rows = ranked.parts == part
+        probabilities[rows] = curves.probabilities(ranked.pairs.take(rows))
+    return Judged(probabilities, ranked.hits, ranked.pairs.kind, ranked.n_true)

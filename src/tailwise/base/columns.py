@@ -1,0 +1,294 @@
+"""How the columns of a user's rows become those that a method sees.
+
+Files may declare millions of features or labels and use few, as hashed features do. Such rows are
+*narrowed* to the columns that training uses, so no method's time or memory follows the width.
+"""
+
+from __future__ import annotations
+
+from tailwise.utils.csr import Csr
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import Rows, Schema
+from tailwise.data.split import split_labels
+from tailwise.data.vocabulary import Vocabulary
+from tailwise.data.weighting import WEIGHTINGS, Weighting
+from tailwise.data.words import RULE
+from tailwise.errors import TailwiseError
+from tailwise.base import checks as check
+from tailwise.base.stages import Size
+from tailwise.model_selection.validation import words_of
+from tailwise.text.labels import LabelTexts, has_text_of
+from tailwise.text.rows import RAW, ROW_TEXTS, texts_of
+from tailwise.text.stop_words import find_stop_words
+from tailwise.utils.store import Group
+
+#: Columns are narrowed if most of them, and more than this many, are empty.
+FEW_EMPTY = 10_000
+#: Features that training never saw still add to a row's length, so they move to spare columns.
+SPARE_FEATURES = 1024
+
+
+class Batch(NamedTuple):
+    """Rows to score. One row is a batch of one, so this is much lighter than a SciPy matrix."""
+
+    X: Csr
+    texts: Sequence[str] | None = None
+
+    @classmethod
+    def of(cls, rows: Rows) -> Batch:
+        return cls(Csr.of(rows.X), rows.texts)
+
+    def rows(self, rows: slice) -> Batch:
+        """A copy of consecutive rows."""
+        return Batch(Csr.of(self.X.rows(rows).to_scipy()), self.texts and self.texts[rows])
+
+    def unit_rows(self) -> Batch:
+        return self.weighted(Weighting("unit"))
+
+    def weighted(self, weighting: Weighting) -> Batch:
+        return Batch(self.X.with_data(weighting.values(*self.X[:3])), self.texts)
+
+
+@dataclass(frozen=True)
+class Columns:
+    """All that a model keeps of its training rows besides the method's own parts."""
+
+    #: The declared widths, and the ascending ids of the columns kept; None if all are.
+    n_features: int
+    n_labels: int
+    features: np.ndarray | None
+    labels: np.ndarray | None
+    #: The number of positives of each label kept.
+    counts: np.ndarray
+    weighting: Weighting
+    schema: Schema
+    #: Whether the labels were given as a vector with one id per row.
+    vector_target: bool = False
+    #: Where a row's words come from, one of `ROW_TEXTS`; None if the method reads no text.
+    row_text: str | None = None
+    #: The declared features that are stop words, ascending; None unless the features are words.
+    stop_words: np.ndarray | None = None
+
+    @classmethod
+    def of(cls, train: Rows, weighting: str, schema: Schema) -> Columns:
+        features, labels = _worth_keeping(train.X), _worth_keeping(train.Y)
+        narrow = Rows(_narrow_features(train.X, features), _narrow_labels(train.Y, labels))
+        split_labels(narrow.label_counts)  # Refuses rows without any label.
+        widths, fitted = (train.X.shape[1], train.Y.shape[1]), Weighting.fit(weighting, narrow.X)
+        words = words_of(train, schema)
+        stop_words = find_stop_words(train.X, narrow.Y, words) if words else None
+        counts = narrow.label_counts
+        return cls(*widths, features, labels, counts, fitted, schema, stop_words=stop_words)
+
+    @property
+    def width(self) -> int:
+        """The number of features that the method sees."""
+        return self.n_features if self.features is None else len(self.features) + SPARE_FEATURES
+
+    def for_training(self, train: Rows) -> Rows:
+        """The rows with their features narrowed and weighted, and their labels narrowed."""
+        X = self.weighting.apply(_narrow_features(train.X, self.features))
+        texts = self._texts_of(Batch.of(train))
+        return replace(train, X=X, Y=_narrow_labels(train.Y, self.labels), texts=texts)
+
+    def for_scoring(self, batch: Batch) -> Batch:
+        """The rows with their features narrowed and weighted."""
+        X = batch.X
+        if X.n_columns != self.n_features:
+            raise TailwiseError(
+                f"The rows have {X.n_columns} features, but the model has {self.n_features}."
+            )
+        if self.features is not None:
+            X = Csr.of(_narrow_features(X.to_scipy(), self.features))
+        return Batch(X, self._texts_of(batch)).weighted(self.weighting)
+
+    def _texts_of(self, batch: Batch) -> Sequence[str] | None:
+        X, texts = batch
+        return texts_of(X, texts, self.row_text, self.schema) if self.row_text else texts
+
+    def batch_of(self, texts: Sequence[str]) -> Batch:
+        """The rows that a file of these texts would be read as."""
+        return Batch(self.vocabulary.counts(texts), texts)
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.schema, self.n_features)
+
+    @cached_property
+    def stop_set(self) -> frozenset[int]:
+        return frozenset(() if self.stop_words is None else self.stop_words.tolist())
+
+    def key(self, label: int) -> str:
+        """What the user's files call a label."""
+        names = self.schema.label_names
+        return names[label] if names else str(label + self.schema.label_base)
+
+    def with_keys(self, keys: Iterable[str]) -> np.ndarray:
+        """The labels that the user's files call so."""
+        try:
+            return np.array([self._label_of_key[key] for key in keys], np.int32)
+        except KeyError as error:
+            raise TailwiseError(f"This model has no label with the id {error}.") from None
+
+    @cached_property
+    def _label_of_key(self) -> dict[str, int]:
+        return {self.key(label): label for label in range(self.n_labels)}
+
+    def declared(self, labels: np.ndarray) -> np.ndarray:
+        """The user's ids of labels that the method sees."""
+        if self.labels is None:
+            return labels
+        return (self._kept_first if self.row_text else self.labels)[labels]
+
+    @cached_property
+    def _kept_first(self) -> np.ndarray:
+        """A method that reads text sees the labels that narrowing left out, after the others."""
+        kept = np.arange(len(self.counts)) if self.labels is None else self.labels
+        return np.concatenate([kept, np.delete(np.arange(self.n_labels), kept)])
+
+    @cached_property
+    def texts(self) -> LabelTexts:
+        """The text of every label, in the order in which the method sees them."""
+        return LabelTexts.of(self.schema).take(self._kept_first)
+
+    @cached_property
+    def seen(self) -> np.ndarray:
+        """The method's ids of the labels with a training positive."""
+        return np.flatnonzero(self.counts)
+
+    @cached_property
+    def unseen(self) -> np.ndarray:
+        """The method's ids of the labels that it knows by their text alone."""
+        if not self.row_text:
+            return self.seen[:0]
+        unseen = self.texts.given.copy()
+        unseen[self.seen] = False
+        return np.flatnonzero(unseen)
+
+    @cached_property
+    def known(self) -> np.ndarray:
+        """The method's ids of the labels that it can score, ascending."""
+        return np.sort(np.concatenate([self.seen, self.unseen]))
+
+    def with_schema(self, schema: Schema) -> Columns:
+        """The same columns, and one more for each label that `schema` adds at the end."""
+        kept = np.arange(len(self.counts)) if self.labels is None else self.labels
+        return replace(self, n_labels=len(LabelTexts.of(schema)), labels=kept, schema=schema)
+
+    def group(self) -> Group:
+        return {
+            "features": self.n_features,
+            "labels": self.n_labels,
+            "kept_features": self.features,
+            "kept_labels": self.labels,
+            "label_counts": self.counts,
+            "vector_target": self.vector_target,
+            "row_text": self.row_text,
+            "stop_words": self.stop_words,
+            "weighting": self.weighting.kind,
+            "idf": self.weighting.idf,
+            "schema": asdict(self.schema),
+        }
+
+    @classmethod
+    def from_group(cls, group: Group) -> Columns:
+        """The columns of a stored model. Raises ValueError if they make no sense."""
+        counts = check.ids(group, "label_counts", None, below=2**31)
+        for key, length in (("features", None), ("labels", len(counts))):
+            width, kept = group[key], f"kept_{key}"
+            check.require(type(width) is int and 0 <= width < 2**31, f"{key} is not a count")
+            if group[kept] is not None:
+                check.ids(group, kept, length, below=width, ascending=True)
+            else:
+                check.require(length in (None, width), "label_counts does not fit the labels")
+        check.require(counts.dtype == np.int64 and counts.any(), "label_counts holds no counts")
+        check.require(group["weighting"] in WEIGHTINGS, "its weighting is unknown")
+        columns = cls(
+            group["features"],
+            group["labels"],
+            group["kept_features"],
+            group["kept_labels"],
+            counts,
+            Weighting(group["weighting"], group["idf"]),
+            _checked_schema(Schema(**group["schema"])),
+            group["vector_target"],
+            group["row_text"],
+            group["stop_words"],
+        )
+        if columns.stop_words is not None:
+            check.ids(group, "stop_words", None, below=len(columns.schema.feature_names or ()))
+        check.require(columns.n_features or not columns.schema.feature_names, "it lacks features")
+        if columns.row_text is not None:
+            check.require(columns.row_text in ROW_TEXTS, "the source of its words is unknown")
+            check.require(has_text_of(columns.schema, columns.n_labels), "label text is missing")
+        if "tfidf" in group["weighting"] or group["idf"] is not None:
+            check.values(group, "idf", columns.width, dtype=np.float64)
+        return columns
+
+
+def _checked_schema(schema: Schema) -> Schema:
+    names = schema.label_names, schema.feature_names, schema.label_texts, schema.label_descriptions
+    check.require(
+        all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
+        and schema.word_rule in range(1, RULE + 1)
+        and all(each is None or isinstance(each, list) for each in names)
+        and all(isinstance(name, str) for each in names[:2] for name in each or ())
+        and all(isinstance(each, dict) for each in (schema.options, schema.deprecated_labels))
+        and all(isinstance(x, str) for each in dict(schema.label_synonyms).values() for x in each)
+        and (schema.tail_fraction is None or 0 < schema.tail_fraction <= 1),
+        "its schema is not one",
+    )
+    return schema
+
+
+def narrowed(size: Size) -> Size:
+    """A size with no more columns than a method can come to see."""
+    features, labels = _widest(size.nonzeros), _widest(size.positives)
+    return replace(size, features=min(size.features, features), labels=min(size.labels, labels))
+
+
+def _widest(used: int) -> int:
+    """The most columns that are left as they are, if this many of them are in use."""
+    return used + max(used, FEW_EMPTY)
+
+
+def _worth_keeping(matrix: sparse.csr_array) -> np.ndarray | None:
+    if (width := matrix.shape[1]) <= FEW_EMPTY:
+        return None
+    in_use = np.zeros(width, bool)
+    in_use[matrix.indices] = True
+    return np.flatnonzero(in_use) if width > _widest(int(np.count_nonzero(in_use))) else None
+
+
+def _narrow_labels(Y: sparse.csr_array, kept: np.ndarray | None) -> sparse.csr_array:
+    if kept is None:
+        return Y
+    places = np.searchsorted(kept, Y.indices).astype(np.int32)
+    return sparse.csr_array((Y.data, places, Y.indptr), (Y.shape[0], len(kept)))
+
+
+def _narrow_features(X: sparse.csr_array, kept: np.ndarray | None) -> sparse.csr_array:
+    """A row's unknown features fill the spare columns. The last takes the length of all others."""
+    if kept is None:
+        return X
+    places = np.searchsorted(kept, X.indices)
+    unknown = np.append(kept, -1)[places] != X.indices
+    before = np.append(0, np.cumsum(unknown))
+    turn = before[:-1] - np.repeat(before[X.indptr[:-1]], np.diff(X.indptr))
+    places[unknown] = len(kept) + np.minimum(turn[unknown], SPARE_FEATURES - 1)
+    width = len(kept) + SPARE_FEATURES
+    values = np.where(places == width - 1, X.data.astype(np.float64) ** 2, X.data)
+    narrow = sparse.csr_array(
+        (values, places.astype(np.int32), X.indptr.copy()), (X.shape[0], width)
+    )
+    narrow.sum_duplicates()
+    narrow.data[narrow.indices == width - 1] **= 0.5
+    return narrow.astype(np.float32)

@@ -1,0 +1,307 @@
+"""The estimator: what users call on every method."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import fields, replace
+from typing import TYPE_CHECKING, Any, Self, overload
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.base import fitting, inputs, scoring, suggestions
+from tailwise.base.calibration.fitting import fit_calibration, require_rows
+from tailwise.base.calibration.judged import Threshold
+from tailwise.base.calibration.model import ALL, calibration_of, required_calibration
+from tailwise.base.calibration.plot import plot_reliability
+from tailwise.base.columns import Batch
+from tailwise.base.explanations import Explanation, explain
+from tailwise.base.label_sets import Labels
+from tailwise.base.method import Method
+from tailwise.base.model_file import save_model
+from tailwise.base.suggestions import Suggestion
+from tailwise.data.dataset import Dataset, Rows, Schema
+from tailwise.data.lists import from_lists
+from tailwise.data.strings import Strings
+from tailwise.data.vocabulary import as_texts, holds_text
+from tailwise.errors import TailwiseError
+from tailwise.model_selection.search import Reusable
+from tailwise.ranking import NO_LABEL, Ranking
+from tailwise.text.encoder import remembering
+from tailwise.text.labels import with_new_labels
+from tailwise.utils.csr import Csr
+from tailwise.utils.files import PathLike
+
+if TYPE_CHECKING:
+    from sklearn.utils import Tags
+
+#: A call with at most so many rows is taken for one of many, so the model stays ready in memory.
+#: More rows make a pass over its parts worth the while.
+_FEW_ROWS = 512
+
+
+class Estimator(Method):
+    """The base class of every method. It follows scikit-learn's estimator API.
+
+    It does not inherit from `BaseEstimator`, since importing scikit-learn takes longer than
+    starting `tailwise predict` does, or than most jobs of the workflow compute.
+    """
+
+    def fit(
+        self, X: Any, y: Any = None, *, schema: Schema | None = None, calibrate: bool = False
+    ) -> Self:
+        """Fit on a data set's training rows, with their texts, ids and label names: `fit(data)`.
+
+        Or fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense. `y` may
+        also be a data frame of 0 and 1, or a list of label ids or names for each row, and `X` may
+        be some of a data set's rows. With that data set's `schema`, the model keeps its words and
+        label names, to read later files.
+
+        With `calibrate`, up to five more fits on parts of these rows turn the scores of `suggest`
+        and `top_k` into probabilities.
+        """
+        if isinstance(X, Dataset):
+            if y is not None or schema is not None:
+                raise TailwiseError("A data set brings its labels and its schema. Call fit(data).")
+            X, y, schema = X.train, X.train.Y, X.schema
+        X, given = (X.X, X) if isinstance(X, Rows) else (X, None)
+        try:
+            y, names = from_lists(y, schema.label_names if schema else None)
+            X, Y = inputs.feature_matrix(self, X, fitting=True), inputs.label_matrix(y)
+            rows = Rows(X, Y) if given is None else replace(given, X=X, Y=Y)
+            if calibrate:
+                require_rows(rows)
+            with remembering():
+                self.fit_rows(rows, replace(schema or Schema(), label_names=names))
+                self.fit_extras(rows, calibrate=calibrate)
+        except BaseException:
+            self.__dict__.pop("parts_", None)  # Half a model must not pass for a fitted one.
+            raise
+        if not sparse.issparse(y) and np.asarray(y).ndim == 1:
+            self.columns_ = replace(self.columns_, vector_target=True)
+        return self
+
+    @overload
+    def suggest(  # type: ignore[overload-overlap]
+        self, texts: str, k: int = 5, labels: Labels = None, threshold: float | None = None
+    ) -> list[Suggestion]: ...
+
+    @overload
+    def suggest(
+        self,
+        texts: Iterable[str],
+        k: int = 5,
+        labels: Labels = None,
+        threshold: float | None = None,
+    ) -> list[list[Suggestion]]: ...
+
+    def suggest(
+        self, texts: Any, k: int = 5, labels: Labels = None, threshold: float | None = None
+    ) -> Any:
+        """For each of several strings, a list of up to `k` labels; for one string, its list.
+
+        Each is a named tuple of `label` (its id in your files, as a string), `score` and `name`
+        (None without label text), best first. `labels` is as for `top_k`. Scores under `threshold`
+        are left out. A text with only stop words, or words that the model does not know, gets none.
+        """
+        self.require_fit()
+        self.keep_in_memory()
+        batch = self.columns_.batch_of(as_texts(texts))
+        found = list(suggestions.suggest(self, batch, k, labels, threshold))
+        return found[0] if isinstance(texts, str) else found
+
+    @overload
+    def explain(
+        self,
+        X: str,
+        k: int = 5,
+        labels: Labels = None,
+        threshold: float | None = None,
+        reasons: int = 5,
+    ) -> list[Explanation]: ...
+
+    @overload
+    def explain(
+        self,
+        X: Any,
+        k: int = 5,
+        labels: Labels = None,
+        threshold: float | None = None,
+        reasons: int = 5,
+    ) -> list[list[Explanation]]: ...
+
+    def explain(
+        self,
+        X: Any,
+        k: int = 5,
+        labels: Labels = None,
+        threshold: float | None = None,
+        reasons: int = 5,
+    ) -> Any:
+        """What `suggest` gives, with the words, neighbours or name that led to each label.
+
+        `X` is as for `top_k`. Each label also has `reasons`, up to so many of each kind, and their
+        `total`: the method's own score or its logit, or None if they are only evidence.
+        """
+        if isinstance(X, list) and not X:
+            return []
+        found = list(explain(self, self._batch(X), k, labels, threshold, reasons))
+        return found[0] if isinstance(X, str) else found
+
+    def top_k(self, X: Any, k: int = 5, labels: Labels = None) -> Ranking:
+        """Each row's `k` best labels among `labels`, with their scores.
+
+        `labels` is "all", "tail", "head", "unseen" (those with text but no training row), or a list
+        of columns or of strings with the ids of your files. By default it is all that the method
+        scores. `X` may be a data set's rows or, if the model was trained on raw text, strings.
+        """
+        batch = self._batch(X)
+        suggestions.check_request(self, k)
+        return suggestions.top_k(self, batch, k, labels)
+
+    def threshold_for(self, precision: float, k: int = 5, labels: Labels = None) -> Threshold:
+        """The lowest threshold at which `suggest` has this `precision`, for a calibrated model.
+
+        It is chosen on the validation rows, with a margin for chance. The named tuple holds the
+        `threshold`, and its `precision` and `recall` there. `labels` is a set's name, as for
+        `top_k`. If no threshold will do, a `TailwiseError` says what can be reached.
+        """
+        self.require_fit()
+        suggestions.check_request(self, k)
+        return required_calibration(self).threshold(self, precision, k, labels)
+
+    def reliability(
+        self, X: Any = None, y: Any = None, *, plot: PathLike | None = None
+    ) -> dict[str, float]:
+        """A calibrated model's expected calibration error among each row's top five labels.
+
+        The keys are those of "head", "tail" and "unseen" that occur there. The rows are `X` with
+        the labels `y`, as for `fit`, or by default the validation rows. `plot` names a PNG, PDF or
+        SVG file for a reliability plot.
+        """
+        self.require_fit()
+        calibration = required_calibration(self)
+        if (X is None) != (y is None):
+            raise TailwiseError("Give both X and their labels y, or neither.")
+        judged, which = calibration.held_out[ALL], "validation rows"
+        if X is not None:
+            batch, Y = self._batch(X), inputs.later_labels(self, y)
+            Rows(batch.X.to_scipy(), Y)  # Refuses another number of rows.
+            judged, which = calibration.judge(self, batch, Y), "rows"
+        bins = judged.bins()
+        if plot is not None:
+            plot_reliability(plot, bins, f"{self.title}, top five of {len(judged.hits):,} {which}")
+        return {kind: each.error for kind, each in bins.items()}
+
+    def decision_function(self, X: Any, labels: Labels = None) -> np.ndarray:
+        """Dense scores: a column per label asked for, or by default per label of the training data.
+
+        They are the method's own, even if the model is calibrated. A label that the method cannot
+        score has -inf. On large data, use `top_k`.
+        """
+        return scoring.dense_scores(self, self._batch(X), labels)
+
+    def predict(self, X: Any, k: int | None = None, labels: Labels = None) -> Any:
+        """A rows × labels matrix with 1 at each row's `k` best labels; dense if `X` is.
+
+        Without `k`, that is 5 labels; or a vector of each row's best label, if `y` was a vector.
+        A label that the method has no score for is left out, and in a vector -1 takes its place.
+        """
+        self.require_fit()
+        if k is None and self.columns_.vector_target:
+            return self.top_k(X, 1, labels).suggested[:, 0]
+        best = self.top_k(X, 5 if k is None else k, labels).suggested
+        scored = best != NO_LABEL
+        cells, shape = (np.nonzero(scored)[0], best[scored]), (len(best), self.columns_.n_labels)
+        chosen = sparse.csr_array((np.ones(scored.sum(), np.int8), cells), shape)
+        return chosen if sparse.issparse(X) or holds_text(X) else chosen.toarray()
+
+    def add_labels(self, texts: Mapping[Any, str | tuple[str, str]]) -> Self:
+        """Add labels that no training row has, without a refit. They get the next columns.
+
+        `texts` gives each new id a name, or a name and a description.
+        """
+        self.require_fit()
+        if not self.reads_text:
+            raise TailwiseError(
+                f"This {self.title} model was not fitted with label text, so it cannot rank a "
+                "label by its name. Fit Pooled with `label_text`."
+            )
+        if (calibration := calibration_of(self)) and "unseen" not in calibration.held_out:
+            raise TailwiseError(
+                "This model was calibrated without any label that lacks a training row, so it has "
+                "no probabilities for one. Put the new labels into `label_text`, and fit it again."
+            )
+        schema = with_new_labels(self.schema_, texts)
+        if not self.takes_new_labels:
+            raise TailwiseError(f"{self.title} needs a refit for new labels. Pooled does not.")
+        self.columns_ = self.columns_.with_schema(schema)
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted model, atomically, to a file that `tailwise.load_model` opens."""
+        self.require_fit()
+        save_model(path, self)
+
+    @property
+    def classes_(self) -> np.ndarray:
+        """The label ids, in the order of the columns of `decision_function`."""
+        return np.arange(self.columns_.n_labels)
+
+    # What the search, the commands and the workflow call.
+
+    def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
+        """Fit on rows that need no checks; see `Searchable`."""
+        return fitting.fit(self, rows, schema, reusable)
+
+    def fit_extras(self, rows: Rows, *, calibrate: bool) -> None:
+        """Give a model that was just fitted on `rows` its calibration and its rows' ids."""
+        self.calibration_ = fit_calibration(self, rows) if calibrate else None
+        self.row_ids_ = Strings.of(rows.ids) if rows.ids and self.names_rows else None
+
+    def rank(
+        self,
+        rows: Rows,
+        label_sets: Mapping[str, Labels],
+        k: int,
+        with_unseen: Collection[str] = (),
+    ) -> dict[str, Ranking]:
+        """The method's own ranking of several label sets; see `scoring.rank`."""
+        return scoring.rank(self, Batch.of(rows), label_sets, k, with_unseen)
+
+    def warm_up(self) -> Self:
+        """Do now what the first call for scores would do. Processes forked later share it."""
+        self.keep_in_memory()
+        empty = Batch(Csr.from_arrays([0, 0], [], [], self.n_features_in_), [""])
+        labels = self.columns_.declared(self.scorable()[:1])
+        scoring.rank(self, empty, {"any": labels}, 1, {"any"})
+        if self.schema_.text and len(self.schema_.feature_names or ()) == self.n_features_in_:
+            self.columns_.batch_of(["é"])  # The pattern for words beyond ASCII is slow to make.
+        return self
+
+    def require_fit(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            from sklearn.utils.validation import check_is_fitted
+
+            check_is_fitted(self)
+
+    def _batch(self, X: Any) -> Batch:
+        self.require_fit()
+        batch = inputs.batch_of(self, X)
+        if batch.X.n_rows <= _FEW_ROWS:
+            self.keep_in_memory()
+        return batch
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "parts_")
+
+    def __sklearn_tags__(self) -> Tags:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        targets = TargetTags(required=True, multi_output=True)
+        return Tags(estimator_type=None, target_tags=targets, input_tags=InputTags(sparse=True))
+
+    def __repr__(self) -> str:
+        given = {each.name: repr(getattr(self, each.name)) for each in fields(self)}
+        changed = sorted(x.name for x in fields(self) if given[x.name] != repr(x.default))
+        return f"{type(self).__name__}({', '.join(f'{key}={given[key]}' for key in changed)})"

@@ -1,0 +1,75 @@
+"""The labels that a call asks for."""
+
+from __future__ import annotations
+
+from tailwise.ranking import NO_LABEL, distinct
+from tailwise.utils.csr import read_only
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.base.method import Method
+from tailwise.utils.memory import require_memory
+
+#: "all", "tail", "head", "unseen", None for all that the method scores, or a list: of columns, or
+#: of strings that spell the labels' ids as the user's files do.
+Labels = str | Sequence[int] | Sequence[str] | np.ndarray | None
+
+
+@dataclass(frozen=True)
+class LabelSet:
+    #: The user's columns, ascending.
+    ids: np.ndarray
+    #: The method's ids of those that it scores, ascending.
+    known: np.ndarray
+    #: For each of the method's ids, the user's column if it is among `known`, and else -1.
+    id_of: np.ndarray
+
+
+def label_set(method: Method, labels: Labels, with_unseen: bool = True) -> LabelSet:
+    """The labels asked for. A set with a name is worked out once for a model."""
+    make = partial(_label_set, method, labels, with_unseen)
+    is_named = labels is None or isinstance(labels, str)
+    return method.cached(("labels", labels, with_unseen), make) if is_named else make()
+
+
+def _label_set(method: Method, labels: Labels, with_unseen: bool) -> LabelSet:
+    columns, ids = method.columns_, distinct(label_ids(method, labels))
+    known = columns.known if with_unseen else columns.seen
+    known = known[np.isin(columns.declared(known), ids)]
+    id_of = np.full(columns.n_labels if method.reads_text else len(method.counts), NO_LABEL)
+    id_of[known] = columns.declared(known)
+    return LabelSet(*(read_only(each, np.int32) for each in (ids, known, id_of)))
+
+
+def label_ids(method: Method, labels: Labels) -> np.ndarray:
+    """The ids of a label set. Refuses labels that the method cannot rank."""
+    columns = method.columns_
+    if labels is None:
+        labels = "tail" if method.tail_only else "all"
+    if not isinstance(labels, str):
+        ids, last = np.asarray(labels), columns.n_labels - 1
+        if ids.ndim == 1 and ids.dtype.kind in "OU" and all(isinstance(x, str) for x in labels):
+            ids = columns.with_keys(map(str, labels))
+        if ids.ndim != 1 or ids.dtype.kind not in "iu" or np.any((ids < 0) | (ids > last)):
+            raise TailwiseError(f"labels must be 'all', 'tail', 'head' or ids from 0 to {last}.")
+    elif labels == "all":
+        require_memory(24 * columns.n_labels, "A list of all labels", "Ask for the head or tail.")
+        ids = np.arange(columns.n_labels, dtype=np.int32)
+    elif labels in ("tail", "head"):
+        ids = columns.declared(getattr(method.label_split, labels))
+    elif labels == "unseen":
+        if not (ids := columns.declared(columns.unseen)).size:
+            raise TailwiseError("This model knows no label by its text alone.")
+    else:
+        raise unknown_name("label set", labels, ("all", "tail", "head", "unseen"))
+    if method.tail_only and not np.isin(ids, columns.declared(method.scorable())).all():
+        raise TailwiseError(
+            f"{method.title} learns classifiers for tail labels only, so it cannot rank other "
+            "labels. Ask for the tail, or use a method such as br or pooled."
+        )
+    return ids

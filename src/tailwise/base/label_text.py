@@ -1,0 +1,159 @@
+"""The parts that methods keep of label text: a lexicon for BM25, and an encoder's vectors."""
+
+from __future__ import annotations
+
+from tailwise.base.columns import Batch
+from tailwise.base.reasons import ENCODER, NAME, Pairs, Terms
+
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.dataset import Rows
+from tailwise.errors import TailwiseError
+from tailwise.base import checks as check
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.text import encoder as encoders
+from tailwise.text.bm25 import Documents
+from tailwise.text.encoder import Encoder
+from tailwise.text.lexicon import Lexicon
+
+#: What BM25 may match by, and the texts over which it may count how common a term is.
+TERMS = "words", "letters"
+COLLECTIONS = "rows", "labels"
+
+
+def encoder_setting(default: str | None = None) -> Any:
+    return setting(default, kind=str, searchable=False)
+
+
+def prompt_setting() -> Any:
+    """None stands for the encoder's own prompt."""
+    return setting(None, kind=str, searchable=False, blank=True)
+
+
+def asked_encoder(method: Method) -> Encoder:
+    """The encoder as a method's settings give it."""
+    return Encoder.stored_in(str(method.encoder_name()), method.get_params())
+
+
+def fitted_encoder(method: Method, part: Part) -> Encoder:
+    """The encoder as it was for `fit_label_vectors`, which made the part."""
+    return Encoder.stored_in(str(method.encoder_name()), part)
+
+
+def lexicon_stage(method: Method) -> Stage:
+    """How common each term is among the training rows, and among the labels."""
+
+    def tasks(train: Rows) -> list[Task]:
+        if not any(train.texts or ()):
+            raise TailwiseError(
+                f"{method.title} needs rows of text, or features that are words, to match the "
+                "labels' names with."
+            )
+        collections = train.texts or (), method.columns_.texts.sentences
+        return [partial(fitted, texts) for texts in collections]
+
+    def fitted(texts: Sequence[str]) -> Part:
+        return Lexicon.of(texts, method.schema_.word_rule).group()
+
+    def cost(size: Size) -> Cost:
+        return Cost(1 + size.characters * 1e-7, 50 + size.features * 1e-3, 2)
+
+    def checked(parts: Sequence[Part]) -> None:
+        check.count(parts, 2)
+        _, of_labels = (Lexicon.from_group(part, method.schema_.word_rule) for part in parts)
+        check.require(of_labels.n_texts <= method.columns_.n_labels, "it lacks labels")
+
+    return Stage("lexicon", tasks, cost, {}, checked)
+
+
+def bm25_documents(method: Method, terms: str, idf: str, k1: float, b: float) -> Documents:
+    """The labels as BM25's documents, for a method with a `lexicon_stage`."""
+    rule, texts = method.schema_.word_rule, method.columns_.texts.sentences
+    of_rows, of_labels = (Lexicon.from_group(part, rule) for part in method.parts_["lexicon"])
+    lexicon = of_rows if idf == "rows" else of_labels
+    return Documents(texts, of_labels.n_texts, lexicon, k1, b, letters=terms == "letters")
+
+
+def bm25_terms(documents: Documents, test: Batch, pairs: Pairs, weight: float = 1) -> Terms:
+    """What each word of a row adds to BM25. Letters that two words share count for the first."""
+
+    def of_pair(text: str, document: np.ndarray) -> tuple[list[str], np.ndarray]:
+        words = list(dict.fromkeys(documents.words_of(text)))
+        each = documents.queries_of_words([[], *([word] for word in words)])
+        alone = documents.scores(each, document)[1:, 0]
+        matching = [word for word, score in zip(words, alone, strict=True) if score]
+        growing = (matching[:count] for count in range(len(matching) + 1))
+        totals = documents.scores(documents.queries_of_words(growing), document)[:, 0]
+        return matching, weight * np.diff(totals)
+
+    texts = test.texts or ()
+    found = (of_pair(texts[row], np.array([label])) for row, label in pairs.each())
+    return Terms.of_each_pair(NAME, found)
+
+
+def vectors_stage(method: Method) -> Stage:
+    """The vectors of the labels, if the method has an encoder."""
+    name = method.encoder_name()
+
+    def checked(parts: Sequence[Part]) -> None:
+        check.count(parts, bool(name))
+        for part in parts:
+            check_label_vectors(method, part)
+
+    return Stage(
+        "vectors",
+        lambda _: [partial(fit_label_vectors, method)] if name else [],
+        lambda size: Cost(0.1 + size.labels * 1e-5, size.labels * 6e-3),
+        {"encoder": asked_encoder(method) if name else None},
+        checked,
+    )
+
+
+def fit_label_vectors(method: Method) -> Part:
+    encoder = asked_encoder(method).with_best_params()
+    return {
+        "labels": encoder.encode_labels(method.columns_.texts.sentences).astype(np.float16),
+        "fingerprint": encoders.fingerprint(*encoder.weights),
+        **encoder.to_store(),
+    }
+
+
+def check_label_vectors(method: Method, part: Part) -> int:
+    """The length of a vector, once they are found sound."""
+    count, length = check.values(part, "labels", None, None, dtype=np.float16).shape
+    check.require(len(method.counts) <= count <= method.columns_.n_labels, "it lacks vectors")
+    check.values(part, "fingerprint", length)
+    texts = (isinstance(value, str | None) for value in fitted_encoder(method, part))
+    check.require(all(texts), "its encoder's prompts or revision are no text")
+    return int(length)
+
+
+def label_vectors(method: Method, part: Part) -> np.ndarray:
+    """The stored vectors, and those of the labels that were added since."""
+    encoder, vectors = fitted_encoder(method, part), part["labels"].astype(np.float32)
+    encoders.require_same(encoder.name, part["fingerprint"], encoder.revision)
+    if added := method.columns_.texts.sentences[len(vectors) :]:
+        return np.vstack([vectors, encoder.encode_labels(added)])
+    return vectors
+
+
+def row_vectors(method: Method, texts: Sequence[str]) -> np.ndarray:
+    """The vectors of rows, for a method with a `vectors_stage`."""
+    encoder = method.cached("encoder", lambda: fitted_encoder(method, method.parts_["vectors"][0]))
+    return encoder.encode_rows(texts)
+
+
+def encoder_terms(
+    method: Method, of_labels: np.ndarray, test: Batch, pairs: Pairs, weight: float = 1
+) -> Terms:
+    """The cosine of each pair, given the labels' vectors."""
+    of_rows, sentences = row_vectors(method, test.texts or ()), method.columns_.texts.sentences
+    cosines = np.einsum("ij,ij->i", of_rows[pairs.rows], of_labels[pairs.labels])
+    sources = np.array([sentences[label] for label in pairs.labels], object)
+    return Terms(ENCODER, np.arange(len(cosines)), sources, weight * cosines)

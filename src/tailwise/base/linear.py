@@ -1,0 +1,146 @@
+"""What the methods with a linear classifier for each label share: tasks, checks and scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.method import Method
+from tailwise.base.reasons import Pairs, Terms, linear_terms
+from tailwise.base.settings import setting
+from tailwise.base.stages import Cost, Part, Size, Task
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+from tailwise.linear.problem import DEFAULT_PRUNE, SOLVERS, Problem
+from tailwise.linear.weights import Weights
+from tailwise.ranking import Block
+from tailwise.utils.blocks import cached_row_slices, slices, thread_map
+from tailwise.utils.csr import Csr
+
+LABELS_PER_PART = 256
+
+
+class LinearEstimator(Estimator):
+    """A method whose score is w · x + b, or the sigmoid of that if it `gives_probabilities`."""
+
+    uses_blas = False
+
+    def classifiers(self) -> Iterable[tuple[np.ndarray, Weights]]:
+        """All labels, in pieces with their classifiers."""
+        return classifiers_in(self.parts_["classifiers"])
+
+    def classifier_inputs(self, test: Batch) -> Batch:
+        """The rows as the classifiers take them."""
+        return test
+
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        blocks = self.decision_blocks(self.classifier_inputs(test), labels)
+        return map(_to_probabilities, blocks) if self.gives_probabilities() else blocks
+
+    def decision_blocks(self, rows: Batch, labels: np.ndarray) -> Iterator[Block]:
+        return index_blocks(self.pieces(self._indexes, labels), rows.X, self.threads)
+
+    def _indexes(self, labels: np.ndarray) -> Iterator[InvertedIndex]:
+        return grouped(self.classifiers(), labels)
+
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        return linear_terms(self.decision_blocks, self.classifier_inputs(test).X, pairs)
+
+    def ranking_cost(self, size: Size) -> Cost:
+        return ranking_cost(size, size.labels)
+
+
+def index_blocks(
+    indexes: Iterable[InvertedIndex], X: Csr, threads: int, width: int | None = None
+) -> Iterator[Block]:
+    """The decision values of each index in turn. With `width`, all blocks have the rows that
+    suit so many labels."""
+
+    def jobs() -> Iterator[tuple[InvertedIndex, slice]]:
+        for index in indexes:
+            for rows in cached_row_slices(X.n_rows, width or len(index.labels)):
+                yield index, rows
+
+    def score(job: tuple[InvertedIndex, slice]) -> Block:
+        index, rows = job
+        return Block(rows.start, index.labels, index.scores(X.rows(rows)))
+
+    return thread_map(score, jobs(), min(threads, X.n_rows))
+
+
+def _to_probabilities(block: Block) -> Block:
+    """The sigmoid, in place. This is several times faster than SciPy's `expit`."""
+    scores = np.negative(block.scores, out=block.scores)
+    with np.errstate(over="ignore", under="ignore"):
+        np.exp(scores, out=scores)
+        np.reciprocal(np.add(scores, 1, out=scores), out=scores)
+    return block
+
+
+def solver_setting() -> Any:
+    return setting("block", choices=SOLVERS, searchable=False)
+
+
+def label_tasks(
+    problem: Problem,
+    Y: sparse.csr_array,
+    labels: np.ndarray,
+    positive_costs: np.ndarray | None = None,
+    *,
+    prune: float = DEFAULT_PRUNE,
+    absolute: bool = False,
+) -> list[Task]:
+    """Tasks that solve the columns `labels` of `Y`. `positive_costs` has one for each column."""
+    rows_of_label = Y.T.tocsr()
+
+    def fit(ids: np.ndarray) -> Part:
+        costs = None if positive_costs is None else positive_costs[ids]
+        weights = problem.solve(rows_of_label[ids], costs, prune, absolute=absolute)
+        return {"labels": ids, **weights.part()}
+
+    # The slow, frequent labels come first, and labels with the same rows meet in one task.
+    counts = np.diff(rows_of_label.indptr)[labels]
+    first_rows = np.append(rows_of_label.indices, 0)[rows_of_label.indptr[labels]]
+    ordered = labels[np.lexsort((first_rows, -counts))]
+    return [partial(fit, np.sort(ordered[part])) for part in slices(len(labels), LABELS_PER_PART)]
+
+
+def checked_labels(method: Method, part: Part, n_labels: int | None = None) -> np.ndarray:
+    """The labels of a part that `label_tasks` made, once its arrays are found sound."""
+    labels = check.ids(part, "labels", None, below=n_labels or len(method.counts), ascending=True)
+    check.matrix(part, "weights", len(labels), method.width)
+    check.values(part, "bias", len(labels))
+    return labels
+
+
+def check_parts(method: Method, parts: Sequence[Part]) -> None:
+    """There must be one sound classifier for each label with a positive."""
+    check.each_once((checked_labels(method, part) for part in parts), method.columns_.seen)
+
+
+def classifiers_in(parts: Iterable[Part]) -> Iterator[tuple[np.ndarray, Weights]]:
+    return ((part["labels"], Weights.from_part(part)) for part in parts)
+
+
+def fit_cost(size: Size, n_labels: int, loss: str = "squared_hinge", solver: str = "block") -> Cost:
+    """The cost of `label_tasks` for `n_labels` labels."""
+    per_label = size.nonzeros * 1e-9 + size.rows * (3e-8 if loss == "logistic" else 1e-8)
+    megabytes = (size.rows * 320 + size.features * 1250 + size.nonzeros * 36) / 1e6
+    if solver == "liblinear":
+        per_label, megabytes = per_label * 40, megabytes + size.nonzeros * 40 / 1e6
+    # A label keeps about two weights for each non-zero of its positive rows.
+    weights = min(size.features, 2 * size.positives / size.labels * size.nonzeros / size.rows)
+    tasks = max(1, -(-n_labels // LABELS_PER_PART))
+    return Cost(n_labels * per_label, megabytes, tasks, n_labels * weights * 8 / 1e6)
+
+
+def ranking_cost(size: Size, n_labels: int) -> Cost:
+    """The cost of scoring the test rows with so many classifiers, and of ranking the scores."""
+    per_pair = size.nonzeros / size.rows * 6e-11 + 2e-9
+    return Cost(size.test_rows * n_labels * per_pair, 200 + size.features * 1e-3)

@@ -1,0 +1,298 @@
+"""What a method declares and writes, and what it is given. See docs/adding-a-method.md."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+
+import numpy as np
+
+from tailwise.base.columns import Batch, Columns
+from tailwise.base.reasons import Pairs, Terms
+from tailwise.base.settings import GRIDS, check_settings, is_grid, setting
+from tailwise.base.stages import CHOICE, Cost, Part, Size, Stage
+from tailwise.data.dataset import Schema
+from tailwise.data.split import LabelSplit, split_labels
+from tailwise.data.weighting import WEIGHTINGS
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.ranking import Block
+from tailwise.utils.memory import list_if_it_fits
+
+_Value = TypeVar("_Value")
+
+#: The settings that change no result.
+RUNTIME_SETTINGS = frozenset({"n_jobs", "verbose"})
+#: The share of the usable memory that a model's pieces may take.
+_MEMORY_SHARE = 0.25
+_COMMON_SETTINGS = """
+    Settings that every method has:
+        features: The weighting: raw, unit, tfidf or log-tfidf. By default tfidf for text, or unit.
+        tail_fraction: The share of labels in the tail. By default it is cut at a count instead.
+        tail_at_most: In its place, the most training rows that a tail label may have.
+        choose_on: Whether settings given as lists are judged on `all` labels or on the `tail`.
+        n_jobs, random_state, verbose: The threads (-1 for all), the seed, whether to show progress.
+    """
+
+
+@dataclass_transform(kw_only_default=True, eq_default=False)
+class _Settings:
+    """Turns a subclass's annotated attributes into its keyword arguments."""
+
+    _setting_names: ClassVar[tuple[str, ...]]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        if cls.__doc__ and "name" in vars(cls):
+            cls.__doc__ = f"{cls.__doc__.rstrip()}\n{_COMMON_SETTINGS}"
+        dataclass(kw_only=True, repr=False, eq=False)(cls)
+        cls._setting_names = tuple(each.name for each in fields(cls))
+
+
+class Method(_Settings):
+    """The side of `Estimator` that faces a method's author: settings, traits and hooks."""
+
+    features: str | None = setting(None, kind=str, choices=WEIGHTINGS, searchable=False)
+    tail_fraction: float | None = setting(None, kind=float, above=0, at_most=1, searchable=False)
+    tail_at_most: int | None = setting(None, kind=int, at_least=1, searchable=False)
+    choose_on: str = setting("all", choices=("all", "tail"), searchable=False)
+    n_jobs: int = setting(1, at_least=-1, at_most=4096, optional=True, searchable=False)
+    random_state: int = setting(0, at_least=0, searchable=False)
+    verbose: bool = setting(False, searchable=False)
+
+    #: The name in configs and files, which is also the module's, and the name in tables.
+    name: ClassVar[str]
+    title: ClassVar[str]
+    #: Whether the result depends on `random_state`, and on where the tail is cut.
+    seeded: ClassVar[bool] = True
+    uses_tail: ClassVar[bool] = False
+    #: Whether only the labels in `scorable` can be scored.
+    tail_only: ClassVar[bool] = False
+    #: Whether the default of `features` is a published recipe that overrides the data set's.
+    own_features: ClassVar[bool] = False
+    #: Whether the settings `a` and `b` are the constants of the JPV propensity model.
+    uses_jpv: ClassVar[bool] = False
+    #: Whether the algorithm was only partly specified, and the rest is our choice.
+    reconstruction: ClassVar[bool] = False
+    #: Settings that only scoring reads, so that trying several needs no new fit.
+    scoring_settings: ClassVar[tuple[str, ...]] = ()
+    #: What equal terms may try besides the feature weighting: each setting's values in order, with
+    #: its default among them. The setting that matters most for the tail comes first.
+    search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
+    #: Whether a label's scores are the same whatever other labels the training rows have.
+    labels_apart: ClassVar[bool] = False
+    #: Whether it cannot be fitted without the labels' text.
+    needs_label_text: ClassVar[bool] = False
+    #: Whether a model that reads text can score a label that it was not fitted with.
+    takes_new_labels: ClassVar[bool] = True
+    #: Whether it reads the features at all. If not, no weighting is searched.
+    reads_features: ClassVar[bool] = True
+    #: Whether scoring may call BLAS. Holding that to one thread takes as long as a short row does.
+    uses_blas: ClassVar[bool] = True
+    #: Whether its `reasons` add up to its score, and whether they name training rows.
+    reasons_add_up: ClassVar[bool] = True
+    names_rows: ClassVar[bool] = False
+    #: The score that a label gets when the method knows nothing of it for a row.
+    floor: ClassVar[float] = -np.inf
+
+    # The hooks. But for `check_settings`, they see one value of each setting. Rows come with their
+    # features weighted, and rows and label ids are in the narrowed columns of `columns_`.
+
+    def stages(self) -> list[Stage]:
+        """The stages of training. Listed settings must not change which there are."""
+        raise NotImplementedError
+
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        """Blocks that hold each pair of a row and one of `labels` once. They may hold other labels.
+
+        `labels` ascend. Each has a training positive or, if the method `reads_text`, some text; ids
+        may then go beyond `counts`. A score must depend neither on the other rows nor on which
+        other labels are asked for.
+        """
+        raise NotImplementedError
+
+    def prepare(self) -> Any:
+        """What scoring needs that depends on no row; see `prepared`, and also `pieces`."""
+        return None
+
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        """What led to the scores of some pairs of a row and a label, by kind."""
+        raise NotImplementedError
+
+    def ranking_cost(self, size: Size) -> Cost:
+        """The cost of scoring all test rows, with the memory of the whole job."""
+        return Cost(size.test_rows * size.labels * (size.nonzeros / size.rows + 20) * 3e-10, 200)
+
+    def gives_probabilities(self) -> bool:
+        """Whether the scores estimate the probability that a label is observed."""
+        return False
+
+    def ranges(self) -> Mapping[str, Sequence[Any]]:
+        """The `search_space`, for a method in which that depends on the other settings."""
+        return self.search_space
+
+    def wants_label_text(self) -> bool:
+        """Whether it reads the text of labels and rows, if the labels have any."""
+        return self.needs_label_text
+
+    def encoder_name(self) -> str | None:
+        """The pretrained encoder that it asks for, whose vectors the workflow makes beforehand."""
+        return None
+
+    def name_terms(self) -> str | None:
+        """By what a row's text is matched with the labels': "words", "letters", or not at all."""
+        return "letters"
+
+    def scorable(self) -> np.ndarray:
+        """The labels that the method can score, ascending."""
+        return self.columns_.known
+
+    def check_settings(self) -> None:
+        """Refuse bad settings. A method extends this for rules that span several settings."""
+        check_settings(self)
+        if self.n_jobs == 0:
+            raise TailwiseError(f"{self.name}: n_jobs must be a number of threads, or -1 for all.")
+
+    def unmet_need(self, *, label_text: bool, raw_text: bool = True) -> str:
+        """Why the method cannot be fitted on data with or without these, or "" if it can."""
+        if (self.needs_label_text or self.encoder_name()) and not label_text:
+            return "the labels have no text (see `label_text`)"
+        return "an encoder needs the rows' raw text" if self.encoder_name() and not raw_text else ""
+
+    # What the hooks may read.
+
+    def begin(self, columns: Columns) -> None:
+        """Start a model of rows with these columns. `parts_[stage]` gets each finished stage."""
+        self.columns_, self.n_features_in_ = columns, columns.n_features
+        self.parts_: dict[str, Sequence[Part]] = {}
+
+    def cached(self, key: Any, make: Callable[[], _Value]) -> _Value:
+        """What `make` returns, made once until a setting or the model changes.
+
+        There is no lock that a fork could inherit. Threads that race each make the value.
+        """
+        if key not in (cache := self._cache):
+            cache[key] = make()
+        value: _Value = cache[key]
+        return value
+
+    @property
+    def prepared(self) -> Any:
+        """The result of `prepare`."""
+        return self.cached("prepared", self.prepare)
+
+    def pieces(
+        self, make: Callable[[np.ndarray], Iterable[_Value]], labels: np.ndarray
+    ) -> Iterable[_Value]:
+        """The model in pieces that are ready to score, for a model that may not fit in memory.
+
+        `make(labels)` yields the pieces that these labels need, one after another. After
+        `keep_in_memory`, those of all labels are made once instead, if there is room for them.
+        """
+
+        def make_all() -> list[_Value] | None:
+            return list_if_it_fits(make(self.scorable()), _MEMORY_SHARE)
+
+        kept = self.cached(make.__name__, make_all) if "in memory" in self._cache else None
+        return make(labels) if kept is None else kept
+
+    def keep_in_memory(self) -> None:
+        """Expect many calls for scores; see `pieces`."""
+        self._cache["in memory"] = True
+
+    @property
+    def reads_text(self) -> bool:
+        """Whether this model was fitted with label text. If so, the hooks' rows have `texts`."""
+        return self.columns_.row_text is not None
+
+    @property
+    def counts(self) -> np.ndarray:
+        """The number of training positives of each label that the hooks see."""
+        return self.columns_.counts
+
+    @property
+    def width(self) -> int:
+        """The number of features that the hooks see."""
+        return self.columns_.width
+
+    @property
+    def label_split(self) -> LabelSplit:
+        usual = None if self.tail_at_most else self.schema_.tail_fraction
+        return split_labels(self.counts, self.tail_fraction or usual, self.tail_at_most)
+
+    @property
+    def schema_(self) -> Schema:
+        return self.columns_.schema
+
+    @property
+    def threads(self) -> int:
+        if self.n_jobs != -1:
+            return self.n_jobs or 1
+        if hasattr(os, "sched_getaffinity"):
+            return len(os.sched_getaffinity(0))
+        return os.cpu_count() or 1
+
+    # What users may read, in the ids of their own data.
+
+    @property
+    def label_counts_(self) -> np.ndarray:
+        """The number of training positives of each label."""
+        counts = np.zeros(self.columns_.n_labels, self.counts.dtype)
+        counts[self.columns_.declared(np.arange(len(self.counts)))] = self.counts
+        return counts
+
+    @property
+    def tail_labels_(self) -> np.ndarray:
+        """The ids of the tail labels, ascending."""
+        return self.columns_.declared(self.label_split.tail)
+
+    @property
+    def chosen_(self) -> dict[str, Any]:
+        """The value that validation chose for each listed setting; of equals, the first."""
+        trials = [trial for part in self.parts_.get(CHOICE, ()) for trial in part["trials"]]
+        return dict(max(trials, key=lambda trial: trial["score"])["settings"]) if trials else {}
+
+    # Settings.
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        return {key: getattr(self, key) for key in self._setting_names}
+
+    def set_params(self, **settings: Any) -> Self:
+        for key, value in settings.items():
+            if key not in self._setting_names:
+                raise unknown_name(f"{self.name} setting", key, self._setting_names)
+            setattr(self, key, value)
+        return self
+
+    def with_params(self, **settings: Any) -> Self:
+        """An unfitted copy with these settings changed. A `tail_fraction` ends `tail_at_most`."""
+        ended = {"tail_at_most": None} if "tail_fraction" in settings else {}
+        return replace(self).set_params(**ended | settings)
+
+    def listed_settings(self) -> dict[str, Sequence[Any]]:
+        """The settings with several values to choose from."""
+        settings = self.get_params()
+        return {key: value for key, value in settings.items() if is_grid(value) and len(value) > 1}
+
+    def with_best_params(self) -> Self:
+        """This model with one value for each list: the chosen one, or before the choice the first.
+
+        scikit-learn requires that a fit leaves the settings as they were given, lists included.
+        """
+        own = vars(self)
+        if not (lists := [key for key in self._setting_names if isinstance(own[key], GRIDS)]):
+            return self
+        chosen, best = self.chosen_ if "parts_" in own else {}, object.__new__(type(self))
+        vars(best).update(own | {key: chosen.get(key, own[key][0]) for key in lists})
+        return best
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """What was cached may depend on any setting, and on the model."""
+        super().__setattr__(name, value)
+        matters = name in (*self._setting_names, "columns_") and name not in RUNTIME_SETTINGS
+        if matters and "columns_" in vars(self):
+            self._cache: dict[Any, Any] = {}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {key: {} if key == "_cache" else value for key, value in vars(self).items()}

@@ -1,0 +1,70 @@
+"""The one way from rows to scores: a method's blocks become rankings, or a dense matrix."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import nullcontext
+
+import numpy as np
+
+from tailwise.base.columns import Batch
+from tailwise.base.label_sets import Labels, label_ids, label_set
+from tailwise.base.method import Method
+from tailwise.errors import overflowed
+from tailwise.ranking import NO_LABEL, Block, Ranking, distinct
+from tailwise.ranking.top import NanScores, TopK
+from tailwise.utils.blocks import one_blas_thread
+from tailwise.utils.memory import require_memory
+
+
+def rank(
+    method: Method,
+    batch: Batch,
+    label_sets: Mapping[str, Labels],
+    k: int,
+    with_unseen: Collection[str] = (),
+) -> dict[str, Ranking]:
+    """Each row's `k` best labels of several label sets, in one pass over the model.
+
+    Labels without a training row rank last, but for the sets named in `with_unseen`. A data set
+    often lists such a label only because a held-out row has it, so scoring it would use a leak.
+    """
+    method = method.with_best_params()
+    sets = [label_set(method, x, name in with_unseen) for name, x in label_sets.items()]
+    tops = [TopK(batch.X.n_rows, each.ids, k, each.id_of) for each in sets]
+    known = sets[0].known if len(sets) == 1 else np.unique(np.hstack([x.known for x in sets]))
+    try:
+        for block in _blocks(method, batch, known):
+            for top in tops:
+                top.add(block)
+    except NanScores:
+        raise overflowed(method.title) from None
+    probabilities = method.gives_probabilities()
+    rankings = [top.finish(probabilities=probabilities, floor=method.floor) for top in tops]
+    if any(np.inf in ranking.scores for ranking in rankings):
+        raise overflowed(method.title)
+    return dict(zip(label_sets, rankings, strict=True))
+
+
+def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
+    """(n_rows, n_labels), for the labels asked for, or by default those of the training data."""
+    method, n_rows = method.with_best_params(), batch.X.n_rows
+    wanted = label_set(method, labels)
+    shown = np.arange(method.columns_.n_labels) if labels is None else label_ids(method, labels)
+    require_memory(4 * n_rows * len(shown), "A dense matrix of these scores", "Use top_k.")
+    columns = distinct(shown)
+    scores = np.full((n_rows, len(columns)), -np.inf, np.float32)
+    for first, scored, block in _blocks(method, batch, wanted.known):
+        ids = wanted.id_of[scored]
+        block = block.compress(ids != NO_LABEL, axis=1)
+        if not block.max(initial=0) < np.inf:
+            raise overflowed(method.title)
+        scores[first : first + len(block), np.searchsorted(columns, ids[ids != NO_LABEL])] = block
+    return scores if np.array_equal(columns, shown) else scores[:, np.searchsorted(columns, shown)]
+
+
+def _blocks(method: Method, batch: Batch, known: np.ndarray) -> Iterator[Block]:
+    test = method.columns_.for_scoring(batch)
+    if known.size and test.X.n_rows:
+        with one_blas_thread() if method.uses_blas else nullcontext():
+            yield from method.score_blocks(test, known)

@@ -1,0 +1,74 @@
+"""How a method describes its training, so that threads and cluster jobs can share it out.
+
+Training is a few *stages*, run in order. A stage is a list of independent *tasks*, such as a block
+of labels or a tree, and each task returns one *part* of the model. The tasks depend only on the
+data and the settings, and a shard is any subset of them, so sharding cannot change a result.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from tailwise.utils.store import Group
+
+if TYPE_CHECKING:
+    from tailwise.data.dataset import Rows
+
+#: The stage that chooses among listed settings, ahead of the method's own.
+CHOICE = "choice"
+#: The name for a stage that serves only labels without a training row. A search skips it.
+UNSEEN = "unseen"
+
+Part = Group
+Task = Callable[[], Part]
+
+
+@dataclass(frozen=True)
+class Size:
+    """The size of a data set, from which costs are estimated. `nonzeros` counts training rows."""
+
+    rows: int
+    features: int
+    labels: int
+    nonzeros: int
+    positives: int
+    test_rows: int
+    #: The labels that have text, and the length of the training rows' raw text.
+    named_labels: int = 0
+    characters: int = 0
+
+
+@dataclass(frozen=True)
+class Cost:
+    """A rough estimate for a whole stage, or for ranking the test rows."""
+
+    #: CPU seconds on one current core.
+    seconds: float
+    #: The peak memory of one running task, beyond the interpreter and the data set.
+    megabytes: float = 0.0
+    #: About how many tasks there are: more shards than this are of no use.
+    tasks: int = 1
+    #: All parts together, where that is far more than one task holds. A shard writes each part as
+    #: it ends, but a candidate for validation keeps them in memory.
+    kept_megabytes: float = 0.0
+    #: What the tasks of a job hold once, however many run at a time.
+    shared_megabytes: float = 0.0
+    #: Whether a task can use only one thread.
+    serial: bool = False
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    #: Makes the tasks from the weighted training rows. Every shard calls it, so what it prepares
+    #: for the tasks to share should be cheap beside them. Tasks may run on several threads.
+    tasks: Callable[[Rows], Sequence[Task]]
+    cost: Callable[[Size], Cost]
+    #: All that the stage's result depends on besides the weighted rows and earlier stages, if that
+    #: is less than every setting. Runs that agree on it share the stage.
+    depends_on: Mapping[str, Any] | None = None
+    #: Raises ValueError unless the parts, as read from a file, are safe to use; see `checks`.
+    #: Only a stage whose parts serve later stages alone, and through NumPy alone, may do without.
+    check: Callable[[Sequence[Part]], object] | None = None

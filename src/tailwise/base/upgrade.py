@@ -1,0 +1,29 @@
+"""Migrations: bring what an earlier release stored in a model file up to today's format."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tailwise.data.split import papers_fraction
+from tailwise.utils.store import Group
+
+
+def upgrade(meta: dict[str, Any], common: Group, calibration: Group | None) -> None:
+    """Fill in, in place, what a model's `meta` and groups lack because of their age."""
+    # Format 2 added the narrowing of columns.
+    common.setdefault("labels", len(common["label_counts"]))
+    common.setdefault("kept_features", None)
+    common.setdefault("kept_labels", None)
+    # Format 3 added label text and Pooled's search budget.
+    common.setdefault("row_text", None)
+    if meta["method"] == "pooled":
+        meta["settings"].setdefault("reach", None)
+    # Format 4 added stop words and `tail_at_most`. Until then the default tail was the paper's
+    # share of the labels, and TAIL's parts are for that tail.
+    common.setdefault("stop_words", None)
+    n_seen = int(np.count_nonzero(common["label_counts"]))
+    common["schema"].setdefault("tail_fraction", papers_fraction(n_seen))
+    if calibration:
+        calibration["settings"].setdefault("tail_at_most", None)

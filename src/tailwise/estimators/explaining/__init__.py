@@ -1,1 +1,0 @@
-"""What led to a prediction. See docs/serving.md."""

@@ -1,1 +1,0 @@
-"""What LEML, REML, SLEEC and CoH are built from."""

@@ -1,1 +1,0 @@
-"""The trees that FastXML and PfastreXML share."""

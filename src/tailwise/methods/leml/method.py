@@ -1,0 +1,61 @@
+"""The estimator: its settings, its stages and its scores."""
+
+from __future__ import annotations
+
+from tailwise.base.stages import Part
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
+from collections.abc import Iterator
+from functools import partial
+
+import numpy as np
+
+from tailwise.data.dataset import Rows
+from tailwise.linear.least_squares import label_products, product
+from tailwise.methods.leml.low_rank import LowRankMethod
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Stage, Task
+from tailwise.ranking import Block
+
+
+class LEML(LowRankMethod):
+    """Minimises ‖Y − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²), and scores a row by x·W·Hᵀ.
+
+    Args:
+        rank: The most columns of W and H. By default 500, or four fifths of the number of rows,
+            features or labels if that is less.
+        penalty: The weight of the factors' squared norms.
+        alternations: How often W and then H are refitted.
+    """
+
+    penalty: float = setting((1.0, 0.25, 4.0, 16.0), above=0)
+    alternations: int = setting(5, at_least=1, at_most=MOST_REPEATS)
+
+    name = "leml"
+    title = "LEML"
+    search_space = {"penalty": (0.015, 0.06, 0.25, 1.0, 4.0, 16.0, 64.0)}
+    _largest_automatic_rank = 500
+
+    def stages(self) -> list[Stage]:
+        return [Stage("factors", self._tasks, self._factor_cost, check=self._check_factors)]
+
+    def _tasks(self, train: Rows) -> list[Task]:
+        return [partial(self._fit_factors, train)]
+
+    def prepare(self) -> Part:
+        return self.parts_["factors"][0]
+
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        factors = self.prepared
+        embedded = product(test.X, factors["W"], self.threads)
+        return label_products(embedded, factors["H"], labels, self.threads)

@@ -1,0 +1,182 @@
+"""The estimator: its settings, its stages and its scores."""
+
+from __future__ import annotations
+
+from tailwise.linear.least_squares import product
+
+from tailwise.methods.ridge import cholesky
+
+from tailwise.base import label_text, linear
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
+from tailwise.linear.weights import Weights
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.data.dataset import Rows
+from tailwise.errors import TailwiseError
+from tailwise.base import checks as check
+from tailwise.base.settings import setting
+from tailwise.base.method import Method
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.ranking import Block
+from tailwise.utils.blocks import slices, thread_map
+from tailwise.utils.memory import require_memory
+
+#: The factor of this many unknowns takes 5 GB in float32.
+MOST_UNKNOWNS = 50_000
+#: With more unknowns than this, float64 is used only where float32 fails the test below.
+_ALWAYS_DOUBLE = 1024
+#: How far rounding may move the solution of a test problem, relative to its length.
+_MOST_ERROR = 1e-3
+_ROWS_PER_PASS, _LABELS_PER_BLOCK = 256, 16_384
+_CURE = "Use br, or fewer rows or features."
+
+
+class Ridge(Estimator):
+    """Minimises ‖Y − X·W − b‖² + penalty·‖W‖² exactly, for up to 50,000 rows or features.
+
+    Args:
+        penalty: The weight of the squared norm of W. The intercepts b are free.
+        count_power: A label's scores are divided by this power of its training count.
+    """
+
+    penalty: float = setting(3.0, above=0, at_most=1e12)
+    count_power: float = setting(0.0, at_least=0, at_most=2)
+
+    name = "ridge"
+    title = "Ridge"
+    seeded = False
+    scoring_settings = ("count_power",)
+    labels_apart = True
+    search_space = {
+        "penalty": (0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0),
+        "count_power": (0.0, 0.25, 0.5, 0.75, 1.0),
+    }
+
+    def stages(self) -> list[Stage]:
+        return [Stage("factor", self._tasks, self._cost, check=self._check)]
+
+    def _tasks(self, train: Rows) -> list[Task]:
+        system = _System(train.X)
+        if system.size > MOST_UNKNOWNS:
+            raise TailwiseError(
+                f"Ridge needs at most {MOST_UNKNOWNS:,} rows or at most as many features in use, "
+                f"and there are {len(train):,} and {len(system.features):,}. {_CURE}"
+            )
+
+        def fit() -> Part:
+            panels = {f"panel{at}": x for at, x in enumerate(system.factorise(self.penalty))}
+            return {"rows": train.X, "labels": train.Y, **panels}
+
+        return [fit]
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        (part,) = parts
+        n_rows = check.training_labels(part, "labels", self.counts).shape[0]
+        system = _System(check.matrix(part, "rows", n_rows, self.width))
+        dtype = np.float64 if part["panel0"].dtype == np.float64 else np.float32
+        for at, block in enumerate(system.blocks):
+            shape = block.stop - block.start, block.stop
+            check.values(part, f"panel{at}", *shape, dtype=dtype)
+
+    def _cost(self, size: Size) -> Cost:
+        unknowns, longer = sorted((size.rows, size.features))
+        seconds = unknowns**3 * 5e-12 + unknowns**2 * 1e-8 + size.nonzeros**2 / longer * 5e-9
+        megabytes = (2 * unknowns**2 + 16_000 * unknowns + 50 * size.nonzeros) / 1e6
+        return Cost(seconds, megabytes, serial=True)
+
+    def ranking_cost(self, size: Size) -> Cost:
+        unknowns = min(size.rows, size.features)
+        per_row = unknowns**2 * 3e-11 + (size.nonzeros + size.positives + 10 * size.labels) * 5e-10
+        passing = _ROWS_PER_PASS * (40 * size.rows + 16 * size.labels) / 1e6
+        return Cost(size.test_rows * per_row, self._cost(size).megabytes + passing + 200)
+
+    def prepare(self) -> tuple[_System, list[np.ndarray], sparse.csr_array]:
+        """The system, its factor, and what each training row adds to each label's score."""
+        part = self.parts_["factor"][0]
+        system, members = _System(part["rows"]), part["labels"].T.tocsr()
+        members.data /= np.repeat(self.counts ** float(self.count_power), self.counts)
+        return system, [part[f"panel{at}"] for at in range(len(system.blocks))], members
+
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        system, panels, members = self.prepared
+        pieces = [(labels[x], members[labels[x]]) for x in slices(len(labels), _LABELS_PER_BLOCK)]
+
+        def weigh(rows: slice) -> tuple[int, np.ndarray]:
+            return rows.start, system.row_weights(panels, test.X.rows(rows).to_scipy())
+
+        for first, weights in thread_map(weigh, slices(test.X.n_rows, _ROWS_PER_PASS), self.threads):
+            for ids, rows_of_label in pieces:
+                yield Block(first, ids, np.ascontiguousarray(product(rows_of_label, weights).T))
+
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        return linear_terms(self.score_blocks, test.X, pairs)
+
+
+class _System:
+    """The smaller of ridge's two linear systems: an unknown for each feature, or for each row.
+
+    With C for the rows less their mean, its matrix is CᵀC or C·Cᵀ plus the penalty. C is dense, so
+    it is only ever applied.
+    """
+
+    def __init__(self, X: sparse.csr_array) -> None:
+        self.features = np.unique(X.indices)
+        self._X = X[:, self.features].astype(np.float64)
+        self._mean = self._X.sum(axis=0) / X.shape[0]
+        self._by_feature = 0 < len(self.features) <= X.shape[0]
+        self._vectors = self._X.T.tocsr() if self._by_feature else self._X
+        self.size = self._vectors.shape[0]
+        self.blocks = slices(self.size, cholesky.PANEL_ROWS)
+
+    def factorise(self, penalty: float) -> list[np.ndarray]:
+        # Taking the mean from every row takes aᵢ·bⱼ + bᵢ·aⱼ from each inner product.
+        if self._by_feature:
+            a, b = self._mean, self._mean * self._X.shape[0] / 2
+        else:
+            a, b = np.ones(self.size), self._X @ self._mean - self._mean @ self._mean / 2
+        left, right = np.stack([a, b], axis=1), np.stack([b, a])
+
+        def columns(dtype: type[np.floating], block: slice) -> np.ndarray:
+            found = (self._vectors[: block.stop] @ self._vectors[block].T).toarray()
+            found -= left[: block.stop] @ right[:, block]
+            found[block] += penalty * np.eye(block.stop - block.start)
+            return np.asarray(found, dtype)
+
+        known = np.random.default_rng(0).standard_normal(self.size)
+        image = self._vectors @ (known @ self._vectors) - left @ (right @ known) + penalty * known
+        for dtype in (np.float32, np.float64) if self.size > _ALWAYS_DOUBLE else (np.float64,):
+            require_memory(self.size**2 / 2 * np.dtype(dtype).itemsize, "Ridge", _CURE)
+            with suppress(np.linalg.LinAlgError):
+                panels = cholesky.factorise(self.size, partial(columns, dtype))
+                error = cholesky.solve(panels, image) - known
+                if np.linalg.norm(error) <= _MOST_ERROR * np.linalg.norm(known):
+                    return panels
+                del panels
+        raise TailwiseError(
+            "Ridge would lose its solution to rounding: the features are too large for a "
+            f"penalty of {penalty:g}. Weight them (unit or tfidf), or raise the penalty."
+        )
+
+    def row_weights(self, panels: Sequence[np.ndarray], X: sparse.csr_array) -> np.ndarray:
+        """Training rows × rows of `X`: what each training row's labels count in the scores."""
+        X = X[:, self.features].astype(np.float64)
+        if self._by_feature:
+            weights = self._X @ cholesky.solve(panels, X.T.toarray() - self._mean[:, None])
+        else:
+            products = (self._X @ X.T).toarray() - (self._X @ self._mean)[:, None]
+            weights = cholesky.solve(panels, products - products.mean(axis=0))
+        weights += 1 / len(weights) - weights.mean(axis=0, dtype=np.float64)
+        return np.asarray(weights, np.float32)

@@ -1,0 +1,94 @@
+"""The values that a search may try, and two strategies for the order in which it tries them."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+#: The values of each setting. Numbers ascend, and a search moves along them a step at a time.
+Space = Mapping[str, Sequence[Any]]
+#: One value of each setting.
+Point = dict[str, Any]
+
+
+class Trial(NamedTuple):
+    settings: Point
+    score: float
+
+
+#: From the trials so far to the next settings, or to None when the search is over.
+Strategy = Callable[[Sequence[Trial]], Point | None]
+
+
+def combinations(space: Space) -> list[Point]:
+    """Every way to take one value of each setting, in the order given."""
+    return [dict(zip(space, values, strict=True)) for values in itertools.product(*space.values())]
+
+
+def space_with(ranges: Space, start: Point) -> dict[str, list[Any]]:
+    """The ranges with the start's values among them, without repeats, and numbers in order."""
+    space = {}
+    for key, given in ranges.items():
+        values = [*given, start[key]]
+        values = [value for at, value in enumerate(values) if value not in values[:at]]
+        space[key] = sorted(values) if _is_ordered(values) else values
+    return space
+
+
+def grid_search(space: Space) -> Strategy:
+    """Try every combination of the values."""
+    points = combinations(space)
+    return lambda tried: points[len(tried)] if len(tried) < len(points) else None
+
+
+def local_search(space: Space, start: Point, budget: int) -> Strategy:
+    """Try `budget` points, or the whole space if that is smaller.
+
+    Each point after the start changes one setting of the best point that still has an untried
+    neighbour. The value that has been tried least goes first, then the earlier setting.
+    """
+
+    def next_point(tried: Sequence[Trial]) -> Point | None:
+        if not tried:
+            return start
+        return _next_point(space, tried) if len(tried) < budget else None
+
+    return next_point
+
+
+def best(tried: Sequence[Trial]) -> Trial:
+    """Of equally good points the first, so that a default gives way only to something better."""
+    return max(tried, key=lambda each: each.score)
+
+
+def at_edge(space: Space, point: Point) -> list[str]:
+    """The settings whose value is the lowest or highest of several numbers."""
+    return [
+        key
+        for key, values in space.items()
+        if len(values) > 1 and _is_ordered(values) and point[key] in (values[0], values[-1])
+    ]
+
+
+def _next_point(space: Space, tried: Sequence[Trial]) -> Point | None:
+    points = [each.settings for each in tried]
+    for centre, _ in sorted(tried, key=lambda each: -each.score):
+        steps = [(key, x) for key, x in _steps(space, centre) if centre | {key: x} not in points]
+        if steps:
+            key, value = min(steps, key=lambda step: sum(x[step[0]] == step[1] for x in points))
+            return centre | {key: value}
+    return None
+
+
+def _steps(space: Space, centre: Point) -> Iterator[tuple[str, Any]]:
+    for key, values in space.items():
+        here = values.index(centre[key])
+        for at, value in enumerate(values):
+            if abs(at - here) == 1 or (at != here and not _is_ordered(values)):
+                yield key, value
+
+
+def _is_ordered(values: Sequence[Any]) -> bool:
+    return all(isinstance(value, Real) and not isinstance(value, bool) for value in values)
