@@ -14,27 +14,25 @@ if TYPE_CHECKING:
     from tailwise.data.named import load_dataset
     from tailwise.data.read import read_dataset
     from tailwise.errors import TailwiseError
-    from tailwise.estimators.classes import (
-        BM25,
-        BR,
-        KNN,
-        LEML,
-        REML,
-        SLEEC,
-        TAIL,
-        Blend,
-        Centroid,
-        CoH,
-        DiSMEC,
-        FastXML,
-        NamedBR,
-        NearestName,
-        PDSparse,
-        PfastreXML,
-        Pooled,
-        Ridge,
-        WeightedBR,
-    )
+    from tailwise.methods.blend import Blend
+    from tailwise.methods.bm25 import BM25
+    from tailwise.methods.br import BR
+    from tailwise.methods.centroid import Centroid
+    from tailwise.methods.coh import CoH
+    from tailwise.methods.dismec import DiSMEC
+    from tailwise.methods.fastxml import FastXML
+    from tailwise.methods.knn import KNN
+    from tailwise.methods.leml import LEML
+    from tailwise.methods.named_br import NamedBR
+    from tailwise.methods.nearest_name import NearestName
+    from tailwise.methods.pdsparse import PDSparse
+    from tailwise.methods.pfastrexml import PfastreXML
+    from tailwise.methods.pooled import Pooled
+    from tailwise.methods.reml import REML
+    from tailwise.methods.ridge import Ridge
+    from tailwise.methods.sleec import SLEEC
+    from tailwise.methods.tail import TAIL
+    from tailwise.methods.weighted_br import WeightedBR
     from tailwise.base.loading import load_model, read_for_model
     from tailwise.base.scorer import tail_scorer
     from tailwise.metrics import evaluate, evaluate_in_detail
@@ -50,20 +48,39 @@ if TYPE_CHECKING:
         optimise_macro_f,
         plug_in,
     )
-    from tailwise.ranking import Ranking, rank_scores
+    from tailwise.ranking import Ranking
+    from tailwise.ranking.top import rank_scores
 else:
     _HOMES = {
+        "base.loading": "load_model read_for_model",
+        "base.scorer": "tail_scorer",
         "data.named": "load_dataset",
         "data.read": "read_dataset",
         "errors": "TailwiseError",
-        "estimators.classes": "BR Centroid CoH DiSMEC FastXML LEML PDSparse PfastreXML Pooled "
-        "Blend BM25 KNN NamedBR NearestName REML Ridge SLEEC TAIL WeightedBR",
-        "estimators.loading": "load_model read_for_model",
-        "estimators.scorer": "tail_scorer",
+        "methods.blend": "Blend",
+        "methods.bm25": "BM25",
+        "methods.br": "BR",
+        "methods.centroid": "Centroid",
+        "methods.coh": "CoH",
+        "methods.dismec": "DiSMEC",
+        "methods.fastxml": "FastXML",
+        "methods.knn": "KNN",
+        "methods.leml": "LEML",
+        "methods.named_br": "NamedBR",
+        "methods.nearest_name": "NearestName",
+        "methods.pdsparse": "PDSparse",
+        "methods.pfastrexml": "PfastreXML",
+        "methods.pooled": "Pooled",
+        "methods.reml": "REML",
+        "methods.ridge": "Ridge",
+        "methods.sleec": "SLEEC",
+        "methods.tail": "TAIL",
+        "methods.weighted_br": "WeightedBR",
         "metrics": "evaluate evaluate_in_detail",
         "propensity": "Direct FittedJPV JPV PEJL PowerLaw Richards UnbiasedLogistic "
         "optimise_coverage optimise_macro_f plug_in",
-        "ranking": "Ranking rank_scores",
+        "ranking": "Ranking",
+        "ranking.top": "rank_scores",
     }
 
     def __getattr__(name: str) -> object:

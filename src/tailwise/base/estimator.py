@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import fields, replace
 from typing import TYPE_CHECKING, Any, Self, overload
 
@@ -253,6 +253,17 @@ class Estimator(Method):
     def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
         """Fit on rows that need no checks; see `Searchable`."""
         return fitting.fit(self, rows, schema, reusable)
+
+    def starting_point(self, ranges: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
+        """The settings from which a search of these `ranges` starts. Refuses invalid ranges."""
+        best = self.with_best_params()
+        best.with_params(**ranges).check_settings()
+        return best.get_params()
+
+    def is_at_bound(self, key: str, value: Any) -> bool:
+        """Whether a setting allows no value beyond this one."""
+        rule = next(each.metadata["rule"] for each in fields(self) if each.name == key)
+        return value in (rule.at_least, rule.at_most)
 
     def fit_extras(self, rows: Rows, *, calibrate: bool) -> None:
         """Give a model that was just fitted on `rows` its calibration and its rows' ids."""

@@ -102,9 +102,10 @@ def _choice_stage(method: Method) -> Stage:
     fits = combinations({key: grid[key] for key in grid if key not in at_scoring})
 
     def try_fit(validation: Validation, settings: Point) -> Part:
-        candidate = cast(Searchable, first.with_params(random_state=0, verbose=False, n_jobs=1))
+        fixed = {"random_state": 0, "verbose": False, "n_jobs": 1}
+        candidate = first.with_params(**fixed, tail_fraction=validation.tail_fraction)
         space = {key: [value] for key, value in settings.items()}
-        trials = search(candidate, validation, grid_search(space | at_scoring))
+        trials = search(cast(Searchable, candidate), validation, grid_search(space | at_scoring))
         return {"trials": [trial._asdict() for trial in trials]}
 
     def tasks(unweighted: Rows) -> list[Task]:

@@ -129,8 +129,8 @@ class Method(_Settings):
         return False
 
     def ranges(self) -> Mapping[str, Sequence[Any]]:
-        """The `search_space`, for a method in which that depends on the other settings."""
-        return self.search_space
+        """What equal terms may try: the listed settings and the `search_space`."""
+        return {**self.listed_settings(), **self.search_space}
 
     def wants_label_text(self) -> bool:
         """Whether it reads the text of labels and rows, if the labels have any."""

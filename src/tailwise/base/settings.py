@@ -81,12 +81,6 @@ def setting(
     return field(default=default, metadata={"rule": rule})
 
 
-def is_at_bound(method: Any, key: str, value: Any) -> bool:
-    """Whether a setting allows no value beyond this one."""
-    rule = next(each.metadata["rule"] for each in fields(method) if each.name == key)
-    return value in (rule.at_least, rule.at_most)
-
-
 def is_grid(value: Any) -> bool:
     return isinstance(value, GRIDS)
 

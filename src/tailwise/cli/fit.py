@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from tailwise.base.fitting import all_stages, fit_shard
+from tailwise.base.model_file import extras_of
+from tailwise.base.shards import merge_shards
+from tailwise.base.training import begin
+
 import os
 from argparse import ArgumentParser, Namespace
 from functools import partial
@@ -16,10 +21,7 @@ from tailwise.errors import TailwiseError, file_error
 from tailwise.base.calibration.fitting import require_rows
 from tailwise.base.calibration.model import ALL, Calibration, calibration_of
 from tailwise.base.calibration.plot import plot_format, plot_reliability
-from tailwise.estimators.extras import fit_extras, write_with_extras
-from tailwise.base.model_file import merge_shards
 from tailwise.base.registry import make_method, method_names
-from tailwise.base.training import begin, fit_shard, plan_stages
 from tailwise.pipeline.config import parse_value
 from tailwise.text.encoder import fingerprint, remembering
 from tailwise.utils.files import scratch_beside
@@ -96,19 +98,19 @@ def execute(arguments: Namespace) -> None:
             require_rows(train)
     except TailwiseError as error:
         raise file_error(arguments.train, str(error)) from None
-    if encoder := method.with_best_params().encoder_name():
+    if encoder := method.encoder_name():
         os.environ["OMP_NUM_THREADS"] = str(method.threads)  # PyTorch reads it when imported.
         fingerprint(encoder)  # Fails now if it cannot be loaded, not after the other stages.
 
     # As in the workflow, parts go to disk as they finish, so the model need not fit in memory.
     with scratch_beside(Path(arguments.model).absolute()) as scratch, remembering():
         shards: list[Path] = []
-        for stage in plan_stages(method):
+        for stage in all_stages(method):
             shard = Path(scratch, stage.name)
             fit_shard(method, train, schema, stage.name, 0, 1, shards, shard)
             shards.append(shard)
-        fit_extras(method, train, calibrate=arguments.calibrate)
-        write_with_extras(arguments.model, method, partial(merge_shards, shards))
+        method.fit_extras(train, calibrate=arguments.calibrate)
+        merge_shards(shards, arguments.model, extras=extras_of(method))
     if not arguments.quiet:
         chosen = "".join(
             f" Validation chose {key}={value}." for key, value in method.chosen_.items()

@@ -2,6 +2,11 @@
 
 from __future__ import annotations
 
+from tailwise.base.columns import Batch
+from tailwise.base.loading import open_model
+from tailwise.base.method import Method
+from tailwise.base.suggestions import check_request, suggest
+
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
@@ -15,13 +20,9 @@ from tailwise.data.formats.options import Options, check_options
 from tailwise.data.read import read_like
 from tailwise.data.stream import Text, read_texts
 from tailwise.errors import TailwiseError
-from tailwise.estimators import answers
 from tailwise.base.calibration.model import required_calibration
 from tailwise.base.explanations import check_explains, explain
-from tailwise.estimators.extras import open_with_extras
 from tailwise.base.label_sets import label_ids
-from tailwise.methods._serving import make_ready
-from tailwise.base.method import Method
 
 _PIPE = "-"
 #: `k`, `labels` and `threshold`.
@@ -78,9 +79,9 @@ def execute(arguments: Namespace) -> None:
     if out != _PIPE:
         inputs = [arguments.model, "/dev/stdin" if data == _PIPE else data, arguments.label_xml]
         _shared.check_output(out, inputs, "predictions")
-    model = open_with_extras(arguments.model).set_params(n_jobs=arguments.threads)
+    model = open_model(arguments.model).set_params(n_jobs=arguments.threads)
     model.check_settings()
-    answers.check_request_for(model, arguments.k, arguments.threshold)
+    check_request(model, arguments.k, arguments.threshold)
     label_ids(model, arguments.labels)  # Refuses labels that the method cannot rank.
     if arguments.explain is not None:
         check_explains(model, arguments.explain)
@@ -90,8 +91,8 @@ def execute(arguments: Namespace) -> None:
     batches: Iterable[Iterable[Answer]]
     if data == _PIPE:
         texts = _piped(model, arguments)
-        make_ready(model)
-        batches = (_answer_texts(model, batch, request, arguments.explain) for batch in texts)
+        model.warm_up()
+        batches = (_answer_texts(model, batch, request, arguments) for batch in texts)
     else:
         batches = [_answer_file(model, request, arguments)]
     if out == _PIPE:
@@ -128,24 +129,21 @@ def _answer_file(model: Method, request: _Request, arguments: Namespace) -> Iter
     widths = model.n_features_in_, model.columns_.n_labels
     options = _shared.reader_options(arguments)
     rows = read_like(arguments.data, model.schema_, *widths, skip="labels", **options)
-    found: Iterable[Any]
-    if arguments.explain:
-        found = explain(model, rows, *request, arguments.explain)
-    else:
-        found = answers.for_rows(model, rows, *request)
-    return map(Answer, rows.ids or repeat(None), found)
+    return map(Answer, rows.ids or repeat(None), _found(model, Batch.of(rows), request, arguments))
 
 
 def _answer_texts(
-    model: Method, batch: list[Text], request: _Request, reasons: int | None
+    model: Method, texts: list[Text], request: _Request, arguments: Namespace
 ) -> Iterator[Answer]:
-    texts = [each.text for each in batch]
-    found: Iterable[Any]
-    if reasons:
-        found = explain(model, model.columns_.rows_of(texts), *request, reasons)
-    else:
-        found = answers.for_texts(model, texts, *request)
-    return map(Answer, [each.id for each in batch], found)
+    batch = model.columns_.batch_of([each.text for each in texts])
+    return map(Answer, [each.id for each in texts], _found(model, batch, request, arguments))
+
+
+def _found(model: Method, batch: Batch, request: _Request, arguments: Namespace) -> Iterator[Any]:
+    if not arguments.explain:
+        return suggest(model, batch, *request)
+    model.keep_in_memory()  # Explaining takes many passes over the model.
+    return explain(model, batch, *request, arguments.explain)
 
 
 def _print(batches: Iterable[Iterable[Answer]]) -> None:

@@ -17,7 +17,7 @@ from tailwise.linear.sigmoid import LOGIT_LIMIT
 from tailwise.linear.workspace import CANDIDATE, MAX_PASSES, Block, Training, WorkingSet
 from tailwise.utils.csr import Csr
 from tailwise.utils.lanes import LANES
-from tailwise.utils.products import squared_norms
+from tailwise.utils.products import finite_squared_norms
 
 #: Rows are cut into strips only if they have so many entries in each, on average.
 _LEAST_ENTRIES_PER_STRIP = 8
@@ -33,9 +33,7 @@ class BlockSolver:
         shuffle = np.random.default_rng(0).permutation(X.shape[0])
         shuffle = shuffle[np.argsort(np.diff(X.indptr)[shuffle], kind="stable")]
         self._place, self._X = np.argsort(shuffle).astype(np.int32), X[shuffle]
-        norms = squared_norms(rows := Csr.of(self._X))
-        if not np.isfinite(norms).all():
-            raise TailwiseError("The features are too large to square. Weight them (unit or tfidf).")
+        norms = finite_squared_norms(rows := Csr.of(self._X))
         typical, self._logistic = float(np.mean(norms, dtype=float)), loss == "logistic"
         bias_rate = _bias_rate(typical, X.shape[0], self._logistic, C)
         self._training = Training(rows, norms, float(C), float(tolerance), bias_rate)

@@ -76,7 +76,7 @@ class Blend(Estimator):
 
     def ranges(self) -> Mapping[str, Sequence[Any]]:
         of_encoder = {"encoder_weight": (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)}
-        return (of_encoder if self.encoder else {}) | self.search_space
+        return {**self.listed_settings(), **(of_encoder if self.encoder else {}), **self.search_space}
 
     def encoder_name(self) -> str | None:
         return self.encoder

@@ -47,7 +47,8 @@ def search(
 ) -> list[Trial]:
     """The settings that the strategy asks for, with their scores, in the order of their trials.
 
-    The best fit so far and the last one lend their finished work to the next.
+    An estimator that has a tail should be given `validation.tail_fraction`. The best fit so far
+    and the last one lend their finished work to the next.
     """
     rows = validation.without_other_labels() if estimator.labels_apart else validation.train
     trials: list[Trial] = []
@@ -67,7 +68,7 @@ def _try(
     estimator: Searchable, settings: Point, rows: Rows, validation: Validation, reusable: Reusable
 ) -> tuple[float, Reusable]:
     try:
-        model = estimator.with_params(**settings, tail_fraction=validation.tail_fraction)
+        model = estimator.with_params(**settings)
         finished = model.fit_rows(rows, validation.schema, reusable)
         ranked = model.rank(validation.held_out, {"judged": validation.labels}, VALIDATION_DEPTH)
     except TailwiseError as error:

@@ -27,6 +27,10 @@ def combinations(space: Space) -> list[Point]:
     return [dict(zip(space, values, strict=True)) for values in itertools.product(*space.values())]
 
 
+def middle(values: Sequence[Any]) -> Any:
+    return values[(len(values) - 1) // 2]
+
+
 def space_with(ranges: Space, start: Point) -> dict[str, list[Any]]:
     """The ranges with the start's values among them, without repeats, and numbers in order."""
     space = {}

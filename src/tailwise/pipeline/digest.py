@@ -1,7 +1,7 @@
 """Digests of the code that a job runs. Snakemake follows a rule's script, but not its imports.
 
-Python counts by its syntax tree, so comments, docstrings and layout do not. C counts by the
-compiled kernel, and an installed library by the checksums that its installer recorded.
+Python counts by its syntax tree, so comments, docstrings and layout do not. An installed
+library counts by the checksums that its installer recorded.
 """
 
 from __future__ import annotations
@@ -21,7 +21,6 @@ _PACKAGE = Path(__file__).parents[1]
 _LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "liblinear", "napkinxc", "pandas", "matplotlib")
 #: A module of tailwise whose code has one of these signs uses the files of that kind beside it.
 _RESOURCES = {
-    "native": ("*.so",),
     ".yaml'": ("*.yaml",),
     ".jinja'": ("*.jinja", "*.css", "*.js"),
     "with_name": ("*.csv",),

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tailwise.base.columns import narrowed
+
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -18,7 +20,7 @@ from tailwise.pipeline.ledger import Ledger
 from tailwise.text.encoder import Encoder
 from tailwise.text.label_sets import WITH_UNSEEN
 
-_MERGE = "tailwise.base.model_file:merge_shards"
+_MERGE = "tailwise.base.shards:merge_shards"
 
 
 @dataclass(frozen=True)
@@ -109,7 +111,7 @@ def name_of(labels: str, trial: Trial) -> str:
 
 
 def _encoders(fit: Fit) -> list[Encoder]:
-    return [asked_encoder(fit.built_in.with_best_params())] if fit.built_in and fit.encoders else []
+    return [asked_encoder(fit.built_in)] if fit.built_in and fit.encoders else []
 
 
 def _shards(place: Place, method: Method, fit: Fit, search: list[str]) -> list[Job]:
@@ -117,7 +119,7 @@ def _shards(place: Place, method: Method, fit: Fit, search: list[str]) -> list[J
     config, code = place.config, ["jobs.fitting:fit_shard", *fit.code[1:]]
     jobs: list[Job] = []
     for stage, digest in stages_of(method):
-        cost = stage.cost(place.size)
+        cost = stage.cost(narrowed(place.size))
         count = resources.count_shards(cost, config["shards"], config["shard_seconds"])
         needs = resources.shard_needs(place.size, cost, count, config["threads"])
         waits = fit.search is not None and stage.name not in fit.search.fixed_stages

@@ -2,6 +2,14 @@
 
 from __future__ import annotations
 
+from tailwise.base.columns import narrowed
+from tailwise.base.estimator import Estimator
+from tailwise.base.fitting import all_stages, trial_cost
+from tailwise.base.training import result_settings, stage_keys
+from tailwise.model_selection.strategies import combinations
+from tailwise.pipeline.searches import Grid, plugin_for, search_terms
+import math
+
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -11,18 +19,14 @@ from tailwise.data.sources import files_read
 from tailwise.experiments.contract import Search, Trial
 from tailwise.base.method import Method
 from tailwise.base.registry import make_method, method_class
-from tailwise.base.scoring import gives_probabilities, ranking_cost
 from tailwise.base.stages import Cost, Size, Stage
-from tailwise.base.training import plan_stages, result_settings
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.plugins import Plugin
-from tailwise.pipeline.searches import Grid, method_search, plugin_for, plugin_search
 from tailwise.pipeline.study import DataSpec
-from tailwise.pipeline.text_needs import unmet_need
-from tailwise.model_selection.validation import combinations
 from tailwise.model_selection.strategies import Space
-from tailwise.tuning.trials import search_cost
+
+_SEARCH = "jobs.searching:search_settings"
 
 
 @dataclass(frozen=True)
@@ -50,11 +54,16 @@ class Fit:
     probabilities: bool
     #: The user's files that it reads.
     files: list[str] = field(default_factory=list)
-    built_in: Method | None = None
-    plugin: Plugin | None = None
+    #: None for a file of scores.
+    estimator: Estimator | Plugin | None = None
     search: SearchJob | None = None
     #: The trials that it serves, each with a seed.
     trials: list[tuple[Trial, int]] = field(default_factory=list)
+
+    @property
+    def built_in(self) -> Estimator | None:
+        """Its estimator, if that is fitted in stages and stored."""
+        return self.estimator if isinstance(self.estimator, Estimator) else None
 
     @property
     def searched(self) -> list[Config]:
@@ -64,7 +73,7 @@ class Fit:
     @property
     def encoders(self) -> list[str]:
         """The pretrained encoder that it asks for, if any."""
-        name = self.built_in.with_best_params().encoder_name() if self.built_in else None
+        name = self.estimator and self.estimator.encoder_name()
         return [name] if name else []
 
     def about_for(self, trial: Trial) -> Config:
@@ -74,16 +83,12 @@ class Fit:
 
     def unmet_need(self, *, label_text: bool, raw_text: bool) -> str:
         """Why it cannot be made from data with or without these, or "" if it can."""
-        if self.plugin:
-            return self.plugin.unmet_need(label_text=label_text, raw_text=raw_text)
-        method = self.built_in
-        return unmet_need(method, label_text=label_text, raw_text=raw_text) if method else ""
+        has = {"label_text": label_text, "raw_text": raw_text}
+        return self.estimator.unmet_need(**has) if self.estimator else ""
 
     @property
     def reads_label_text(self) -> bool:
-        if self.plugin:
-            return self.plugin.reads_label_text
-        return bool(self.built_in and self.built_in.with_best_params().wants_label_text())
+        return bool(self.estimator and self.estimator.wants_label_text())
 
 
 def fit_of(trial: Trial, seed: int, spec: DataSpec, features: str, size: Size) -> Fit:
@@ -120,28 +125,22 @@ def _scores_fit(title: str, given: Config, dataset: str) -> Fit:
 def _plugin_fit(
     title: str, plugin: Plugin, grid: Grid, trial: Trial, seed: int, usual: str, size: Size
 ) -> Fit:
-    features, files = plugin.features or usual, plugin.files()
+    features, files = plugin.own_features or usual, plugin.files()
     own = features != usual or "features" in grid.values
     named = {"path": plugin.path, "settings": plugin.settings}
     # Nothing is known of a plugin's cost: allow for a plain one-vs-rest fit.
     cost, search = Cost(size.labels * size.nonzeros * 2e-8, 4000), None
-    if trial.search:
-        terms = _terms(trial, trial.search, plugin_search(title, plugin, features, trial.search))
-        total = replace(cost, seconds=cost.seconds * trial.search.budget)
-        search = SearchJob(
-            ("jobs.searching:search_plugin", *plugin.modules()), named | terms, total
-        )
-    elif grid.values:
-        points = combinations(grid.values)
-        files = sorted(
-            {x for at in points for x in Plugin(plugin.path, plugin.settings | at).files()}
-        )
-        terms = {"labels": grid.labels, "tail_fraction": trial.tail_fraction, "features": features}
-        search = SearchJob(
-            ("jobs.searching:choose_for_plugin", *plugin.modules()),
-            named | terms | {"grid": list(grid.values.items())},
-            replace(cost, seconds=cost.seconds * len(points)),
-        )
+    if trial.search or grid.values:
+        if trial.search:
+            terms = _terms(title, plugin.with_params(features), trial, trial.search)
+        else:
+            points = combinations(grid.values)
+            files = sorted({x for point in points for x in plugin.with_params(**point).files()})
+            terms = {"labels": grid.labels, "tail_fraction": trial.tail_fraction}
+            terms |= {"space": list(grid.values.items()), "budget": len(points)}
+        source = {"method": plugin.path, "settings": plugin.settings, "features": features}
+        total = replace(cost, seconds=cost.seconds * terms["budget"])
+        search = SearchJob((_SEARCH, *plugin.modules()), source | terms, total)
     return Fit(
         "run_plugin",
         ("jobs.outside:run_plugin", *plugin.modules()),
@@ -149,20 +148,20 @@ def _plugin_fit(
         {"title": title, "features": features} | ({"own_features": True} if own else {}),
         cost,
         plugin.seeded,
-        plugin.probabilities,
+        plugin.gives_probabilities(),
         files,
-        plugin=plugin,
+        estimator=plugin,
         search=search,
     )
 
 
-def _built_in_fit(method: Method, trial: Trial, features: str, size: Size) -> Fit:
+def _built_in_fit(method: Estimator, trial: Trial, features: str, size: Size) -> Fit:
     module, search = type(method).__module__, None
     if trial.search:
-        where = method_search(method, trial.search)
-        method = replace(method.with_best_params(), **where["start"])
-        if any(len(values) > 1 for values in where["space"].values()):
-            search = _method_search_job(method, _terms(trial, trial.search, where), size)
+        terms = _terms(method.name, method, trial, trial.search)
+        method = method.with_best_params().with_params(**terms["start"])
+        if any(len(values) > 1 for _, values in terms["space"]):
+            search = _method_search_job(method, terms, size)
     about = {
         "title": method.title,
         "features": method.features,
@@ -174,10 +173,10 @@ def _built_in_fit(method: Method, trial: Trial, features: str, size: Size) -> Fi
         ("jobs.fitting:rank", module),
         _plain(result_settings(method)),
         about,
-        ranking_cost(method, size),
+        method.with_best_params().ranking_cost(narrowed(size)),
         method.seeded,
-        gives_probabilities(method),
-        built_in=method,
+        method.with_best_params().gives_probabilities(),
+        estimator=method,
         search=search,
     )
 
@@ -185,11 +184,19 @@ def _built_in_fit(method: Method, trial: Trial, features: str, size: Size) -> Fi
 def _method_search_job(method: Method, terms: Config, size: Size) -> SearchJob:
     space, unseeded = dict(terms["space"]), result_settings(replace(method, random_state=0))
     return SearchJob(
-        ("jobs.searching:search_method", type(method).__module__),
+        (_SEARCH, type(method).__module__),
         {"method": method.name, "settings": _plain(unseeded)} | terms,
-        search_cost(method, space, terms["budget"], size),
+        _search_cost(method, space, terms["budget"], size),
         _fixed_stages(method, space),
     )
+
+
+def _search_cost(method: Method, space: Space, budget: int, size: Size) -> Cost:
+    """The time of trials that share nothing, and the memory of the largest."""
+    varied = [method.with_params(**{key: x}) for key, values in space.items() for x in values]
+    n_trials = min(budget, math.prod(map(len, space.values())))
+    megabytes = max(trial_cost(each, size).megabytes for each in varied)
+    return Cost(trial_cost(method, size).seconds * n_trials, megabytes)
 
 
 def _fixed_stages(method: Method, space: Space) -> tuple[str, ...]:
@@ -203,20 +210,19 @@ def _fixed_stages(method: Method, space: Space) -> tuple[str, ...]:
     return tuple(fixed)
 
 
-def _terms(trial: Trial, search: Search, where: Config) -> Config:
-    (labels,) = trial.label_sets
+def _terms(name: str, estimator: Estimator | Plugin, trial: Trial, search: Search) -> Config:
+    (labels,), where = trial.label_sets, search_terms(name, estimator, search)
     judged = {"labels": labels, "tail_fraction": trial.tail_fraction, "budget": search.budget}
     return judged | {"space": list(where["space"].items()), "start": where["start"]}
 
 
 def stages_of(method: Method) -> Iterator[tuple[Stage, str]]:
-    """Each stage with a digest of the settings that it depends on. The last depends on all."""
-    stages, digest = plan_stages(method), method.name
-    for stage in stages:
-        whole = stage.depends_on is None or stage is stages[-1]
-        settings = result_settings(method) if whole else dict(stage.depends_on or {})
-        digest = short_digest([digest, stage.name, method.features, _plain(settings)])
-        yield stage, digest
+    """Each stage with a digest of the settings that it depends on. The last stage's shards give
+    the model its settings, so they depend on all."""
+    stages = all_stages(method)
+    for stage, key in stage_keys(method, stages):
+        carried = result_settings(method) if stage is stages[-1] else None
+        yield stage, short_digest(_plain({"key": key, "carried": carried}))
 
 
 def _plain(settings: Any) -> Config:

@@ -147,8 +147,8 @@ class Plan:
 
     def _within_reach(self, trial: Trial, fit: Fit) -> tuple[str, ...]:
         """The trial's label sets that its fit can rank."""
-        method, beyond = fit.built_in and fit.built_in.with_best_params(), set[str]()
-        if method and method.tail_only:
+        beyond = set[str]()
+        if fit.estimator and fit.estimator.tail_only:
             beyond |= {"all", *WITH_UNSEEN}
         if not (fit.reads_label_text and self.status.get("unseen_labels")):
             beyond |= {*WITH_UNSEEN}

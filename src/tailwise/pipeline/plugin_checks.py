@@ -15,8 +15,8 @@ from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Search
 from tailwise.pipeline import Config
-from tailwise.pipeline.plugins import Plugin, weighted
-from tailwise.pipeline.searches import plugin_search
+from tailwise.pipeline.plugins import Plugin
+from tailwise.pipeline.searches import search_terms
 from tailwise.ranking import Ranking
 
 _LABELS, _ROWS, _TEST_ROWS = 30, 400, 120
@@ -54,7 +54,7 @@ def _cause(error: BaseException) -> str:
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     # The first frame after ours is the plugin's own; later ones may be of its libraries.
-    ours = [at for at, x in enumerate(frames) if x.filename == Plugin.fit.__code__.co_filename]
+    ours = [at for at, x in enumerate(frames) if x.filename == Plugin.fit_rows.__code__.co_filename]
     frame = frames[min(ours[-1] + 1, len(frames) - 1) if ours else -1]
     return f"{frame.filename}, line {frame.lineno}, in {frame.name}: {error!r}"
 
@@ -64,15 +64,16 @@ class _Subject:
 
     def __init__(self, plugin: Plugin, data: Dataset | None = None, threads: int = 1) -> None:
         self.plugin, self.data, self._threads = plugin, data or _synthetic(), threads
-        parts = self.data.train, self.data.test
-        self.train, self.test = weighted(plugin.features or "tfidf", *parts)
+        self.test = self.data.test
 
     @cached_property
-    def _fitted(self) -> object:
-        return self.plugin.fit(self.train, 0, self._threads, self.data.schema)
+    def _fitted(self) -> Plugin:
+        plugin = Plugin(self.plugin.path, self.plugin.settings, self.plugin.features, 0, self._threads)
+        plugin.fit_rows(self.data.train, self.data.schema)
+        return plugin
 
     def ranking(self, rows: Rows, labels: np.ndarray = _ALL, depth: int = _LABELS) -> Ranking:
-        return self.plugin.rank(self._fitted, rows, {"asked": labels}, depth)["asked"]
+        return self._fitted.rank(rows, {"asked": labels}, depth, {"asked"})["asked"]
 
     @cached_property
     def usual(self) -> Ranking:
@@ -145,7 +146,7 @@ def _keeps_to_the_labels(subject: _Subject) -> str:
 
 
 def _gives_probabilities(subject: _Subject) -> str:
-    if not subject.plugin.probabilities:
+    if not subject.plugin.gives_probabilities():
         raise _NotApplicable("It declares none, so the prediction rules leave it out.")
     given = subject.scores[subject.scores > -np.inf]
     text = f"The scores lie between {given.min():.3g} and {given.max():.3g}."
@@ -165,14 +166,14 @@ def _bears_gaps(subject: _Subject) -> str:
 
 def _can_be_tuned(subject: _Subject) -> str:
     plugin, idle = subject.plugin, []
-    if not plugin.search_space:
+    if not plugin.ranges():
         raise _NotApplicable("It has none, so equal terms choose only its weighting.")
-    space = plugin_search(plugin.path, plugin, "tfidf", Search(1, ["tfidf"]))["space"]
-    for key in plugin.search_space:
+    space = search_terms(plugin.path, plugin, Search(1, ["tfidf"]))["space"]
+    for key in plugin.ranges():
         changed = 0
         for value in space[key]:
             try:
-                other = _Subject(Plugin(plugin.path, plugin.settings | {key: value}))
+                other = _Subject(plugin.with_params(**{key: value}))
                 changed += _differing_rows(subject.scores, other.scores)
             except Exception as error:
                 raise TailwiseError(f"With {key} = {value}: {_cause(error)}") from None

@@ -1,13 +1,16 @@
-"""A user's own method: any scikit-learn style class, named by its import path."""
+"""The adapter that gives a user's class what the search and the workflow ask of an estimator."""
 
 from __future__ import annotations
+
+from tailwise.model_selection.search import Reusable
+from tailwise.model_selection.strategies import Point, Space, middle
 
 import importlib.util
 import inspect
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -35,21 +38,34 @@ _NO_TEXT, _NO_LABELS = Schema(), np.empty(0, int)
 
 
 class Plugin:
-    """A class and its settings, checked by making one instance."""
+    """A scikit-learn style class, named by its import path, with its settings. They are checked by
+    making one instance. `features` is the weighting of the rows that it gets."""
 
-    def __init__(self, path: str, settings: Mapping[str, Any]) -> None:
+    labels_apart = tail_only = False
+    reads_features = True
+
+    def __init__(
+        self,
+        path: str,
+        settings: Mapping[str, Any],
+        features: str | None = None,
+        random_state: int | None = 0,
+        n_jobs: int = 1,
+    ) -> None:
         self.path, self.settings = path, _unfolded(settings)
+        self.random_state, self.n_jobs = random_state, n_jobs
         self._class = _import(path)
         self._arguments = inspect.signature(self._class).parameters
         #: The weighting of its own, from a setting `features` that the class does not take.
-        self.features: str | None = None
+        self.own_features: str | None = None
         if not any(each.kind is each.VAR_KEYWORD for each in self._arguments.values()):
             if "features" in self.settings.keys() - self._arguments.keys():
-                self.features = self.settings.pop("features")
-                if self.features not in tuple(WEIGHTINGS):
-                    raise unknown_name("weighting", self.features, WEIGHTINGS)
+                self.own_features = self.settings.pop("features")
+                if self.own_features not in tuple(WEIGHTINGS):
+                    raise unknown_name("weighting", self.own_features, WEIGHTINGS)
             for key in self.settings.keys() - self._arguments.keys():
                 raise unknown_name(f"{path} setting", key, self._arguments)
+        self.features = features or self.own_features or "tfidf"
         example = self._make(seed=0, threads=1)
         self._scorer = next((name for name in _SCORERS if hasattr(example, name)), "")
         if not (self._scorer and hasattr(example, "fit")):
@@ -57,14 +73,44 @@ class Plugin:
         self.seeded = "random_state" in self._arguments and "random_state" not in settings
         self.threaded = "n_jobs" in self._arguments and "n_jobs" not in settings
         declared = getattr(example, "probabilities", self._scorer == "predict_proba")
-        self.probabilities = declared is True
-        self.search_space = getattr(example, "search_space", {})
+        self._probabilities = declared is True
+        self._search_space = getattr(example, "search_space", {})
         self._fit_asks = asked_by(example.fit, 2, (*OF_ROWS, *OF_LABELS))
         usual = 3 if self._scorer == "top_scores" else 1
         self._scorer_asks = asked_by(getattr(example, self._scorer), usual, OF_ROWS)
-        self.reads_label_text = any(name in self._fit_asks for name in OF_LABELS)
 
-    def value_of(self, key: str) -> Any:
+    def gives_probabilities(self) -> bool:
+        return self._probabilities
+
+    def wants_label_text(self) -> bool:
+        return any(name in self._fit_asks for name in OF_LABELS)
+
+    def encoder_name(self) -> None:
+        """The workflow encodes no text for a plugin."""
+
+    def with_params(self, features: str | None = None, **settings: Any) -> Plugin:
+        given = self.settings | settings, features or self.features
+        return Plugin(self.path, *given, self.random_state, self.n_jobs)
+
+    def ranges(self) -> Any:
+        """The class's `search_space`, which has not been checked."""
+        return self._search_space
+
+    def starting_point(self, ranges: Space) -> Point:
+        """A setting whose value is unknown starts in the middle of its range."""
+        point: Point = {"features": self.features}
+        for key, values in ranges.items():
+            for value in values:
+                self.with_params(**{key: value})  # Refuses what is not valid.
+            value = self._value_of(key)
+            is_known = isinstance(value, str | int | float) or value in values
+            point[key] = value if is_known else middle(values)
+        return point
+
+    def is_at_bound(self, key: str, value: Any) -> bool:
+        return False
+
+    def _value_of(self, key: str) -> Any:
         """What a setting is, as given or by default; None if that cannot be told."""
         outer, _, inner = key.partition(".")
         if inner:
@@ -95,63 +141,59 @@ class Plugin:
         has = {"label_text": label_text, "raw_text": raw_text}
         return lacking(self._fit_asks, **has) or lacking(self._scorer_asks, **has)
 
-    def fit(self, train: Rows, seed: int | None, threads: int, schema: Schema = _NO_TEXT) -> Any:
-        """A fitted instance. It gets copies in the classic SciPy type, which any library takes."""
-        X = sparse.csr_matrix(train.X, copy=True)
-        Y = sparse.csr_matrix(train.Y, dtype=np.int32, copy=True)
-        estimator, text = self._make(seed, threads), text_arguments(self._fit_asks, train, schema)
+    def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
+        """Fit an instance. It gets copies in the classic SciPy type, which any library takes."""
+        self._weighting = Weighting.fit(self.features, rows.X)
+        # A data set often lists a label without a training row only because a held-out row has
+        # it. To score such labels by their text would use that leak.
+        reads = self.wants_label_text() and LabelTexts.of(schema).given.any()
+        self._unseen = np.flatnonzero(rows.label_counts == 0) if reads else _NO_LABELS
+        X = sparse.csr_matrix(self._weighting.apply(rows.X), copy=True)
+        Y = sparse.csr_matrix(rows.Y, dtype=np.int32, copy=True)
+        estimator = self._fitted = self._make(self.random_state, self.n_jobs)
+        text = text_arguments(self._fit_asks, rows, schema)
         # Most of scikit-learn's own classifiers refuse sparse labels, and some misread them.
         theirs = estimator.fit.__module__.startswith("sklearn.")
         dense = theirs and Y.shape[0] * Y.shape[1] <= _MOST_DENSE_LABELS
         estimator.fit(X, Y.astype(np.int8).toarray() if dense else Y, **text)
-        return estimator
+        return {}
 
     def rank(
         self,
-        estimator: Any,
-        test: Rows,
+        rows: Rows,
         label_sets: Mapping[str, np.ndarray],
-        depth: int,
-        last: np.ndarray = _NO_LABELS,
+        k: int,
+        with_unseen: Collection[str] = (),
     ) -> dict[str, Ranking]:
-        """Rank the test rows a block at a time. The estimator never sees their labels.
-
-        The labels `last` get no score, but in the sets `WITH_UNSEEN`.
-        """
+        """Rank the rows a block at a time, as `Estimator.rank` does. The class never sees their
+        labels."""
+        test, estimator = replace(rows, X=self._weighting.apply(rows.X)), self._fitted
         n_labels, score = test.Y.shape[1], getattr(estimator, self._scorer)
         by_set = self._scorer == "top_scores"
         blocks: dict[str, list[Ranking]] = {name: [] for name in label_sets}
 
-        def scores_of(rows: Rows, *which: Any) -> Any:
-            X = sparse.csr_matrix(rows.X, copy=True)
-            text = text_arguments(self._scorer_asks, rows, _NO_TEXT)
-            return self._matrix(estimator, score(X, *which, **text), len(rows), n_labels)
+        def scores_of(some: Rows, *which: Any) -> Any:
+            X = sparse.csr_matrix(some.X, copy=True)
+            text = text_arguments(self._scorer_asks, some, _NO_TEXT)
+            return self._matrix(estimator, score(X, *which, **text), len(some), n_labels)
 
-        for block in row_slices(len(test), depth if by_set else n_labels):
-            rows = test.take(np.arange(len(test))[block])
-            scores = None if by_set else scores_of(rows)
+        for block in row_slices(len(test), k if by_set else n_labels):
+            some = test.take(np.arange(len(test))[block])
+            scores = None if by_set else scores_of(some)
             for name, labels in label_sets.items():
-                unscored = _NO_LABELS if name in WITH_UNSEEN else np.intersect1d(labels, last)
+                unscored = _NO_LABELS if name in with_unseen else np.intersect1d(labels, self._unseen)
                 if by_set:
-                    scores = scores_of(rows, depth, labels[~np.isin(labels, unscored)])
-                blocks[name].append(rank_scores(_without(scores, unscored), depth, labels))
+                    scores = scores_of(some, k, labels[~np.isin(labels, unscored)])
+                blocks[name].append(rank_scores(_without(scores, unscored), k, labels))
         return {
             name: Ranking(
                 np.vstack([block.labels for block in ranked]),
                 np.vstack([block.scores for block in ranked]),
                 ranked[0].label_set,
-                self.probabilities,
+                self._probabilities,
             )
             for name, ranked in blocks.items()
         }
-
-    def ranked_last(self, train: Rows, schema: Schema) -> np.ndarray:
-        """The labels with no training row, if it could score them by their text.
-
-        A data set often lists such a label only because a held-out row has it, which is a leak.
-        """
-        reads = self.reads_label_text and LabelTexts.of(schema).given.any()
-        return np.flatnonzero(train.label_counts == 0) if reads else _NO_LABELS
 
     def _make(self, seed: int | None, threads: int) -> Any:
         offered = {"random_state": seed, "n_jobs": threads}
@@ -175,12 +217,6 @@ class Plugin:
                 f"{n_labels} labels."
             )
         return scores
-
-
-def weighted(features: str, train: Rows, test: Rows) -> tuple[Rows, Rows]:
-    """Both sets of rows under a weighting that is fitted on the first."""
-    weighting = Weighting.fit(features, train.X)
-    return replace(train, X=weighting.apply(train.X)), replace(test, X=weighting.apply(test.X))
 
 
 def _without(scores: Any, labels: np.ndarray) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tailwise.base.estimator import Estimator
+
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -12,16 +14,23 @@ from tailwise.base.method import Method
 from tailwise.base.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.plugins import Plugin
-from tailwise.model_selection.strategies import Space, space_with
+from tailwise.model_selection.strategies import Space, middle, space_with
 
 
-def method_search(method: Method, search: Search) -> Config:
-    """The `space` and the `start`, which is the method as it stands; of a list, the first value."""
-    ranges = _ranges(method.name, {**method.listed_settings(), **method.ranges()}, search)
-    usual = method.with_best_params().get_params()
-    search = search if method.reads_features else replace(search, features=[usual["features"]])
-    make_method(method.name, usual | ranges)  # Refuses what is not valid.
-    return _placed(ranges, usual, search)
+def search_terms(name: str, estimator: Estimator | Plugin, search: Search) -> Config:
+    """The `space` and the `start`, which is the estimator as it stands; of a list, the first value.
+
+    The start's value is added to a range that the estimator declares. If a range that the config
+    gives lacks that value, the search starts in the middle of the range instead.
+    """
+    ranges = _ranges(name, estimator.ranges(), search)
+    usual, start = estimator.starting_point(ranges), {}
+    weightings = list(search.features) if estimator.reads_features else [usual["features"]]
+    ranges = {"features": weightings, **ranges}
+    for key, values in ranges.items():
+        is_given = key == "features" or key in search.ranges
+        start[key] = middle(values) if is_given and usual[key] not in values else usual[key]
+    return {"space": space_with(ranges, start), "start": start}
 
 
 class Grid(NamedTuple):
@@ -49,35 +58,9 @@ def plugin_for(given: Config, settings: Config, trial: Trial) -> tuple[Plugin, G
                 raise TailwiseError(f"{trial.method}: compare classes for {key} with `variants`.")
             Plugin(path, settings | {key: value})  # Refuses what is not valid.
     plugin = Plugin(path, settings)
-    if lists.get("features", [])[1:] and not plugin.features:
+    if lists.get("features", [])[1:] and not plugin.own_features:
         raise TailwiseError(f"{trial.method}: compare its own `features` with `variants`.")
     return plugin, Grid({key: x for key, x in lists.items() if x[1:]}, labels)
-
-
-def plugin_search(name: str, plugin: Plugin, features: str, search: Search) -> Config:
-    """The same for a plugin. A setting whose value is unknown starts in the middle of its range."""
-    ranges, usual = _ranges(name, plugin.search_space, search), {"features": features}
-    for key, values in ranges.items():
-        for value in values:
-            Plugin(plugin.path, plugin.settings | {key: value})  # Refuses what is not valid.
-        value = plugin.value_of(key)
-        usual[key] = (
-            value if isinstance(value, str | int | float) or value in values else _middle(values)
-        )
-    return _placed(ranges, usual, search)
-
-
-def _placed(ranges: Space, usual: Config, search: Search) -> Config:
-    """A usual value joins a range that the method declares, but not one that the config gives."""
-    ranges, start = {"features": search.features, **ranges}, {}
-    for key, values in ranges.items():
-        is_given = key == "features" or key in search.ranges
-        start[key] = _middle(values) if is_given and usual[key] not in values else usual[key]
-    return {"space": space_with(ranges, start), "start": start}
-
-
-def _middle(values: Sequence[Any]) -> Any:
-    return values[(len(values) - 1) // 2]
 
 
 def _ranges(name: str, declared: Any, search: Search) -> dict[str, list[Any]]:

@@ -18,8 +18,7 @@ from tailwise.base.registry import make_method, method_names
 from tailwise.pipeline import Config, discovery
 from tailwise.pipeline.config import Defaults, checked, merged
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
-from tailwise.pipeline.searches import method_search, plugin_for, plugin_search
-from tailwise.pipeline.text_needs import unmet_need
+from tailwise.pipeline.searches import plugin_for, search_terms
 from tailwise.report.entrants import PERFECT
 from tailwise.text.pretrained import folder_of
 
@@ -94,8 +93,8 @@ class DataSpec:
         built_in, has_text = method_names(), self.setup.has_label_text
         runs = {(x.method, str(x.settings)): x for x in trials}.values()
         methods = [make_method(x.method, self.settings_of(x)) for x in runs if x.method in built_in]
-        able = [method for method in methods if not unmet_need(method, label_text=has_text)]
-        for encoder in filter(None, (method.with_best_params().encoder_name() for method in able)):
+        able = [method for method in methods if not method.unmet_need(label_text=has_text)]
+        for encoder in filter(None, (method.encoder_name() for method in able)):
             folder_of(encoder)  # Refuses a folder that is missing.
         if runs and len(methods) == len(runs) and not able:
             raise TailwiseError(
@@ -258,9 +257,9 @@ class Study:
                 continue
             if name in plugins and name in spec.setup.methods:
                 plugin, _ = plugin_for(plugins[name], settings, trial)
-                plugin_search(name, plugin, "unit", trial.search)
+                search_terms(name, plugin, trial.search)
             elif name not in plugins and trial.search.ranges:
-                method_search(make_method(name, settings), trial.search)
+                search_terms(name, make_method(name, settings), trial.search)
 
 
 def _require_file(path: str, key: str) -> None:

@@ -1,4 +1,4 @@
-"""Which methods a data set lacks the text for."""
+"""Say which methods are left out because a data set lacks the text for them."""
 
 from __future__ import annotations
 
@@ -7,14 +7,6 @@ from collections.abc import Mapping
 from tailwise.experiments.contract import Trial
 from tailwise.base.method import Method
 from tailwise.report.text import listed
-
-
-def unmet_need(method: Method, *, label_text: bool, raw_text: bool = True) -> str:
-    """Why the method cannot be fitted on data with or without these, or "" if it can."""
-    encoder = method.with_best_params().encoder_name()
-    if (method.needs_label_text or encoder) and not label_text:
-        return "the labels have no text (see `label_text`)"
-    return "an encoder needs the rows' raw text" if encoder and not raw_text else ""
 
 
 def left_out(trials: Mapping[str, list[Trial]]) -> str:

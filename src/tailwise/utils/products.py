@@ -6,6 +6,8 @@ Every sum adds its terms in the order of the sparse row's entries.
 
 from __future__ import annotations
 
+from tailwise.errors import TailwiseError
+
 import numpy as np
 
 from tailwise.utils.csr import Csr
@@ -121,6 +123,12 @@ def squared_norms(X: Csr) -> np.ndarray:
     for row in range(X.n_rows):
         for at in range(X.indptr[row], X.indptr[row + 1]):
             norms[row] += X.data[at] * X.data[at]
+    return norms
+
+
+def finite_squared_norms(X: Csr) -> np.ndarray:
+    if not np.isfinite(norms := squared_norms(X)).all():
+        raise TailwiseError("The features are too large to square. Weight them (unit or tfidf).")
     return norms
 
 

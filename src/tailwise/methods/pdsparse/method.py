@@ -120,15 +120,9 @@ class PDSparse(LinearEstimator):
         for key in ("penalised", "refitted"):
             check.matrix(part, key, int(np.count_nonzero(self.counts)), self.width)
 
-    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+    def classifiers(self) -> list[tuple[np.ndarray, Weights]]:
         matrix = self.parts_["weights"][0]["refitted" if self.refit else "penalised"]
-        positions = np.searchsorted(np.flatnonzero(self.counts), labels)
-        weights = Weights(matrix, np.zeros(matrix.shape[0], np.float32))
-        parts = (
-            {"labels": labels[block], **weights.take(positions[block]).part()}
-            for block in slices(len(labels), linear.LABELS_PER_PART)
-        )
-        return linear.score_blocks(parts, test.X, labels, self.threads)
+        return [(self.columns_.seen, Weights.without_bias(matrix))]
 
     def _cost(self, size: Size) -> Cost:
         active = 3 * size.positives / size.rows + 5

@@ -1,4 +1,4 @@
-"""The classifiers of a block of tail labels: fitting them, and their decision values."""
+"""The fitted classifiers of a block of tail labels, as they are stored."""
 
 from __future__ import annotations
 
@@ -10,10 +10,7 @@ from scipy import sparse
 
 from tailwise.base import checks as check
 from tailwise.base.stages import Part
-from tailwise.methods.tail import kernels
-from tailwise.methods.tail.neighbours import NONE
-from tailwise.methods.tail.samples import Samples
-from tailwise.native import Matrix
+from tailwise.ranking import NO_LABEL
 
 
 @dataclass(frozen=True)
@@ -45,8 +42,8 @@ class Classifiers:
         check.require(np.diff(members.indptr).all(), "a centre has no member")
         check.values(part, "centre_lengths", centres)
         check.values(part, "centre_weights", centres)
-        neighbours = check.ids(part, "neighbours", n, None, least=NONE, below=n_labels)
-        check.require(np.isin(neighbours[neighbours != NONE], heads).all(), "a head is missing")
+        neighbours = check.ids(part, "neighbours", n, None, least=NO_LABEL, below=n_labels)
+        check.require(np.isin(neighbours[neighbours != NO_LABEL], heads).all(), "a head is missing")
         check.values(part, "head_weights", *neighbours.shape)
         check.values(part, "bias", n)
         return cls(**part)
@@ -60,84 +57,29 @@ class Classifiers:
         }
         return cls(members=sparse.vstack([block.members for block in blocks], "csr"), **arrays)
 
-    def model(self, which: np.ndarray, heads: np.ndarray) -> kernels.Model:
-        """The labels at positions `which`, for a table with the scores of the ascending `heads`."""
-        k = self.neighbours.shape[1] if len(heads) else 0
-        return kernels.Model(
-            labels=len(which),
-            k=k,
-            first=_first_centres(self.per_side)[which],
-            per_side=self.per_side[which],
-            member_starts=self.members.indptr,
-            members=self.members.indices,
-            centre_lengths=self.centre_lengths,
-            centre_weights=self.centre_weights,
-            # A missing neighbour has weight 0, so any head will do in its place.
-            neighbours=np.searchsorted(heads, self.neighbours[which, :k]),
-            head_weights=self.head_weights[which, :k],
-            bias=self.bias[which],
-        )
+    def take(self, chosen: np.ndarray) -> Classifiers:
+        """The labels for which `chosen`, (n_labels,), is true."""
+        if chosen.all():
+            return self
+        of_centres = np.flatnonzero(np.repeat(chosen, 2 * self.per_side))
+        by_centre = "members", "centre_lengths", "centre_weights"
+        arrays = vars(self).items()
+        return Classifiers(**{x: y[of_centres if x in by_centre else chosen] for x, y in arrays})
 
-    def scores(
-        self,
-        which: np.ndarray,
-        points: kernels.Points,
-        train: Matrix,
-        heads: np.ndarray,
-        head_scores: np.ndarray,
-    ) -> np.ndarray:
-        """Decision values of the labels at positions `which`. `head_scores` is `heads` × rows."""
-        scores = np.empty((points.X.rows, len(which)), np.float32)
-        if kernels.score_labels(points, train, self.model(which, heads), head_scores, scores):
-            raise MemoryError("TAIL has no room for its centres.")
-        return scores
+    def centres(self, train: sparse.csr_array) -> sparse.csr_array:
+        """Centres × features."""
+        sizes = np.diff(self.members.indptr)
+        shares = np.repeat(1 / sizes.astype(np.float32), sizes)
+        means = shares, self.members.indices, self.members.indptr
+        return sparse.csr_array(means, self.members.shape) @ train
 
 
-def fit_classifiers(
-    points: kernels.Points,
-    samples: Samples,
-    per_side: np.ndarray,
-    neighbours: np.ndarray,
-    head_scores: np.ndarray,
-    learner: kernels.Learner,
-    *,
-    negative_weights: np.ndarray,
-    head_scale: float,
-    bias: bool,
-) -> Classifiers:
-    """Lines 3 to 8 of Algorithm 1. `head_scores` has a row for each sampled row."""
-    given = np.full((len(head_scores), neighbours.shape[1] + 1), bias, np.float32)
-    np.multiply(head_scores, head_scale, out=given[:, :-1])
-    centres, n_labels = 2 * int(per_side.sum()), len(samples.labels)
-    clusters = np.zeros(len(samples.rows), np.int32)
-    lengths, centre_weights = np.empty((2, centres), np.float32)
-    weights = np.empty((n_labels, given.shape[1]), np.float32)
-    labels = n_labels, samples.labels, samples.positives, per_side, negative_weights
-    rows_given = samples.starts, samples.rows, given, given.shape[1]
-    results = clusters, lengths, centre_weights, weights
-    if kernels.fit_labels(points, learner, samples.seed, *labels, *rows_given, *results):
-        raise MemoryError("TAIL has no room for its samples.")
-
-    clusters += np.repeat(_first_centres(per_side), samples.sizes)
-    clustered = np.repeat(per_side > 0, samples.sizes)
-    rows, clusters = samples.rows[clustered], clusters[clustered]
-    starts = np.concatenate([[0], np.cumsum(np.bincount(clusters, minlength=centres))])
-    members = (
-        np.ones(len(rows), bool),
-        rows[np.argsort(clusters, kind="stable")],
-        starts.astype(np.int32),
-    )
-    return Classifiers(
-        labels=samples.labels,
-        per_side=per_side,
-        members=sparse.csr_array(members, (centres, points.X.rows)),
-        centre_lengths=lengths,
-        centre_weights=centre_weights,
-        neighbours=neighbours,
-        head_weights=weights[:, :-1] * np.float32(head_scale),
-        bias=weights[:, -1].copy(),
-    )
-
-
-def _first_centres(per_side: np.ndarray) -> np.ndarray:
-    return np.asarray(2 * (np.cumsum(per_side) - per_side))
+def members_of(
+    rows: np.ndarray, clusters: np.ndarray, sizes: np.ndarray, per_side: np.ndarray, n_rows: int
+) -> sparse.csr_array:
+    """Centres × training rows, from the sampled `rows` and their `clusters` within their labels,
+    whose samples have these `sizes`."""
+    clustered = np.repeat(per_side > 0, sizes)
+    centres = clusters + np.repeat(2 * (np.cumsum(per_side) - per_side), sizes)
+    cells = centres[clustered].astype(np.int32), rows[clustered].astype(np.int32)
+    return sparse.csr_array((np.ones(len(cells[0]), bool), cells), (2 * per_side.sum(), n_rows))

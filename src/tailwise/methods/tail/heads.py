@@ -2,6 +2,20 @@
 
 from __future__ import annotations
 
+from tailwise.utils.blocks import cached_row_slices
+
+from tailwise.base.linear import classifiers_in, label_tasks
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+from tailwise.linear.problem import Problem
+from tailwise.linear.weights import Weights
+from tailwise.methods.tail.algorithm import Samples
+from tailwise.methods.tail.kmeans import look_ahead
+from tailwise.ranking import NO_LABEL
+from tailwise.utils.blocks import row_slices
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import kernel
+from tailwise.utils.products import add_to_vector, row_times_vector
+
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
@@ -10,16 +24,7 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers
-from tailwise.linear import Problem, Weights
-from tailwise.linear.by_feature import ByFeature
-from tailwise.linear.kernel import LANES
-from tailwise.base.linear import classifiers, label_tasks
-from tailwise.methods._room import room
 from tailwise.base.stages import Part, Task
-from tailwise.methods.tail import kernels
-from tailwise.methods.tail.neighbours import NONE
-from tailwise.methods.tail.samples import Samples
-from tailwise.native import Matrix
 from tailwise.utils.blocks import slices
 
 #: The `fold` of a part whose classifiers saw every training row. Other parts left their fold out.
@@ -75,50 +80,63 @@ class HeadClassifiers:
             if np.isin(labels, heads).any():
                 yield self._kept.get(index) or self._parts[index]
 
-    def scores(self, X: sparse.csr_array, heads: np.ndarray) -> np.ndarray:
-        """Decision values, `heads` (which ascend) × rows."""
-        table = np.full((len(heads), X.shape[0]), np.nan, np.float32)
-        for part in self._holding(heads):
-            weights, wanted = (
-                Weights.from_part(part),
-                np.flatnonzero(np.isin(part["labels"], heads)),
-            )
-            # A narrow block stays in the cache while it is transposed.
-            for which in (wanted[block] for block in slices(len(wanted), LANES)):
-                table[np.searchsorted(heads, part["labels"][which])] = weights.scores(X, which).T
-        return table
+    def indexes(self, heads: np.ndarray) -> Iterator[InvertedIndex]:
+        return grouped(classifiers_in(self._holding(heads)), heads)
 
-    def by_feature(self, width: int) -> ByFeature | None:
-        """All of them, if there are any, in the layout that suits a few rows."""
-        if not self.ids.size:
-            return None
-        return ByFeature(lambda: classifiers(self._holding(self.ids)), width, room())
+    def weights(self, head: int) -> Weights:
+        (part,) = self._holding(np.array([head]))
+        return Weights.from_part(part).take(np.flatnonzero(part["labels"] == head))
 
-    def expect(self, train: sparse.csr_array, n_scores: int) -> None:
+    def expect(self, train: Csr, n_scores: int) -> None:
         """Score all rows now, if that is quicker than `n_scores` from `sample_scores` would be."""
-        cells = len(self.ids) * train.shape[0]
+        cells = len(self.ids) * train.n_rows
         if self._fold_of_row is None and 0 < cells <= min(TABLE_CELLS, n_scores / _TABLE_COST):
-            self._table = self.scores(train, self.ids)
+            self._table = np.empty((len(self.ids), train.n_rows), np.float32)
+            for index in self.indexes(self.ids):
+                places = np.searchsorted(self.ids, index.labels)
+                for rows in cached_row_slices(train.n_rows, len(places)):
+                    self._table[places, rows] = index.scores(train.rows(rows)).T
 
-    def sample_scores(self, X: Matrix, samples: Samples, neighbours: np.ndarray) -> np.ndarray:
-        """For each sampled row of each label, the scores of that label's `neighbours`."""
+    def sample_scores(self, X: Csr, samples: Samples, neighbours: np.ndarray) -> np.ndarray:
+        """For each sampled row of each label, the scores of that label's `neighbours`, or 0 for a
+        missing one: (n_sampled, k)."""
+        sizes, k, wanted = np.diff(samples.starts), neighbours.shape[1], neighbours.ravel()
         if self._table is not None:
-            starts = np.searchsorted(self.ids, neighbours) * X.rows
-            cells = np.repeat(starts, samples.sizes, axis=0) + samples.rows[:, None]
-            present = np.repeat(neighbours != NONE, samples.sizes, axis=0)
+            starts = np.searchsorted(self.ids, neighbours) * X.n_rows
+            cells = np.repeat(starts, sizes, axis=0) + samples.rows[:, None]
+            present = np.repeat(neighbours != NO_LABEL, sizes, axis=0)
             return np.where(present, self._table.take(cells), np.float32(0))
-        k, wanted = neighbours.shape[1], neighbours.ravel()
-        slots = np.argsort(wanted, kind="stable")
-        scores = np.zeros((len(samples.rows), k), np.float32)
-        vector = np.zeros(X.width, np.float32)
+        scores, by_head = np.zeros((len(samples.rows), k), np.float32), np.argsort(wanted)
         fold_of = None if self._fold_of_row is None else self._fold_of_row[samples.rows]
         for part in self._holding(wanted):
-            weights = Weights.from_part(part)
-            here = slots[np.isin(wanted[slots], part["labels"])]
-            uses = len(here), np.searchsorted(part["labels"], wanted[here]), here
+            slots = by_head[np.isin(wanted[by_head], part["labels"])]
+            heads = np.searchsorted(part["labels"], wanted[slots])
             found = scores if fold_of is None else scores.copy()
-            model = Matrix(weights.matrix), weights.bias
-            kernels.score_samples(X, *model, *uses, k, samples.starts, samples.rows, vector, found)
+            _score_samples(X, Csr.of(part["weights"]), part["bias"], heads, slots, samples, found)
             if fold_of is not None:
                 np.copyto(scores, found, where=(fold_of == part["fold"])[:, None])
         return scores
+
+
+@kernel
+def _score_samples(
+    X: Csr,
+    weights: Csr,
+    bias: np.ndarray,
+    heads: np.ndarray,
+    slots: np.ndarray,
+    samples: Samples,
+    scores: np.ndarray,
+) -> None:
+    """Score each label's sample by its own neighbours, and by no other head. Row `heads[i]` of
+    `weights` is the neighbour in `slots[i]` = label · k + place. Equal heads are adjacent."""
+    vector = np.zeros(X.n_columns, np.float32)
+    for use in range(len(heads)):
+        head, (label, place) = heads[use], divmod(slots[use], scores.shape[1])
+        if use == 0 or heads[use - 1] != head:
+            add_to_vector(weights, head, 1.0, vector)
+        for at in range(samples.starts[label], samples.starts[label + 1]):
+            look_ahead(X, samples.rows, at)
+            scores[at, place] = row_times_vector(X, samples.rows[at], vector) + bias[head]
+        if use + 1 == len(heads) or heads[use + 1] != head:
+            add_to_vector(weights, head, -1.0, vector)

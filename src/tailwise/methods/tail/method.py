@@ -1,43 +1,34 @@
-"""TAIL's settings, and its two stages of training."""
+"""The estimator: its two stages of training, its scores and its features."""
 
 from __future__ import annotations
 
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base import linear
+from tailwise.base.columns import Batch
+from tailwise.base.label_sets import label_set
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers
 from tailwise.errors import TailwiseError
-from tailwise.base import checks as check
-from tailwise.base.settings import is_grid, setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
-from tailwise.methods.tail import costs, kernels
-from tailwise.methods.tail.basis import members_pay
-from tailwise.methods.tail.classifiers import Classifiers, fit_classifiers
+from tailwise.linear.problem import Problem
+from tailwise.linear.weights import Weights
+from tailwise.methods.tail import algorithm, costs, scoring
+from tailwise.methods.tail.algorithm import HeadGraph
+from tailwise.methods.tail.classifiers import Classifiers, members_of
 from tailwise.methods.tail.heads import ALL_ROWS, HeadClassifiers, head_tasks
-from tailwise.methods.tail.neighbours import NONE, HeadGraph
-from tailwise.methods.tail.resident import Resident
-from tailwise.methods.tail.samples import draw_samples, sample_sizes
-from tailwise.methods.tail.scoring import score_blocks
-from tailwise.ranking import Block
+from tailwise.methods.tail.kmeans import Workspace
+from tailwise.methods.tail.settings import Settings
+from tailwise.ranking import NO_LABEL, Block
 from tailwise.utils.blocks import slices
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import finite_squared_norms
 
 #: Heads are trained for at least this many neighbours, so that a sweep up to it shares them.
 _SHARED_NEIGHBOURS = 5
@@ -47,7 +38,7 @@ _HEAD_SETTINGS = (
 )
 
 
-class TAIL(Estimator):
+class TAIL(Settings):
     """Learns each tail label from its distances to cluster centres and from head labels' scores.
 
     Args:
@@ -59,7 +50,7 @@ class TAIL(Estimator):
         C: The cost of an error in each tail label's classifier.
         loss: That classifier's loss: squared_hinge or logistic.
         bias: Whether it has a bias.
-        tolerance: liblinear's stopping tolerance for it.
+        tolerance: Its stopping tolerance, as in liblinear's primal solvers.
         correct_sampling: Whether to take the effect of sampling out of a logistic loss's scores.
         rounding: Whether the number of centres is rounded `up` or `down`.
         ties: Whether the more `frequent` or the more `rare` of equally near heads is taken.
@@ -74,6 +65,7 @@ class TAIL(Estimator):
     name = "tail"
     title = "TAIL"
     tail_only = uses_tail = True
+    uses_blas = False
     search_space = {
         "head_scale": (0.001, 0.01, 0.1, 1.0, 3.0, 10.0),
         "C": (0.01, 0.1, 1.0, 10.0, 100.0),
@@ -81,53 +73,9 @@ class TAIL(Estimator):
         "most_negatives": (1000, None),
     }
 
-    choose_on: str = setting("tail", choices=("tail",), searchable=False)
-    gamma: float = setting(0.1, above=0, at_most=1)
-    neighbours: int = setting(5, at_least=0, at_most=1000)
-    distances: bool = setting(True)
-    negatives: int = setting(100, at_least=1)
-    most_negatives: int | None = setting(1000, at_least=1, optional=True)
-    C: float = setting(1.0, above=0, at_most=1e6)
-    loss: str = setting("squared_hinge", choices=LOSSES)
-    bias: bool = setting(True)
-    tolerance: float = setting(0.001, above=0, searchable=False)
-    correct_sampling: bool = setting(False)
-    rounding: str = setting("up", choices=("up", "down"))
-    ties: str = setting("frequent", choices=("frequent", "rare"))
-    fill: bool = setting(True)
-    head_scale: float = setting(1.0, above=0, at_most=1e6)
-    head_C: float = setting(1.0, above=0)
-    solver: str = linear.solver_setting()
-    cross_fit: bool = setting(False)
-    head_sample: int = setting(0, at_least=0, searchable=False)
-
-    def check_settings(self) -> None:
-        super().check_settings()
-        listed: list[Any] = [self.neighbours, self.distances, self.loss, self.correct_sampling]
-        neighbours, distances, loss, correct = (
-            set(value) if is_grid(value) else {value} for value in listed
-        )
-        if 0 in neighbours and len(neighbours) > 1:
-            raise TailwiseError("tail: a list of neighbours cannot hold 0, which needs no heads.")
-        if 0 in neighbours and False in distances:
-            raise TailwiseError("tail: with neighbours=0 and distances=false no feature is left.")
-        if True in correct and loss != {"logistic"}:
-            raise TailwiseError("tail: correct_sampling needs loss=logistic.")
-        if self.head_sample and self.listed_settings():
-            raise TailwiseError("tail: lists are judged on the tail, which head_sample leaves out.")
-
     def scorable(self) -> np.ndarray:
         split = self.label_split
         return split.head_sample(self.head_sample) if self.head_sample else split.tail
-
-    @property
-    def _folds(self) -> int:
-        return costs.FOLDS if self.cross_fit else 0
-
-    @property
-    def _bound(self) -> int | None:
-        """A bound made for tail labels would leave a head label few negatives per positive."""
-        return None if self.head_sample else self.most_negatives
 
     def stages(self) -> list[Stage]:
         labels = Stage("labels", self._label_tasks, partial(costs.labels, self), check=self._check)
@@ -145,67 +93,67 @@ class TAIL(Estimator):
         for block in slices(len(labels), 4096):
             used = np.union1d(used, graph.nearest(labels[block], rows_of_label[labels[block]], k))
         problem = partial(Problem, C=self.head_C, solver=self.solver)
-        return head_tasks(train, used[used != NONE], self._folds, problem)
+        return head_tasks(train, used[used != NO_LABEL], self.folds, problem)
 
     def _label_tasks(self, train: Rows) -> list[Task]:
-        points, rows_of_label = kernels.Points(train.X), train.Y.T.tocsr()
+        X, rows_of_label, n_rows = Csr.of(train.X), train.Y.T.tocsr(), len(train)
+        squared_norms = finite_squared_norms(X)
         graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
-        fold_of_row = fold_numbers(train, self._folds) if self._folds else None
+        fold_of_row = fold_numbers(train, self.folds) if self.folds else None
         heads = HeadClassifiers(self.parts_.get("heads", []), fold_of_row)
-        sizes = sample_sizes(self.counts[self.scorable()], len(train), self.negatives, self._bound)
-        heads.expect(train.X, self.neighbours * sizes.sum())
+        n_sampled = self.sample_sizes(self.counts[self.scorable()], n_rows).sum()
+        heads.expect(X, self.neighbours * n_sampled)
 
         def fit(labels: np.ndarray) -> Part:
-            positives = rows_of_label[labels]
-            samples = draw_samples(
-                labels, positives, self.negatives, self.random_state, self._bound
-            )
+            """Algorithm 1 for a block of labels; see algorithm.py."""
+            positives, counts = rows_of_label[labels], self.counts[labels]
+            sizes, per_side = self.sample_sizes(counts, n_rows), self._per_side(counts, n_rows)
+            samples = algorithm.draw_samples(labels, positives, sizes, self.random_state)
             neighbours = graph.nearest(labels, positives, self.neighbours)
-            head_scores = heads.sample_scores(points.X, samples, neighbours)
-            per_side = self._per_side(samples.positives, len(train))
+            psi = np.full((sizes.sum(), self.neighbours + 1), self.bias, np.float32)
+            psi[:, :-1] = heads.sample_scores(X, samples, neighbours) * np.float32(self.head_scale)
             # The negatives within the bound stand for all that `negatives` asks for.
-            unbounded = sample_sizes(samples.positives, len(train), self.negatives)
-            drawn, wanted, every = (
-                np.maximum(1, n - samples.positives) for n in (samples.sizes, unbounded, len(train))
+            unbounded = self.sample_sizes(counts, n_rows, bounded=False)
+            drawn, wanted, every = (np.maximum(1, n - counts) for n in (sizes, unbounded, n_rows))
+            logistic, work = self.loss == "logistic", Workspace.allocate(X, squared_norms, sizes.max())
+            learner = algorithm.Learner(float(self.C), wanted / drawn, logistic, float(self.tolerance))
+            clusters, lengths, phi_weights, psi_weights = algorithm.fit_labels(
+                work, samples, per_side, psi, learner
             )
-            fitted = fit_classifiers(
-                points,
-                samples,
-                per_side,
-                neighbours,
-                head_scores,
-                kernels.Learner(self.loss, self.C, self.tolerance),
-                negative_weights=wanted / drawn,
-                head_scale=self.head_scale,
-                bias=self.bias,
+            shift = np.log(wanted / every) if self.correct_sampling else 0
+            fitted = Classifiers(
+                labels=samples.labels,
+                per_side=per_side,
+                members=members_of(samples.rows, clusters, sizes, per_side, n_rows),
+                centre_lengths=lengths,
+                centre_weights=phi_weights,
+                neighbours=neighbours,
+                head_weights=psi_weights[:, :-1] * np.float32(self.head_scale),
+                bias=(psi_weights[:, -1] + shift).astype(np.float32),
             )
-            if self.correct_sampling:
-                fitted.bias[:] += np.log(wanted / every)
             return dict(vars(fitted))
 
         rows = train.X if self.distances else sparse.csr_array(train.X.shape, dtype=np.float32)
-        return [lambda: {"rows": rows}, *(partial(fit, each) for each in self._parts(len(train)))]
+        return [lambda: {"rows": rows}, *(partial(fit, each) for each in self._parts(n_rows))]
 
     def _per_side(self, positives: np.ndarray, n_rows: int) -> np.ndarray:
-        """Eq. 2. The first rounding keeps 0.1 × 30 from becoming 4."""
-        exact = np.round(self.gamma * np.minimum(positives, n_rows - positives), 9)
-        whole = np.ceil(exact) if self.rounding == "up" else np.floor(exact)
-        return np.asarray(whole * self.distances, np.int64)
+        gamma = self.gamma if self.distances else 0
+        return algorithm.centres_per_side(positives, n_rows, gamma, self.rounding)
 
     def _parts(self, n_rows: int) -> list[np.ndarray]:
-        """The labels of each task. Like counts go together, as scoring runs them side by side."""
+        """The labels of each task. Like counts go together."""
         labels = self.scorable()
         if not labels.size:
             raise TailwiseError("tail: there are no head labels to sample. Lower tail_fraction.")
         labels = labels[np.argsort(-self.counts[labels], kind="stable")]
         counts = self.counts[labels]
         width = 2 * self._per_side(counts, n_rows) + self.neighbours + 1
-        cells = sample_sizes(counts, n_rows, self.negatives, self._bound) * width
+        cells = self.sample_sizes(counts, n_rows) * width
         filled = np.cumsum(np.maximum(cells, costs.CELLS_PER_PART // costs.LABELS_PER_PART)) - 1
         return np.split(labels, np.flatnonzero(np.diff(filled // costs.CELLS_PER_PART)) + 1)
 
     def _check_heads(self, parts: Sequence[Part]) -> None:
-        by_fold: dict[int, list[np.ndarray]] = {fold: [] for fold in range(ALL_ROWS, self._folds)}
+        by_fold: dict[int, list[np.ndarray]] = {fold: [] for fold in range(ALL_ROWS, self.folds)}
         for part in parts:
             by_fold[check.whole(part, "fold")].append(linear.checked_labels(self, part))
         heads = np.unique(np.concatenate([np.empty(0, int), *by_fold[ALL_ROWS]]))
@@ -221,24 +169,42 @@ class TAIL(Estimator):
         )
         check.each_once(blocks, self.scorable())
 
-    def _by_members(self) -> bool:
-        train, counts = self.parts_["labels"][0]["rows"], self.counts[self.scorable()]
-        members = sample_sizes(counts, train.shape[0], self.negatives, self._bound).sum()
-        return members_pay(train, members, 2 * self._per_side(counts, train.shape[0]).sum())
-
-    def prepare(self) -> Resident | None:
-        if fits_in_memory(self):
-            with suppress(MemoryError):
-                heads = HeadClassifiers(self.parts_.get("heads", []))
-                return Resident(self.parts_["labels"], heads, self._by_members())
-        return None
-
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
-        resident: Resident | None = self.prepared if test.X.n_rows <= FEW_ROWS else None
-        if resident:
-            return resident.score_blocks(test.X, labels, self.threads)
-        parts, heads = self.parts_["labels"], HeadClassifiers(self.parts_.get("heads", []))
-        return score_blocks(parts, heads, test.X, labels, self.threads, self._by_members())
+        finite_squared_norms(test.X)
+        for scorer in self.pieces(self._scorers, labels):
+            yield from scorer.blocks(test.X, self.threads)
+
+    def _scorers(self, labels: np.ndarray) -> Iterator[scoring.Scorer]:
+        train, counts = self.parts_["labels"][0]["rows"], self.counts[self.scorable()]
+        n_members = self.sample_sizes(counts, train.shape[0]).sum()
+        n_centres = 2 * self._per_side(counts, train.shape[0]).sum()
+        pays = scoring.training_rows_pay(train, n_members, n_centres)
+        training_rows = scoring.basis_of(train) if pays else None
+        cost_of_member = np.ones(train.shape[0], int) if pays else np.diff(train.indptr)
+        heads = HeadClassifiers(self.parts_.get("heads", []))
+        for group in scoring.groups(self._classifiers(labels), cost_of_member):
+            yield scoring.Scorer(group, train, training_rows, heads)
+
+    def _classifiers(self, labels: np.ndarray) -> Iterator[Classifiers]:
+        for part in self.parts_["labels"][1:]:
+            if (wanted := np.isin(part["labels"], labels)).any():
+                yield Classifiers(**part).take(wanted)
+
+    def transform(self, X: Any, label: int | str) -> np.ndarray:
+        """The label-specific features of the rows `X` for one tail label: (n_rows, 2·m + k).
+
+        The columns are the distances to the label's m positive and m negative centres (Eq. 3), and
+        then the scores of its k head neighbours (Eq. 5), nearest first and times `head_scale`. `X`
+        is as for `top_k`. `label` is a column, or a string with an id of your files.
+        """
+        batch, model = self._batch(X), self.with_best_params()
+        rows = self.columns_.for_scoring(batch)
+        (fitted,) = model._classifiers(label_set(model, np.array([label])).known)
+        train, heads = self.parts_["labels"][0]["rows"], HeadClassifiers(self.parts_.get("heads", []))
+        of_heads = [heads.weights(head) for head in fitted.neighbours[0] if head != NO_LABEL]
+        psi = Weights.stack([Weights.without_bias(train[:0]), *of_heads])
+        scaled = model.head_scale * psi.matrix, model.head_scale * psi.bias
+        return algorithm.label_specific_features(rows.X.to_scipy(), fitted.centres(train), *scaled)
 
     def ranking_cost(self, size: Size) -> Cost:
         return costs.ranking(self, size)

@@ -1,110 +1,183 @@
-"""Stream over a model's parts, computing each head's scores once for many of them."""
+"""The decision values of tail labels, for 32 rows at a time.
+
+A centre is the mean of some *basis* vectors, so a row's dot product with it is the mean of its dot
+products with those. The basis is either the training rows, or the centres themselves.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from tailwise.base.stages import Part
-from tailwise.methods.tail import kernels
-from tailwise.methods.tail.basis import TrainingRows
+from tailwise.linear.inverted_index import InvertedIndex
+from tailwise.linear.weights import Weights
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
-from tailwise.methods.tail.neighbours import NONE
-from tailwise.native import Matrix
-from tailwise.ranking import Block
-from tailwise.utils.blocks import slices, thread_map
+from tailwise.ranking import NO_LABEL, Block
+from tailwise.utils.blocks import cached_row_slices, thread_map
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import inlined, kernel
+from tailwise.utils.lanes import LANES, Lanes, aligned_zeros, load, maximum, sqrt, store, zeros
+from tailwise.utils.products import squared_norms, transpose_square
 
-#: Centres are rebuilt for each pass over this many rows, so it should be far above a sample's size.
-ROWS_PER_PASS = 20_000
-#: Parts share one table of head scores while it, and their centres' members, stay under this size.
-SHARED_CELLS = 1 << 26
-#: A block this narrow, or this low, is still in the cache when it is ranked.
-_LABELS_PER_BLOCK = _ROWS_PER_BLOCK = 64
-
-_Wanted = tuple[Classifiers, np.ndarray]
-#: From the number of a pass's first row, its rows and their head scores to its blocks.
-_Scorer = Callable[[int, sparse.csr_array, np.ndarray], Iterator[Block]]
+#: A group of labels ends when its centres have so many members, or are built from so many entries.
+_GROUP_ENTRIES = 1 << 24
+#: Up to this many training rows, their dot products with a few rows stay in the cache.
+_CACHED_ROWS = 16_000
 
 
-def score_blocks(
-    parts: Sequence[Part],
-    classifiers: HeadClassifiers,
-    X: sparse.csr_array,
-    labels: np.ndarray,
-    threads: int,
-    by_members: bool,
-) -> Iterator[Block]:
-    """Decision values of `labels`. The first of the `parts` holds the training rows."""
-    train = parts[0]["rows"]
-    scorer = (
-        partial(_by_members, TrainingRows(train)) if by_members else partial(_by_centres, train)
+def training_rows_pay(train: sparse.csr_array, n_members: int, n_centres: int) -> bool:
+    """Whether the training rows are a quicker basis than the centres. They are if rows are long.
+    The two round differently, so only the model may decide, and not the rows that it scores."""
+    n_rows, counts = train.shape[0], np.bincount(train.indices)
+    # Nanoseconds for one row that is like the training rows.
+    products = 2.5 * counts @ np.minimum(counts / n_rows, 1 / 24) + 0.5 * n_rows
+    means = n_members * (0.12 if n_rows <= _CACHED_ROWS else 0.3)
+    return bool(products + means < 0.3 * n_centres * train.nnz / n_rows)
+
+
+class _Model(NamedTuple):
+    """`Classifiers`, with members among the basis vectors and neighbours among the scored heads."""
+
+    per_side: np.ndarray
+    members: Csr
+    centre_lengths: np.ndarray
+    centre_weights: np.ndarray
+    neighbours: np.ndarray
+    head_weights: np.ndarray
+    bias: np.ndarray
+
+
+class Scorer:
+    """Scores a group of labels. Without an index of the training rows, it builds their centres."""
+
+    def __init__(
+        self,
+        fitted: Classifiers,
+        train: sparse.csr_array,
+        training_rows: InvertedIndex | None,
+        heads: HeadClassifiers,
+    ) -> None:
+        self.labels = fitted.labels.astype(np.int32)
+        self._basis = training_rows or basis_of(fitted.centres(train))
+        members = fitted.members if training_rows else sparse.eye_array(fitted.members.shape[0])
+        used = np.setdiff1d(fitted.neighbours, NO_LABEL)
+        self._heads = list(heads.indexes(used))
+        column_of = np.zeros(used.max(initial=0) + 1, np.int64)
+        column_of[np.hstack([used[:0], *(x.labels for x in self._heads)])] = np.arange(len(used))
+        self._n_heads = len(used)
+        self._model = _Model(
+            fitted.per_side.astype(np.int64),
+            Csr.of(members.tocsr()),
+            fitted.centre_lengths,
+            fitted.centre_weights,
+            column_of[fitted.neighbours],  # A missing neighbour has the weight 0, so any will do.
+            fitted.head_weights,
+            fitted.bias,
+        )
+
+    def blocks(self, X: Csr, threads: int) -> Iterator[Block]:
+        def score(vectors: slice) -> Block:
+            rows = slice(vectors.start * LANES, min(vectors.stop * LANES, X.n_rows))
+            return Block(rows.start, self.labels, self._scores(X.rows(rows)))
+
+        width = LANES * (len(self._basis.labels) + self._n_heads)
+        jobs = cached_row_slices(-(-X.n_rows // LANES), width)
+        return thread_map(score, jobs, min(threads, len(jobs)))
+
+    def _scores(self, rows: Csr) -> np.ndarray:
+        indptr = np.pad(rows.indptr, (0, -rows.n_rows % LANES), "edge")
+        X = Csr.from_arrays(indptr, rows.indices.view(np.int32), rows.data, rows.n_columns)
+        head_scores = np.zeros((X.n_rows, self._n_heads // LANES * LANES + LANES), np.float32)
+        if self._heads:
+            head_scores[:, : self._n_heads] = np.hstack([each.scores(X) for each in self._heads])
+        dots, out = self._basis.scores(X), np.empty((X.n_rows, len(self.labels)), np.float32)
+        panel = aligned_zeros(dots.shape[1] + head_scores.shape[1] + 2 * LANES, LANES)
+        _decision_values(self._model, squared_norms(X), dots, head_scores, panel, out)
+        return out[: rows.n_rows]
+
+
+def basis_of(vectors: sparse.csr_array) -> InvertedIndex:
+    """An index of the vectors, with empty ones up to a multiple of 32."""
+    indptr = np.pad(vectors.indptr, (0, -vectors.shape[0] % LANES), "edge")
+    shape = len(indptr) - 1, vectors.shape[1]
+    return InvertedIndex(
+        Weights.without_bias(sparse.csr_array((vectors.data, vectors.indices, indptr), shape))
     )
-    for run, heads in _runs(parts, labels, min(X.shape[0], ROWS_PER_PASS)):
-        score = scorer(run, heads, threads)
-        for rows in slices(X.shape[0], ROWS_PER_PASS):
-            block = X[rows]
-            yield from score(rows.start, block, classifiers.scores(block, heads))
 
 
-def _by_centres(
-    train: sparse.csr_array, run: list[_Wanted], heads: np.ndarray, threads: int
-) -> _Scorer:
-    """Takes a few labels at a time, with all rows."""
-    matrix = Matrix(train)
-    blocks = [
-        (part, which[some]) for part, which in run for some in slices(len(which), _LABELS_PER_BLOCK)
-    ]
-
-    def score_pass(first: int, X: sparse.csr_array, table: np.ndarray) -> Iterator[Block]:
-        points = kernels.Points(X)
-
-        def score(wanted: _Wanted) -> Block:
-            part, which = wanted
-            scores = part.scores(which, points, matrix, heads, table)
-            return Block(first, part.labels[which], scores)
-
-        return thread_map(score, blocks, threads)
-
-    return score_pass
+def groups(blocks: Iterable[Classifiers], cost_of_member: np.ndarray) -> Iterator[Classifiers]:
+    """Join blocks of labels into groups of bounded size. `cost_of_member` is (n_training_rows,)."""
+    group, size = [], 0
+    for block in blocks:
+        group.append(block)
+        if (size := size + cost_of_member[block.members.indices].sum()) > _GROUP_ENTRIES:
+            yield Classifiers.joined(group)
+            group, size = [], 0
+    if group:
+        yield Classifiers.joined(group)
 
 
-def _by_members(
-    basis: TrainingRows, run: list[_Wanted], heads: np.ndarray, threads: int
-) -> _Scorer:
-    """Takes a few rows at a time, with all labels."""
-    fitted = basis.express(Classifiers.joined([part for part, _ in run]))
-    labels = np.concatenate([part.labels[which] for part, which in run])
-    model = fitted.model(np.flatnonzero(np.isin(fitted.labels, labels)), heads)
+@kernel
+def _decision_values(
+    model: _Model,
+    row_lengths: np.ndarray,
+    dots: np.ndarray,
+    head_scores: np.ndarray,
+    panel: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out`, (n_rows, n_labels), from the rows' squared lengths, their `dots` with the basis
+    and their `head_scores`. Those have whole vectors of rows and of columns. For 32 rows at a time,
+    `panel` holds them transposed, and after them the scores of 32 labels, both ways."""
+    first_head, square = dots.shape[1], dots.shape[1] + head_scores.shape[1]
+    for first_row in range(0, len(out), LANES):
+        _transpose_rows(dots, first_row, panel, 0)
+        _transpose_rows(head_scores, first_row, panel, first_head)
+        lengths, centre = load(row_lengths, first_row // LANES), 0
+        for first in range(0, out.shape[1], LANES):
+            count = min(LANES, out.shape[1] - first)
+            for label in range(first, first + count):
+                scores = zeros(LANES) + model.bias[label]
+                for j in range(model.neighbours.shape[1]):
+                    head = load(panel, first_head + model.neighbours[label, j])
+                    scores += model.head_weights[label, j] * head
+                for _ in range(2 * model.per_side[label]):
+                    scores += model.centre_weights[centre] * _distance(model, centre, lengths, panel)
+                    centre += 1
+                store(panel, square + label - first, scores)
+            transpose_square(panel, square, 1, panel, square + LANES, 1)
+            _copy_square(panel, square + LANES, out, first_row, first, count)
 
-    def score_pass(first: int, X: sparse.csr_array, table: np.ndarray) -> Iterator[Block]:
-        def score(rows: slice) -> Block:
-            return Block(first + rows.start, labels, basis.scores(model, X[rows], table[:, rows]))
 
-        return thread_map(score, slices(X.shape[0], _ROWS_PER_BLOCK), threads)
+@inlined
+def _distance(model: _Model, centre: int, row_lengths: Lanes, dots: np.ndarray) -> Lanes:
+    members = model.members
+    start, end = members.indptr[centre], members.indptr[centre + 1]
+    sums = zeros(LANES)
+    for at in range(start, end):
+        sums += load(dots, members.indices[at])
+    mean = sums * (1 / (end - start))
+    return sqrt(maximum(row_lengths + model.centre_lengths[centre] - 2 * mean, 0))
 
-    return score_pass
+
+@inlined
+def _transpose_rows(table: np.ndarray, first_row: int, panel: np.ndarray, to: int) -> None:
+    stride = table.shape[1] // LANES
+    for vector in range(stride):
+        transpose_square(table, first_row * stride + vector, stride, panel, to + vector * LANES, 1)
 
 
-def _runs(
-    parts: Sequence[Part], labels: np.ndarray, n_rows: int
-) -> Iterator[tuple[list[_Wanted], np.ndarray]]:
-    """Runs of parts, with the positions of the `labels` in each, and the heads that a run uses."""
-    run: list[_Wanted] = []
-    heads, members = np.empty(0, np.int32), 0
-    for index in range(1, len(parts)):
-        part = Classifiers(**parts[index])
-        which = np.flatnonzero(np.isin(part.labels, labels))
-        if not which.size:
-            continue
-        own = np.setdiff1d(part.neighbours[which], NONE)
-        if run and len(np.union1d(heads, own)) * n_rows + members > SHARED_CELLS:
-            yield run, heads
-            run, heads, members = [], own, 0
-        run.append((part, which))
-        heads, members = np.union1d(heads, own), members + part.members.nnz
-    if run:
-        yield run, heads
+@inlined
+def _copy_square(
+    panel: np.ndarray, start: int, out: np.ndarray, first_row: int, first: int, count: int
+) -> None:
+    for row in range(LANES):
+        if count == LANES:
+            store(out[first_row + row], first // LANES, load(panel, start + row))
+        else:
+            for lane in range(count):
+                out[first_row + row, first + lane] = panel[start + row, lane]

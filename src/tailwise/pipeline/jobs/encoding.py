@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tailwise.utils.clock import cpu_seconds
+
 import time
 from collections.abc import Sequence
 
@@ -24,6 +26,6 @@ def encode_texts(
     rows, labels = rows_and_labels(Dataset.load(data))
     for done_rows, done_labels in (rows_and_labels(Dataset.load(path)) for path in covered):
         rows, labels = rows - done_rows, labels - done_labels
-    start = time.process_time()
+    start = cpu_seconds()
     write_vectors(vectors, encoder, sorted(rows)[shard::shards], sorted(labels)[shard::shards])
-    return {"fit_seconds": time.process_time() - start}
+    return {"fit_seconds": cpu_seconds() - start}

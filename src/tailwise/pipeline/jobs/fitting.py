@@ -5,6 +5,11 @@ A job with the output `usage` returns what it cost, and the runner adds its peak
 
 from __future__ import annotations
 
+from tailwise.utils.clock import cpu_seconds
+
+from tailwise.base.fitting import fit_shard as fit_one_shard
+from tailwise.base.loading import open_model
+
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,8 +18,6 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import without_pairs
-from tailwise.base import scoring, training
-from tailwise.base.model_file import open_model
 from tailwise.base.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import read_record
@@ -39,11 +42,11 @@ def fit_shard(
     """`search` is the record of the search that chooses some of the settings, if there is one."""
     dataset, chosen = Dataset.load(data), chosen_in(search)
     estimator = make_method(method, settings | chosen | {"n_jobs": threads, "verbose": True})
-    start = time.process_time()
+    start = cpu_seconds()
     place = stage, shard, shards
     with stored_vectors(vectors):
-        training.fit_shard(estimator, dataset.train, dataset.schema, *place, earlier, parts)
-    return {"fit_seconds": time.process_time() - start}
+        fit_one_shard(estimator, dataset.train, dataset.schema, *place, earlier, parts)
+    return {"fit_seconds": cpu_seconds() - start}
 
 
 def rank(
@@ -60,13 +63,13 @@ def rank(
     """The cost counts all jobs of the `fitting`, even those that other fits share."""
     dataset, shards = Dataset.load(data), list(map(read_record, fitting))
     method = open_model(model).set_params(n_jobs=threads)
-    start = time.process_time()
+    start = cpu_seconds()
     sets = ids_of(label_sets, with_all, dataset)
     with stored_vectors(vectors):
-        ranked = scoring.rank(method, dataset.test, sets, depth, WITH_UNSEEN)
+        ranked = method.rank(dataset.test, sets, depth, WITH_UNSEEN)
     store_rankings(rankings, ranked, dataset, {"method": method.name})
     return {
-        "predict_seconds": time.process_time() - start,
+        "predict_seconds": cpu_seconds() - start,
         "fit_seconds": sum(shard["fit_seconds"] for shard in shards),
         "chosen": method.chosen_ | chosen_in(fitting),
         "model_mb": Path(model).stat().st_size / 1e6,

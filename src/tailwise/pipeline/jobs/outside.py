@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from tailwise.utils.clock import cpu_seconds
+
 import time
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,10 +12,10 @@ from tailwise.data.dataset import Dataset
 from tailwise.errors import file_error
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.fitting import chosen_in, ids_of, store_rankings
-from tailwise.pipeline.plugins import Plugin, weighted
+from tailwise.pipeline.plugins import Plugin
 from tailwise.pipeline.records import read_record
 from tailwise.ranking.lists import rank_lists
-from tailwise.text.label_sets import VOCABULARY
+from tailwise.text.label_sets import VOCABULARY, WITH_UNSEEN
 
 
 def run_plugin(
@@ -31,17 +33,15 @@ def run_plugin(
 ) -> Config:
     """Fit and rank in one job, as a foreign model could be stored only by pickling it."""
     dataset, chosen = Dataset.load(data), chosen_in(search)
-    plugin = Plugin(path, settings | {key: chosen[key] for key in chosen if key != "features"})
-    train, test = weighted(chosen.get("features", features), dataset.train, dataset.test)
-    start = time.process_time()
-    estimator = plugin.fit(train, seed, threads, dataset.schema)
-    fitted = time.process_time()
-    sets, last = ids_of(label_sets, with_all, dataset), plugin.ranked_last(train, dataset.schema)
-    ranked = plugin.rank(estimator, test, sets, depth, last)
+    plugin = Plugin(path, settings, features, seed, threads).with_params(**chosen)
+    start = cpu_seconds()
+    plugin.fit_rows(dataset.train, dataset.schema)
+    fitted = cpu_seconds()
+    ranked = plugin.rank(dataset.test, ids_of(label_sets, with_all, dataset), depth, WITH_UNSEEN)
     store_rankings(rankings, ranked, dataset, {"class": path})
     return {
         "fit_seconds": fitted - start + sum(read_record(x)["fit_seconds"] for x in search),
-        "predict_seconds": time.process_time() - fitted,
+        "predict_seconds": cpu_seconds() - fitted,
         "chosen": chosen,
     }
 

@@ -1,122 +1,63 @@
-"""The jobs that choose a method's settings on validation rows. They read no test row."""
+"""The job that chooses a method's or a plugin's settings on validation rows. It reads no test row."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from tailwise.data.dataset import Dataset
-from tailwise.errors import TailwiseError
+from tailwise.base.estimator import Estimator
 from tailwise.base.registry import make_method
-from tailwise.pipeline import Config
-from tailwise.pipeline.plugins import Plugin, weighted
-from tailwise.model_selection.validation import VALIDATION_DEPTH, combinations, validation_score
-from tailwise.text.shards import stored_vectors
-from tailwise.model_selection.strategies import Point, Space, at_edge, best, search
-from tailwise.tuning.trials import Trials, can_go_further
+from tailwise.data.dataset import Dataset
+from tailwise.model_selection.search import search, spelled
+from tailwise.model_selection.strategies import (
+    Point,
+    Trial,
+    at_edge,
+    best,
+    grid_search,
+    local_search,
+)
 from tailwise.model_selection.validation import Validation
+from tailwise.pipeline import Config
+from tailwise.pipeline.plugins import Plugin
+from tailwise.pipeline.vectors import stored_vectors
+from tailwise.utils.clock import cpu_seconds
 
-#: A space as pairs, whose order counts in a job's key as it does in the search.
-_Ranges = Sequence[tuple[str, Sequence[Any]]]
 
-
-def search_method(
+def search_settings(
     data: str,
     vectors: Sequence[str],
     method: str,
     settings: Config,
     labels: str,
     tail_fraction: float,
-    space: _Ranges,
-    start: Point,
-    budget: int,
+    space: Sequence[tuple[str, Sequence[Any]]],
     threads: int,
+    start: Point | None = None,
+    budget: int = 0,
+    features: str | None = None,
 ) -> Config:
-    dataset = Dataset.load(data)
+    """Search from `start` for a `budget` of trials, or without one try every combination.
+
+    `method` is the name of a built-in method, or with `features` the class of a plugin. `space`
+    comes as pairs, whose order counts in a job's key as it does in the search.
+    """
+    dataset, values = Dataset.load(data), dict(space)
     validation = Validation.of(dataset.train, dataset.schema, labels, tail_fraction)
     managed = {"n_jobs": threads, "tail_fraction": validation.tail_fraction}
-    base = make_method(method, settings | managed)
+    estimator: Estimator | Plugin = (
+        Plugin(method, settings, features, n_jobs=threads)
+        if features
+        else make_method(method, settings | managed)
+    )
+    strategy = grid_search(values) if start is None else local_search(values, start, budget)
+    began = cpu_seconds()
     with stored_vectors(vectors):
-        found = _record(dict(space), start, budget, Trials(base, validation, dataset.schema))
-    edges = [key for key in found["edges"] if can_go_further(base, key, found["chosen"][key])]
-    return found | {"edges": edges}
-
-
-def search_plugin(
-    data: str,
-    vectors: Sequence[str],
-    path: str,
-    settings: Config,
-    labels: str,
-    tail_fraction: float,
-    space: _Ranges,
-    start: Point,
-    budget: int,
-    threads: int,
-) -> Config:
-    """A plugin has no `vectors`."""
-    judge = _plugin_judge(data, path, settings, labels, tail_fraction, threads)
-    return _record(dict(space), start, budget, judge)
-
-
-def choose_for_plugin(
-    data: str,
-    vectors: Sequence[str],
-    path: str,
-    settings: Config,
-    labels: str,
-    tail_fraction: float,
-    grid: _Ranges,
-    features: str,
-    threads: int,
-) -> Config:
-    """Try every combination of listed values, as a built-in method does. The first wins a tie."""
-    judge = _plugin_judge(data, path, settings, labels, tail_fraction, threads)
-    began, logged = time.process_time(), _logged(lambda x: judge({"features": features} | x))
-    chosen = max(combinations(dict(grid)), key=logged)
-    return {"fit_seconds": time.process_time() - began, "chosen": chosen}
-
-
-def _plugin_judge(
-    data: str, path: str, settings: Config, labels: str, tail_fraction: float, threads: int
-) -> Callable[[Point], float]:
-    dataset = Dataset.load(data)
-    schema = dataset.schema
-    validation = Validation.of(dataset.train, schema, labels, tail_fraction)
-
-    def judge(point: Point) -> float:
-        plugin = Plugin(path, settings | {key: point[key] for key in point if key != "features"})
-        train, held_out = weighted(point["features"], validation.train, validation.held_out)
-        estimator, judged = plugin.fit(train, 0, threads, schema), {"judged": validation.labels}
-        last = plugin.ranked_last(train, schema)
-        ranked = plugin.rank(estimator, held_out, judged, VALIDATION_DEPTH, last)
-        return validation_score(held_out.Y, ranked["judged"])
-
-    return judge
-
-
-def _logged(judge: Callable[[Point], float]) -> Callable[[Point], float]:
-    def logged(point: Point) -> float:
-        spelled = ", ".join(f"{key} = {value}" for key, value in point.items())
-        print(spelled, end=": ", flush=True)
-        try:
-            score = judge(point)
-        except TailwiseError as error:
-            raise TailwiseError(f"In the trial with {spelled}: {error}") from None
-        print(f"{100 * score:.3f}", flush=True)
-        return score
-
-    return logged
-
-
-def _record(space: Space, start: Point, budget: int, judge: Callable[[Point], float]) -> Config:
-    began = time.process_time()
-    tried = search(space, start, budget, _logged(judge))
+        tried = search(estimator, validation, strategy, _log)
     chosen = best(tried).settings
-    return {
-        "fit_seconds": time.process_time() - began,
-        "tried": tried,
-        "chosen": chosen,
-        "edges": at_edge(space, chosen),
-    }
+    edges = [key for key in at_edge(values, chosen) if not estimator.is_at_bound(key, chosen[key])]
+    return {"fit_seconds": cpu_seconds() - began, "tried": tried, "chosen": chosen, "edges": edges}
+
+
+def _log(trial: Trial) -> None:
+    print(f"{spelled(trial.settings)}: {100 * trial.score:.3f}", flush=True)
