@@ -1,19 +1,19 @@
-"""XC text, LibSVM and their C parser, and the decoding that all text formats share."""
+"""XC text, LibSVM and their parser, and the decoding that all text formats share."""
 
 import bz2
 import gzip
 import lzma
+import subprocess
+import sys
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.datasets import load_svmlight_file
 
 from tailwise.data.audit import inspect_file
-from tailwise.data.formats import limits, source
+from tailwise.data.formats import source
 from tailwise.data.formats.lines import parse_lines
 from tailwise.data.read import read_training
 from tailwise.errors import TailwiseError
@@ -166,13 +166,11 @@ def test_a_header_that_claims_too_much_allocates_nothing(tmp_path, text):
         tracemalloc.stop()
 
 
-def test_long_lines_and_decompression_bombs_are_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(limits, "LINE_BYTES", 2**21)
-    monkeypatch.setattr(limits, "FREE_BYTES", 2**20)
-    with pytest.raises(TailwiseError, match=r"line 2: .*longer than the limit"):
-        read(tmp_path, "0 0:1\n0" + " " * 2**22)
+def test_long_lines_and_decompression_bombs_are_refused(tmp_path):
+    with pytest.raises(TailwiseError, match=r"line 2: .*longer than the limit of 32 MiB"):
+        read(tmp_path, "0 0:1\n0" + " " * 33 * 2**20)
     with pytest.raises(TailwiseError, match="expands to over 500 times"):
-        read(tmp_path, gzip.compress(b"\n" * 2**22))
+        read(tmp_path, gzip.compress(b"\n" * 33 * 2**20))
 
 
 def test_a_small_file_may_compress_well(tmp_path):
@@ -180,12 +178,14 @@ def test_a_small_file_may_compress_well(tmp_path):
     assert len(read_training(path)[0]) == 50_000
 
 
-@pytest.mark.parametrize("size", [4, 5, 7])
 @pytest.mark.parametrize("variant", ["crlf", "cr", "cr-cr-lf", "utf-16"])
-def test_lines_survive_the_edges_of_blocks(tmp_path, monkeypatch, size, variant):
-    monkeypatch.setattr(source.blocks, "__defaults__", (size,))
-    path = put(tmp_path, VARIANTS[variant](CLEAN))
-    assert "".join(source.whole_lines(path)) == CLEAN
+def test_lines_survive_the_edges_of_blocks(tmp_path, variant):
+    body = "1\n" * 600_000
+    for shift in range(4):  # An edge falls at every place within a line and its end.
+        text = "#" * shift + body
+        blocks = list(source.whole_lines(put(tmp_path, VARIANTS[variant](text))))
+        assert len(blocks) > 1
+        assert "".join(blocks).split("\n") == text.split("\n")
 
 
 def test_line_numbers_hold_across_blocks(tmp_path):
@@ -206,12 +206,76 @@ def test_libsvm_agrees_with_scikit_learn(tmp_path, zero_based):
     assert [tuple(np.flatnonzero(row)) for row in found.Y.toarray()] == labels
 
 
-@settings(derandomize=True, max_examples=300, deadline=None)
-@given(st.floats(allow_nan=False), st.sampled_from(["{!r}", "{:.6f}", "{:+.25E}", "{:.9g}"]))
-def test_numbers_parse_as_python_parses_them(number, style):
-    text = style.format(number)
-    (found,) = parse_lines(Path(), [f"7:{text}\n"], dtype=np.float64).values.tolist()
-    assert found == pytest.approx(float(text), rel=3e-16, abs=5e-324)
+def assert_parsed_as_python_does(numbers):
+    text = "".join(f"7:{number}\n" for number in numbers)
+    for dtype in (np.float64, np.float32):
+        with np.errstate(over="ignore"):
+            expected = np.array([float(number) for number in numbers]).astype(dtype)
+        found = parse_lines(Path(), [text], dtype=dtype).values
+        np.testing.assert_array_equal(found, expected)
+        assert np.array_equal(np.signbit(found), np.signbit(expected))
+
+
+@pytest.mark.parametrize("style", ["{!r}", "{:.6f}", "{:.9g}", "{:.18e}", "{:+.40E}"])
+def test_printed_floats_parse_as_python_parses_them(style):
+    rng = np.random.default_rng(0)
+    any_double = rng.integers(0, 0x7FF0 << 48, 5000).view(np.float64)
+    below = rng.integers(0, 0x7F7FFFFF, 5000, np.int32)
+    float32_ties = (below.view(np.float32).astype(float) + (below + 1).view(np.float32)) / 2
+    numbers = np.concatenate([any_double, -float32_ties, rng.standard_normal(5000)])
+    assert_parsed_as_python_does([style.format(number) for number in numbers.tolist()])
+
+
+def test_random_digits_parse_as_python_parses_them():
+    rng = np.random.default_rng(0)
+
+    def number():
+        digits = "".join(map(str, rng.integers(0, 10, rng.integers(1, 30))))
+        point, limit = rng.integers(len(digits) + 1), rng.choice([5, 50, 350])
+        return f"{digits[:point]}.{digits[point:]}e{rng.integers(-limit, limit)}"
+
+    assert_parsed_as_python_does([number() for _ in range(10_000)])
+
+
+def test_numbers_at_and_beside_a_tie_parse_as_python_parses_them():
+    rng = np.random.default_rng(0)
+    # An odd number of 54 bits, over a power of two, is halfway between two float64 numbers.
+    odd, shifts = (rng.integers(2**52, 2**53, 2000) * 2 + 1).tolist(), rng.integers(0, 40, 2000)
+    ties = zip(odd, shifts.tolist(), strict=True)
+    assert_parsed_as_python_does(
+        [f"{n * 5**shift + nudge}e-{shift}" for n, shift in ties for nudge in (-1, 0, 1)]
+    )
+
+
+def test_extreme_numbers_parse_as_python_parses_them():
+    words = ["inf", "-Inf", "+INFINITY", "nan", "NaN"]
+    zeros = ["-0", "0e999", "-0.0e-30", "1e-400", f"1e-{10**30}"]
+    limits = ["5e-324", "1.7976931348623157e308", "1.8e308", "3.4028235677973366e38", f"1e{10**30}"]
+    long = ["9" * 19, "9" * 400, f"0.{'0' * 400}1e401", f"{'0' * 400}1.", "+.5E+0"]
+    assert_parsed_as_python_does(words + zeros + limits + long)
+
+
+@pytest.mark.parametrize(
+    "value", [".", "-", "e5", "1e", "1e+", "--1", "1.2.3", "1_0", "0x10", "in", "infin", "nanx"]
+)
+def test_what_is_no_decimal_number_is_refused(value):
+    with pytest.raises(TailwiseError, match=r"line 2: the value in .* is not a number"):
+        parse_lines(Path(), [f"7:1\n7:{value}\n"])
+
+
+@pytest.mark.parametrize("piece", ["\n", "1 ", "1:1 ", "1:1e300 "])
+def test_the_densest_text_fits_the_buffers(piece):
+    lines = parse_lines(Path(), ["\n", piece * 100_000 + "\n"])
+    assert len(lines) + lines.bare.size + lines.ids.size == 100_002
+
+
+def test_reading_a_table_needs_no_numba(tmp_path):
+    path = put(tmp_path, "text,labels\nred fox,a;b\nred hen,b\n", "data.csv")
+    program = (
+        "import sys, tailwise.data.scores; from tailwise.data.read import read_training;"
+        "read_training(sys.argv[1]); assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program, path], check=True)
 
 
 def test_the_parser_gives_what_a_plain_one_gives_or_refuses_the_same_lines():

@@ -1,27 +1,17 @@
-"""Parse lines of ids and id:value pairs, the stuff of most sparse text formats, with lines.c."""
+"""Parse lines of ids and id:value pairs, the stuff of most sparse text formats."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from ctypes import c_char_p, c_int, c_int64
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from tailwise import native
 from tailwise.data.formats import limits, source
+from tailwise.data.formats.line_flags import BLANK
 from tailwise.errors import file_error
-
-BLANK, SPACED_IDS, SPACED_END, ONE_SPACE = 1, 2, 4, 8
-_FAULTS = {
-    1: "{} is neither an id (a whole number from 0) nor id:value.",
-    2: "the id in {} is out of range.",
-    3: "the value in {} is not a number.",
-    4: "{} has no value. Write id:value, with a decimal point rather than a comma.",
-    5: "the pairs up to {} are parted by both commas and spaces. Labels take no value here.",
-}
 
 
 @dataclass(frozen=True)
@@ -68,36 +58,36 @@ def parse_lines(
     path: Path, blocks: Iterable[str], first_line: int = 1, dtype: type = np.float32
 ) -> Lines:
     """Parse blocks of whole lines, the first of which is line `first_line` of the file."""
-    ints, doubles, longs = map(native.array, (np.int32, np.float64, np.int64))
-    arguments = (c_char_p, c_int64, ints, ints, ints, doubles, longs)
-    parse = native.function("tailwise.data.formats._lines", "parse", c_int, *arguments)
+    from tailwise.data.formats._line_scanner import FAULTS, Buffers, scan  # This imports Numba.
+
     # A bytearray grows in place, so the result is never held twice.
     all_rows, all_bare, all_ids, all_values = (bytearray() for _ in range(4))
-    done, room = np.zeros(4, np.int64), -1
+    out = Buffers.for_text(0)
     for block in map(str.encode, blocks):
         if block and not block.endswith(b"\n"):
             raise ValueError("A block must end in a line feed.")
-        if len(block) > room:
-            room = len(block) + 2**12
-            rows, values = np.empty((room, 4), np.int32), np.empty(room // 2 + 1)
-            bare, ids = np.empty((2, room // 2 + 1), np.int32)
-        if fault := parse(block, len(block), rows, bare, ids, values, done):
-            token = re.split(rb"[ \t\n,;]", block[done[1] : done[1] + 80])[0]
-            cause = _FAULTS[fault].format(source.shown(token.decode(errors="replace")))
-            raise file_error(path, cause, first_line + int(done[0]))
-        n_lines, n_rows, n_bare, n_pairs = done.tolist()
+        if len(block) > len(out.rows):
+            out = Buffers.for_text(len(block) + 2**12)
+        fault, offset, n_lines, counts = scan(np.frombuffer(block, np.uint8), out)
+        if fault:
+            token = re.split(rb"[ \t\n,;]", block[offset : offset + 80])[0]
+            cause = FAULTS[fault].format(source.shown(token.decode(errors="replace")))
+            raise file_error(path, cause, first_line + n_lines)
+        n_rows, n_bare, n_pairs, n_deferred = counts
+        for pair, start, end in out.deferred[:n_deferred].tolist():
+            out.values[pair] = float(block[start:end])
         limits.check_count(path, "rows", first_line + n_lines - 1)
-        rows[:n_rows, 0] += first_line
+        out.rows[:n_rows, 0] += first_line
         first_line += n_lines
-        all_rows += rows[:n_rows].tobytes()
-        all_bare += bare[:n_bare].data
-        all_ids += ids[:n_pairs].data
+        all_rows += out.rows[:n_rows].tobytes()
+        all_bare += out.bare[:n_bare].data
+        all_ids += out.ids[:n_pairs].data
         with np.errstate(over="ignore"):
-            all_values += values[:n_pairs].astype(dtype).data
+            all_values += out.values[:n_pairs].astype(dtype).data
         limits.check_count(path, "entries", max(len(all_ids), len(all_bare)) // 4)
     numbers, flags, bare_counts, pair_counts = np.frombuffer(all_rows, np.int32).reshape(-1, 4).T
     bare, ids = np.frombuffer(all_bare, np.int32), np.frombuffer(all_ids, np.int32)
-    values = np.frombuffer(all_values, dtype)
+    values: np.ndarray = np.frombuffer(all_values, dtype)
     return Lines(path, numbers, flags, bare_counts, pair_counts, bare, ids, values)
 
 

@@ -12,7 +12,8 @@ import numpy as np
 
 from tailwise.data.formats import limits, source
 from tailwise.data.formats.content import Columns, Content, csr
-from tailwise.data.formats.lines import BLANK, ONE_SPACE, SPACED_END, SPACED_IDS, Lines, parse_lines
+from tailwise.data.formats.line_flags import BLANK, ONE_SPACE, SPACED_END, SPACED_IDS
+from tailwise.data.formats.lines import Lines, parse_lines
 from tailwise.data.formats.options import Options
 from tailwise.errors import file_error
 
