@@ -1,13 +1,13 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.special import expit
+from scipy.special import expit, logit
 
-from tailwise.data.dataset import Rows, as_features, as_labels
+from tailwise.data.dataset import as_features, as_labels
 from tailwise.data.weighting import unit_rows
 from tailwise.errors import TailwiseError
 from tailwise.propensity import PEJL, UnbiasedLogistic
-from tailwise.propensity._descent import LOSSES, Descent
+from tailwise.propensity._adam import LOSSES, Adam
 from tailwise.propensity.missing import remove_labels
 from tests.support import toy_data
 
@@ -40,9 +40,8 @@ def test_the_kernel_equals_plain_adam_on_numerical_gradients(loss):
     X = rng.standard_normal((50, 4)) * (rng.random((50, 4)) < 0.6)
     y, p = rng.random((50, 37)) < 0.2, rng.uniform(0.3, 0.9, 37)
     rows = rng.permutation(50)
-    descent = Descent(Rows(as_features(X), as_labels(y)), rows, p, loss)
-    weights, biases, _ = descent.unpack(descent.parameters)
-    theta = np.vstack([weights, biases, np.log(p / (1 - p))])
+    adam = Adam(as_features(X), as_labels(y), np.full(37, 0.23), p, loss)
+    theta = np.vstack([np.zeros((4, 37)), logit(0.23 / p), logit(p)])
     mean, square = np.zeros_like(theta), np.zeros_like(theta)
     for step, batch in enumerate(2 * [rows[:20], rows[20:40], rows[40:]], 1):
         nudges = 1e-6 * np.eye(6)[:, :, None]
@@ -53,11 +52,11 @@ def test_the_kernel_equals_plain_adam_on_numerical_gradients(loss):
         mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
         theta = theta - 0.05 * mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.999**step) + 1e-15)
     for _ in range(2):
-        descent.epoch(rows, 0.1, 0.05, 20)
-    weights, biases, learned = descent.unpack(descent.parameters)
+        adam.epoch(rows, 0.1, 0.05, 20)
+    weights, biases, learned = adam.unpack(adam.parameters)
     assert np.vstack([weights, biases]) == pytest.approx(theta[:-1], abs=2e-3)
     assert learned == pytest.approx(expit(theta[-1]), abs=1e-3)
-    assert descent.observed_loss(rows) == pytest.approx(
+    assert adam.observed_loss(rows) == pytest.approx(
         losses("product", theta, X, y, theta).sum(), rel=1e-4
     )
 
@@ -118,6 +117,13 @@ def test_learners_beat_popularity_and_repeat_exactly(model):
 def test_bad_settings_are_refused(model, extra, message):
     with pytest.raises(TailwiseError, match=message):
         model.fit(*logistic_data(20)[:2], *extra)
+
+
+@pytest.mark.parametrize("scale", [1e25, 1e37])
+def test_features_that_overflow_are_refused(scale):
+    X, Y, _ = logistic_data(50)
+    with pytest.raises(TailwiseError, match="overflowed"):
+        UnbiasedLogistic().fit(scale * X, Y)
 
 
 def test_shapes_that_cannot_work_are_refused():

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from scipy import sparse
@@ -23,6 +26,14 @@ def test_jpv_by_hand(constants, expected):
     model = JPV(*constants).fit(with_counts([0, 1, 10], 100))
     assert model.propensities_ == pytest.approx(expected, abs=5e-5)
     assert model.propensities_[1] == pytest.approx(1 / np.log(100))
+
+
+def test_the_formulas_need_no_numba():
+    program = (
+        "import sys, tailwise.propensity.vector; from tailwise.propensity import JPV;"
+        "JPV().fit([[1], [0], [1]]); assert 'numba' not in sys.modules"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
 
 
 def test_jpv_agrees_with_napkinxc():

@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +13,15 @@ from scipy import sparse
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.holdout import hold_out
 from tailwise.errors import TailwiseError, unknown_name
-from tailwise.propensity.models import SMALLEST, as_propensities, is_number
+from tailwise.propensity import models
 from tailwise.ranking import Block, Ranking, TopK
 from tailwise.utils.blocks import row_slices
 
 PEJL_VARIANTS = ("product", "alternating")
 
 _HELD_OUT = 0.1
-#: Held-out losses within this share of each other count as level.
-_LEVEL = 1e-3
+#: Held-out losses within this share of each other count as equal.
+_TOLERANCE = 1e-3
 #: Training holds four dense arrays of weights: 1.6 GB at this limit.
 _MOST_WEIGHTS = 100_000_000
 
@@ -78,46 +77,47 @@ class _Learner:
         return features
 
     def _train(self, data: Rows, propensities: np.ndarray, loss: str) -> np.ndarray:
-        """Go from the strongest penalty to weaker ones, each starting where the last ended."""
-        from tailwise.propensity._descent import Descent
+        """Go from the strongest penalty to weaker ones, each starting where the last ended.
+
+        Returns each label's propensity at the best epoch. The unbiased loss does not change them.
+        """
+        from tailwise.propensity._adam import Adam  # This imports Numba.
 
         if reason := too_large(data.X.shape[1], data.Y.shape[1]):
             raise TailwiseError(reason)
         penalties = self._checked_penalties(len(data))
         rows, held_out = hold_out(data, _HELD_OUT, self.random_state)
         rng = np.random.default_rng(self.random_state)
-        descent = Descent(data, rows, propensities, loss)
-        best, kept = np.inf, descent.parameters.copy()
+        priors = models.smoothed_priors(data.take(rows).label_counts, len(rows))
+        adam = Adam(data.X, data.Y, priors, propensities, loss)
+        best, kept = np.inf, adam.parameters.copy()
         for penalty in penalties:
             lowest, waited = np.inf, 0
             for _ in range(self.epochs):
-                descent.epoch(rng.permutation(rows), penalty, self.step, self.batch)
-                value = descent.observed_loss(held_out)
+                adam.epoch(rng.permutation(rows), penalty, self.step, self.batch)
+                value = adam.observed_loss(held_out)
                 if not np.isfinite(value):
                     raise TailwiseError("Training overflowed. Scale the rows to length 1.")
-                waited = 0 if value < best * (1 - _LEVEL) else waited + 1
+                waited = 0 if value < best * (1 - _TOLERANCE) else waited + 1
                 if value < best:
-                    best, kept[:], self.penalty_ = value, descent.parameters, penalty
+                    best, kept[:], self.penalty_ = value, adam.parameters, penalty
                 lowest = min(lowest, value)
                 if waited >= self.patience:
                     break
-            if lowest > best * (1 + _LEVEL):
+            if lowest > best * (1 + _TOLERANCE):
                 break
-        self._weights, self._biases, learned = descent.unpack(kept)
+        self._weights, self._biases, learned = adam.unpack(kept)
         return learned
 
     def _checked_penalties(self, n_rows: int) -> list[float]:
         for name in ("batch", "epochs", "patience"):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or value < 1:
-                raise TailwiseError(f"{name} must be a whole number above 0, not {value!r}.")
-        if not (is_number(self.step) and self.step > 0):
-            raise TailwiseError(f"step must be a number above 0, not {self.step!r}.")
+            models.check_count(name, getattr(self, name))
+        models.check_positive("step", self.step)
         if self.penalty is None:
             first = math.floor(math.log10(100 / max(n_rows, 1)))
             return [10.0 ** (first - place) for place in range(5)]
         penalties = np.ravel(np.array(self.penalty, object)).tolist()
-        if not penalties or not all(is_number(each) and each > 0 for each in penalties):
+        if not penalties or not all(models.is_number(each) and each > 0 for each in penalties):
             raise TailwiseError(
                 f"penalty must be one or more numbers above 0, not {self.penalty!r}."
             )
@@ -128,11 +128,14 @@ class UnbiasedLogistic(_Learner):
     """Minimises ln(1 + e^z) − (y / p) · z, whose mean is the logistic loss on complete labels."""
 
     def fit(self, X: Any, Y: Any, propensities: Any = None) -> Self:
-        """Train on observed labels `Y`. Without `propensities`, no label counts as missing."""
+        """Train on `X` (rows × features) and the observed labels `Y` (rows × labels).
+
+        `propensities` has a value for each label. Without it, no label counts as missing.
+        """
         data = Rows(as_features(X), as_labels(Y))
         n_labels = data.Y.shape[1]
         given = np.ones(n_labels) if propensities is None else propensities
-        self._train(data, as_propensities(given, n_labels), "unbiased")
+        self._train(data, models.as_propensities(given, n_labels), "unbiased")
         return self
 
 
@@ -149,13 +152,13 @@ class PEJL(_Learner):
     start: float = 0.1
 
     def fit(self, X: Any, Y: Any) -> Self:
-        """Train on observed labels `Y`."""
+        """Train on `X` (rows × features) and the observed labels `Y` (rows × labels)."""
         if self.variant not in PEJL_VARIANTS:
             raise unknown_name("PEJL variant", self.variant, PEJL_VARIANTS)
-        if not (is_number(self.start) and 0 < self.start < 1):
+        if not (models.is_number(self.start) and 0 < self.start < 1):
             raise TailwiseError(f"start must be between 0 and 1, not {self.start!r}.")
         data = Rows(as_features(X), as_labels(Y))
         learned = self._train(data, np.full(data.Y.shape[1], self.start), self.variant)
         self.parameters_ = {"start": float(self.start), "penalty": float(self.penalty_)}
-        self.propensities_ = np.clip(learned, SMALLEST, 1)
+        self.propensities_ = np.clip(learned, models.SMALLEST, 1)
         return self

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -29,8 +29,14 @@ def jpv(counts: Any, n_rows: float, a: float, b: float) -> np.ndarray:
     return np.asarray(1 / (1 + odds))
 
 
+def richards(priors: np.ndarray, *parameters: float) -> np.ndarray:
+    """The generalised logistic curve of Richards, whose six parameters are c to h."""
+    c, d, e, f, g, h = parameters
+    return np.asarray(c + (d - c) / (e + f * np.exp(-g * priors)) ** (1 / h))
+
+
 def smoothed_priors(counts: np.ndarray, n_rows: int) -> np.ndarray:
-    """Label frequencies with one imagined positive each, so that none is zero."""
+    """Label frequencies with a pseudo-count of 1, so that none is zero."""
     return (counts + 1) / (n_rows + 1)
 
 
@@ -42,7 +48,7 @@ class JPV:
     b: float = USUAL_B
 
     def fit(self, Y: Any) -> Self:
-        """Count the labels of the training rows `Y`."""
+        """Count the labels of the training rows `Y`, which is rows × labels."""
         counts, n_rows = _counts(Y)
         check_jpv_constants(self.a, self.b)
         _check_jpv_rows(n_rows)
@@ -62,8 +68,9 @@ class Direct:
     def fit(self, Y: Any, controlled: Any, controlled_propensity: float) -> Self:
         """Compare the training labels `Y` with the labels of a `controlled` sample.
 
-        In that sample, each relevant label was observed with `controlled_propensity`: 1 if its
-        rows were labelled in full, 0.01 if each was checked for a random 1% of the labels.
+        Both are rows × labels. In the sample, each relevant label was observed with
+        `controlled_propensity`: 1 if its rows were labelled in full, 0.01 if each was checked for a
+        random 1% of the labels.
         """
         check_controlled_propensity(controlled_propensity)
         counts, n_rows = _counts(Y)
@@ -93,12 +100,10 @@ class _Curve:
 
     def fit(self, Y: Any, controlled: Any, controlled_propensity: float) -> Self:
         """Fit the curve to the estimates of `Direct`, which describes the arguments."""
-        measured = Direct().fit(Y, controlled, controlled_propensity).propensities_
-        return self._fit_measured(*_counts(Y), measured)
-
-    def _fit_measured(self, counts: np.ndarray, n_rows: int, measured: np.ndarray) -> Self:
         from scipy.optimize import least_squares
 
+        measured = Direct().fit(Y, controlled, controlled_propensity).propensities_
+        counts, n_rows = _counts(Y)
         if self.target not in _TARGETS:
             raise unknown_name("fit target", self.target, _TARGETS)
         scale = _TARGETS[self.target]
@@ -175,8 +180,7 @@ class Richards(_Curve):
     _bounds = ((-1, 0, 0.1, 0, 0, 0.01), (1, 1, 10, 1e3, 1e5, 10))
 
     def _curve(self, priors: np.ndarray, n_rows: int, *parameters: float) -> np.ndarray:
-        c, d, e, f, g, h = parameters
-        return np.asarray(c + (d - c) / (e + f * np.exp(-g * priors)) ** (1 / h))
+        return richards(priors, *parameters)
 
     def _starts(self, top_prior: float) -> list[tuple[float, ...]]:
         return [(0, 0.2, 1, 1, g / top_prior, h) for g in (3, 30) for h in (0.2, 1)]
@@ -227,6 +231,16 @@ def _counts(Y: Any) -> tuple[np.ndarray, int]:
 
 def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not (is_number(value) and value > 0):
+        raise TailwiseError(f"{name} must be a number above 0, not {value!r}.")
+
+
+def check_count(name: str, value: Any) -> None:
+    if not isinstance(value, Integral) or value < 1:
+        raise TailwiseError(f"{name} must be a whole number above 0, not {value!r}.")
 
 
 def check_jpv_constants(a: Any, b: Any) -> None:
