@@ -7,7 +7,6 @@ from scipy import sparse
 from tailwise.data.dataset import Rows, as_labels
 from tailwise.data.ratings import Ratings, simulate_ratings
 from tailwise.propensity.controlled import Protocol, Repeat, compare_models, divide, judge
-from tailwise.propensity.models import Richards
 
 
 @pytest.fixture(scope="module")
@@ -55,8 +54,7 @@ def test_measures_by_hand():
     assert judge(repeat, scores, drop_empty_users=True)["rated-P@1"] == 100
 
 
-def test_test_users_shape_the_models_only_in_the_leaking_protocol(ratings, monkeypatch):
-    monkeypatch.setattr(Richards, "_starts", lambda self, top: [(0, 0.2, 1, 1, 3 / top, 1)])
+def test_test_users_shape_the_models_only_in_the_leaking_protocol(ratings):
     repeat = divide(ratings, 0)
     changed = replace(repeat, test=Rows(repeat.test.X, repeat.asked.sign()))
 

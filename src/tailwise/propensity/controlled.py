@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.special import expit
 
 from tailwise.data.dataset import Rows, as_labels
 from tailwise.data.holdout import sample
@@ -60,7 +61,7 @@ class Outcome(NamedTuple):
 
 
 def divide(ratings: Ratings, seed: int) -> Repeat:
-    """Halve each user's liked items into features and labels, and part the users.
+    """Halve each user's liked items into features and labels, and split the users.
 
     Users without random ratings train, if they are at least half of all; otherwise everyone does.
     """
@@ -93,13 +94,13 @@ def measure(repeat: Repeat, users: Rows) -> np.ndarray:
 def compare_models(repeat: Repeat, protocol: Protocol, seed: int) -> Iterator[Outcome]:
     """Train under each propensity model, and judge on the test users."""
     X, Y = repeat.train.X, repeat.train.Y
-    sample = repeat.validation.Y
+    controlled = repeat.validation.Y
     if protocol.leak_test_users:
-        sample = sparse.vstack([sample, repeat.test.Y])
+        controlled = sparse.vstack([controlled, repeat.test.Y])
     models: dict[str, Any] = {"jpv": JPV().fit(Y)}
     for name in CONTROLLED_MODELS:
         models[name] = fit_controlled(
-            name, Y, sample, repeat.controlled_propensity, protocol.fit_target
+            name, Y, controlled, repeat.controlled_propensity, protocol.fit_target
         )
     vectors = {"none": np.ones(Y.shape[1])}
     vectors |= {name: model.propensities_ for name, model in models.items()}
@@ -117,7 +118,7 @@ def compare_models(repeat: Repeat, protocol: Protocol, seed: int) -> Iterator[Ou
         parameters["penalty"] = learner.penalty_
         yield Outcome(name, "unbiased-loss", judged(scores), propensities, parameters)
         if name == "none":
-            observed = 1 / (1 + np.exp(-scores))
+            observed = expit(scores)
         else:
             yield Outcome(name, "plug-in", judged(observed / propensities.astype(np.float32)))
     for variant in PEJL_VARIANTS:
@@ -131,7 +132,7 @@ def compare_models(repeat: Repeat, protocol: Protocol, seed: int) -> Iterator[Ou
 
 
 def judge(repeat: Repeat, scores: np.ndarray, drop_empty_users: bool = False) -> dict[str, float]:
-    """Precision in percent, from the test users' scores of all items.
+    """Precision in percent, from the test users' scores of all items (users × items).
 
     `controlled-P@k` is the poster's estimate: hits over k, the users and the controlled
     propensity. `rated-P@1` ranks only a user's random items. A simulation also has `true-P@1`.

@@ -9,8 +9,8 @@ from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.utils.blocks import row_slices
 
-#: How far a chance strays from its label's propensity, as a share of the way to 0 or to 1.
-_STRAY = 0.8
+#: The most that a chance differs from its label's propensity, as a share of the way to 0 or to 1.
+_SPREAD = 0.8
 
 
 def typicality(train: Rows, test: Rows) -> np.ndarray:
@@ -24,22 +24,25 @@ def typicality(train: Rows, test: Rows) -> np.ndarray:
 def chances_by(trait: np.ndarray, labels: np.ndarray, propensities: np.ndarray) -> np.ndarray:
     """A chance for each positive that rises with the rank of its `trait` among those of its label.
 
-    Each label's chances have its propensity as their mean, so that is exactly right on average.
+    `trait` and `labels` have an entry for each positive, and `propensities` one for each label. The
+    mean of a label's chances is exactly its propensity.
     """
     order = np.lexsort((trait, labels))
     sizes = np.bincount(labels)
     ranks = np.empty(len(labels))
     ranks[order] = np.arange(len(labels)) - (np.cumsum(sizes) - sizes)[labels[order]]
-    places = (2 * ranks + 1) / sizes[labels] - 1
+    centred_ranks = (2 * ranks + 1) / sizes[labels] - 1
     p = propensities[labels]
-    return np.asarray(p + _STRAY * np.minimum(p, 1 - p) * places)
+    return np.asarray(p + _SPREAD * np.minimum(p, 1 - p) * centred_ranks)
 
 
 def kept_together(
     rows: np.ndarray, propensity: float, together: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """Whether each positive is kept. In a share `together` of the rows, one draw decides for all
-    the row's labels; elsewhere each has its own. Either way a label is kept with the `propensity`.
+    """Whether each positive is kept, given the row of each.
+
+    In a share `together` of the rows, one draw decides for all the row's labels; elsewhere each has
+    its own. Either way a label is kept with the `propensity`.
     """
     joined, shared = rng.random((2, rows.max(initial=0) + 1))
     return np.where(joined[rows] < together, shared[rows], rng.random(len(rows))) < propensity

@@ -80,7 +80,7 @@ class Likes:
         self._parts = np.array(
             [np.bincount(place[items[x]], minlength=len(self._counts)) / x.sum() for x in members]
         )
-        self._means, self._chances = expected_counts(self._counts, np.bincount(place))
+        self._means, self._posterior = expected_counts(self._counts, np.bincount(place))
 
     def misfit(self, family: Family, any_level: bool = False) -> Misfit:
         """With `any_level`, each curve may also be multiplied by whatever suits it.
@@ -88,10 +88,11 @@ class Likes:
         A curve can be read as a function of an item's count, or of the mean that its count is a
         noisy draw from. For rare items these differ, and the interval allows for both.
         """
+        # 2 × curves × groups: the predicted share of likes, read at the counts and at the means.
         readings = np.array(
             [
                 self._relevant(family, self._counts) @ self._parts.T,
-                self._relevant(family, self._means) @ (self._parts @ self._chances).T,
+                self._relevant(family, self._means) @ (self._parts @ self._posterior).T,
             ]
         )
         least, most = _log(readings.min(axis=0)), _log(readings.max(axis=0))
@@ -112,14 +113,15 @@ class Likes:
         )
 
     def _relevant(self, family: Family, counts: np.ndarray) -> np.ndarray:
+        """Curves × counts: the share of rows to which an item with that count is relevant."""
         return np.asarray(counts / self._rows / family(counts, self._rows))
 
 
 def expected_counts(counts: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A grid of means, and for each of the `counts` the chance that it is a draw from each mean.
+    """A grid of Poisson means, and the posterior of each count's mean, as counts × means.
 
-    So many `items` have each count. Counts are Poisson, and the distribution of their means is
-    estimated by maximum likelihood: an item that was never seen need not be one that nobody likes.
+    `items[i]` items have `counts[i]`. The prior is estimated by maximum likelihood (empirical
+    Bayes): an item that was never seen need not be one that nobody likes.
     """
     means = np.geomspace(0.05, counts.max() + 1, 150)
     logs = counts[:, None] * np.log(means) - means
@@ -134,14 +136,16 @@ def expected_counts(counts: np.ndarray, items: np.ndarray) -> tuple[np.ndarray, 
 def _share(
     liked: np.ndarray, users: np.ndarray, items: np.ndarray, level: float
 ) -> tuple[float, float, float]:
-    """The share of likes, and Clopper and Pearson's interval for as many independent ratings as
-    these are worth. Ratings by one user are alike, and so are those of one item."""
+    """The share of likes, and Clopper and Pearson's interval at the effective sample size.
+
+    The arrays have an entry for each rating. The variance is clustered by user and by item.
+    """
     share = float(liked.mean())
     errors = liked - share
-    alone = np.square(errors).sum()
-    clustered = sum(np.square(np.bincount(each, errors)).sum() for each in (users, items)) - alone
-    worth = len(liked) * (alone / clustered if clustered > alone else 1)
-    likes, dislikes = share * worth, (1 - share) * worth
+    independent = np.square(errors).sum()
+    clustered = sum(np.square(np.bincount(x, errors)).sum() for x in (users, items)) - independent
+    effective_size = len(liked) * (independent / clustered if clustered > independent else 1)
+    likes, dislikes = share * effective_size, (1 - share) * effective_size
     low = special.betaincinv(likes, dislikes + 1, level / 2) if likes else 0.0
     high = special.betaincinv(likes + 1, dislikes, 1 - level / 2) if dislikes else 1.0
     return share, float(low), float(high)

@@ -12,7 +12,7 @@ from tailwise.data.dataset import Rows, as_labels
 from tailwise.data.holdout import sample
 from tailwise.metrics.hits import hit_matrix
 from tailwise.propensity.learning import UnbiasedLogistic
-from tailwise.propensity.models import JPV, as_propensities, smoothed_priors
+from tailwise.propensity.models import JPV, as_propensities, richards, smoothed_priors
 
 KS = (1, 5)
 
@@ -38,13 +38,14 @@ class Harm(NamedTuple):
 
 
 def by_row(gained: np.ndarray, possible: np.ndarray) -> np.ndarray:
-    """Each row's value in percent, such that their mean is the ratio of sums, and varies as it."""
+    """Linearise `gained.sum() / possible.sum()` by the delta method: a percentage for each row,
+    whose mean is that ratio and has its sampling variance."""
     ratio = gained.sum() / possible.sum()
     return np.asarray(100 * (ratio + (gained - ratio * possible) / possible.mean()))
 
 
 def remove_labels(Y: Any, propensities: Any, seed: Any = 0) -> sparse.csr_array:
-    """Keep each positive of label j with the chance `propensities[j]`."""
+    """Keep each positive of label j in `Y` (rows × labels) with the chance `propensities[j]`."""
     kept = as_labels(Y).copy()
     chances = as_propensities(propensities, kept.shape[1])[kept.indices]
     kept.data *= np.random.default_rng(seed).random(kept.nnz) < chances
@@ -73,7 +74,7 @@ def removal_models(train: Rows) -> dict[str, np.ndarray]:
         "constant": np.full(len(counts), share),
         "jpv": jpv,
         "power-law": matched(lambda gamma: relative**gamma, 0, 5),
-        "richards": matched(lambda g: 0.1 + 0.9 / (1 + 50 * np.exp(-g * relative)), 0, 1e6),
+        "richards": matched(lambda g: richards(relative, 0.1, 1, 1, 50, g, 1), 0, 1e6),
     }
 
 
@@ -92,7 +93,7 @@ def train_and_evaluate(
         model = UnbiasedLogistic(**{**_LEARNER, **learner}, random_state=seed)
         return model.fit(rows.X, rows.Y, propensities).top_k(test.X, max(KS)).labels
 
-    def truly(removal: str, trained: str, top: np.ndarray) -> Iterator[Measurement]:
+    def true_metrics(removal: str, trained: str, top: np.ndarray) -> Iterator[Measurement]:
         hits = hit_matrix(test.Y, top)
         for k in KS:
             yield Measurement(removal, trained, "", f"true-P@{k}", _precision(hits, k))
@@ -102,11 +103,11 @@ def train_and_evaluate(
                 yield Measurement(removal, trained, "", f"true-recall@5[{group}]", recall)
 
     complete = ranked(train, None)
-    yield from truly("complete", "none", complete)
+    yield from true_metrics("complete", "none", complete)
     yield from _estimator_errors(test.Y, complete, models, seed)
     yield from _harm_of_rarity(test.Y, complete, groups)
     fewer = sample(len(train), models["constant"][0], seed)
-    yield from truly("fewer-rows", "none", ranked(train.take(fewer), None))
+    yield from true_metrics("fewer-rows", "none", ranked(train.take(fewer), None))
 
     assumed = {"none": np.ones(train.Y.shape[1]), **models}
     for number, (removal, propensities) in enumerate(models.items()):
@@ -115,7 +116,7 @@ def train_and_evaluate(
         observed = remove_labels(test.Y, propensities, rng)
         for trained in assumed:
             top = ranked(thinned, assumed[trained])
-            yield from truly(removal, trained, top)
+            yield from true_metrics(removal, trained, top)
             if (removal, trained) == ("constant", "none"):
                 before, after = (hit_matrix(test.Y, x).sum(axis=1) for x in (complete, top))
                 yield Harm("missing", 100 * (before - after) / max(KS))
@@ -133,7 +134,10 @@ def estimates_over_removals(
     removals: int,
     seed: Any,
 ) -> dict[tuple[str, int], np.ndarray]:
-    """Unnormalised PSP@k of fixed predictions after each removal, by assumed model and k."""
+    """Unnormalised PSP@k of fixed predictions after each removal, by assumed model and k.
+
+    `truth` is rows × labels, and `top` holds the predicted labels as rows × depth.
+    """
     rng = np.random.default_rng(seed)
     weights = {name: 1 / vector[top] for name, vector in assumed.items()}
     estimates = {(name, k): np.empty(removals) for name in assumed for k in KS}
@@ -180,4 +184,5 @@ def _frequency_thirds(counts: np.ndarray) -> dict[str, np.ndarray]:
 
 
 def _precision(gains: np.ndarray, k: int) -> float:
+    """The mean of the first k columns of `gains` (rows × depth), in percent."""
     return float(100 * gains[:, :k].sum() / (k * len(gains)))
