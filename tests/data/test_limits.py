@@ -19,8 +19,10 @@ import resource, sys
 import h5py, openpyxl, pandas, pyarrow.parquet
 from tailwise import TailwiseError
 from tailwise.data.audit import inspect_file
+from tailwise.data.formats.lines import parse_lines
 
 pandas.Index(["Arrow reserves its address space at its first use."])
+parse_lines("", ["# So does Numba.\\n"])
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 2**28, used + 2**28))
 for path in sys.argv[1:]:
