@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tailwise.base.loading import load_model, read_for_model
+    from tailwise.base.scorer import tail_scorer
     from tailwise.data.named import load_dataset
     from tailwise.data.read import read_dataset
     from tailwise.errors import TailwiseError
@@ -33,8 +35,6 @@ if TYPE_CHECKING:
     from tailwise.methods.sleec import SLEEC
     from tailwise.methods.tail import TAIL
     from tailwise.methods.weighted_br import WeightedBR
-    from tailwise.base.loading import load_model, read_for_model
-    from tailwise.base.scorer import tail_scorer
     from tailwise.metrics import evaluate, evaluate_in_detail
     from tailwise.propensity import (
         JPV,

@@ -12,7 +12,7 @@ from tailwise.propensity.missing import (
     remove_labels,
     train_and_evaluate,
 )
-from tailwise.ranking import rank_scores
+from tailwise.ranking.top import rank_scores
 from tests.support import toy_data
 
 

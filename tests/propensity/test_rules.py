@@ -7,7 +7,7 @@ from scipy import sparse
 
 from tailwise.errors import TailwiseError
 from tailwise.propensity import optimise_coverage, optimise_macro_f, plug_in
-from tailwise.ranking import rank_scores
+from tailwise.ranking.top import rank_scores
 
 RULES = [
     partial(plug_in, propensities=np.full(6, 0.5)),

@@ -6,8 +6,6 @@ Files may declare millions of features or labels and use few, as hashed features
 
 from __future__ import annotations
 
-from tailwise.utils.csr import Csr
-
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
@@ -16,18 +14,19 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.stages import Size
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
 from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError
-from tailwise.base import checks as check
-from tailwise.base.stages import Size
 from tailwise.model_selection.validation import words_of
 from tailwise.text.labels import LabelTexts, has_text_of
-from tailwise.text.rows import RAW, ROW_TEXTS, texts_of
+from tailwise.text.rows import ROW_TEXTS, texts_of
 from tailwise.text.stop_words import find_stop_words
+from tailwise.utils.csr import Csr
 from tailwise.utils.store import Group
 
 #: Columns are narrowed if most of them, and more than this many, are empty.

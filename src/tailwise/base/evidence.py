@@ -7,7 +7,6 @@ how common the labels are, or noise, and so it gives no suggestion.
 from __future__ import annotations
 
 from collections.abc import Iterable
-
 from functools import partial
 
 from tailwise.base.method import Method

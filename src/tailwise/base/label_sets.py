@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from tailwise.ranking import NO_LABEL, distinct
-from tailwise.utils.csr import read_only
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
-from tailwise.errors import TailwiseError, unknown_name
 from tailwise.base.method import Method
+from tailwise.errors import TailwiseError, unknown_name
+from tailwise.ranking import NO_LABEL, distinct
+from tailwise.utils.csr import read_only
 from tailwise.utils.memory import require_memory
 
 #: "all", "tail", "head", "unseen", None for all that the method scores, or a list: of columns, or

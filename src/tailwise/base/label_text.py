@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from tailwise.base.columns import Batch
-from tailwise.base.reasons import ENCODER, NAME, Pairs, Terms
-
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.method import Method
+from tailwise.base.reasons import ENCODER, NAME, Pairs, Terms
+from tailwise.base.settings import setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
-from tailwise.base import checks as check
-from tailwise.base.settings import setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.text import encoder as encoders
 from tailwise.text.bm25 import Documents
 from tailwise.text.encoder import Encoder

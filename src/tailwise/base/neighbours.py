@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-
 from collections.abc import Iterator
 from typing import TypeAlias
 
@@ -15,6 +12,8 @@ from tailwise.data.dataset import Rows
 from tailwise.ranking import Block
 from tailwise.ranking.top import TopK
 from tailwise.utils.blocks import row_slices, thread_map
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
 
 _Matrix: TypeAlias = np.ndarray | sparse.csr_array
 

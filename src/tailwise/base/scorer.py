@@ -7,10 +7,10 @@ from typing import Any
 
 from sklearn.pipeline import Pipeline
 
+from tailwise.base.inputs import label_matrix
 from tailwise.data.dataset import Rows, as_features
 from tailwise.data.lists import from_lists
 from tailwise.errors import TailwiseError
-from tailwise.base.inputs import label_matrix
 from tailwise.metrics.hits import hit_matrix
 
 

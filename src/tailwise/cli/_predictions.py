@@ -16,13 +16,13 @@ from urllib.parse import quote
 
 import numpy as np
 
+from tailwise.base.columns import Columns
+from tailwise.base.explanations import Explanation
+from tailwise.base.suggestions import Suggestion
 from tailwise.data.formats.companions import suffix
 from tailwise.data.formats.score_lines import BY_ID
 from tailwise.data.interpret.align import names_as_ids
 from tailwise.errors import file_error
-from tailwise.base.explanations import Explanation
-from tailwise.base.columns import Columns
-from tailwise.base.suggestions import Suggestion
 from tailwise.utils.files import atomic
 
 _FORMS = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "json", ".csv": "csv"}

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from tailwise.base.fitting import all_stages, fit_shard
-from tailwise.base.model_file import extras_of
-from tailwise.base.shards import merge_shards
-from tailwise.base.training import begin
-
 import os
 from argparse import ArgumentParser, Namespace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
+from tailwise.base.calibration.fitting import require_rows
+from tailwise.base.calibration.model import ALL, Calibration, calibration_of
+from tailwise.base.calibration.plot import plot_format, plot_reliability
+from tailwise.base.fitting import all_stages, fit_shard
+from tailwise.base.model_file import extras_of
+from tailwise.base.registry import make_method, method_names
+from tailwise.base.shards import merge_shards
+from tailwise.base.training import begin
 from tailwise.cli import _shared
 from tailwise.data.describe import describe
 from tailwise.data.read import read_training
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, file_error
-from tailwise.base.calibration.fitting import require_rows
-from tailwise.base.calibration.model import ALL, Calibration, calibration_of
-from tailwise.base.calibration.plot import plot_format, plot_reliability
-from tailwise.base.registry import make_method, method_names
 from tailwise.pipeline.config import parse_value
 from tailwise.text.encoder import fingerprint, remembering
 from tailwise.utils.files import scratch_beside

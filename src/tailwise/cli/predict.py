@@ -2,11 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.base.columns import Batch
-from tailwise.base.loading import open_model
-from tailwise.base.method import Method
-from tailwise.base.suggestions import check_request, suggest
-
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
@@ -14,15 +9,19 @@ from io import BufferedIOBase
 from itertools import chain, repeat
 from typing import Any, cast
 
+from tailwise.base.calibration.model import required_calibration
+from tailwise.base.columns import Batch
+from tailwise.base.explanations import check_explains, explain
+from tailwise.base.label_sets import label_ids
+from tailwise.base.loading import open_model
+from tailwise.base.method import Method
+from tailwise.base.suggestions import check_request, suggest
 from tailwise.cli import _predictions, _shared
 from tailwise.cli._predictions import Answer
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.read import read_like
 from tailwise.data.stream import Text, read_texts
 from tailwise.errors import TailwiseError
-from tailwise.base.calibration.model import required_calibration
-from tailwise.base.explanations import check_explains, explain
-from tailwise.base.label_sets import label_ids
 
 _PIPE = "-"
 #: `k`, `labels` and `threshold`.

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from tailwise.utils.csr import Csr
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Schema
 from tailwise.data.words import words
 from tailwise.errors import TailwiseError
+from tailwise.utils.csr import Csr
 
 
 class Vocabulary:

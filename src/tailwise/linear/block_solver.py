@@ -9,7 +9,6 @@ import numpy as np
 from scipy import sparse
 from scipy.special import expit
 
-from tailwise.errors import TailwiseError
 from tailwise.linear import rounds, sweeps
 from tailwise.linear.candidates import STRIP_WIDTH, find_candidates
 from tailwise.linear.pruning import Solved

@@ -5,21 +5,19 @@ Threads take pieces whose bounds are fixed, so their number cannot change a bit 
 
 from __future__ import annotations
 
-from tailwise.linear import panel_solvers
-from tailwise.utils.csr import Csr
-from tailwise.utils.lanes import LANES, aligned_zeros
-from tailwise.utils.products import multiply_panel
-
 from collections.abc import Callable, Iterator
-from functools import partial
 from itertools import cycle
 
 import numpy as np
 from scipy import sparse
 
 from tailwise.errors import overflowed
+from tailwise.linear import panel_solvers
 from tailwise.ranking import Block
 from tailwise.utils.blocks import row_slices, slices, thread_map
+from tailwise.utils.csr import Csr
+from tailwise.utils.lanes import LANES, aligned_zeros
+from tailwise.utils.products import multiply_panel
 
 _ROWS_PER_PIECE = 2048
 #: Multiplying this many rows by all vectors takes about as long as copying the wanted ones.
@@ -27,7 +25,6 @@ _ROWS_OF_A_COPY = 4
 _TOLERANCE = 1e-3
 #: Each order of the rows is a copy of the features, so later epochs reuse these.
 _ROW_ORDERS = 4
-
 
 
 def product(A: Csr | sparse.sparray | np.ndarray, B: np.ndarray, threads: int = 1) -> np.ndarray:
@@ -95,7 +92,9 @@ def ridge(
         first = n_features if start is None else start[:, columns]
         wanted, W, *scratch = _panels(targets[:, columns], first, *[n_features] * 3)
         own = penalties[columns.start :][:LANES].astype(np.float32)
-        panel_solvers.conjugate_gradients(matrix, squares, own, int(steps), _TOLERANCE, wanted, W, *scratch)
+        panel_solvers.conjugate_gradients(
+            matrix, squares, own, int(steps), _TOLERANCE, wanted, W, *scratch
+        )
         return W
 
     return _by_panel(solve, (n_features, targets.shape[1]), threads)
@@ -117,7 +116,9 @@ def sparse_output_ridge(
         def solve_panel(columns: slice) -> np.ndarray:
             wanted, W, duals = _panels(targets[:, columns], X.shape[1], X.shape[0])
             for sweep, shares in zip(cycle(sweeps), steps):
-                panel_solvers.sparse_output_sweep(*sweep, shares, float(penalty), l1_penalty / 2, wanted, W, duals)
+                panel_solvers.sparse_output_sweep(
+                    *sweep, shares, float(penalty), l1_penalty / 2, wanted, W, duals
+                )
             return W
 
         return _by_panel(solve_panel, (X.shape[1], targets.shape[1]), 1)

@@ -20,7 +20,11 @@ _DIAGONAL_SHARE = 0.01
 
 @kernel
 def fit_classifier(
-    features: np.ndarray, n_positive: int, costs: tuple[float, float], logistic: bool, tolerance: float
+    features: np.ndarray,
+    n_positive: int,
+    costs: tuple[float, float],
+    logistic: bool,
+    tolerance: float,
 ) -> np.ndarray:
     """The w of least ½‖w‖² + Σ cost · loss(±w·x), with the squared hinge or the logistic loss.
 

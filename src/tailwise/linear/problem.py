@@ -14,8 +14,8 @@ from tailwise.linear.liblinear_solver import LiblinearSolver
 from tailwise.linear.pruning import Pruner
 from tailwise.linear.weights import Weights
 from tailwise.linear.workspace import MAX_PASSES
-from tailwise.utils.lanes import LANES
 from tailwise.utils.blocks import slices
+from tailwise.utils.lanes import LANES
 
 LOSSES = ("squared_hinge", "logistic")
 SOLVERS = ("block", "liblinear")

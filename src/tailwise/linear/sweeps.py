@@ -112,7 +112,9 @@ def start_logistic(training: Training, block: Block, positives: Csr, duals: np.n
         label = block.labels[lane]
         for at in range(positives.indptr[lane], positives.indptr[lane + 1]):
             block.duals[positives.indices[at], lane] = -LOGIT_LIMIT
-            products.add_to_column(training.X, positives.indices[at], duals[at], block.weights, lane)
+            products.add_to_column(
+                training.X, positives.indices[at], duals[at], block.weights, lane
+            )
             label.bias += duals[at]
         label.signed_sum = label.bias
 

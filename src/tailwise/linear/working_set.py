@@ -71,7 +71,13 @@ def gram_pays(n_rows: int, n_entries: int) -> bool:
 
 @helper
 def descend(
-    training: Training, work: WorkingSet, count: int, label: Record, weights: np.ndarray, goal: Goal, seed: int
+    training: Training,
+    work: WorkingSet,
+    count: int,
+    label: Record,
+    weights: np.ndarray,
+    goal: Goal,
+    seed: int,
 ) -> tuple[int, int]:
     """Pass over `count` members until the goal is reached. Returns the number of passes, and that
     of the members left. The Gram matrix is made once the passes have cost as much as it does, or

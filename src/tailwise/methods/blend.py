@@ -2,36 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
 from itertools import chain
+from typing import Any
+
+import numpy as np
 from scipy import sparse
-from tailwise.text.bm25 import Documents
 
 from tailwise.base import label_text, linear
 from tailwise.base.columns import Batch
 from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import replace
-from functools import cache, partial
-from typing import Any
-
-import numpy as np
-
-from tailwise.data.dataset import Rows
+from tailwise.base.reasons import Pairs, Terms, linear_terms
 from tailwise.base.settings import setting
-from tailwise.base.method import Method
 from tailwise.base.stages import Cost, Size, Stage, Task
+from tailwise.data.dataset import Rows
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+from tailwise.linear.problem import Problem
+from tailwise.linear.weights import Weights
 from tailwise.ranking import Block
+from tailwise.text.bm25 import Documents
 from tailwise.text.terms import GRAM
-from tailwise.utils.blocks import row_slices, slices
 
 #: The decision value of a classifier that has seen only negatives.
 NO_POSITIVE = -1
@@ -76,7 +68,11 @@ class Blend(Estimator):
 
     def ranges(self) -> Mapping[str, Sequence[Any]]:
         of_encoder = {"encoder_weight": (0.0, 0.1, 0.25, 0.5, 1.0, 2.0, 4.0)}
-        return {**self.listed_settings(), **(of_encoder if self.encoder else {}), **self.search_space}
+        return {
+            **self.listed_settings(),
+            **(of_encoder if self.encoder else {}),
+            **self.search_space,
+        }
 
     def encoder_name(self) -> str | None:
         return self.encoder

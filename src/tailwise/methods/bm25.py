@@ -2,30 +2,19 @@
 
 from __future__ import annotations
 
-from tailwise.text.bm25 import Documents
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from tailwise.data.dataset import Rows
+from tailwise.base import label_text
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.reasons import Pairs, Terms
 from tailwise.base.settings import setting
-from tailwise.base.method import Method
 from tailwise.base.stages import Cost, Size, Stage
 from tailwise.ranking import Block
+from tailwise.text.bm25 import Documents
 from tailwise.utils.blocks import row_slices, thread_map
 
 

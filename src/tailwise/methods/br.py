@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
-from scipy.special import expit
 
-from tailwise.data.dataset import Rows
+from tailwise.base import linear
+from tailwise.base.linear import LinearEstimator
 from tailwise.base.settings import setting
-from tailwise.base.method import Method
 from tailwise.base.stages import Cost, Size, Stage, Task
-from tailwise.ranking import Block
+from tailwise.data.dataset import Rows
+from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
 
 
 class BR(LinearEstimator):

@@ -2,31 +2,19 @@
 
 from __future__ import annotations
 
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator, Sequence
 from functools import partial
 
 import numpy as np
-from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.linear.weights import Weights
-from tailwise.base import checks as check
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
-from tailwise.ranking import Block
-from tailwise.utils.blocks import row_slices, slices, thread_map
+from tailwise.utils.blocks import slices
 
 _LABELS_PER_PART = 2048
 

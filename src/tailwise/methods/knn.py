@@ -2,32 +2,25 @@
 
 from __future__ import annotations
 
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.neighbours import links
+from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms
+from tailwise.base.settings import setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.base import checks as check
-from tailwise.base.neighbours import links
-from tailwise.base.settings import setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.ranking.top import rank_scores
 from tailwise.utils.blocks import row_slices, thread_map
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
 
 
 class KNN(Estimator):
@@ -78,7 +71,10 @@ class KNN(Estimator):
 
     def prepare(self) -> tuple[Csr, sparse.csr_array, np.ndarray]:
         """The training rows by feature, their labels, and what each label's votes are divided by."""
-        part, divisors = self.parts_["rows"][0], np.maximum(self.counts, 1) ** float(self.count_power)
+        part, divisors = (
+            self.parts_["rows"][0],
+            np.maximum(self.counts, 1) ** float(self.count_power),
+        )
         return Csr.of(part["rows"].T.tocsr()), part["labels"], divisors.astype(np.float32)
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:

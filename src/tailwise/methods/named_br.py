@@ -2,19 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.base.stages import UNSEEN
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -23,15 +10,19 @@ from itertools import chain
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base import linear
+from tailwise.base.columns import Batch
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.settings import setting
+from tailwise.base.stages import UNSEEN, Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows, as_features
 from tailwise.data.words import words
 from tailwise.errors import TailwiseError
-from tailwise.base import checks as check
-from tailwise.base.settings import setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
-from tailwise.ranking import Block
+from tailwise.linear.problem import Problem
+from tailwise.linear.weights import Weights
 from tailwise.text.terms import counted
+from tailwise.utils.csr import Csr
 
 
 class NamedBR(LinearEstimator):

@@ -2,37 +2,27 @@
 
 from __future__ import annotations
 
-from tailwise.utils.blocks import cached_row_slices
-from tailwise.utils.products import squared_norms
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.settings import setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.base import checks as check
-from tailwise.base.settings import setting
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+from tailwise.linear.weights import Weights
 from tailwise.methods.fastxml.forest import Forest
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Block
-from tailwise.utils.blocks import row_slices, slices, thread_map
+from tailwise.utils.blocks import cached_row_slices, slices, thread_map
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product, squared_norms
 
 #: No leaf score above zero has a logarithm this low: it is at least 1 / (trees × training rows).
 _LEAST_LOG_SHARE = -40.0

@@ -2,19 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.utils.lanes import LANES
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -22,18 +9,21 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.dataset import Rows
 from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.data.dataset import Rows
+from tailwise.linear.inverted_index import InvertedIndex, grouped
 from tailwise.linear.least_squares import (
-    label_products,
     product,
     sparse_output_ridge,
 )
+from tailwise.linear.weights import Weights
 from tailwise.methods.leml.low_rank import LowRankMethod
-from tailwise.base.settings import MOST_REPEATS, setting
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 from tailwise.utils.blocks import row_slices, slices, thread_map
+from tailwise.utils.lanes import LANES
 
 _COLUMNS_PER_PART = 1024
 _COLUMNS_AT_ONCE = 4 * LANES

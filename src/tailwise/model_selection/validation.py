@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.utils.csr import Csr
-
-from tailwise.data.split import fraction_for_part, split_labels
-
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,9 +9,11 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.holdout import hold_out
+from tailwise.data.split import fraction_for_part, split_labels
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Ranking
 from tailwise.text.rows import FEATURES, texts_of
+from tailwise.utils.csr import Csr
 
 VALIDATION_SHARE = 0.2
 VALIDATION_DEPTH = 5

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from tailwise.errors import TailwiseError, unknown_name
 from tailwise.base.registry import make_method, method_names
+from tailwise.errors import TailwiseError, unknown_name
 from tailwise.pipeline.study import DataSpec, Study
 from tailwise.report.choices import EQUAL_TERMS, Choice, choices
 from tailwise.report.metric_names import every_metric, require_known

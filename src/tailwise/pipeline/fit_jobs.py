@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-from tailwise.base.columns import narrowed
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tailwise.experiments.contract import Trial
+from tailwise.base.columns import narrowed
 from tailwise.base.label_text import asked_encoder
 from tailwise.base.method import Method
 from tailwise.base.stages import Size
+from tailwise.experiments.contract import Trial
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.encodings import Encodings
 from tailwise.pipeline.fits import Fit, stages_of

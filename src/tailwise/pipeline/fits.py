@@ -2,29 +2,27 @@
 
 from __future__ import annotations
 
-from tailwise.base.columns import narrowed
-from tailwise.base.estimator import Estimator
-from tailwise.base.fitting import all_stages, trial_cost
-from tailwise.base.training import result_settings, stage_keys
-from tailwise.model_selection.strategies import combinations
-from tailwise.pipeline.searches import Grid, plugin_for, search_terms
-import math
-
 import json
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tailwise.data.sources import files_read
-from tailwise.experiments.contract import Search, Trial
+from tailwise.base.columns import narrowed
+from tailwise.base.estimator import Estimator
+from tailwise.base.fitting import all_stages, trial_cost
 from tailwise.base.method import Method
 from tailwise.base.registry import make_method, method_class
 from tailwise.base.stages import Cost, Size, Stage
+from tailwise.base.training import result_settings, stage_keys
+from tailwise.data.sources import files_read
+from tailwise.experiments.contract import Search, Trial
+from tailwise.model_selection.strategies import Space, combinations
 from tailwise.pipeline import Config
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.plugins import Plugin
+from tailwise.pipeline.searches import Grid, plugin_for, search_terms
 from tailwise.pipeline.study import DataSpec
-from tailwise.model_selection.strategies import Space
 
 _SEARCH = "jobs.searching:search_settings"
 

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.base.stages import Size
 from tailwise.data.split import papers_fraction, split_labels
 from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Trial
-from tailwise.base.stages import Size
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.encodings import Encodings

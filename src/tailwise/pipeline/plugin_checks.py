@@ -68,7 +68,9 @@ class _Subject:
 
     @cached_property
     def _fitted(self) -> Plugin:
-        plugin = Plugin(self.plugin.path, self.plugin.settings, self.plugin.features, 0, self._threads)
+        plugin = Plugin(
+            self.plugin.path, self.plugin.settings, self.plugin.features, 0, self._threads
+        )
         plugin.fit_rows(self.data.train, self.data.schema)
         return plugin
 

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.model_selection.search import Reusable
-from tailwise.model_selection.strategies import Point, Space, middle
-
 import importlib.util
 import inspect
 import os
@@ -22,11 +19,12 @@ from scipy import sparse
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.weighting import WEIGHTINGS, Weighting
 from tailwise.errors import TailwiseError, unknown_name
+from tailwise.model_selection.search import Reusable
+from tailwise.model_selection.strategies import Point, Space, middle
 from tailwise.pipeline.digest import code_of
 from tailwise.pipeline.plugin_text import OF_LABELS, OF_ROWS, asked_by, lacking, text_arguments
 from tailwise.ranking import Ranking
 from tailwise.ranking.top import rank_scores
-from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.text.labels import LabelTexts
 from tailwise.utils.blocks import row_slices
 from tailwise.utils.secrets import revealed, scrubbed
@@ -181,7 +179,9 @@ class Plugin:
             some = test.take(np.arange(len(test))[block])
             scores = None if by_set else scores_of(some)
             for name, labels in label_sets.items():
-                unscored = _NO_LABELS if name in with_unseen else np.intersect1d(labels, self._unseen)
+                unscored = (
+                    _NO_LABELS if name in with_unseen else np.intersect1d(labels, self._unseen)
+                )
                 if by_set:
                     scores = scores_of(some, k, labels[~np.isin(labels, unscored)])
                 blocks[name].append(rank_scores(_without(scores, unscored), k, labels))

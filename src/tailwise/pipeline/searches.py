@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from tailwise.base.estimator import Estimator
-
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
+from tailwise.base.estimator import Estimator
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.experiments.contract import Search, Trial
-from tailwise.base.method import Method
-from tailwise.base.registry import make_method
+from tailwise.model_selection.strategies import Space, middle, space_with
 from tailwise.pipeline import Config
 from tailwise.pipeline.plugins import Plugin
-from tailwise.model_selection.strategies import Space, middle, space_with
 
 
 def search_terms(name: str, estimator: Estimator | Plugin, search: Search) -> Config:

@@ -10,11 +10,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from tailwise.base.registry import make_method, method_names
 from tailwise.data import catalogue
 from tailwise.data.sources import check_options, files_read
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.experiments.contract import Setup, Trial
-from tailwise.base.registry import make_method, method_names
 from tailwise.pipeline import Config, discovery
 from tailwise.pipeline.config import Defaults, checked, merged
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files

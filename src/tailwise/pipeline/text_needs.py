@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from tailwise.experiments.contract import Trial
-from tailwise.base.method import Method
 from tailwise.report.text import listed
 
 

@@ -103,9 +103,7 @@ def _push_block(
 
 
 @kernel
-def _push_entries(
-    matrix: Csr, heap_scores: np.ndarray, heap_ids: np.ndarray
-) -> None:
+def _push_entries(matrix: Csr, heap_scores: np.ndarray, heap_ids: np.ndarray) -> None:
     for row in range(matrix.n_rows):
         scores, ids = heap_scores[row], heap_ids[row]
         for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
@@ -155,7 +153,9 @@ def rank_scores(
         if sparse.issparse(scores)
         else np.asarray(scores)
     )
-    top = TopK(scores.shape[0], np.arange(scores.shape[1]) if labels is None else distinct(labels), k)
+    top = TopK(
+        scores.shape[0], np.arange(scores.shape[1]) if labels is None else distinct(labels), k
+    )
     if sparse.issparse(scores):
         if not scores.has_canonical_format:
             scores = scores.copy()

@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -13,6 +10,8 @@ from scipy import sparse
 
 from tailwise.text.lexicon import Lexicon
 from tailwise.text.terms import counted, folded_words, grams, numbered, present
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
 
 #: So few queries read the weights of their own terms, rather than those of every document.
 _FEW_QUERIES = 512

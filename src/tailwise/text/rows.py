@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from tailwise.utils.csr import Csr
-
 from collections.abc import Sequence
 from itertools import pairwise
 
 from tailwise.data.dataset import Rows, Schema
 from tailwise.errors import TailwiseError
+from tailwise.utils.csr import Csr
 
 #: Rows are read by their raw text if training had it, and else by the names of their features.
 RAW, FEATURES = ROW_TEXTS = "raw", "features"

@@ -30,9 +30,7 @@ class Csr(NamedTuple):
         return cls.from_arrays(matrix.indptr, matrix.indices, matrix.data, matrix.shape[1])
 
     @classmethod
-    def from_arrays(
-        cls, indptr: Any, indices: Any, data: Any, n_columns: int
-    ) -> Csr:
+    def from_arrays(cls, indptr: Any, indices: Any, data: Any, n_columns: int) -> Csr:
         if max(len(indptr), len(data), n_columns) >= 2**31:
             raise TailwiseError("A matrix has over 2,147,483,647 rows, columns or entries.")
         return cls(

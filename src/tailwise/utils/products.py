@@ -6,10 +6,9 @@ Every sum adds its terms in the order of the sparse row's entries.
 
 from __future__ import annotations
 
-from tailwise.errors import TailwiseError
-
 import numpy as np
 
+from tailwise.errors import TailwiseError
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, kernel
 from tailwise.utils.lanes import CACHE_LINE, LANES, Lanes, interleave, load, prefetch, store, zeros

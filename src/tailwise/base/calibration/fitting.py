@@ -10,18 +10,18 @@ from typing import NamedTuple
 import numpy as np
 from tqdm import tqdm
 
-from tailwise.data.dataset import Rows, Schema, as_features
-from tailwise.data.holdout import fold_numbers, held_out_folds
-from tailwise.errors import TailwiseError
 from tailwise.base.calibration.curves import Curves
 from tailwise.base.calibration.judged import Judged
 from tailwise.base.calibration.model import ALL, DEPTH, Calibration, late_settings
 from tailwise.base.calibration.pairs import KINDS, Pairs, kinds_of, ranked_pairs
 from tailwise.base.columns import Batch
 from tailwise.base.fitting import fit
-from tailwise.data.split import fraction_for_part
 from tailwise.base.label_sets import Labels
 from tailwise.base.method import Method
+from tailwise.data.dataset import Rows, Schema, as_features
+from tailwise.data.holdout import fold_numbers, held_out_folds
+from tailwise.data.split import fraction_for_part
+from tailwise.errors import TailwiseError
 from tailwise.metrics.hits import hit_matrix
 from tailwise.model_selection.validation import for_splitting
 from tailwise.utils.blocks import one_blas_thread

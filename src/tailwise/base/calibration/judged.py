@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.errors import TailwiseError
 from tailwise.base.calibration.pairs import KINDS, LEADERS
+from tailwise.errors import TailwiseError
 
 BINS = 10
 #: The standard errors of a one-sided 95% bound.

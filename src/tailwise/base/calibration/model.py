@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.dataset import Rows
-from tailwise.errors import TailwiseError
+from tailwise.base import checks as check
 from tailwise.base.calibration.curves import N_CURVES, SHIFTS, Curves
 from tailwise.base.calibration.judged import Judged, Threshold, best_first
 from tailwise.base.calibration.pairs import KINDS, ranked_pairs
-from tailwise.base import checks as check
 from tailwise.base.columns import Batch
 from tailwise.base.label_sets import Labels, label_ids
 from tailwise.base.method import Method
+from tailwise.errors import TailwiseError
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import Ranking
 from tailwise.utils.store import Group

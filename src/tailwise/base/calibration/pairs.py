@@ -8,7 +8,6 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import logit
 
-from tailwise.data.dataset import Rows
 from tailwise.base.columns import Batch
 from tailwise.base.label_sets import Labels
 from tailwise.base.method import Method

@@ -2,26 +2,24 @@
 
 from __future__ import annotations
 
-from tailwise.base.estimator import Estimator
-from tailwise.methods.fastxml.leaves import leaf_scores
-from tailwise.methods.fastxml.tree import Grower, Planes, check_tree
-from tailwise.utils.csr import Csr
-from tailwise.base.neighbours import links
-
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import partial
 from math import log2
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.estimator import Estimator
+from tailwise.base.neighbours import links
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import WEIGHTINGS
-from tailwise.base import checks as check
-from tailwise.base.settings import MOST_REPEATS, setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.methods.fastxml.leaves import leaf_scores
+from tailwise.methods.fastxml.tree import Grower, Planes, check_tree
 from tailwise.utils.blocks import slices, thread_map
+from tailwise.utils.csr import Csr
 
 #: So many trees are in memory at a time, if the model is not kept there.
 _TREES_PER_PIECE = 10

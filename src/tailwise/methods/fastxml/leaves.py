@@ -7,7 +7,11 @@ from scipy import sparse
 
 
 def leaf_scores(
-    leaf_of_row: np.ndarray, n_nodes: int, Y: sparse.csr_array, weights: np.ndarray, most: int | None
+    leaf_of_row: np.ndarray,
+    n_nodes: int,
+    Y: sparse.csr_array,
+    weights: np.ndarray,
+    most: int | None,
 ) -> sparse.csr_array:
     """Nodes × labels: the mean of the weighted labels of each leaf's training rows. A leaf keeps
     its `most` largest scores, with ties to the lower label."""

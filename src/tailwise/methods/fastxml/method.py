@@ -2,28 +2,16 @@
 
 from __future__ import annotations
 
-from tailwise.utils.blocks import cached_row_slices
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
-from tailwise.data.dataset import Rows
+from tailwise.base.columns import Batch
 from tailwise.methods.fastxml.forest import Forest
 from tailwise.ranking import Block
-from tailwise.utils.blocks import row_slices, slices, thread_map
+from tailwise.utils.blocks import cached_row_slices, thread_map
+from tailwise.utils.csr import Csr
+from tailwise.utils.products import dense_product
 
 
 class FastXML(Forest):

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.base.estimator import Estimator
-from tailwise.base.columns import Batch
-from tailwise.base.reasons import Pairs, Terms, linear_terms
-
 from collections.abc import Iterable, Sequence
 from typing import ClassVar
 
@@ -13,12 +9,14 @@ import numpy as np
 from scipy import sparse
 from tqdm import trange
 
-from tailwise.data.dataset import Rows
 from tailwise.base import checks as check
-from tailwise.linear.least_squares import gram, product, ridge
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.reasons import Pairs, Terms, linear_terms
 from tailwise.base.settings import setting
-from tailwise.base.method import Method
 from tailwise.base.stages import Cost, Part, Size
+from tailwise.data.dataset import Rows
+from tailwise.linear.least_squares import gram, product, ridge
 
 _GRADIENT_STEPS = 10
 #: A direction whose singular value is under this share of the largest is rounding noise.

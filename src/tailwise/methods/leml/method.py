@@ -2,29 +2,17 @@
 
 from __future__ import annotations
 
-from tailwise.base.stages import Part
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
 
+from tailwise.base.columns import Batch
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Part, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.linear.least_squares import label_products, product
 from tailwise.methods.leml.low_rank import LowRankMethod
-from tailwise.base.settings import MOST_REPEATS, setting
-from tailwise.base.stages import Stage, Task
 from tailwise.ranking import Block
 
 

@@ -2,35 +2,23 @@
 
 from __future__ import annotations
 
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base import linear
+from tailwise.base.linear import LinearEstimator
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.linear.weights import Weights
-from tailwise.base import checks as check
-from tailwise.base.settings import MOST_REPEATS, setting
-from tailwise.base.method import Method
 from tailwise.methods.pdsparse.solver import Solver
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.metrics.hits import hit_matrix
-from tailwise.ranking import Block
 from tailwise.model_selection.validation import validation_split
-from tailwise.utils.blocks import slices
 
 
 class PDSparse(LinearEstimator):

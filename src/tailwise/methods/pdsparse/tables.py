@@ -130,7 +130,9 @@ def add_table(pool: Pool, index: int, factor: np.float32, sums: np.ndarray) -> N
 
 
 @kernel
-def export(pool: Pool, first: int, indptr: np.ndarray, labels: np.ndarray, values: np.ndarray) -> None:
+def export(
+    pool: Pool, first: int, indptr: np.ndarray, labels: np.ndarray, values: np.ndarray
+) -> None:
     """Write the tables from `first` on as the rows of a CSR matrix. If `labels` and `values` are
     empty, only `indptr` is written."""
     end = 0

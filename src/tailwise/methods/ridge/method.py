@@ -2,21 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.linear.least_squares import product
-
-from tailwise.methods.ridge import cholesky
-
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from functools import partial
@@ -24,12 +9,16 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.reasons import Pairs, Terms, linear_terms
+from tailwise.base.settings import setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
-from tailwise.base import checks as check
-from tailwise.base.settings import setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.linear.least_squares import product
+from tailwise.methods.ridge import cholesky
 from tailwise.ranking import Block
 from tailwise.utils.blocks import slices, thread_map
 from tailwise.utils.memory import require_memory
@@ -117,7 +106,9 @@ class Ridge(Estimator):
         def weigh(rows: slice) -> tuple[int, np.ndarray]:
             return rows.start, system.row_weights(panels, test.X.rows(rows).to_scipy())
 
-        for first, weights in thread_map(weigh, slices(test.X.n_rows, _ROWS_PER_PASS), self.threads):
+        for first, weights in thread_map(
+            weigh, slices(test.X.n_rows, _ROWS_PER_PASS), self.threads
+        ):
             for ids, rows_of_label in pieces:
                 yield Block(first, ids, np.ascontiguousarray(product(rows_of_label, weights).T))
 

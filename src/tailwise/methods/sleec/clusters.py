@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.weighting import unit_rows
 from tailwise.base.neighbours import links
+from tailwise.data.weighting import unit_rows
 from tailwise.utils.blocks import row_slices
 
 _ROUNDS = 30

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from tailwise.methods.sleec.row_fits import WIDTH, refit_rows
-from tailwise.utils.csr import Csr
-
-
 import numpy as np
 from scipy import sparse
 
 from tailwise.linear.least_squares import product
+from tailwise.methods.sleec.row_fits import WIDTH, refit_rows
 from tailwise.utils.blocks import slices, thread_map
+from tailwise.utils.csr import Csr
 
 _GRADIENT_STEPS = 3
 _POWER_STEPS = 2
@@ -18,7 +16,6 @@ _EXTRA_COLUMNS = 10
 _ROWS_PER_PIECE = 512
 #: The published stop: a root-mean-square error this small, or a round that gains this little.
 _SMALL_ERROR, _SMALL_GAIN = 1e-3, 1e-4
-
 
 
 def complete(

@@ -3,18 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from tailwise.utils.csr import Csr
-
-from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
-from tailwise.methods.sleec.clusters import nearest_column
-from tailwise.linear.least_squares import product
 from tailwise.base.neighbours import nearest
 from tailwise.base.stages import Part
-from tailwise.utils.blocks import thread_map
+from tailwise.linear.least_squares import product
+from tailwise.methods.sleec.clusters import nearest_column
+from tailwise.utils.csr import Csr
 
 
 class Embedding:

@@ -2,34 +2,24 @@
 
 from __future__ import annotations
 
-from tailwise.base import label_text, linear
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.linear import LinearEstimator
-from tailwise.base.reasons import NEIGHBOUR, Pairs, Terms, linear_terms
-from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
-from tailwise.linear.weights import Weights
-from tailwise.utils.csr import Csr
-from tailwise.utils.products import dense_product
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.neighbours import labelled_rows, links, nearest, vote
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
-from tailwise.base import checks as check
+from tailwise.linear.least_squares import product, ridge
 from tailwise.methods.sleec.clusters import cluster_centres, nearest_centre
 from tailwise.methods.sleec.completion import complete
 from tailwise.methods.sleec.ensemble import Embedding, voters
-from tailwise.linear.least_squares import product, ridge
-from tailwise.base.neighbours import labelled_rows, links, nearest, vote
-from tailwise.base.settings import MOST_REPEATS, setting
-from tailwise.base.method import Method
-from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
 
 _ROWS_PER_CLUSTER = 6000

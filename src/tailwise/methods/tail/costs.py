@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from tailwise.methods.tail.settings import Settings
-
-from tailwise.base import linear
-
 import math
 from dataclasses import replace
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise.data.split import papers_fraction
+from tailwise.base import linear
 from tailwise.base.stages import Cost, Size
+from tailwise.data.split import papers_fraction
 from tailwise.methods.tail.heads import KEPT_BYTES, TABLE_CELLS
-
+from tailwise.methods.tail.settings import Settings
 
 #: A task takes up to this many labels, or about this many cells of their feature matrices.
 LABELS_PER_PART = 512

@@ -2,30 +2,26 @@
 
 from __future__ import annotations
 
-from tailwise.utils.blocks import cached_row_slices
-
-from tailwise.base.linear import classifiers_in, label_tasks
-from tailwise.linear.inverted_index import InvertedIndex, grouped
-from tailwise.linear.problem import Problem
-from tailwise.linear.weights import Weights
-from tailwise.methods.tail.algorithm import Samples
-from tailwise.methods.tail.kmeans import look_ahead
-from tailwise.ranking import NO_LABEL
-from tailwise.utils.blocks import row_slices
-from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import kernel
-from tailwise.utils.products import add_to_vector, row_times_vector
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.base.linear import classifiers_in, label_tasks
+from tailwise.base.stages import Part, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers
-from tailwise.base.stages import Part, Task
-from tailwise.utils.blocks import slices
+from tailwise.linear.inverted_index import InvertedIndex, grouped
+from tailwise.linear.problem import Problem
+from tailwise.linear.weights import Weights
+from tailwise.methods.tail.algorithm import Samples
+from tailwise.methods.tail.kmeans import look_ahead
+from tailwise.ranking import NO_LABEL
+from tailwise.utils.blocks import cached_row_slices
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import kernel
+from tailwise.utils.products import add_to_vector, row_times_vector
 
 #: The `fold` of a part whose classifiers saw every training row. Other parts left their fold out.
 ALL_ROWS = -1

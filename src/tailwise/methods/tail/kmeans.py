@@ -175,7 +175,9 @@ def _refill(work: Workspace, clusters: np.ndarray, n_centres: int) -> None:
         if not work.sizes[centre]:
             far = -1
             for at in range(len(clusters)):
-                if work.sizes[clusters[at]] > 1 and (far < 0 or work.nearest[at] > work.nearest[far]):
+                if work.sizes[clusters[at]] > 1 and (
+                    far < 0 or work.nearest[at] > work.nearest[far]
+                ):
                     far = at
             work.sizes[clusters[far]] -= 1
             clusters[far], work.sizes[centre] = centre, 1

@@ -115,8 +115,13 @@ class TAIL(Settings):
             # The negatives within the bound stand for all that `negatives` asks for.
             unbounded = self.sample_sizes(counts, n_rows, bounded=False)
             drawn, wanted, every = (np.maximum(1, n - counts) for n in (sizes, unbounded, n_rows))
-            logistic, work = self.loss == "logistic", Workspace.allocate(X, squared_norms, sizes.max())
-            learner = algorithm.Learner(float(self.C), wanted / drawn, logistic, float(self.tolerance))
+            logistic, work = (
+                self.loss == "logistic",
+                Workspace.allocate(X, squared_norms, sizes.max()),
+            )
+            learner = algorithm.Learner(
+                float(self.C), wanted / drawn, logistic, float(self.tolerance)
+            )
             clusters, lengths, phi_weights, psi_weights = algorithm.fit_labels(
                 work, samples, per_side, psi, learner
             )
@@ -200,7 +205,10 @@ class TAIL(Settings):
         batch, model = self._batch(X), self.with_best_params()
         rows = self.columns_.for_scoring(batch)
         (fitted,) = model._classifiers(label_set(model, np.array([label])).known)
-        train, heads = self.parts_["labels"][0]["rows"], HeadClassifiers(self.parts_.get("heads", []))
+        train, heads = (
+            self.parts_["labels"][0]["rows"],
+            HeadClassifiers(self.parts_.get("heads", [])),
+        )
         of_heads = [heads.weights(head) for head in fitted.neighbours[0] if head != NO_LABEL]
         psi = Weights.stack([Weights.without_bias(train[:0]), *of_heads])
         scaled = model.head_scale * psi.matrix, model.head_scale * psi.bias

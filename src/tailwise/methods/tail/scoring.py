@@ -146,7 +146,9 @@ def _decision_values(
                     head = load(panel, first_head + model.neighbours[label, j])
                     scores += model.head_weights[label, j] * head
                 for _ in range(2 * model.per_side[label]):
-                    scores += model.centre_weights[centre] * _distance(model, centre, lengths, panel)
+                    scores += model.centre_weights[centre] * _distance(
+                        model, centre, lengths, panel
+                    )
                     centre += 1
                 store(panel, square + label - first, scores)
             transpose_square(panel, square, 1, panel, square + LANES, 1)

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from tailwise.base.stages import Size
 from tailwise.data.ratings import Ratings
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.base.stages import Size
 from tailwise.papers.propensities.lookup import (
     POSTER_MODELS,
     SECTION,

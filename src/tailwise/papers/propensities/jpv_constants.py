@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise.base.stages import Size
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.base.stages import Size
 from tailwise.metrics import Judge
 from tailwise.metrics.hits import hit_matrix
 from tailwise.papers.propensities.effect_lines import effect_line

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from tailwise.base.stages import Size
 from tailwise.data.ratings import Ratings
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.base.stages import Size
 from tailwise.papers.propensities.effects import part
 from tailwise.papers.propensities.lookup import SECTION, SOURCE, measured
 from tailwise.propensity.misfit import Likes, any_jpv, any_power_law, usual_jpv

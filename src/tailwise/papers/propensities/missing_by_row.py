@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from tailwise.base.stages import Size
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.base.stages import Size
 from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.effects import (
     SLIGHT,

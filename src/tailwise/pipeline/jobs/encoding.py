@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from tailwise.utils.clock import cpu_seconds
-
-import time
 from collections.abc import Sequence
 
 from tailwise.data.dataset import Dataset
 from tailwise.pipeline import Config
 from tailwise.text.encoder import Encoder
 from tailwise.text.shards import rows_and_labels, write_vectors
+from tailwise.utils.clock import cpu_seconds
 
 
 def encode_texts(

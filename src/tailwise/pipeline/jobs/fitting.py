@@ -5,25 +5,22 @@ A job with the output `usage` returns what it cost, and the runner adds its peak
 
 from __future__ import annotations
 
-from tailwise.utils.clock import cpu_seconds
-
-from tailwise.base.fitting import fit_shard as fit_one_shard
-from tailwise.base.loading import open_model
-
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
+from tailwise.base.fitting import fit_shard as fit_one_shard
+from tailwise.base.loading import open_model
+from tailwise.base.registry import make_method
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import without_pairs
-from tailwise.base.registry import make_method
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import read_record
 from tailwise.ranking import Ranking, save_rankings
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.text.shards import stored_vectors
+from tailwise.utils.clock import cpu_seconds
 
 
 def fit_shard(

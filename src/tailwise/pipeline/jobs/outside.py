@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.utils.clock import cpu_seconds
-
-import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,6 +13,7 @@ from tailwise.pipeline.plugins import Plugin
 from tailwise.pipeline.records import read_record
 from tailwise.ranking.lists import rank_lists
 from tailwise.text.label_sets import VOCABULARY, WITH_UNSEEN
+from tailwise.utils.clock import cpu_seconds
 
 
 def run_plugin(
