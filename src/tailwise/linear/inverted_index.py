@@ -143,7 +143,8 @@ def _score_tile(tile: _Tile, X: Csr, out: np.ndarray, first: int) -> None:
             prefetch(places, coming)
             prefetch(weights, coming)
             feature, value = X.indices[at], X.data[at]
-            if line := np.int64(features[feature, 1]):
+            line = np.int64(features[feature, 1])
+            if line:
                 for vector in range(n_vectors):
                     terms = value * load(dense, line * n_vectors + vector)
                     store(sums, vector, load(sums, vector) + terms)

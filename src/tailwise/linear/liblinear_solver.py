@@ -1,4 +1,4 @@
-"""`solver="liblinear"`, the reference: one label at a time, through liblinear's Python interface."""
+"""`solver="liblinear"`, the reference: a label at a time, by liblinear's Python interface."""
 
 from __future__ import annotations
 

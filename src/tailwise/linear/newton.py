@@ -107,7 +107,8 @@ def _newton_step(
         _product(features, direction, by_row)
         _multiply(by_row, curvatures, by_row)
         _regularised_product(features, by_row, direction, image)
-        if not (curvature := _dot(direction, image)) > 1e-16:
+        curvature = _dot(direction, image)
+        if not curvature > 1e-16:
             break
         _add(step, error / curvature, direction, step)
         _add(residual, -error / curvature, image, residual)

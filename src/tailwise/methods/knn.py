@@ -70,7 +70,7 @@ class KNN(Estimator):
         return Cost(size.test_rows * (cosines + votes), 300 + size.nonzeros * 16 / 1e6)
 
     def prepare(self) -> tuple[Csr, sparse.csr_array, np.ndarray]:
-        """The training rows by feature, their labels, and what each label's votes are divided by."""
+        """The training rows by feature, their labels, and the divisor of each label's votes."""
         part, divisors = (
             self.parts_["rows"][0],
             np.maximum(self.counts, 1) ** float(self.count_power),

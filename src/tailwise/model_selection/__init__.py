@@ -1,1 +1,1 @@
-"""The one search for settings, and the validation rows that it judges on. No test row comes here."""
+"""The one search for settings, and the validation rows that it judges on."""

@@ -72,7 +72,8 @@ def separate(
     features, weights = np.empty(n_columns, np.int32), np.empty(n_columns, np.float32)
     margins, n_weights = np.zeros(n_rows), 0
     for column in range(n_columns):
-        if weight := np.float32(problem.weights[column]):  # As `route` will see it.
+        weight = np.float32(problem.weights[column])  # As `route` will see it.
+        if weight != 0:
             features[n_weights], weights[n_weights] = work.features[column], weight
             n_weights += 1
             for entry in range(problem.indptr[column], problem.indptr[column + 1]):

@@ -110,7 +110,8 @@ def _find_best(scores: np.ndarray, best: np.ndarray, tie_start: int) -> int:
             if len(stretch) == LANES and not to_bits(load(stretch, 0) > best[last].value):
                 continue
             for offset in range(len(stretch)):
-                if (score := stretch[offset]) > best[last].value:
+                score = stretch[offset]
+                if score > best[last].value:
                     at, n_found = last, n_found + 1
                     while at and score > best[at - 1].value:
                         best[at], at = best[at - 1], at - 1

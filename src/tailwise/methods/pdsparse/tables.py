@@ -71,9 +71,11 @@ def _find(pool: Pool, index: int, key: int) -> np.uint64:
     """The slot that has the key, or else the empty one where it belongs."""
     table = pool.tables[index]
     at = np.int64(np.uint32(key * 0x9E3779B1)) * np.int64(table.capacity) >> 32
-    while (found := pool.slots[np.uint64(table.start + at)].key) and found != key:
+    while True:
+        place = np.uint64(table.start + at)
+        if (pool.slots[place].key == key) | (pool.slots[place].key == 0):
+            return place
         at = at + 1 if at + 1 < table.capacity else 0
-    return np.uint64(table.start + at)
 
 
 @inlined

@@ -88,7 +88,7 @@ class HeadGraph:
         self._heads_of_row, self._fill = Y[:, self._heads], fill
 
     def nearest(self, labels: np.ndarray, positives: sparse.csr_array, k: int) -> np.ndarray:
-        """Head ids, (n_labels, k), nearest first and padded with -1. `positives` is labels × rows."""
+        """Head ids, (n_labels, k), nearest first and then -1. `positives` is labels × rows."""
         found = np.full((len(labels), k), NO_LABEL, np.int32)
         if k == 0 or len(self._heads) == 0:
             return found
@@ -159,8 +159,8 @@ def fit_labels(
 def label_specific_features(
     X: sparse.csr_array, centres: sparse.csr_array, heads: sparse.csr_array, head_bias: np.ndarray
 ) -> np.ndarray:
-    """[φ(x), ψ(x)] of one label for any rows, (n_rows, 2·m + k), from its `centres` (2·m × features)
-    and the weights (k × features) and biases of its heads' classifiers."""
+    """[φ(x), ψ(x)] of one label for any rows, (n_rows, 2·m + k), from its `centres`
+    (2·m × features) and the weights (k × features) and biases of its heads' classifiers."""
     X, centres = X.astype(np.float64), centres.astype(np.float64)
     squares = (X * X).sum(axis=1)[:, None] + (centres * centres).sum(axis=1)
     phi = np.sqrt(np.maximum(squares - 2 * (X @ centres.T).toarray(), 0))  # Eq. 3.

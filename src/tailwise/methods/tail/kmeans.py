@@ -107,7 +107,8 @@ def _dots_with_centres(
     X, table, n_written = work.X, work.table, 0
     for at in range(len(rows)):
         look_ahead(X, rows, at)
-        if 0 <= (lane := clusters[at] - first) < count:
+        lane = clusters[at] - first
+        if 0 <= lane < count:
             share = np.float32(1) / np.float32(work.sizes[clusters[at]])
             for entry in range(X.indptr[rows[at]], X.indptr[rows[at] + 1]):
                 table[np.uint64(X.indices[entry] * width + lane)] += share * X.data[entry]
@@ -123,7 +124,8 @@ def _dots_with_centres(
             table[cell] = 0
         return
     for at in range(len(rows)):
-        if 0 <= (lane := clusters[at] - first) < count:
+        lane = clusters[at] - first
+        if 0 <= lane < count:
             for entry in range(X.indptr[rows[at]], X.indptr[rows[at] + 1]):
                 table[np.uint64(X.indices[entry] * width + lane)] = 0
 

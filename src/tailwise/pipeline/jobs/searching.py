@@ -1,4 +1,4 @@
-"""The job that chooses a method's or a plugin's settings on validation rows. It reads no test row."""
+"""The job that chooses an estimator's settings on validation rows. It reads no test row."""
 
 from __future__ import annotations
 
