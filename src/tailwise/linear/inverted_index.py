@@ -15,7 +15,7 @@ from tailwise.linear.weights import Weights
 from tailwise.utils.blocks import slices
 from tailwise.utils.csr import Csr, read_only
 from tailwise.utils.kernels import kernel
-from tailwise.utils.lanes import LANES, aligned_zeros, load, prefetch, store, zeros
+from tailwise.utils.lanes import LANES, aligned_zeros, load, odd_vectors, prefetch, store, zeros
 
 #: The labels in a tile. One row's sums for them fit the first-level cache.
 TILE_LABELS = 8192
@@ -30,7 +30,7 @@ class _Tile(NamedTuple):
     #: (n_features + 1, 2): where each feature's postings start, and its row of `dense`. Row 0 of
     #: `dense` is not used, and stands for a feature that has postings instead.
     features: np.ndarray
-    #: (1 + n_dense_features, n_labels rounded up to whole vectors).
+    #: (1 + n_dense_features, n_labels and a little more).
     dense: np.ndarray
     #: The postings: the place of a label in the tile, and its weight.
     places: np.ndarray
@@ -98,7 +98,7 @@ def _make_tile(matrix: Csr, bias: np.ndarray) -> _Tile:
     features[1:, 0], features[dense, 1] = np.cumsum(counts), np.arange(1, len(dense) + 1)
     tile = _Tile(
         features,
-        aligned_zeros(len(dense) + 1, matrix.n_rows + -matrix.n_rows % LANES),
+        aligned_zeros(len(dense) + 1, odd_vectors(matrix.n_rows) * LANES),
         np.empty(features[-1, 0], np.uint16),
         np.empty(features[-1, 0], np.float32),
         np.array(bias, np.float32),
@@ -116,14 +116,15 @@ def _count_by_feature(matrix: Csr, counts: np.ndarray) -> None:
 @kernel
 def _fill_tile(tile: _Tile, matrix: Csr, cursors: np.ndarray) -> None:
     """`cursors` starts as a copy of `tile.features`."""
+    _, dense, places, weights, _ = tile
     for place in range(matrix.n_rows):
         for at in range(matrix.indptr[place], matrix.indptr[place + 1]):
             feature = matrix.indices[at]
             posting, line = cursors[feature, 0], cursors[feature, 1]
             if line:
-                tile.dense[line, place] += matrix.data[at]
+                dense[line, place] = matrix.data[at]
             else:
-                tile.places[posting], tile.weights[posting] = place, matrix.data[at]
+                places[posting], weights[posting] = place, matrix.data[at]
                 cursors[feature, 0] += 1
 
 
@@ -131,7 +132,8 @@ def _fill_tile(tile: _Tile, matrix: Csr, cursors: np.ndarray) -> None:
 def _score_tile(tile: _Tile, X: Csr, out: np.ndarray, first: int) -> None:
     """Write the tile's scores to the columns of `out` from `first` on."""
     features, dense, places, weights, bias = tile
-    n_vectors, last = dense.shape[1] // LANES, X.indptr[X.n_rows] - 1
+    stride, n_vectors = dense.shape[1] // LANES, (len(bias) + LANES - 1) // LANES
+    last = X.indptr[X.n_rows] - 1
     memory = np.empty((n_vectors + 1) * LANES, np.float32)
     sums = memory[-np.int64(memory.ctypes.data) // memory.itemsize % LANES :]
     for row in range(X.n_rows):
@@ -146,7 +148,7 @@ def _score_tile(tile: _Tile, X: Csr, out: np.ndarray, first: int) -> None:
             line = np.int64(features[feature, 1])
             if line:
                 for vector in range(n_vectors):
-                    terms = value * load(dense, line * n_vectors + vector)
+                    terms = value * load(dense, line * stride + vector)
                     store(sums, vector, load(sums, vector) + terms)
             else:
                 for posting in range(features[feature, 0], features[feature + 1, 0]):

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from tailwise.utils.csr import Csr
-from tailwise.utils.lanes import LANES, aligned_zeros
+from tailwise.utils.lanes import LANES, aligned_zeros, odd_vectors
 
 MAX_PASSES = 1000
 #: The most rows in a Gram matrix.
@@ -97,7 +97,7 @@ class Block(NamedTuple):
 
     @classmethod
     def allocate(cls, n_rows: int, n_features: int) -> Block:
-        padded = n_features + -n_features % LANES
+        padded = odd_vectors(n_features) * LANES
         tables = (aligned_zeros(length, LANES) for length in (padded, n_rows) * 2)
         return cls(np.zeros(LANES, LABEL), *tables, *np.zeros((3, n_rows), np.uint32))
 
@@ -123,5 +123,5 @@ class WorkingSet(NamedTuple):
             aligned_zeros(GRAM_ROWS, GRAM_ROWS),
             aligned_zeros(GRAM_ROWS),
             aligned_zeros(n_features, LANES),
-            aligned_zeros(max(n_features + LANES, GRAM_ROWS)),
+            aligned_zeros(max(n_features + 2 * LANES, GRAM_ROWS)),
         )

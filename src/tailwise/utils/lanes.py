@@ -64,6 +64,12 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     return memory[start : start + size].reshape(shape)
 
 
+def odd_vectors(length: int) -> int:
+    """An odd number of vectors that hold so many numbers. The rows of a table that is this wide
+    fall into different cache sets, so that a column can be walked quickly."""
+    return -(-length // LANES) | 1
+
+
 # Each `intrinsic` below returns its signature, and a function that writes its LLVM instructions.
 
 

@@ -32,7 +32,7 @@ class Regression(NamedTuple):
     rows: np.ndarray
     values: np.ndarray
     costs: np.ndarray
-    #: Written: (n_columns,), (n_rows,) of `ROW`, and (n_columns + 1,) of `COORDINATE`.
+    #: Written: (n_columns,), (n_rows,) of `ROW`, and (n_columns,) of `COORDINATE`.
     weights: np.ndarray
     state: np.ndarray
     free: np.ndarray
@@ -104,10 +104,9 @@ def _loss_at(problem: Regression, n_rows: int, share: float) -> float:
 
 @inlined
 def _swap(free: np.ndarray, first: int, second: int) -> None:
-    spare = np.uint64(len(free) - 1)
-    free[spare] = free[np.uint64(first)]
-    free[np.uint64(first)] = free[np.uint64(second)]
-    free[np.uint64(second)] = free[spare]
+    a, b = free[np.uint64(first)], free[np.uint64(second)]
+    a.column, b.column, a.target, b.target = b.column, a.column, b.target, a.target
+    a.slope, b.slope, a.curvature, b.curvature = b.slope, a.slope, b.curvature, a.curvature
 
 
 @inlined

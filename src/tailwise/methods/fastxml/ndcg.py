@@ -7,12 +7,22 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.kernels import helper, inlined
 from tailwise.utils.splitmix import random_bits
 
 _LEAST_GAIN = 1e-6
 #: Fewer keys are sorted by insertion, and more by their bytes.
 _FEW_KEYS = 48
+
+
+class Gains(NamedTuple):
+    """A row's gain from a ranking is its weight times Σ label weight · discount of the rank."""
+
+    #: float64, (n_rows,). Their sums must be exact, as rows are added and taken away.
+    row_weights: np.ndarray
+    #: float32, (n_labels,).
+    label_weights: np.ndarray
+    discounts: np.ndarray
 
 
 class Workspace(NamedTuple):
@@ -44,22 +54,19 @@ class Workspace(NamedTuple):
         )
 
 
-@kernel
+@helper
 def choose_sides(
     Y: Csr,
-    row_weights: np.ndarray,
-    label_weights: np.ndarray,
-    discounts: np.ndarray,
+    gains: Gains,
     rows: np.ndarray,
+    sides: np.ndarray,
     random: np.ndarray,
     work: Workspace,
-) -> np.ndarray:
-    """A side, 0 or 1, for each of `rows`. From random sides, rank the labels on each, move each
-    row to the side that serves it better, and repeat.
-
-    Sums of `row_weights` must be exact, as rows are added and taken away.
-    """
-    sides, n_labels = np.empty(len(rows), np.uint8), _number_labels(Y, rows, label_weights, work)
+) -> None:
+    """Write a side, 0 or 1, for each of `rows`. From random sides, rank the labels on each, move
+    each row to the side that serves it better, and repeat."""
+    row_weights, label_weights, discounts = gains
+    n_labels = _number_labels(Y, rows, label_weights, work)
     indptr, labels, totals, leads = work.indptr, work.labels, work.totals, work.discounts[1]
     for at in range(len(rows)):
         sides[at] = side = random_bits(random) >> np.uint64(63)
@@ -81,7 +88,7 @@ def choose_sides(
                     totals[1 - sides[at], labels[entry]] += row_weights[rows[at]]
                 sides[at], has_moved = 1 - sides[at], True
         if not (has_moved and gain / len(rows) - last_gain >= _LEAST_GAIN):
-            return sides
+            return
         last_gain = gain / len(rows)
 
 

@@ -22,8 +22,6 @@ from tailwise.data.dataset import Rows
 from tailwise.methods.fastxml import ndcg, nodes
 from tailwise.utils.csr import Csr
 
-_NO_PLANE = [np.empty(0, np.int32), np.empty(0, np.float32)]
-
 
 class Grower:
     """The training rows and settings that the trees of a forest share.
@@ -41,37 +39,31 @@ class Grower:
             label_weights = np.ones(train.Y.shape[1])
             best_gains = np.append(1, np.cumsum(discounts))[np.diff(train.Y.indptr)]
             row_weights = np.rint(2**24 / best_gains) / 2**24  # Rounded, so that sums are exact.
-        self._X, self._Y = Csr.of(train.X), Csr.of(train.Y)
-        self._gains = row_weights, label_weights.astype(np.float32), discounts.astype(np.float32)
-        self._C, self._bias, self._leaf_rows = float(C), float(bias), leaf_rows
+        gains = ndcg.Gains(row_weights, *np.array([label_weights, discounts], np.float32))
+        settings = float(C), float(bias), int(min(leaf_rows, len(train)))
+        self._training = nodes.Training(Csr.of(train.X), Csr.of(train.Y), gains, *settings)
 
     def grow(self, seed: int, index: int) -> Part:
-        """The forest's tree number `index`. Nodes are split in the order of their making."""
+        """The forest's tree number `index`."""
+        X, Y = self._training.X, self._training.Y
         random = np.random.SeedSequence([seed, index]).generate_state(1, np.uint64)
-        of_labels, of_features = ndcg.Workspace.allocate(self._Y), nodes.Workspace.allocate(self._X)
-        rows_of_node = [np.arange(self._X.n_rows, dtype=np.uint32)]
-        leaf_of_row = np.empty(self._X.n_rows, np.int32)
-        children, planes = [], []
-        for node, rows in enumerate(rows_of_node):
-            n_behind, plane = 0, _NO_PLANE
-            if len(rows) > self._leaf_rows:
-                sides = ndcg.choose_sides(self._Y, *self._gains, rows, random, of_labels)
-                given = self._C, self._bias, random, of_features
-                n_behind, *plane = nodes.separate(self._X, rows, sides, *given)
-            is_split = 0 < n_behind < len(rows)
-            children.append(len(rows_of_node) if is_split else 0)
-            planes.append(plane if is_split else _NO_PLANE)
-            if is_split:
-                rows_of_node += rows[:n_behind], rows[n_behind:]
-            else:
-                leaf_of_row[rows] = node
-        features, weights = zip(*planes, strict=True)
-        indptr = np.cumsum([0, *map(len, features)], dtype=np.int32)
-        arrays = np.concatenate(weights), np.concatenate(features), indptr
+        workspaces = ndcg.Workspace.allocate(Y), nodes.Workspace.allocate(X)
+        tree, n_done, n_nodes = nodes.Tree.root(X.n_rows), 0, 1
+        while n_done < n_nodes:
+            size = 2 * (len(tree.weights) + X.n_columns + X.n_rows)
+            features, weights = np.resize(tree.features, size), np.resize(tree.weights, size)
+            tree = tree._replace(features=features, weights=weights)
+            n_done, n_nodes = nodes.grow(self._training, tree, n_done, n_nodes, random, *workspaces)
+        leaves = np.flatnonzero(tree.children[:n_nodes] == 0)
+        leaves = leaves[np.argsort(tree.spans[leaves, 0])]
+        leaf_of_row = np.empty(X.n_rows, np.min_scalar_type(n_nodes))
+        leaf_of_row[tree.rows] = np.repeat(leaves, np.diff(tree.spans[leaves]).ravel())
+        indptr = tree.indptr[: n_nodes + 1].astype(np.int32)
+        planes = tree.weights[: indptr[-1]].copy(), tree.features[: indptr[-1]].copy(), indptr
         return {
-            "planes": sparse.csr_array(arrays, (len(planes), self._X.n_columns + 1)),
-            "children": np.array(children, np.int32),
-            "leaf_of_row": leaf_of_row.astype(np.min_scalar_type(len(planes))),
+            "planes": sparse.csr_array(planes, (n_nodes, X.n_columns + 1)),
+            "children": tree.children[:n_nodes].copy(),
+            "leaf_of_row": leaf_of_row,
         }
 
 

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from tailwise.methods.tail.kmeans import look_ahead
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import kernel
+
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -68,10 +72,34 @@ class Classifiers:
 
     def centres(self, train: sparse.csr_array) -> sparse.csr_array:
         """Centres × features."""
-        sizes = np.diff(self.members.indptr)
-        shares = np.repeat(1 / sizes.astype(np.float32), sizes)
-        means = shares, self.members.indices, self.members.indptr
-        return sparse.csr_array(means, self.members.shape) @ train
+        size = np.diff(train.indptr)[self.members.indices].sum()
+        indptr = np.zeros(self.members.shape[0] + 1, np.int32)
+        indices, data = np.empty(size + 1, np.int32), np.empty(size, np.float32)
+        _write_means(Csr.of(self.members), Csr.of(train), indptr, indices, data)
+        arrays = data[: indptr[-1]], indices[: indptr[-1]], indptr
+        return sparse.csr_array(arrays, (len(indptr) - 1, train.shape[1]))
+
+
+@kernel
+def _write_means(
+    members: Csr, train: Csr, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray
+) -> None:
+    """Write each centre's mean as a row of a CSR matrix. SciPy's product takes five times as long."""
+    sums, last_centre = np.zeros(train.n_columns, np.float32), np.full(train.n_columns, -1, np.int32)
+    for centre in range(members.n_rows):
+        first, end = members.indptr[centre], np.uint64(indptr[centre])
+        share = np.float32(1) / np.float32(members.indptr[centre + 1] - first)
+        for at in range(first, members.indptr[centre + 1]):
+            look_ahead(train, members.indices, at)
+            row = members.indices[at]
+            for entry in range(train.indptr[row], train.indptr[row + 1]):
+                feature = indices[end] = train.indices[entry]
+                end += np.uint64(last_centre[feature] != centre)
+                sums[feature], last_centre[feature] = sums[feature] + share * train.data[entry], centre
+        indptr[centre + 1] = end
+        for at in range(indptr[centre], indptr[centre + 1]):
+            feature = np.uint32(indices[at])
+            data[at], sums[feature] = sums[feature], 0
 
 
 def members_of(
