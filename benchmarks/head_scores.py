@@ -10,7 +10,7 @@ from scipy import sparse
 from benchmarks.harness import Report, Table, dataset, title
 from tailwise import TAIL
 from tailwise.data.dataset import Rows, Schema
-from tailwise.base.training import begin, fit_stage, plan_stages
+from tailwise.base.training import begin, fit_stage, all_stages
 from tailwise.metrics.hits import hit_matrix
 from tailwise.model_selection.validation import validation_split
 
@@ -62,7 +62,7 @@ class Study:
         begin(model, self.train, Schema())
         if not model.cross_fit:
             model.parts_["heads"] = self.model.parts_["heads"]
-        for stage in plan_stages(model):
+        for stage in all_stages(model):
             if stage.name not in model.parts_:
                 fit_stage(model, self.train, stage.name)
         return self.precision(model.decision_function(self.judged.X, self.tail))

@@ -11,7 +11,7 @@ from benchmarks._job import fit_shard
 from benchmarks.harness import Report, Table, dataset, dataset_path, title
 from tailwise.base.registry import make_method
 from tailwise.base.stages import Size
-from tailwise.base.training import plan_stages
+from tailwise.base.training import all_stages
 from tailwise.pipeline.resources import holding_data
 
 #: Method, data set, and how many tasks the measured shard of the last stage has.
@@ -42,7 +42,7 @@ def _measure(method: str, name: str, tasks: int) -> Iterator[dict[str, Any]]:
     data = dataset(name)
     X, Y = data.train.X, data.train.Y
     size = Size(*X.shape, Y.shape[1], X.nnz, Y.nnz, len(data.test))
-    stages, earlier = plan_stages(make_method(method, {})), []
+    stages, earlier = all_stages(make_method(method, {})), []
     with tempfile.TemporaryDirectory() as folder:
         for stage in stages:
             cost, out = stage.cost(size), Path(folder, stage.name)

@@ -35,7 +35,7 @@ from benchmarks.harness import (
     title,
 )
 from tailwise.data.dataset import Dataset, Rows, Schema, as_labels
-from tailwise.base.loading import estimator_class
+from tailwise.base.registry import method_class
 from tailwise.pipeline.digest import code_of, short_digest
 from tailwise.text.labels import LabelTexts
 from tailwise.utils.files import read_json, remove, write_json
@@ -232,7 +232,7 @@ def _fit_ours(entry: Entry, data: Dataset) -> Any:
         schema = replace(schema, label_texts=None, label_descriptions=None)
     elif entry.names:
         schema = _without_unseen(schema, train.label_counts)
-    model = estimator_class(entry.method)(features="tfidf", n_jobs=-1, **entry.settings)
+    model = method_class(entry.method)(features="tfidf", n_jobs=-1, **entry.settings)
     model.fit(train, train.Y, schema=schema)
     if entry.names and not model.reads_text:
         raise Unavailable(f"{entry.title} found no names to read.")

@@ -9,18 +9,15 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from sklearn.base import BaseEstimator
 from sklearn.model_selection import KFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 from sklearn.utils.estimator_checks import check_estimator
 
 import tailwise
-from tailwise.data.dataset import Schema
-from tailwise.base.estimator import Estimator
-from tailwise.base.loading import estimator_class
-from tailwise.methods import br, training
+from tailwise.base.columns import Batch
 from tailwise.base.registry import method_class, method_names
+from tailwise.data.dataset import Rows, Schema
 from tailwise.model_selection.validation import validation_split
 from tests.methods.cases import each_case
 from tests.stored.write import SMALL
@@ -29,32 +26,47 @@ from tests.support import in_words, toy_data, word_schema
 DATA = toy_data()
 
 
-def supply_text(monkeypatch):
-    """scikit-learn's checks pass bare matrices, so name their columns once they are validated."""
-    fit, rows_of = training.fit, Estimator._rows
+def for_bare_matrices(cls, names_columns):
+    """scikit-learn's checks pass bare matrices, so a method that reads text gets names for their
+    columns. TAIL's `transform` needs a label, and so is hidden from the checks of transformers."""
 
-    def fit_named(method, rows, schema):
-        names = [f"w{label}" for label in range(rows.Y.shape[1])]
-        fit(method, in_words(rows), replace(word_schema(rows.X.shape[1]), label_texts=names))
+    class Checked(cls):
+        transform = property()
 
-    monkeypatch.setattr(training, "fit", fit_named)
-    monkeypatch.setattr(Estimator, "_rows", lambda self, X: in_words(rows_of(self, X)))
+        def fit_rows(self, rows, schema, reusable=None):
+            if names_columns:
+                names = [f"w{label}" for label in range(rows.Y.shape[1])]
+                schema = replace(word_schema(rows.X.shape[1]), label_texts=names)
+            return super().fit_rows(in_words(rows) if names_columns else rows, schema, reusable)
+
+        def _batch(self, X):
+            batch = super()._batch(X)
+            rows = Rows(batch.X.to_scipy(), batch.X.to_scipy())
+            return Batch.of(in_words(rows)) if names_columns else batch
+
+    Checked.__qualname__ = name = f"Checked{cls.__name__}{names_columns}"
+    globals()[name] = Checked  # For pickle.
+    return Checked
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning", "ignore:.*not inherit")
 @each_case
-def test_scikit_learns_checks(case, monkeypatch):
-    estimator = estimator_class(case.name)(**case.settings)
-    if case.text:
-        supply_text(monkeypatch)
-        estimator.set_params(**SMALL.get(case.name, {}))
-    assert getattr(tailwise, type(estimator).__name__) is type(estimator)
+def test_scikit_learns_checks(case):
+    cls = method_class(case.name)
+    assert getattr(tailwise, cls.__name__) is cls
+    if case.text or hasattr(cls, "transform"):
+        cls = for_bare_matrices(cls, case.text)
+    estimator = cls(**case.settings | (SMALL.get(case.name, {}) if case.text else {}))
     # One value of each setting: the checks fit dozens of times.
     estimator.set_params(**{key: x[0] for key, x in estimator.listed_settings().items()})
     # The contract tests check this at the precision of float32.
     rounding = {"check_methods_sample_order_invariance": "BLAS may round a row by its place."}
     dense = case.name in ("leml", "reml", "pooled")
     check_estimator(estimator, expected_failed_checks=rounding if dense else None)
+
+
+def test_an_estimator_shows_the_settings_that_differ_from_the_defaults():
+    assert repr(tailwise.BR(tolerance=0.1, n_jobs=2, C=[1, 2])) == "BR(C=[1, 2], n_jobs=2)"
 
 
 def test_every_public_name_exists():
@@ -89,19 +101,16 @@ def test_a_loaded_model_can_be_copied_and_saved_over_its_own_file(tmp_path):
     fitted = tailwise.Centroid().fit(DATA.train.X, DATA.train.Y)
     fitted.save(tmp_path / "m")
     loaded = tailwise.load_model(tmp_path / "m")
-    assert isinstance(loaded, BaseEstimator)
+    assert type(loaded) is tailwise.Centroid
     loaded.save(tmp_path / "m")
     for model in (loaded, copy.deepcopy(loaded), tailwise.load_model(tmp_path / "m")):
         assert (model.predict(DATA.test.X) != fitted.predict(DATA.test.X)).nnz == 0
 
 
 @pytest.mark.parametrize("name", method_names())
-def test_a_public_class_has_source_and_documents_every_parameter(name):
-    public, method = estimator_class(name), method_class(name)
-    assert inspect.getsource(public).startswith(f"class {method.__name__}(")
-    assert public().get_params() == method().get_params()
-    lines = re.findall(r"^ {8}(\w[\w, ]*): ", inspect.getsource(public), re.MULTILINE)
-    assert sorted(", ".join(lines).split(", ")) == sorted(method().get_params())
+def test_a_class_documents_every_setting(name):
+    lines = re.findall(r"^ +(\w+(?:, \w+)*): ", method_class(name).__doc__, re.MULTILINE)
+    assert sorted(", ".join(lines).split(", ")) == sorted(method_class(name)().get_params())
 
 
 def test_type_checkers_see_the_names_that_python_sees():
@@ -116,9 +125,10 @@ def test_type_checkers_see_the_names_that_python_sees():
 @pytest.mark.parametrize(
     ("code", "heavy"),
     [
-        ("import tailwise.base.model_file", "scipy"),
+        ("import tailwise.base.shards", "scipy"),
+        ("import tailwise.metrics, tailwise.data.read", "numba"),
         (
-            "import tailwise.base.training, tailwise.base.registry as r; "
+            "import tailwise.base.loading, tailwise.base.registry as r; "
             "list(map(r.method_class, r.method_names()))",
             "sklearn",
         ),
@@ -142,14 +152,16 @@ def test_cross_validated_scores_are_those_of_each_fold():
 def test_hooks_get_the_schema_and_each_rows_id_and_text_also_in_validation():
     seen = []
 
-    class Reader(br.BR):
+    class Reader(tailwise.BR):
         def stages(self):
             (stage,) = super().stages()
             return [replace(stage, tasks=lambda train: stage.tasks(self.noted(train)))]
 
         def score_blocks(self, test, labels):
-            assert test.Y.nnz == 0
-            return super().score_blocks(self.noted(test), labels)
+            rows = [int(text.split()[1]) for text in test.texts]
+            assert np.array_equal(test.X.indices, DATA.train.X[rows].indices)
+            seen.append(len(rows))
+            return super().score_blocks(test, labels)
 
         def noted(self, rows):
             assert self.schema_ is schema and list(rows.texts) == [f"text {x}" for x in rows.ids]
@@ -159,7 +171,7 @@ def test_hooks_get_the_schema_and_each_rows_id_and_text_also_in_validation():
 
     ids, schema = [str(row) for row in range(300)], Schema(label_texts=["a"] * 30)
     rows = replace(DATA.train, ids=ids, texts=[f"text {x}" for x in ids])
-    training.fit(Reader(C=[1, 2]), rows, schema)
+    Reader(C=[1, 2]).fit_rows(rows, schema)
     assert seen == [240, 60, 240, 60, 300]
 
 

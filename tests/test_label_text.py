@@ -11,8 +11,8 @@ import pytest
 
 import tailwise
 from tailwise import TailwiseError, load_model
+from tailwise.base.registry import method_class
 from tailwise.data.dataset import Schema
-from tailwise.base.loading import estimator_class
 from tailwise.text import encoder as encoders
 from tailwise.text import pretrained
 from tests.methods.cases import CASES, Case
@@ -234,6 +234,4 @@ def test_a_model_names_its_encoder_when_that_is_changed_or_missing(case, tmp_pat
 @each([case for case in READERS if case.encoder])
 def test_an_encoder_refuses_rows_without_raw_text(case):
     with pytest.raises(TailwiseError, match="needs the rows' raw text"):
-        estimator_class(case.name)(encoder=ENCODER).fit(
-            DATA.train.X, DATA.train.Y, schema=DATA.schema
-        )
+        method_class(case.name)(encoder=ENCODER).fit(DATA.train.X, DATA.train.Y, schema=DATA.schema)

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from tailwise.data.catalogue import CATALOGUE
 from tailwise.base.registry import method_names
+from tailwise.data.catalogue import CATALOGUE
 from tests.support import ROOT
 
 PACKAGE = ROOT / "src" / "tailwise"

@@ -17,14 +17,11 @@ from sklearn.exceptions import NotFittedError
 
 import tailwise
 from tailwise import TailwiseError
-from tailwise.data.dataset import Rows, as_features
+from tailwise.base.registry import method_class, method_names
+from tailwise.data.dataset import as_features
 from tailwise.data.read import read_like
 from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import WEIGHTINGS, Weighting
-from tailwise.base.loading import estimator_class
-from tailwise.methods import _room
-from tailwise.methods._shortcut import Shortcut
-from tailwise.base.registry import method_names
 from tailwise.utils.store import Store
 from tests.support import toy_data
 
@@ -47,7 +44,7 @@ def data():
 
 @functools.cache
 def fitted(name, **settings):
-    model = estimator_class(name)(tail_fraction=0.4, **settings)
+    model = method_class(name)(tail_fraction=0.4, **settings)
     return model.fit(data().train, data().train.Y, schema=data().schema)
 
 
@@ -56,7 +53,7 @@ def texts(n=12):
 
 
 @pytest.mark.parametrize(
-    "name", [x for x in method_names() if not estimator_class(x)().encoder_name()]
+    "name", [x for x in method_names() if not method_class(x)().encoder_name()]
 )
 def test_suggestions_are_the_ranking_of_the_rows_in_a_file(name, tmp_path):
     fitted(name).save(tmp_path / "model")
@@ -190,14 +187,18 @@ LINEAR = [("br", {"features": kind}) for kind in WEIGHTINGS] + [
 ]
 
 
+def with_memory(n_bytes):
+    """As on a machine with so little memory."""
+    return mock.patch("tailwise.utils.memory.usable_bytes", return_value=n_bytes)
+
+
 @pytest.mark.parametrize(("name", "settings"), LINEAR)
-def test_a_table_in_memory_gives_the_scores_of_the_parts_on_disk(name, settings, tmp_path):
+def test_a_model_in_memory_gives_the_scores_of_the_parts_on_disk(name, settings, tmp_path):
     fitted(name, **settings).save(tmp_path / "model")
     ready = tailwise.load_model(tmp_path / "model").set_params(n_jobs=2)
-    with mock.patch.object(_room, "MEMORY_SHARE", 1e-12):
+    with with_memory(1):
         on_disk = tailwise.load_model(tmp_path / "model")
-        expected = on_disk.suggest(texts(300), 40)
-    assert ready.table and not on_disk.table
+    expected = on_disk.suggest(texts(300), 40)
     assert [ready.suggest(text, 40) for text in texts(300)] == expected
     assert ready.suggest(texts(300) * 3, 40) == expected * 3
     for labels in (None, "tail", [7, 2, 7]):
@@ -205,28 +206,19 @@ def test_a_table_in_memory_gives_the_scores_of_the_parts_on_disk(name, settings,
         np.testing.assert_array_equal(*scores)
 
 
-@pytest.mark.parametrize("name", ["br", "knn", "pooled"])
-@pytest.mark.parametrize("fits", [True, False])
-def test_a_model_is_read_again_only_if_it_is_too_large(name, fits, tmp_path, monkeypatch):
-    fitted(name).save(tmp_path / "model")
-    monkeypatch.setattr(_room, "usable_bytes", lambda: 2**30 if fits else 1000)
-    model = tailwise.load_model(tmp_path / "model")
-    assert model.suggest(texts()) == fitted(name).suggest(texts())
-    with mock.patch.object(Store, "read", autospec=True, side_effect=Store.read) as read:
-        model.suggest(texts()[0])
-    assert not read.called if fits else read.called or model.prepared is not None
+IN_PIECES = "br", "tail", "fastxml", "pfastrexml", "sleec", "blend", "reml", "pdsparse"
 
 
-@pytest.mark.parametrize("name", ["tail", "fastxml", "pfastrexml", "sleec", "blend"])
-def test_a_model_that_is_too_large_is_not_held_and_answers_the_same(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("name", "fits"), [*((x, True) for x in method_names()), *((x, False) for x in IN_PIECES)]
+)
+def test_a_model_is_read_again_only_if_it_is_too_large(name, fits, tmp_path, stand_in):
     fitted(name).save(tmp_path / "model")
-    expected = fitted(name).suggest(texts(), labels="tail")
-    monkeypatch.setattr(_room, "usable_bytes", lambda: 1000)
-    model = tailwise.load_model(tmp_path / "model")
-    assert model.suggest(texts(), labels="tail") == expected
+    with with_memory(2**30 if fits else 1000):
+        model = tailwise.load_model(tmp_path / "model")
     with mock.patch.object(Store, "read", autospec=True, side_effect=Store.read) as read:
-        model.suggest(texts()[0], labels="tail")
-    assert read.called
+        assert model.suggest(texts(), labels="tail") == fitted(name).suggest(texts(), labels="tail")
+    assert read.called != fits
 
 
 def test_what_is_kept_follows_a_new_cut_a_refit_and_a_copy():
@@ -253,38 +245,6 @@ def assert_same_ranking(found, expected, rows=slice(None)):
     np.testing.assert_array_equal(found.scores, expected.scores[rows], strict=True)
     np.testing.assert_array_equal(found.label_set, expected.label_set, strict=True)
     assert (found.probabilities, found.floor) == (expected.probabilities, expected.floor)
-
-
-class RowByRow(Shortcut):
-    def best(self, method, row, labels, k):
-        X = sparse.csr_array((row.values, row.features, [0, len(row.values)]), (1, method.width))
-        blocks = tailwise.BM25.score_blocks(method, Rows(X, X, texts=[row.text]), labels.known)
-        pairs = [
-            (-score, label)
-            for block in blocks
-            for label, score in zip(block.labels.tolist(), block.scores[0].tolist(), strict=True)
-        ]
-        scores, ids = zip(*sorted(pairs)[:k], strict=True)
-        return list(ids), [-score for score in scores]
-
-
-def test_a_method_with_a_shortcut_is_ranked_by_it_alone():
-    class Quick(tailwise.BM25):
-        def shortcut(self):
-            return RowByRow()
-
-        def score_blocks(self, test, labels):
-            raise AssertionError
-
-    model = Quick(tail_fraction=0.4).fit(data().train, data().train.Y, schema=data().schema)
-    for request in ((3, None), (1000, "tail")):
-        expected = fitted("bm25").top_k(texts(4), *request)
-        assert_same_ranking(model.top_k(texts(4), *request), expected)
-        for alone in (texts()[0], data().test.take(np.arange(1))):
-            assert_same_ranking(model.top_k(alone, *request), expected, slice(1))
-        assert model.suggest(texts()[0], *request) == fitted("bm25").suggest(texts()[0], *request)
-    with pytest.raises(TailwiseError, match="raw text"):
-        model.top_k(data().test.X[[0]])
 
 
 @pytest.mark.parametrize("calibrate", [False, True])

@@ -10,11 +10,10 @@ import rdflib
 
 import tailwise
 from tailwise import TailwiseError
+from tailwise.base.registry import method_class, method_names
 from tailwise.cli import main
 from tailwise.data.dataset import Dataset
 from tailwise.data.read import describe_reading, read_like
-from tailwise.base.loading import estimator_class
-from tailwise.base.registry import method_names
 from tests.stored.write import SMALL
 
 NAMES = ["Heron", "Owl", "Swift", "Wren"]
@@ -406,7 +405,7 @@ def test_labels_that_replace_each_other_are_both_dropped(read):
 @pytest.mark.parametrize("name", [x for x in method_names() if x != "nearest_name"])
 def test_no_method_suggests_a_deprecated_label(read, name):
     data = read(RETIRING)
-    model = estimator_class(name)(**SMALL.get(name, {}), tail_fraction=0.5).fit(data)
+    model = method_class(name)(**SMALL.get(name, {}), tail_fraction=0.5).fit(data)
     found = {x.label for each in model.suggest(list(TEXTS), 10) for x in each}
     found |= {x.label for text in TEXTS for x in model.suggest(text, 10)}
     assert found and found <= {"B2", "B4", "B9"}

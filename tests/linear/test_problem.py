@@ -1,16 +1,22 @@
 """The solvers against a general-purpose optimiser, each other, and themselves."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
+from liblinear import liblinearutil
 from scipy import optimize, sparse
 from scipy.special import expit
 
 from tailwise import TailwiseError
 from tailwise.data.dataset import as_features
 from tailwise.data.weighting import unit_rows
-from tailwise.linear import LOSSES, Problem, descent, kernel
+from tailwise.linear.newton import fit_classifier
+from tailwise.linear.problem import LOSSES, Problem
 from tailwise.utils.blocks import thread_map
-from tests.support import toy_data
+from tests.support import ROOT, toy_data
 
 DATA = toy_data(rows=500, features=150, labels=45).train
 X, POSITIVES = unit_rows(DATA.X), DATA.Y.T.tocsr()
@@ -135,15 +141,14 @@ def test_momentum_settles_where_all_rows_are_alike():
     assert_near_optimum(weights, X, positives, "squared_hinge", 1, [1] * 3, 1e-3)
 
 
-def test_strips_of_features_change_nothing(monkeypatch):
-    X, positives = counts_problem()
-    monkeypatch.setattr(descent, "_THIN_IN_STRIPS", descent._THIN)
-    whole = Problem(X).solve(positives)
-    monkeypatch.setattr(descent, "_STRIP_WIDTH", 128)
-    assert descent._strips(X)[0].rows == 3 * X.shape[0]
-    for path in kernel.available_paths():
-        with kernel.forced_path(path):
-            assert_same_bits(Problem(X).solve(positives), whole)
+def test_long_rows_of_wide_data_reach_the_optimum():
+    """They are searched in three strips of features."""
+    rng = np.random.default_rng(0)
+    X = unit_rows(as_features(sparse.random_array((900, 9000), density=0.005, rng=rng)))
+    X = unit_rows(as_features(X + sparse.csr_array(np.ones((900, 1))) @ X[[0]]))
+    positives = sparse.csr_array(rng.random((4, 900)) < [[0.003], [0.005], [0.01], [0.2]])
+    weights = Problem(X, C=10, tolerance=1e-3).solve(positives, prune=0)
+    assert_near_optimum(weights, X, positives, "squared_hinge", 10, [1] * 4, 1e-4)
 
 
 @PROBLEMS
@@ -155,19 +160,19 @@ def test_a_label_does_not_depend_on_its_block(make, loss):
         assert_same_bits(problem.solve(positives[some], costs[some]), together.take(some))
 
 
-@PROBLEMS
-@pytest.mark.parametrize("path", kernel.PATHS[1:])
-def test_every_instruction_set_gives_the_same_bits(make, loss, path):
-    if path not in kernel.available_paths():
-        pytest.skip(f"this CPU has no {path}")
-    X, positives = make()
-    found = []
-    for each in ("portable", path):
-        with kernel.forced_path(each):
-            weights = Problem(X, loss).solve(positives, COSTS[:37])
-            found.append((weights, weights.scores(X)))
-    assert_same_bits(found[0][0], found[1][0])
-    np.testing.assert_array_equal(found[0][1], found[1][1])
+def solved_together():
+    X, positives = sparse_problem()
+    return vectors(Problem(X, "logistic").solve(positives, COSTS[:37]))
+
+
+def test_a_cpu_without_wide_vectors_gets_the_same_bits(tmp_path):
+    code = (
+        "import sys, numpy, tests.linear.test_problem as tests; "
+        "numpy.save(sys.argv[1], tests.solved_together())"
+    )
+    plain = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-c", code, tmp_path / "w"], env=plain, cwd=ROOT, check=True)
+    np.testing.assert_array_equal(np.load(tmp_path / "w.npy"), solved_together())
 
 
 @pytest.mark.parametrize("solver", ["block", "liblinear"])
@@ -185,13 +190,26 @@ def test_labels_with_the_same_rows_agree_unless_their_costs_differ():
 
 
 def test_no_labels_give_no_weights():
-    assert Problem(X).solve(POSITIVES[:0]).scores(X).shape == (500, 0)
+    assert Problem(X).solve(POSITIVES[:0]).matrix.shape == (0, 150)
 
 
-def test_running_out_of_passes_warns(monkeypatch):
-    monkeypatch.setattr(descent, "MAX_PASSES", 2)
+def test_running_out_of_passes_warns():
     with pytest.warns(UserWarning, match="not converged"):
-        Problem(X, tolerance=1e-4).solve(POSITIVES)
+        Problem(X, tolerance=1e-12).solve(POSITIVES[:2])
+
+
+@pytest.mark.parametrize(("loss", "solver"), [("squared_hinge", 2), ("logistic", 0)])
+@pytest.mark.parametrize("tolerance", [0.1, 1e-3, 1e-8])
+@pytest.mark.parametrize("n_positive", [1, 12, 80])
+def test_the_dense_newton_solver_stops_where_liblinear_does(loss, solver, tolerance, n_positive):
+    rng = np.random.default_rng(n_positive)
+    targets = np.where(np.arange(80) < n_positive, 1.0, -1.0)
+    features = rng.normal(size=(6, 80)) + 0.5 * targets + 1
+    negatives = " -w-1 3" if n_positive < 80 else ""
+    options = f"-q -s {solver} -c 2 -e {tolerance}{negatives}"
+    expected, _ = liblinearutil.train(targets, features.T, options).get_decfun()
+    found = fit_classifier(features, n_positive, (2.0, 6.0), loss == "logistic", tolerance)
+    np.testing.assert_allclose(found, expected, rtol=1e-6, atol=1e-8)
 
 
 def test_bad_input_is_refused():

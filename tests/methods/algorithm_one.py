@@ -1,6 +1,7 @@
 """Algorithm 1 of the TAIL paper, line by line, on dense arrays.
 
-It shares only the random numbers with the real thing, so that both draw the same rows.
+It shares the random numbers with the real thing, so that both draw the same rows, and it takes the
+head classifiers from BR, which has tests of its own.
 """
 
 import math
@@ -8,6 +9,8 @@ from fractions import Fraction
 
 import numpy as np
 from sklearn.svm import LinearSVC
+
+from tailwise import BR
 
 
 def split_mix(state):
@@ -47,13 +50,20 @@ def svm(X, y, C=1.0, negative_weight=1.0):
     return LinearSVC(C=C, tol=1e-9, dual=False, class_weight={0: negative_weight, 1: 1}).fit(X, y)
 
 
+def head_scores(X, y):
+    """A function from rows to one head label's decision values."""
+    model = BR(features="raw").fit(X, y[:, None])
+    return lambda rows: model.decision_function(rows)[:, 0]
+
+
 def tail_scores(
     X, Y, X_test, labels, heads, *, gamma=0.1, k=5, ratio=100, most=math.inf, C=1.0, seed=0
 ):
-    """Decision values, test rows × `labels`. A `gamma` or `k` of 0 leaves those features out."""
+    """Decision values, test rows × `labels`, and each label's features of the test rows. A `gamma`
+    or `k` of 0 leaves those features out."""
     rows = range(len(X))
-    f = {j: svm(X, Y[:, j]) for j in heads}
-    scores = []
+    f = {j: head_scores(X, Y[:, j]) for j in heads}
+    scores, test_features = [], []
     for i in labels:  # Line 1.
         P = [row for row in rows if Y[row, i]]  # Line 2.
         N = [row for row in rows if not Y[row, i]]
@@ -70,10 +80,11 @@ def tail_scores(
 
         def features(x, centres=centres, nearest=nearest):
             phi = [np.linalg.norm(x - centre, axis=1) for centre in centres]  # Line 4.
-            psi = [f[j].decision_function(x) for j in nearest]  # Line 6.
+            psi = [f[j](x) for j in nearest]  # Line 6.
             return np.column_stack(phi + psi)  # Line 7.
 
         weight = min(len(N), ratio * len(P)) / len(sampled)
         f_i = svm(features(X[P + sampled]), Y[P + sampled, i], C, weight)  # Line 8.
-        scores.append(f_i.decision_function(features(X_test)))
-    return np.column_stack(scores)
+        test_features.append(features(X_test))
+        scores.append(f_i.decision_function(test_features[-1]))
+    return np.column_stack(scores), test_features

@@ -4,9 +4,8 @@ from dataclasses import dataclass, replace
 
 import pytest
 
-from tailwise.data.dataset import Rows, Schema, as_features
-from tailwise.base.loading import estimator_class
 from tailwise.base.registry import method_class, method_names
+from tailwise.data.dataset import Rows, Schema, as_features
 from tests.support import in_words, named_data, toy_data, word_schema
 from tests.text.support import ENCODER
 
@@ -25,7 +24,7 @@ class Case:
         return {"encoder": ENCODER} if self.encoder else {}
 
     def new(self, **settings):
-        return estimator_class(self.name)(**{"tail_fraction": 0.4} | self.settings | settings)
+        return method_class(self.name)(**{"tail_fraction": 0.4} | self.settings | settings)
 
     def data(self, **sizes):
         return named_data(**sizes) if self.text else toy_data(**sizes)

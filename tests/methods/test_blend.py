@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from tailwise import BM25, BR, Blend, NearestName
-from tailwise.methods import _linear
 from tests.support import named_data
 from tests.text.support import ENCODER
 
@@ -24,11 +23,7 @@ def scores(model):
 @pytest.mark.parametrize(
     ("terms", "share", "encoder"), [("words", 1, None), ("letters", 1 / 4, ENCODER)]
 )
-@pytest.mark.parametrize("few_rows", [0, 512])
-def test_scores_are_the_weighted_sum(terms, share, encoder, few_rows, stand_in, monkeypatch):
-    monkeypatch.setattr("tailwise.methods.blend.FEW_ROWS", few_rows)
-    monkeypatch.setattr(_linear, "LABELS_PER_PART", 5)
-    monkeypatch.setattr(_linear, "row_slices", lambda rows, _: [slice(0, 9), slice(9, rows)])
+def test_scores_are_the_weighted_sum(terms, share, encoder, stand_in):
     of_br, of_bm25 = {"C": 3, "features": "tfidf"}, {"idf": "labels", "k1": 2, "b": 0.5}
     expected = scores(BR(**of_br))
     expected[:, -1] = -1

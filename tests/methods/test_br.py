@@ -7,8 +7,6 @@ from sklearn.svm import LinearSVC
 
 from tailwise import BR
 from tailwise.data.weighting import unit_rows
-from tailwise.methods import _linear
-from tailwise.utils import blocks
 from tests.support import toy_data
 
 DATA = toy_data()
@@ -41,13 +39,13 @@ def test_the_logistic_loss_gives_probabilities():
         np.testing.assert_allclose(model.decision_function(TEST)[:, label], expected, atol=1e-4)
 
 
-def test_the_sizes_of_parts_and_row_blocks_change_nothing(monkeypatch):
-    expected = fit(BR()).decision_function(DATA.test.X)
-    monkeypatch.setattr(_linear, "LABELS_PER_PART", 7)
-    monkeypatch.setattr(blocks, "BLOCK_CELLS", 300)
-    model = fit(BR(n_jobs=2))
-    assert len(model.parts_["classifiers"]) == 5
-    np.testing.assert_array_equal(model.decision_function(DATA.test.X), expected)
+def test_a_label_scores_alike_in_any_part_and_block_of_rows():
+    data = toy_data(rows=1400, labels=700)
+    model = BR(n_jobs=2).fit(data.train.X, data.train.Y)
+    assert len(model.parts_["classifiers"]) > 1
+    some = np.flatnonzero(data.train.label_counts)[::40]
+    expected = BR().fit(data.train.X, data.train.Y[:, some]).decision_function(data.train.X)
+    np.testing.assert_array_equal(model.decision_function(data.train.X)[:, some], expected)
 
 
 def test_a_list_of_costs_is_chosen_from():

@@ -1,8 +1,6 @@
 import numpy as np
 
 from tailwise import Centroid
-from tailwise.methods import centroid
-from tests.support import toy_data
 
 
 def test_a_hand_worked_case():
@@ -24,12 +22,10 @@ def test_positives_that_cancel_score_zero():
     assert model.decision_function([[1, 2]]) == 0
 
 
-def test_several_parts_give_the_dense_cosines(monkeypatch):
-    monkeypatch.setattr(centroid, "_LABELS_PER_PART", 7)
-    data = toy_data()
-    model = Centroid(features="raw").fit(data.train.X, data.train.Y)
-    means, rows = (data.train.Y.T @ data.train.X).toarray()[:-1], data.test.X.toarray()
+def test_several_parts_give_the_dense_cosines():
+    rng = np.random.default_rng(0)
+    X, rows, Y = rng.random((30, 8)), rng.random((5, 8)), rng.random((30, 5000)) < 0.5
+    model, means = Centroid(features="raw").fit(X, Y), Y.T @ X
+    assert len(model.parts_["centroids"]) > 1
     lengths = np.outer(np.linalg.norm(rows, axis=1), np.linalg.norm(means, axis=1))
-    assert len(model.parts_["centroids"]) == 5
-    found = model.decision_function(data.test.X)[:, :-1]
-    np.testing.assert_allclose(found, rows @ means.T / lengths.clip(1e-9), atol=1e-6)
+    np.testing.assert_allclose(model.decision_function(rows), rows @ means.T / lengths, atol=1e-6)

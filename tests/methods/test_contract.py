@@ -1,5 +1,6 @@
 """What every method promises. A new method is tested here as soon as its file exists."""
 
+import copy
 import functools
 import multiprocessing
 import zipfile
@@ -11,10 +12,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from tailwise import TailwiseError, load_model
-from tailwise.methods import _room
-from tailwise.base.model_file import merge_shards
+from tailwise.base.fitting import all_stages, fit_shard
+from tailwise.base.shards import merge_shards
 from tailwise.base.stages import Size
-from tailwise.base.training import fit_shard, plan_stages, result_settings
+from tailwise.base.training import result_settings
 from tailwise.metrics.hits import hit_matrix
 from tests.methods.cases import CASES
 from tests.support import toy_data
@@ -57,10 +58,11 @@ def test_scores_depend_on_neither_the_other_labels_nor_the_other_rows(case):
 
 
 def test_a_row_alone_gets_the_scores_of_a_pass_over_the_parts(case):
-    model, many = fitted(case), DATA.test.X[np.arange(_room.FEW_ROWS + 1) % len(DATA.test)]
+    many = DATA.test.X[np.arange(600) % len(DATA.test)]
     # BLAS rounds a row differently in each batch.
     exact = not (case.encoder or case.name in ("leml", "reml", "pooled"))
-    for labels in (None, model.tail_labels_[::3]):
+    for labels in (None, fitted(case).tail_labels_[::3]):
+        model = copy.deepcopy(fitted(case))  # A copy keeps nothing in memory at first.
         expected = model.decision_function(case.rows(many), labels)
         for rows in (slice(3, 4), slice(5, 25)):
             found = model.decision_function(case.rows(many[rows]), labels)
@@ -86,7 +88,7 @@ def test_a_saved_model_scores_the_same_and_holds_no_pickle(case, tmp_path):
 
 def test_shards_give_the_model_that_one_fit_gives(case, tmp_path):
     data, files = case.data(), []
-    for stage in plan_stages(case.new()):
+    for stage in all_stages(case.new()):
         earlier = list(files)
         for shard in range(3):
             files.append(tmp_path / f"{stage.name}-{shard}")
@@ -123,8 +125,7 @@ def test_costs_are_estimated_without_data(case):
         Size(10**5, 10**5, 10**4, 10**7, 10**6, 10**4, 10**4 * case.text, 10**8 * case.text),
     )
     seconds = [
-        sum(stage.cost(size).seconds for stage in plan_stages(case.new()))
-        for size in (small, large)
+        sum(stage.cost(size).seconds for stage in all_stages(case.new())) for size in (small, large)
     ]
     assert 0 < seconds[0] < seconds[1]
 

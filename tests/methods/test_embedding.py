@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from tailwise.base.neighbours import links, nearest, vote
+from tailwise.base.registry import method_class
 from tailwise.data.dataset import as_features
 from tailwise.data.weighting import unit_rows
-from tailwise.base.loading import estimator_class
+from tailwise.linear.least_squares import gram, product, ridge, sparse_output_ridge
 from tailwise.methods.sleec.clusters import cluster_centres, nearest_centre
 from tailwise.methods.sleec.completion import complete
-from tailwise.linear.least_squares import gram, product, ridge, sparse_output_ridge
-from tailwise.base.neighbours import links, nearest, vote
 from tests.support import toy_data
 
 X = unit_rows(toy_data().train.X)
@@ -93,7 +93,7 @@ def test_neighbours_tie_to_the_lower_row_and_vote_by_share():
 def test_threads_change_no_bit_when_there_are_several_pieces(name):
     data = toy_data(rows=2200, features=60, labels=50)
     one, three = (
-        estimator_class(name)(**SETTLED[name] | {"n_jobs": threads})
+        method_class(name)(**SETTLED[name] | {"n_jobs": threads})
         .fit(data.train.X, data.train.Y)
         .decision_function(data.test.X[:50])
         for threads in (1, 3)
@@ -113,7 +113,7 @@ def test_threads_change_no_bit_when_there_are_several_pieces(name):
     ids=["no features", "one row", "equal labels", "large values"],
 )
 def test_degenerate_data_gives_finite_scores(name, features, labels):
-    model = estimator_class(name)(**SETTLED[name] | {"features": "raw"})
+    model = method_class(name)(**SETTLED[name] | {"features": "raw"})
     model.fit(sparse.csr_array(features), labels)
     assert np.isfinite(model.decision_function(features)).all()
 
@@ -121,5 +121,5 @@ def test_degenerate_data_gives_finite_scores(name, features, labels):
 @pytest.mark.parametrize("name", SETTLED)
 def test_progress_shows_only_when_asked_for(name, capsys):
     for verbose in (False, True):
-        estimator_class(name)(**SETTLED[name] | {"verbose": verbose}).fit(X, toy_data().train.Y)
+        method_class(name)(**SETTLED[name] | {"verbose": verbose}).fit(X, toy_data().train.Y)
         assert (name in capsys.readouterr().err) == verbose

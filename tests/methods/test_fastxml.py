@@ -5,10 +5,9 @@ import pytest
 
 from tailwise import FastXML, PfastreXML
 from tailwise.data.read import read_dataset
-from tailwise.methods import pfastrexml
-from tailwise.methods._trees import forest
-from tailwise.methods.fastxml.tree import Grower, route
+from tailwise.methods.fastxml.tree import Grower
 from tailwise.metrics.hits import hit_matrix
+from tests.methods.test_trees import route
 from tests.support import real_data, toy_data
 
 TRAIN, TEST = toy_data().train, toy_data().test
@@ -81,13 +80,12 @@ def test_pfastrexml_reranks_and_puts_labels_in_no_leaf_last(alpha, gamma):
 
 
 @pytest.mark.parametrize("method", [FastXML, PfastreXML])
-def test_scores_are_the_same_in_small_blocks(method, monkeypatch):
-    expected = fit(method).decision_function(TEST.X, SEEN[3::2])
-    monkeypatch.setattr(forest, "ROWS_PER_PASS", 64)
-    for module in (pfastrexml.__name__, "tailwise.methods.fastxml"):
-        monkeypatch.setattr(f"{module}.LABELS_PER_BLOCK", 4)
-    monkeypatch.setattr(f"tailwise.methods.{method.name}.FEW_ROWS", 0)
-    np.testing.assert_array_equal(fit(method).decision_function(TEST.X, SEEN[3::2]), expected)
+def test_scores_are_the_same_in_any_part_and_block_of_rows(method):
+    train = toy_data(rows=1400, labels=700).train
+    model = published(method, trees=12, n_jobs=2).fit(train.X, train.Y)
+    some, scores = np.flatnonzero(train.label_counts)[::40], model.decision_function(train.X)
+    np.testing.assert_array_equal(model.decision_function(train.X, some), scores[:, some])
+    np.testing.assert_array_equal(model.decision_function(train.X[1300:]), scores[1300:])
 
 
 @pytest.mark.parametrize("method", [FastXML, PfastreXML])

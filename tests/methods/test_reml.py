@@ -72,14 +72,15 @@ def test_a_label_keeps_its_largest_weights():
     np.testing.assert_array_equal(cut, full * (np.abs(full) >= seventh))
 
 
-def test_sharing_solutions_between_equal_labels_changes_nothing(monkeypatch):
-    labels = Y[:, [0, 20, 1, 20, 2, 3, 4, 0, 5, 20, 6]]
-
-    def scores():
-        return REML(rank=3, sparse_penalty=1.0).fit(TRAIN.X, labels).decision_function(TEST.X)
-
-    with monkeypatch.context() as patch:
-        patch.setattr(reml, "_first_equal_row", lambda Y: np.arange(Y.shape[0]))
-        expected = scores()
-    monkeypatch.setattr(reml, "_COLUMNS_PER_PART", 3)
-    np.testing.assert_allclose(scores(), expected, atol=1e-4)
+def test_equal_labels_share_a_solution_and_many_labels_fill_several_parts():
+    labels = np.random.default_rng(0).random((len(Y), 1500)) < 0.05
+    labels[:, [700, 1499]] = labels[:, [3]]
+    model = REML(rank=3, sparse_penalty=1.0).fit(TRAIN.X, labels)
+    solved = [part["S"].shape[0] for part in model.parts_["sparse-2"]]
+    assert len(solved) > 1 and sum(solved) == 1498
+    scores = model.decision_function(TRAIN.X)
+    np.testing.assert_allclose(scores[:, [700, 1499]], scores[:, [3, 3]], atol=1e-5)
+    separation = (scores * labels).sum(0) / labels.sum(0) - (scores * ~labels).sum(0) / (
+        ~labels
+    ).sum(0)
+    assert separation.min() > 0

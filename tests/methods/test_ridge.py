@@ -6,7 +6,6 @@ from scipy import sparse
 from sklearn import linear_model
 
 from tailwise import Ridge, TailwiseError
-from tailwise.methods import _cholesky, ridge
 
 
 def problem(rows, features):
@@ -18,15 +17,18 @@ def problem(rows, features):
     return X[:rows], Y.astype(float), X[rows:]
 
 
-@pytest.mark.parametrize("shape", [(90, 40), (40, 90), (41, 42)])
-@pytest.mark.parametrize(("always_double", "error"), [(100, 2e-6), (0, 1e-4)])
-def test_agrees_with_the_normal_equations_and_scikit_learn(
-    shape, always_double, error, monkeypatch
-):
-    monkeypatch.setattr(ridge, "_ALWAYS_DOUBLE", always_double)
-    monkeypatch.setattr(ridge, "_ROWS_PER_PASS", 7)
-    monkeypatch.setattr(ridge, "_LABELS_PER_BLOCK", 4)
-    monkeypatch.setattr(_cholesky, "PANEL_ROWS", 16)
+# Large systems have several panels, and are solved in float32.
+@pytest.mark.parametrize(
+    ("shape", "error"),
+    [
+        ((90, 40), 2e-6),
+        ((40, 90), 2e-6),
+        ((41, 42), 2e-6),
+        ((1500, 1100), 1e-3),
+        ((1100, 1500), 1e-3),
+    ],
+)
+def test_agrees_with_the_normal_equations_and_scikit_learn(shape, error):
     X, Y, test = problem(*shape)
     model = Ridge(penalty=0.7, features="raw").fit(X, Y)
     found = model.decision_function(test)
@@ -46,9 +48,8 @@ def test_without_any_feature_a_label_scores_its_frequency():
     np.testing.assert_allclose(scores, [[0.75, 0.25]])
 
 
-def test_where_rounding_spoils_float32_it_uses_float64_and_then_refuses(monkeypatch):
-    monkeypatch.setattr(ridge, "_ALWAYS_DOUBLE", 0)
-    X, Y, test = problem(90, 40)
+def test_where_rounding_spoils_float32_it_uses_float64_and_then_refuses():
+    X, Y, test = problem(1500, 1100)
     X[:, 1] = X[:, 0]
     found = Ridge(penalty=1e-4, features="raw").fit(X, Y).decision_function(test)
     np.testing.assert_allclose(found, linear_model.Ridge(1e-4).fit(X, Y).predict(test), atol=2e-6)

@@ -12,9 +12,10 @@ from scipy import sparse
 
 import tailwise
 from tailwise import TailwiseError, load_model
-from tailwise.data.dataset import Rows
-from tailwise.methods import _columns, training
+from tailwise.base.columns import narrowed
+from tailwise.base.fitting import all_stages
 from tailwise.base.stages import Size
+from tailwise.data.dataset import Rows
 from tests.methods.cases import Case, each_case
 from tests.support import toy_data, word_schema
 
@@ -80,16 +81,25 @@ def test_millions_of_empty_columns_cost_nothing(case, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["br", "centroid", "dismec", "fastxml", "pdsparse", "pooled"])
-def test_narrowing_changes_no_score_even_with_features_unseen_in_training(name, monkeypatch):
-    X, Y = spread(DATA.train.X, 120), DATA.train.Y
-    test = spread(DATA.test.X, 120).toarray()
-    test[:, 1:4] = np.random.default_rng(0).poisson(1, (len(test), 3))
-    expected = small(Case(name)).fit(X, Y).decision_function(test)
-    monkeypatch.setattr(_columns, "FEW_EMPTY", 5)
-    monkeypatch.setattr(_columns, "SPARE_FEATURES", 3 if name == "pooled" else 2)
-    model = small(Case(name)).fit(X, Y)
-    assert model.width < 30
-    np.testing.assert_allclose(model.decision_function(test), expected, atol=2e-3)
+def test_narrowing_changes_no_score_even_with_features_unseen_in_training(name):
+    def scores(width):
+        test = spread(DATA.test.X, width).toarray()
+        test[:, 1:4] = np.random.default_rng(0).poisson(1, (len(test), 3))
+        model = small(Case(name)).fit(spread(DATA.train.X, width), DATA.train.Y)
+        assert model.width < 2000
+        return model.decision_function(test)
+
+    np.testing.assert_allclose(scores(24_000), scores(120), atol=2e-3)
+
+
+def test_more_unseen_features_than_spare_columns_still_count_towards_a_rows_length():
+    X = spread(DATA.train.X, 24_000)
+    row = X[[0]].toarray()
+    row[0, 1::12] = 0.1
+    model = tailwise.Centroid().fit(X, DATA.train.Y)
+    shrinkage = np.linalg.norm(X[[0]].data) / np.linalg.norm(row)
+    expected = shrinkage * model.decision_function(X[[0]])[:, :-1]
+    np.testing.assert_allclose(model.decision_function(row)[:, :-1], expected, atol=1e-6)
 
 
 def test_narrowed_labels_keep_their_ids():
@@ -106,7 +116,7 @@ def test_narrowed_labels_keep_their_ids():
 @each_case
 def test_estimates_follow_the_content(case):
     size = Size(1000, 2 * 10**9, 2 * 10**9, 30_000, 3000, 200)
-    assert max(x.cost(size).megabytes for x in training.plan_stages(small(case))) < 1000
+    assert max(x.cost(narrowed(size)).megabytes for x in all_stages(small(case))) < 1000
 
 
 @capped

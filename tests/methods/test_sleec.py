@@ -5,11 +5,11 @@ import pytest
 from scipy.spatial.distance import cdist
 
 from tailwise import SLEEC
+from tailwise.base.neighbours import labelled_rows
 from tailwise.data.dataset import as_labels
 from tailwise.data.weighting import unit_rows
 from tailwise.methods.sleec.completion import complete
-from tailwise.base.neighbours import labelled_rows
-from tailwise.methods.sleec import _label_cosines
+from tailwise.methods.sleec.method import _label_cosines
 from tests.support import toy_data
 
 TRAIN, TEST = labelled_rows(toy_data().train), toy_data().test

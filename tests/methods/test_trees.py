@@ -1,21 +1,32 @@
 """The parts of a FastXML tree, each against a plain version or LIBLINEAR."""
 
-from ctypes import c_double, c_int, c_int64, c_uint64
-
 import numpy as np
 import pytest
 from liblinear import liblinearutil
+from numba import njit
 from scipy import sparse
 
-from tailwise import native
 from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.methods.fastxml.tree import LIBRARY, Grower, check_tree, route
+from tailwise.methods.fastxml import l1_logistic, ndcg
+from tailwise.methods.fastxml.tree import Grower, Planes, check_tree
+from tailwise.utils.csr import Csr
 from tests.support import toy_data
 
 TRAIN = toy_data().train
-STARTS, IDS, FLOATS, DOUBLES, SIDES = map(
-    native.array, (np.int64, np.int32, np.float32, np.float64, np.uint8)
-)
+
+
+def route(tree, X, bias):
+    return Planes.of([tree], 0).leaves(Csr.of(X), bias)[:, 0]
+
+
+@njit
+def choose_sides(*arguments):
+    ndcg.choose_sides(*arguments)
+
+
+@njit
+def fit_logistic(*arguments):
+    l1_logistic.fit(*arguments)
 
 
 def discounts(n):
@@ -46,18 +57,17 @@ def plain_alternate(Y, row_weights, label_weights, sides):
 def test_the_alternation_is_the_plain_one_and_raises_the_gain(labels, weighted):
     rng = np.random.default_rng(labels)
     Y = (rng.random((150, labels)) < 0.5 / np.arange(1, labels + 1) ** 0.6).astype(float)
-    Y[:3] = 0
+    Y[:3], Y[3] = 0, 1
     row_weights = np.ones(len(Y)) if weighted else ndcg_weights(Y)
     label_weights = np.float32(1 + weighted * 5 * rng.random(labels))
-    sides = rng.integers(2, size=len(Y), dtype=np.uint8)
+    sides = root_coins(0, labels, len(Y))
     expected, gains = plain_alternate(Y, row_weights, label_weights, sides)
     assert len(gains) > 3 and (np.diff(gains) >= 0).all()
 
-    kinds = c_int64, c_int64, STARTS, IDS, DOUBLES, FLOATS, FLOATS, SIDES
-    rows = sparse.csr_array(Y)
-    weights = row_weights, label_weights, np.float32(discounts(labels))
-    alternate = native.function(LIBRARY, "alternate", c_int, *kinds)
-    assert alternate(*Y.shape, np.int64(rows.indptr), rows.indices, *weights, sides) == 0
+    matrix, rows = Csr.of(sparse.csr_array(Y)), np.arange(len(Y), dtype=np.uint32)
+    weights = ndcg.Gains(row_weights, label_weights, np.float32(discounts(labels)))
+    random = np.random.SeedSequence([0, labels]).generate_state(1, np.uint64)
+    choose_sides(matrix, weights, rows, sides, random, ndcg.Workspace.allocate(matrix))
     np.testing.assert_array_equal(sides, expected)
 
 
@@ -80,11 +90,11 @@ def test_the_regression_finds_liblinears_optimum(C):
     expected = liblinear_weights(X.astype(float), signs, costs)
     assert 0 < np.count_nonzero(expected) < len(expected)
 
-    kinds = c_int64, c_int64, STARTS, IDS, FLOATS, DOUBLES, c_double, c_int, c_uint64, DOUBLES
-    fit = native.function(LIBRARY, "fit_logistic", c_int, *kinds)
     signed, found = sparse.csc_array(np.float32(X * signs[:, None])), np.empty(X.shape[1])
-    problem = *X.shape, np.int64(signed.indptr), signed.indices, signed.data, costs
-    assert fit(*problem, 1e-8, 1000, 0, found) == 0
+    columns = np.uint32(signed.indptr), np.uint32(signed.indices), signed.data
+    state = np.zeros(len(X), l1_logistic.ROW), np.zeros(len(found), l1_logistic.COORDINATE)
+    problem = l1_logistic.Regression(*columns, costs, found, *state)
+    fit_logistic(problem, *X.shape, 1e-8, 1000, np.zeros(1, np.uint64))
     np.testing.assert_allclose(found, expected, atol=1e-4)
     np.testing.assert_array_equal(found == 0, expected == 0)
 

@@ -11,9 +11,9 @@ import tailwise
 from tailwise.cli import main
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
 from tailwise.metrics import Judge
+from tailwise.model_selection.validation import validation_score
 from tailwise.report.entrants import Role
 from tailwise.report.labels.counting import WHOSE, LabelCounter
-from tailwise.model_selection.validation import validation_score
 
 TRUTH = as_labels(np.array([[1, 0, 1], [1, 1, 0], [0, 0, 1]]))
 #: One right suggestion with a negative score, no suggestion, and a wrong one with the score 0.

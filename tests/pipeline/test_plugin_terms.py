@@ -9,7 +9,7 @@ from scipy import sparse
 import tailwise
 from tailwise import TailwiseError
 from tailwise.pipeline.jobs.outside import run_plugin
-from tailwise.pipeline.jobs.searching import choose_for_plugin
+from tailwise.pipeline.jobs.searching import search_settings
 from tailwise.pipeline.ledger import Ledger
 from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.plugins import Plugin
@@ -76,12 +76,14 @@ def test_text_reaches_it_and_labels_with_no_row_rank_last_but_in_their_own_sets(
 
 def test_an_argument_with_a_default_gets_text_only_where_there_is_some():
     plugin, named, bare = Plugin(f"{__name__}.Optional", {}), named_data(), toy_data()
-    given = plugin.fit(named.train, 0, 1, named.schema).given
+    plugin.fit_rows(named.train, named.schema)
+    given = plugin.fitted_.given
     assert given == (named.train.texts, named.schema.label_texts)
-    assert (fitted := plugin.fit(bare.train, 0, 1, bare.schema)).given == (None, None)
-    assert plugin.rank(fitted, bare.test, {"all": np.arange(30)}, 2)["all"].labels.shape == (150, 2)
+    plugin.fit_rows(bare.train, bare.schema)
+    assert plugin.fitted_.given == (None, None)
+    assert plugin.rank(bare.test, {"all": np.arange(30)}, 2)["all"].labels.shape == (150, 2)
     with pytest.raises(TailwiseError, match="needs text, but the labels have no text"):
-        Plugin(f"{__name__}.Overlap", {}).fit(bare.train, 0, 1, bare.schema)
+        Plugin(f"{__name__}.Overlap", {}).fit_rows(bare.train, bare.schema)
 
 
 @pytest.mark.parametrize(
@@ -108,8 +110,8 @@ def test_a_list_is_chosen_from_as_for_a_built_in_method(labels, tmp_path):
         data.train.X, data.train.Y
     )
     plugin = "tailwise.BR", {"features": "raw"}
-    found = choose_for_plugin(
-        tmp_path / "data", [], *plugin, labels, 0.5, [("C", values)], "unit", 1
+    found = search_settings(
+        tmp_path / "data", [], *plugin, labels, 0.5, [("C", values)], 1, features="unit"
     )
     assert found["chosen"] == ours.chosen_ != {"C": values[0]}
 

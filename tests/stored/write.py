@@ -14,7 +14,7 @@ import pandas as pd
 from scipy import sparse
 
 from tailwise import read_dataset
-from tailwise.base.loading import estimator_class
+from tailwise.base.registry import method_class
 from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
 from tailwise.ranking import Ranking
@@ -77,17 +77,17 @@ def write_with_vocabulary(path):
             "replaced_by": ["", "", "", "", "cafe"],
         }
     )
-    estimator_class("blend")().fit(read_dataset(rows, rows, label_text=vocabulary)).save(path)
+    method_class("blend")().fit(read_dataset(rows, rows, label_text=vocabulary)).save(path)
 
 
 def write(folder):
     folder.mkdir()
     data, scores = toy_data(rows=80, features=24, labels=12), {}
     with_text(data).save(folder / "dataset")
-    wide = estimator_class("br")().fit(widened(data.train.X), widened(data.train.Y))
+    wide = method_class("br")().fit(widened(data.train.X), widened(data.train.Y))
     wide.save(folder / "wide")
     scores["wide"] = wide.top_k(widened(data.test.X)).labels
-    calibrated = estimator_class("br")().fit(data.train.X, data.train.Y, calibrate=True)
+    calibrated = method_class("br")().fit(data.train.X, data.train.Y, calibrate=True)
     calibrated.save(folder / "calibrated")
     scores["calibrated"] = calibrated.top_k(data.test.X).scores
     for case in (case for case in CASES if not case.text):

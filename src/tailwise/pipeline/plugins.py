@@ -148,7 +148,7 @@ class Plugin:
         self._unseen = np.flatnonzero(rows.label_counts == 0) if reads else _NO_LABELS
         X = sparse.csr_matrix(self._weighting.apply(rows.X), copy=True)
         Y = sparse.csr_matrix(rows.Y, dtype=np.int32, copy=True)
-        estimator = self._fitted = self._make(self.random_state, self.n_jobs)
+        estimator = self.fitted_ = self._make(self.random_state, self.n_jobs)
         text = text_arguments(self._fit_asks, rows, schema)
         # Most of scikit-learn's own classifiers refuse sparse labels, and some misread them.
         theirs = estimator.fit.__module__.startswith("sklearn.")
@@ -165,7 +165,7 @@ class Plugin:
     ) -> dict[str, Ranking]:
         """Rank the rows a block at a time, as `Estimator.rank` does. The class never sees their
         labels."""
-        test, estimator = replace(rows, X=self._weighting.apply(rows.X)), self._fitted
+        test, estimator = replace(rows, X=self._weighting.apply(rows.X)), self.fitted_
         n_labels, score = test.Y.shape[1], getattr(estimator, self._scorer)
         by_set = self._scorer == "top_scores"
         blocks: dict[str, list[Ranking]] = {name: [] for name in label_sets}

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from tailwise.methods.tail.kmeans import look_ahead
-from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import kernel
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -14,7 +10,10 @@ from scipy import sparse
 
 from tailwise.base import checks as check
 from tailwise.base.stages import Part
+from tailwise.methods.tail.kmeans import look_ahead
 from tailwise.ranking import NO_LABEL
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import kernel
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,10 @@ def _write_means(
     members: Csr, train: Csr, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray
 ) -> None:
     """Write each centre's mean as a row of a CSR matrix. SciPy's product takes five times as long."""
-    sums, last_centre = np.zeros(train.n_columns, np.float32), np.full(train.n_columns, -1, np.int32)
+    sums, last_centre = (
+        np.zeros(train.n_columns, np.float32),
+        np.full(train.n_columns, -1, np.int32),
+    )
     for centre in range(members.n_rows):
         first, end = members.indptr[centre], np.uint64(indptr[centre])
         share = np.float32(1) / np.float32(members.indptr[centre + 1] - first)
@@ -95,7 +97,10 @@ def _write_means(
             for entry in range(train.indptr[row], train.indptr[row + 1]):
                 feature = indices[end] = train.indices[entry]
                 end += np.uint64(last_centre[feature] != centre)
-                sums[feature], last_centre[feature] = sums[feature] + share * train.data[entry], centre
+                sums[feature], last_centre[feature] = (
+                    sums[feature] + share * train.data[entry],
+                    centre,
+                )
         indptr[centre + 1] = end
         for at in range(indptr[centre], indptr[centre + 1]):
             feature = np.uint32(indices[at])

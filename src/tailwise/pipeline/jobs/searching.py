@@ -20,7 +20,7 @@ from tailwise.model_selection.strategies import (
 from tailwise.model_selection.validation import Validation
 from tailwise.pipeline import Config
 from tailwise.pipeline.plugins import Plugin
-from tailwise.pipeline.vectors import stored_vectors
+from tailwise.text.shards import stored_vectors
 from tailwise.utils.clock import cpu_seconds
 
 

@@ -14,11 +14,10 @@ from sklearn.linear_model import LogisticRegression
 
 import tailwise
 from tailwise import TailwiseError
-from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.base.calibration import curves, fitting
 from tailwise.base.calibration.judged import Judged, wilson
 from tailwise.base.calibration.pairs import Pairs
-from tailwise.base import training
+from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.metrics.hits import hit_matrix
 from tailwise.utils.store import Store, write_store
 from tests.methods.cases import each_case
@@ -89,8 +88,7 @@ def test_a_probability_depends_on_neither_k_nor_the_other_labels_nor_the_other_r
 
 
 @each_case
-def test_every_method_keeps_its_labels_and_its_calibration(case, tmp_path, monkeypatch):
-    monkeypatch.setattr(fitting, "FOLDS", 2)
+def test_every_method_keeps_its_labels_and_its_calibration(case, tmp_path):
     data, model = case.data(rows=100), case.new(**SMALL.get(case.name, {}))
     model.set_params(**{key: x[0] for key, x in model.listed_settings().items()})
     model.fit(data.train, data.train.Y, schema=data.schema, calibrate=True).save(tmp_path / "m")
@@ -106,18 +104,24 @@ def test_every_method_keeps_its_labels_and_its_calibration(case, tmp_path, monke
     assert loaded.reliability() == model.reliability()
 
 
-def test_each_row_is_scored_by_a_model_that_lacks_it_and_its_own_words(monkeypatch):
-    size, fits, scored = 60, [], []
-    Y = np.eye(3)[np.arange(size) % 3]
-    X, ids = as_features(np.hstack([Y, np.eye(size)])), list(map(str, range(size)))
-    fit, rank = training.fit, fitting.ranked_pairs
-    monkeypatch.setattr(training, "fit", lambda *x: fits.append(x[1]) or fit(*x))
-    monkeypatch.setattr(fitting, "ranked_pairs", lambda *x: scored.append(x[1]) or rank(*x))
-    tailwise.BR().fit(Rows(X, as_labels(Y), ids), Y, schema=Schema(text=True), calibrate=True)
-    assert sorted(key for rows in scored for key in rows.ids) == sorted(ids)
-    for train, held_out in zip(fits[1:], scored, strict=True):
-        assert sorted([*train.ids, *held_out.ids]) == sorted(ids)
-        assert held_out.X.indices.max() < 3
+def test_each_row_is_scored_by_a_model_that_lacks_it_and_its_own_words():
+    size, scored = 60, []
+
+    class Noting(tailwise.BR):
+        def _tasks(self, train):
+            self.fitted_on = list(train.texts)
+            return super()._tasks(train)
+
+        def score_blocks(self, test, labels):
+            assert sorted([*self.fitted_on, *test.texts]) == sorted(texts)
+            assert test.X.indices.max() < 3
+            scored.extend(test.texts)
+            return super().score_blocks(test, labels)
+
+    Y, texts = np.eye(3)[np.arange(size) % 3], [f"row{at}" for at in range(size)]
+    rows = Rows(as_features(np.hstack([Y, np.eye(size)])), as_labels(Y), texts=texts)
+    Noting().fit(rows, Y, schema=Schema(text=True), calibrate=True)
+    assert sorted(scored) == sorted(texts)
 
 
 @pytest.mark.parametrize(("rows", "sizes"), [(52, [11, 11, 10, 10, 10]), (25_000, [5000] * 2)])

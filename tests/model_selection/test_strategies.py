@@ -3,7 +3,27 @@ import itertools
 import numpy as np
 import pytest
 
-from tailwise.model_selection.strategies import at_edge, best, search, space_with
+from tailwise.model_selection.strategies import (
+    Trial,
+    at_edge,
+    best,
+    grid_search,
+    local_search,
+    space_with,
+)
+
+
+def search(space, start, budget, judge):
+    strategy, tried = local_search(space, start, budget), []
+    while (point := strategy(tried)) is not None:
+        tried.append(Trial(point, judge(point)))
+    return tried
+
+
+def test_a_grid_gives_every_combination_in_order():
+    strategy = grid_search({"a": [1, 2], "b": "xy"})
+    points = [strategy([None] * count) for count in range(5)]
+    assert points == [*({"a": a, "b": b} for a in (1, 2) for b in "xy"), None]
 
 
 def test_a_search_worked_by_hand():

@@ -2,23 +2,21 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 from tailwise import TailwiseError
+from tailwise.base.registry import make_method, method_class
 from tailwise.data.dataset import Rows
-from tailwise.base.loading import estimator_class
 from tailwise.experiments.contract import Search
-from tailwise.base import training
-from tailwise.base.registry import make_method
-from tailwise.pipeline.jobs.searching import search_method, search_plugin
+from tailwise.model_selection.search import search
+from tailwise.model_selection.strategies import local_search
+from tailwise.model_selection.validation import Validation, validation_split
+from tailwise.pipeline.jobs.searching import search_settings
 from tailwise.pipeline.plugins import Plugin
-from tailwise.pipeline.searches import method_search, plugin_search
-from tailwise.model_selection.validation import validation_split
-from tailwise.model_selection.strategies import search
-from tailwise.tuning.trials import Trials
-from tailwise.model_selection.validation import Validation
+from tailwise.pipeline.searches import search_terms
 from tests.methods.cases import CASES, Case, each_case
 from tests.support import toy_data
 
@@ -36,7 +34,7 @@ def new(case):
 def plain_score(case, settings, labels):
     """A fresh fit on all labels, judged with dense arrays."""
     train, held_out = validation_split(case.data().train)
-    model = estimator_class(case.name)(**new(case).with_best_params().get_params() | settings)
+    model = method_class(case.name)(**new(case).with_best_params().get_params() | settings)
     case.fit(model, train.X, train.Y, case.data().schema)
     ranked = model.top_k(case.rows(held_out.X), 5, labels)
     hits = np.take_along_axis(held_out.Y.toarray(), ranked.labels, axis=1)
@@ -44,12 +42,15 @@ def plain_score(case, settings, labels):
     return np.mean([hits[:, :k].mean() for k in (1, 3, 5)])
 
 
-def searched(case, labels="tail", terms=TERMS):
-    method, data = new(case), case.data()
-    judge = Trials(
-        method.with_best_params(), Validation.of(data.train, data.schema, labels, FRACTION), data.schema
-    )
-    return search(**method_search(method, terms), budget=terms.budget, judge=judge)
+def method_search(method, terms):
+    return search_terms(method.name, method, terms)
+
+
+def searched(case, labels="tail", terms=TERMS, method=None):
+    method, data = method or new(case), case.data()
+    strategy = local_search(**method_search(method, terms), budget=terms.budget)
+    validation = Validation.of(data.train, data.schema, labels, FRACTION)
+    return search(method.with_best_params(), validation, strategy)
 
 
 @pytest.mark.parametrize(("case", "labels"), [*((x, "tail") for x in CASES), (BR, "all")], ids=str)
@@ -66,7 +67,9 @@ def test_a_declared_range_holds_the_default_and_needs_no_other_stages(case):
     for key, values in method.ranges().items():
         assert space[key] == list(values)
         for value in values:
-            assert [x.name for x in replace(method.with_best_params(), **{key: value}).stages()] == stages
+            assert [
+                x.name for x in replace(method.with_best_params(), **{key: value}).stages()
+            ] == stages
 
 
 @pytest.mark.parametrize(
@@ -80,34 +83,45 @@ def test_a_declared_range_holds_the_default_and_needs_no_other_stages(case):
         (Case("named_br", text=True), {"classifiers": 4}),  # And none for the unseen labels.
     ],
 )
-def test_trials_share_the_stages_that_their_settings_leave_alone(case, fitted, monkeypatch):
-    stages, fit_stage = Counter(), training.fit_stage
-    monkeypatch.setattr(training, "fit_stage", lambda *x: (stages.update(x[2:]), fit_stage(*x)))
+def test_trials_share_the_stages_that_their_settings_leave_alone(case, fitted):
+    stages, plain = Counter(), new(case)
+
+    class Counting(type(plain)):
+        def stages(self):
+            return [replace(x, tasks=partial(self.counted, x)) for x in super().stages()]
+
+        def counted(self, stage, rows):
+            stages[stage.name] += 1
+            return stage.tasks(rows)
+
     ranges = {"C": [1.0]} if case.name in ("pfastrexml", "blend") else {}
-    assert len(searched(case, terms=Search(4, [new(case).features], ranges))) == 4
+    terms = Search(4, [plain.features], ranges)
+    assert len(searched(case, terms=terms, method=Counting(**plain.get_params()))) == 4
+    assert stages
     assert stages == (fitted or dict.fromkeys(stages, 1))
 
 
-def job(function, data, folder, where, **more):
+def job(data, folder, where, **more):
     data.save(folder / "data")
     terms = {"labels": "tail", "tail_fraction": FRACTION, "budget": 8, "threads": 1}
     space = list(where["space"].items())
-    found = function(folder / "data", [], **terms | more, space=space, start=where["start"])
+    found = search_settings(folder / "data", [], **terms | more, space=space, start=where["start"])
     return {key: value for key, value in found.items() if key != "fit_seconds"}
 
 
 def test_a_method_is_searched_alike_as_a_plugin_and_whatever_the_test_rows(tmp_path):
     ours = method_search(new(BR), TERMS)
-    built_in = job(search_method, DATA, tmp_path, ours, method="br", settings={})
+    built_in = job(DATA, tmp_path, ours, method="br", settings={})
     assert len({score for _, score in built_in["tried"]}) > 1
 
     other = replace(DATA, test=Rows(DATA.test.X * 2, DATA.test.Y[::-1]))
-    assert job(search_method, other, tmp_path, ours, method="br", settings={}) == built_in
+    assert job(other, tmp_path, ours, method="br", settings={}) == built_in
 
     given = {"features": "raw"}  # The plugin gets rows that are weighted already.
-    theirs = plugin_search("mine", Plugin("tailwise.BR", given), "unit", TERMS)
+    theirs = search_terms("mine", Plugin("tailwise.BR", given, "unit"), TERMS)
     assert (
-        job(search_plugin, DATA, tmp_path, theirs, path="tailwise.BR", settings=given) == built_in
+        job(DATA, tmp_path, theirs, method="tailwise.BR", settings=given, features="unit")
+        == built_in
     )
 
 
@@ -115,7 +129,7 @@ def test_a_method_is_searched_alike_as_a_plugin_and_whatever_the_test_rows(tmp_p
 def test_an_edge_counts_unless_no_value_lies_beyond_it(alpha, edges, tmp_path):
     where = {"space": {"alpha": alpha}, "start": {"alpha": alpha[0]}}
     settings = {"trees": 3, "C": 1}
-    found = job(search_method, DATA, tmp_path, where, method="pfastrexml", settings=settings)
+    found = job(DATA, tmp_path, where, method="pfastrexml", settings=settings)
     assert found["edges"] == edges
 
 
@@ -123,17 +137,19 @@ def test_a_failed_trial_stops_the_search_and_names_its_settings(tmp_path):
     huge = replace(DATA, train=Rows(DATA.train.X * np.float32(1e30), DATA.train.Y))
     where = method_search(new(BR), Search(8, ["unit", "raw"]))
     with pytest.raises(TailwiseError, match="In the trial with features = raw, C = 1"):
-        job(search_method, huge, tmp_path, where, method="br", settings={})
+        job(huge, tmp_path, where, method="br", settings={})
 
 
 def test_a_plugins_range_may_reach_into_a_class_that_a_setting_names():
     inner = {"estimator": {"class": "sklearn.svm.LinearSVC"}}
-    plugin = Plugin("sklearn.multiclass.OneVsRestClassifier", inner)
-    where = plugin_search("ovr", plugin, "unit", Search(4, ["unit"], {"estimator.C": [10, 1, 0.1]}))
+    plugin = Plugin("sklearn.multiclass.OneVsRestClassifier", inner, "unit")
+    where = search_terms("ovr", plugin, Search(4, ["unit"], {"estimator.C": [10, 1, 0.1]}))
     assert where["start"] == {"features": "unit", "estimator.C": 1}
     assert where["space"]["estimator.C"] == [0.1, 1, 10]
     train = Rows(DATA.train.X, DATA.train.Y[:, :3])
-    assert Plugin(plugin.path, inner | {"estimator.C": 10}).fit(train, 0, 1).estimator.C == 10
+    changed = plugin.with_params(**{"estimator.C": 10})
+    changed.fit_rows(train, DATA.schema)
+    assert changed.fitted_.estimator.C == 10
 
 
 def test_the_config_bounds_a_search_and_a_users_setting_joins_a_declared_range():
