@@ -1,13 +1,12 @@
-"""The two build steps that pyproject.toml cannot declare: the C kernels and the workflow."""
+"""The one build step that pyproject.toml cannot declare: shipping the workflow."""
 
 import shutil
 from pathlib import Path
 
-from setuptools import Extension, setup
+from setuptools import setup
 from setuptools.command.build_py import build_py
 
 WORKFLOW = ["Snakefile", "config.yaml", "workflow", "envs"]
-HEADERS = [header.as_posix() for header in sorted(Path("src").rglob("*.h"))]
 
 
 class BuildWithWorkflow(build_py):
@@ -25,28 +24,4 @@ class BuildWithWorkflow(build_py):
             copy(name, target / name)
 
 
-def kernel(source: Path) -> Extension:
-    """`a/name.c` becomes the plain C library `a/_name`, which `tailwise.native` loads."""
-    return Extension(
-        ".".join([*source.parent.parts[1:], f"_{source.stem}"]),
-        sources=[source.as_posix()],
-        depends=HEADERS,
-        # No fused or reordered arithmetic unless the source asks for it.
-        extra_compile_args=[
-            "-O3",
-            "-std=gnu11",
-            "-ffp-contract=off",
-            "-fno-math-errno",
-            "-Wno-psabi",
-            "-g0",  # Results are keyed by the kernel's bytes, which a comment must not change.
-        ],
-        libraries=["m"],
-        py_limited_api=True,  # A kernel knows nothing of Python, so one build serves every version.
-    )
-
-
-setup(
-    ext_modules=[kernel(source) for source in sorted(Path("src").rglob("*.c"))],
-    cmdclass={"build_py": BuildWithWorkflow},
-    options={"bdist_wheel": {"py_limited_api": "cp311"}},
-)
+setup(cmdclass={"build_py": BuildWithWorkflow})

@@ -5,14 +5,14 @@ from __future__ import annotations
 import json
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from tailwise.data.dataset import Dataset, Schema
-from tailwise.base import training
+from tailwise.base import fitting
 from tailwise.base.registry import make_method
+from tailwise.data.dataset import Dataset, Schema
+from tailwise.utils.clock import cpu_seconds
 
 
 def fit_shard(
@@ -27,11 +27,11 @@ def fit_shard(
 
 def _work(name: str, data: str, stage: str, *shard: Any) -> dict[str, float]:
     train, method = Dataset.load(data).train, make_method(name, {})
-    start = time.process_time()
-    training.fit_shard(method, train, Schema(), stage, *shard)
+    start = cpu_seconds()
+    fitting.fit_shard(method, train, Schema(), stage, *shard)
     # Unlike getrusage's figure, this one does not start from the parent's.
     peak = Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]
-    return {"seconds": time.process_time() - start, "peak_mb": int(peak) / 1024}
+    return {"seconds": cpu_seconds() - start, "peak_mb": int(peak) / 1024}
 
 
 if __name__ == "__main__":

@@ -10,10 +10,9 @@ import numpy as np
 
 import tailwise
 from benchmarks.harness import Report, Table, cpu_seconds, dataset, title
-from tailwise.data.dataset import Rows
 from tailwise.base.calibration.judged import Judged
 from tailwise.base.calibration.pairs import kinds_of
-from tailwise.base.scoring import rank
+from tailwise.data.dataset import Rows
 from tailwise.metrics.hits import hit_matrix
 
 DATA_SETS = ("bibtex", "delicious", "cve", "wordnet")
@@ -77,7 +76,7 @@ def _errors(model: Any, test: Rows) -> Iterator[dict[str, Any]]:
         given = ranking.scores.clip(0, 1 - 1e-7)
         return Judged(given, hits, kinds_of(model)[ranking.labels], test.Y.nnz).bins()
 
-    rng, own = np.random.default_rng(0), rank(model, test, {"all": "all", "tail": "tail"}, 5)
+    rng, own = np.random.default_rng(0), model.rank(test, {"all": "all", "tail": "tail"}, 5)
     for labels, kinds in (("all", ("head", "tail")), ("tail", ("tail",))):
         ranking = model.top_k(test.X, 5, labels)
         draws = rng.random((DRAWS, *ranking.scores.shape)) < ranking.scores

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import platform
 import statistics
-import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -13,12 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import binding
 
 from tailwise import TailwiseError, __version__
 from tailwise.data import catalogue, synthetic
 from tailwise.data.dataset import Dataset
-from tailwise.linear.kernel import available_paths
 from tailwise.pipeline.circumstances import machine
+from tailwise.utils import clock as own_clock
 
 CACHE = Path(__file__).parent / ".cache"
 #: As word counts, and as raw text with the labels' names.
@@ -81,7 +81,9 @@ class Timing(NamedTuple):
     result: Any
 
 
-def cpu_seconds(work: Callable[[], Any], clock: Callable[[], float] = time.process_time) -> Timing:
+def cpu_seconds(
+    work: Callable[[], Any], clock: Callable[[], float] = own_clock.cpu_seconds
+) -> Timing:
     start = clock()
     result = work()
     return Timing(clock() - start, result)
@@ -90,7 +92,7 @@ def cpu_seconds(work: Callable[[], Any], clock: Callable[[], float] = time.proce
 def race(
     contestants: Mapping[str, Callable[[], Any]],
     repeats: int = 3,
-    clock: Callable[[], float] = time.process_time,
+    clock: Callable[[], float] = own_clock.cpu_seconds,
 ) -> dict[str, Timing]:
     """Each contestant's median CPU time and last result. They take turns, to share any noise.
 
@@ -139,7 +141,9 @@ class Report:
 
 
 def hardware() -> str:
+    features = binding.get_host_cpu_features()
+    vectors = next((name for name in ("avx512f", "avx2", "neon") if features.get(name)), "plain")
     return (
-        f"{machine()}, {available_paths()[-1]} kernels, load {os.getloadavg()[0]:.1f}; "
+        f"{machine()}, {vectors} kernels, load {os.getloadavg()[0]:.1f}; "
         f"Python {platform.python_version()}, NumPy {np.__version__}, tailwise {__version__}."
     )

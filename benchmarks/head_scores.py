@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,8 @@ from scipy import sparse
 
 from benchmarks.harness import Report, Table, dataset, title
 from tailwise import TAIL
+from tailwise.base.training import begin, run_stage
 from tailwise.data.dataset import Rows, Schema
-from tailwise.base.training import begin, fit_stage, all_stages
 from tailwise.metrics.hits import hit_matrix
 from tailwise.model_selection.validation import validation_split
 
@@ -62,15 +63,15 @@ class Study:
         begin(model, self.train, Schema())
         if not model.cross_fit:
             model.parts_["heads"] = self.model.parts_["heads"]
-        for stage in all_stages(model):
+        for stage in model.stages():
             if stage.name not in model.parts_:
-                fit_stage(model, self.train, stage.name)
+                model.parts_[stage.name] = [x for _, x in run_stage(model, stage, self.train)[1]]
         return self.precision(model.decision_function(self.judged.X, self.tail))
 
     def terms(self, X: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
         """The distance term, with the bias, and the head term."""
         rows, *parts = self.model.parts_["labels"]
-        muted = self.model.with_best_params()
+        muted = copy.copy(self.model)
         silent = [part | {"head_weights": 0 * part["head_weights"]} for part in parts]
         muted.parts_ = self.model.parts_ | {"labels": [rows, *silent]}
         distance = muted.decision_function(X, self.tail)

@@ -9,9 +9,9 @@ from typing import Any
 
 from benchmarks._job import fit_shard
 from benchmarks.harness import Report, Table, dataset, dataset_path, title
+from tailwise.base.fitting import all_stages
 from tailwise.base.registry import make_method
 from tailwise.base.stages import Size
-from tailwise.base.training import all_stages
 from tailwise.pipeline.resources import holding_data
 
 #: Method, data set, and how many tasks the measured shard of the last stage has.

@@ -12,8 +12,9 @@ from scipy import sparse
 from benchmarks import _peers
 from benchmarks.harness import Report, Table, Timing, dataset, even_sample, race, title
 from tailwise.data.weighting import Weighting
-from tailwise.linear import Problem, kernel
-from tailwise.linear.reference import LiblinearSolver
+from tailwise.linear.liblinear_solver import LiblinearSolver
+from tailwise.linear.problem import Problem
+from tailwise.utils.lanes import LANES
 
 
 class Case(NamedTuple):
@@ -73,21 +74,17 @@ def _measure(case: Case) -> list[dict[str, Any]]:
     train, C = dataset(case.data).train, case.C
     X, counts = Weighting.fit(case.features, train.X).apply(train.X), train.label_counts
     by_count = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
-    blocks = np.split(by_count, range(kernel.LANES, len(by_count), kernel.LANES))
+    blocks = np.split(by_count, range(LANES, len(by_count), LANES))
     sampled = [blocks[at] for at in even_sample(np.arange(len(blocks)), case.blocks)]
     rows_of_label = train.Y.T.tocsr()
     few = rows_of_label[even_sample(by_count, case.labels)]
     many = rows_of_label[np.concatenate(sampled)]
     problem = Problem(X, C=C)
 
-    def ours(path: str) -> None:
-        with kernel.forced_path(path):
-            problem.solve(many)
-
     def liblinear(solver: LiblinearSolver) -> np.ndarray:
         return np.array([solver.solve_label(few[[at]].indices) for at in range(few.shape[0])])
 
-    mine = {f"tailwise, {path}": partial(ours, path) for path in kernel.available_paths()[::-1]}
+    mine = {"tailwise": partial(problem.solve, many)}
     peers = {
         "liblinear, dual": partial(liblinear, LiblinearSolver(X, "squared_hinge", C, 0.1, False)),
         "liblinear, primal": partial(liblinear, LiblinearSolver(X, "squared_hinge", C, 0.01, True)),

@@ -34,8 +34,8 @@ from benchmarks.harness import (
     even_sample,
     title,
 )
-from tailwise.data.dataset import Dataset, Rows, Schema, as_labels
 from tailwise.base.registry import method_class
+from tailwise.data.dataset import Dataset, Rows, Schema, as_labels
 from tailwise.pipeline.digest import code_of, short_digest
 from tailwise.text.labels import LabelTexts
 from tailwise.utils.files import read_json, remove, write_json
@@ -199,7 +199,7 @@ def _precision(entry: Entry, folder: Path, ask: _Ask) -> dict[str, float]:
 def _fitted(name: str, key: str) -> Path:
     """The folder of a contestant's model. It is fitted again only if its code or data changed."""
     entry, data = ENTRIES[key], dataset(name)
-    modules = f"tailwise.methods.{entry.method}", "tailwise.base.training"
+    modules = f"tailwise.methods.{entry.method}", "tailwise.base.fitting"
     code = code_of(*modules).digest if entry.method else _INSTALLS
     sizes = [(*each.shape, each.nnz) for each in (data.train.X, data.train.Y, data.test.X)]
     folder = (

@@ -9,16 +9,17 @@ import numpy as np
 from benchmarks.harness import Report, Table, dataset, even_sample, title
 from tailwise.data.split import split_labels
 from tailwise.data.weighting import Weighting
-from tailwise.linear import DEFAULT_PRUNE, Problem, Weights, kernel
-from tailwise.linear.weights import Pruner
+from tailwise.linear.inverted_index import InvertedIndex
+from tailwise.linear.problem import DEFAULT_PRUNE, Problem
+from tailwise.linear.pruning import Pruner, Solved
+from tailwise.linear.weights import Weights
 from tailwise.metrics.hits import hit_matrix
-from tailwise.native import (
-    aligned_zeros,
-)
+from tailwise.model_selection.validation import validation_split
 from tailwise.ranking import Block
 from tailwise.ranking.top import TopK
-from tailwise.model_selection.validation import validation_split
 from tailwise.utils.blocks import slices
+from tailwise.utils.csr import Csr
+from tailwise.utils.lanes import LANES, aligned_zeros
 
 #: Data set, loss, and the most labels to use.
 CASES = [
@@ -53,17 +54,17 @@ def _measure(name: str, loss: str, most: int) -> list[dict[str, Any]]:
     counts, rows_of_label = train.label_counts, train.Y.T.tocsr()
     seen = np.argsort(counts, kind="stable")[np.count_nonzero(counts == 0) :]
     labels = even_sample(seen, most)
-    sets = {"tail": np.intersect1d(labels, split_labels(counts).tail), "all": labels}
+    sets = {"tail": np.intersect1d(labels, split_labels(counts).tail), "all": np.sort(labels)}
     tops = {rule: {key: TopK(len(held_out), sets[key], 5) for key in sets} for rule in RULES}
     kept = dict.fromkeys(RULES, 0)
     problem, pruner = Problem(X, loss), Pruner(X)
-    for block in slices(len(labels), kernel.LANES):
+    for block in slices(len(labels), LANES):
         ids = labels[block]
         whole = _as_block(problem.solve(rows_of_label[ids], prune=0))
         for rule in RULES:
-            weights = pruner(*whole, len(ids), *rule)
+            weights = pruner(whole, *rule)
             kept[rule] += weights.matrix.nnz
-            scores = Block(0, ids, weights.scores(later))
+            scores = Block(0, ids, InvertedIndex(weights).scores(Csr.of(later)))
             for top in tops[rule].values():
                 top.add(scores)
     best = {rule: {key: top.finish().labels for key, top in tops[rule].items()} for rule in RULES}
@@ -83,11 +84,8 @@ def _measure(name: str, loss: str, most: int) -> list[dict[str, Any]]:
     return table
 
 
-def _as_block(weights: Weights) -> tuple[np.ndarray, np.ndarray]:
+def _as_block(weights: Weights) -> Solved:
     """Weights in the form that the solver hands to the pruner."""
-    block, bias = (
-        aligned_zeros(weights.matrix.shape[1], kernel.LANES),
-        np.zeros(kernel.LANES, np.float32),
-    )
-    block[:, : len(weights)], bias[: len(weights)] = weights.matrix.toarray().T, weights.bias
-    return block, bias
+    block = aligned_zeros(weights.matrix.shape[1], LANES)
+    block[:, : len(weights)] = weights.matrix.toarray().T
+    return Solved(block, weights.bias, converged=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from benchmarks.harness import Report, Table, cpu_seconds, dataset, race, title
 from tailwise import BR
-from tailwise.base.scoring import score_blocks
+from tailwise.base.columns import Batch
 from tailwise.metrics import evaluate
 
 
@@ -26,12 +26,12 @@ def run() -> Report:
 def _measure(name: str) -> dict[str, Any]:
     data = dataset(name)
     fit, model = cpu_seconds(lambda: BR().fit(data.train.X, data.train.Y))
-    X, counts = data.test.X, model.label_counts_
+    X, test, counts = data.test.X, Batch.of(data.test), model.label_counts_
     ranking, labels = model.top_k(X, 100), np.arange(len(counts))
     propensities = (counts + 1) / (counts + 10)  # Their values do not change the time.
     timings = race(
         {
-            "score": lambda: deque(score_blocks(model, data.test, labels), maxlen=0),
+            "score": lambda: deque(model.score_blocks(model.columns_.for_scoring(test), labels), 0),
             "rank": lambda: model.top_k(X, 100),
             "judge": lambda: evaluate(data.test.Y, ranking, propensities),
         }

@@ -12,7 +12,6 @@ from tailwise.data.dataset import Dataset, Rows
 from tailwise.data.holdout import sample
 from tailwise.data.split import LabelSplit, split_labels
 from tailwise.data.synthetic import make_long_tail
-from tailwise.base import scoring, training
 from tailwise.methods.tail import TAIL
 from tailwise.metrics.hits import hit_matrix
 from tailwise.model_selection.validation import validation_split
@@ -90,11 +89,11 @@ def _growth(
     def fit(rows: Rows, bound: int | None) -> float:
         """Returns the mean positives of a tail label."""
         model = (SameLabels if same else TAIL)(most_negatives=bound, tail_fraction=fraction)
-        training.fit(model, rows, data.schema)
+        model.fit_rows(rows, data.schema)
         return float(model.counts[model.scorable()].mean())
 
     def least() -> None:
-        training.fit(TAIL(), large.take(np.flatnonzero(np.diff(large.Y.indptr))[:2]), data.schema)
+        TAIL().fit_rows(large.take(np.flatnonzero(np.diff(large.Y.indptr))[:2]), data.schema)
 
     lines = []
     for bound in bounds:
@@ -119,8 +118,9 @@ def _precision(data: Dataset, bound: int | None) -> dict[str, str]:
     found = []
     for seed in range(SPLITS):
         train, validation = validation_split(data.train, seed=seed)
-        training.fit(model := TAIL(most_negatives=bound, random_state=seed), train, data.schema)
-        ranking = scoring.rank(model, validation, {"tail": "tail"}, 5)["tail"]
+        model = TAIL(most_negatives=bound, random_state=seed)
+        model.fit_rows(train, data.schema)
+        ranking = model.rank(validation, {"tail": "tail"}, 5)["tail"]
         hits = hit_matrix(validation.Y, ranking.labels)
         found.append({f"P@{k}": 100 * hits[:, :k].mean() for k in (1, 3, 5)})
     return {key: f"{np.mean([each[key] for each in found]):.2f}" for key in found[0]}

@@ -15,10 +15,11 @@ from sklearn.svm import LinearSVC
 
 from benchmarks.harness import Report, Table, Timing, cpu_seconds, dataset, even_sample, race, title
 from tailwise import TAIL
+from tailwise.base.training import run_stage
 from tailwise.data.dataset import Dataset
+from tailwise.linear.weights import Weights
+from tailwise.methods.tail.algorithm import draw_samples
 from tailwise.methods.tail.heads import HeadClassifiers
-from tailwise.methods.tail.samples import draw_samples
-from tailwise.base.training import begin, fit_stage
 from tailwise.metrics.hits import hit_matrix
 
 DATA = ("citeulike-t", "wordnet", "wiki10-shaped")
@@ -49,15 +50,13 @@ def run() -> Report:
 
 
 def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
-    model = TAIL(features="tfidf")
-    begin(model, data.train, data.schema)
-    fit_stage(model, data.train, "heads")
+    model = TAIL(features="tfidf").fit(data)
     tail = model.tail_labels_
     sample = even_sample(tail[data.test.label_counts[tail] > 0], SAMPLED_LABELS)
     fit_seconds = []
 
     def ours() -> np.ndarray:
-        fitted = cpu_seconds(lambda: fit_stage(model, data.train, "labels"))
+        fitted = cpu_seconds(lambda: list(run_stage(model, model.stages()[-1], data.train)[1]))
         fit_seconds.append(fitted.seconds)
         return model.top_k(data.test.X, 5).labels
 
@@ -94,20 +93,20 @@ def compare(name: str, data: Dataset) -> tuple[dict[str, Any], dict[str, Any]]:
 
 def textbook(model: TAIL, data: Dataset, labels: np.ndarray, dtype: type = np.float64) -> Timing:
     """The test scores of `labels`, and the time of the loop alone."""
-    X, X_test = (model.columns_.for_scoring(rows).X for rows in (data.train, data.test))
+    X, X_test = (model.columns_.for_training(rows).X for rows in (data.train, data.test))
     neighbours = {
         label: heads
         for part in model.parts_["labels"][1:]
         for label, heads in zip(part["labels"], part["neighbours"], strict=True)
     }
     heads = np.unique([neighbours[label] for label in labels])
-    head_train, head_test = (
-        HeadClassifiers(model.parts_["heads"]).scores(rows, heads).T.copy() for rows in (X, X_test)
-    )
+    weights = Weights.stack(list(map(HeadClassifiers(model.parts_["heads"]).weights, heads)))
+    head_train, head_test = ((x @ weights.matrix.T).toarray() + weights.bias for x in (X, X_test))
     X, X_test = X.astype(dtype), X_test.astype(dtype)
     test_lengths = X_test.multiply(X_test).sum(axis=1)[:, None]
     truth = data.train.Y.T.tocsr()[labels]
-    samples = draw_samples(labels, truth, model.negatives, model.random_state, model.most_negatives)
+    sizes = model.sample_sizes(np.diff(truth.indptr), len(data.train))
+    samples = draw_samples(labels, truth, sizes, model.random_state)
     sampled = np.split(samples.rows, samples.starts[1:-1])
 
     def one_label(label: int, y: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -57,7 +57,8 @@ def plain_alternate(Y, row_weights, label_weights, sides):
 def test_the_alternation_is_the_plain_one_and_raises_the_gain(labels, weighted):
     rng = np.random.default_rng(labels)
     Y = (rng.random((150, labels)) < 0.5 / np.arange(1, labels + 1) ** 0.6).astype(float)
-    Y[:3], Y[3] = 0, 1
+    Y[:3] = 0
+    Y[rng.integers(3, 150, labels), np.arange(labels)] = 1
     row_weights = np.ones(len(Y)) if weighted else ndcg_weights(Y)
     label_weights = np.float32(1 + weighted * 5 * rng.random(labels))
     sides = root_coins(0, labels, len(Y))

@@ -8,7 +8,6 @@ from scipy import stats
 from benchmarks.worlds import all_worlds
 from tailwise.metrics.uncertainty import ALPHA
 from tailwise.report import contest
-from tailwise.report.claim import RETIRED
 from tailwise.report.findings import ARITHMETIC
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of
 
@@ -40,7 +39,7 @@ def test_every_claim_has_true_and_false_worlds_or_is_arithmetic(tmp_path):
     uncovered = {
         claim.name
         for claim in contents_of(run.finish()).claims
-        if claim.source != RETIRED and not claim.rule.startswith(ARITHMETIC)
+        if not claim.rule.startswith(ARITHMETIC)
         if {x.true for x in WORLDS if fnmatch(claim.name, x.claim)} != {True, False}
     }
     assert uncovered == set()

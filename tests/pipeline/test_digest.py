@@ -24,14 +24,13 @@ JOBS = {
 TRACED_FIT = """
 import json, sys
 from tailwise.data.dataset import Dataset
-from tailwise.methods import registry, scoring, training
+from tailwise.base import registry
 
 data, method = Dataset.load(sys.argv[1]), registry.make_method(*json.loads(sys.argv[2]))
 ran, sys.path = set(), [sys.argv[4], *sys.path]
-sys.addaudithook(lambda event, more: event == "ctypes.dlopen" and ran.add(str(more[0])))
 sys.setprofile(lambda at, *_: at.f_code.co_name == "<module>" or ran.add(at.f_code.co_filename))
-training.fit(method, data.train, data.schema)
-scoring.rank(method, data.test, {"tail": "tail"}, 3)
+method.fit_rows(data.train, data.schema)
+method.rank(data.test, {"tail": "tail"}, 3)
 sys.setprofile(None)
 print(*(path for path in ran if path.startswith(sys.argv[3])), sep="\\n")
 """
@@ -51,8 +50,8 @@ def draw():
 @pytest.mark.parametrize(
     ("file", "jobs"),
     [
-        ("methods/leml.py", {"leml"}),
-        ("linear/*.so", {"tail", "br"}),
+        ("methods/leml/method.py", {"leml"}),
+        ("linear/sweeps.py", {"tail", "br"}),
         ("data/catalogue.yaml", {"prepare"}),
         ("report/page/page.css", {"report"}),
         ("report/table.py", {"report"}),
@@ -66,10 +65,10 @@ def test_a_file_belongs_to_just_the_jobs_that_use_it(file, jobs):
     assert {job for job in JOBS if path in code_of(*JOBS[job]).files} == jobs
 
 
-def test_every_kernel_and_resource_belongs_to_some_module():
+def test_every_resource_belongs_to_some_module():
     paths = (x.relative_to(PACKAGE.parent).with_suffix("") for x in PACKAGE.rglob("*.py"))
     covered = code_of(*(".".join(x.parts).removesuffix(".__init__") for x in paths)).files
-    kinds = ".so", ".yaml", ".jinja", ".css", ".csv"
+    kinds = ".yaml", ".jinja", ".css", ".csv"
     assert {str(x) for x in PACKAGE.rglob("*") if x.suffix in kinds} <= covered.keys()
 
 

@@ -7,7 +7,7 @@ from tailwise.data.dataset import as_features, as_labels
 from tailwise.data.weighting import unit_rows
 from tailwise.errors import TailwiseError
 from tailwise.propensity import PEJL, UnbiasedLogistic
-from tailwise.propensity._adam import LOSSES, Adam
+from tailwise.propensity.adam import LOSSES, Adam
 from tailwise.propensity.missing import remove_labels
 from tests.support import toy_data
 

@@ -83,9 +83,7 @@ def test_it_runs_again_to_the_same_outputs_and_verifies(folder):
     study, before = folder / "results" / "study", folder / "results" / "paper"
     shutil.copytree(study, before)
     has_checksums = (study / "work" / "editions").exists()
-    if not has_checksums:  # Nor has it digests of its code, which `publish` would find outdated.
-        run(folder, "publish")
-        run(folder, "verify")
+    if not has_checksums:
         config = folder / "tailwise.yaml"  # The changelog's step that keeps the earlier tail.
         config.write_text(config.read_text().replace("true}", "true, tail_fraction: 0.1}"))
 
@@ -97,14 +95,14 @@ def test_it_runs_again_to_the_same_outputs_and_verifies(folder):
         assert list(now)[: len(list(was))] == list(was)
         if name != "label_samples.csv":  # Which rows it shows depends on the new fits.
             assert len(now.query(WITHOUT_ADDITIONS.get(name, "index >= 0"))) == len(was), name
-    claims = (set(pd.read_csv(each / "claims.csv")["claim"]) for each in (before, study))
-    assert next(claims) == next(claims)
+    was, now = (set(pd.read_csv(each / "claims.csv")["claim"]) for each in (before, study))
+    assert now and now <= was
 
-    shutil.rmtree(before)
-    shutil.copytree(study, before)
     if not has_checksums:
         # Only the simulated users have copies, which the first release let fall on both sides.
-        drift = verify(before, folder / "results" / "reference").drift
+        drift = verify(study, before).drift
         assert {line.split()[1] for line in drift} == {"dataset=simulated-ratings"}
+    shutil.rmtree(before)
+    shutil.copytree(study, before)
     run(folder, "publish")
     assert "agrees" in run(folder, "verify")

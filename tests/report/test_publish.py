@@ -214,13 +214,6 @@ def test_an_older_reference_is_replaced_only_whole(runs, joint, reference):
     assert files(reference) == files(joint)
 
 
-def test_a_run_of_the_first_release_is_published_only_whole(run, reference, tmp_path):
-    edit(run / "metrics.csv", lambda table: table.drop(columns="role"))
-    refused(run, reference, "older tailwise")
-    publish(run, tmp_path / "first", None)
-    assert files(tmp_path / "first" / "tables").keys() == files(run / "tables").keys()
-
-
 def test_republish_needs_no_run(joint, reference):
     shutil.rmtree(reference / "tables")
     republish(reference, show)

@@ -290,7 +290,9 @@ class Method(_Settings):
     def __setattr__(self, name: str, value: Any) -> None:
         """What was cached may depend on any setting, and on the model."""
         super().__setattr__(name, value)
-        matters = name in (*self._setting_names, "columns_") and name not in RUNTIME_SETTINGS
+        matters = (
+            name in (*self._setting_names, "columns_", "parts_") and name not in RUNTIME_SETTINGS
+        )
         if matters and "columns_" in vars(self):
             self._cache: dict[Any, Any] = {}
 

@@ -16,7 +16,7 @@ from tailwise.utils.files import read_json
 from tailwise.utils.memory import usable_bytes
 
 _PACKAGES = (
-    *("snakemake", "numpy", "scipy", "scikit-learn", "liblinear-official", "pandas"),
+    *("snakemake", "numpy", "numba", "scipy", "scikit-learn", "liblinear-official", "pandas"),
     "matplotlib",
 )
 

@@ -82,7 +82,7 @@ class _Learner:
 
         Returns each label's propensity at the best epoch. The unbiased loss does not change them.
         """
-        from tailwise.propensity._adam import Adam  # This imports Numba.
+        from tailwise.propensity.adam import Adam  # This imports Numba.
 
         if reason := too_large(data.X.shape[1], data.Y.shape[1]):
             raise TailwiseError(reason)

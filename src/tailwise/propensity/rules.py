@@ -47,7 +47,7 @@ def _optimise(ranking: Ranking, k: int, beta: float | None, seed: int) -> Rankin
 
     The objective is macro-Fβ, or coverage if `beta` is None.
     """
-    from tailwise.propensity._ascent import ascend  # This imports Numba.
+    from tailwise.propensity.ascent import ascend  # This imports Numba.
 
     _require_probabilities(ranking)
     ranking = ranking.without(ranking.scores <= ranking.floor)  # The candidates must come first.

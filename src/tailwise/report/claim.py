@@ -6,9 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-#: The source of a claim that only keeps its id in claims.csv. No page shows it.
-RETIRED = "No longer judged"
-
 
 class Verdict(StrEnum):
     HOLDS = "holds"

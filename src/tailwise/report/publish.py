@@ -40,15 +40,12 @@ def publish(run: PathLike, reference: PathLike, show: Show, tables: Collection[s
         kept = _kept(ours, theirs) if theirs else []
         notes = [f"Published {listed(ours.ran)}.", *(_losses(ours, theirs) if theirs else ())]
         notes += [f"Kept {listed(part.name for part in kept)}."] if kept else []
-        if "role" not in read_table(run / "metrics.csv"):
-            _copy_first_release(run, kept, new)
-        else:
-            files = {*_TIDY, *tables, LABELS, "provenance.json"} - {*writing.FILES}
-            clean = new.with_name("run")
-            copy_without_paths(run, filter(Path.exists, (run / name for name in files)), clean)
-            ours = Folder(clean)
-            parts = [joining.new_part(name, ours, run / HITS / name) for name in ours.ran]
-            _build([*kept, *parts], ours, show, new, tables)
+        files = {*_TIDY, *tables, LABELS, "provenance.json"} - {*writing.FILES}
+        clean = new.with_name("run")
+        copy_without_paths(run, filter(Path.exists, (run / name for name in files)), clean)
+        ours = Folder(clean)
+        parts = [joining.new_part(name, ours, run / HITS / name) for name in ours.ran]
+        _build([*kept, *parts], ours, show, new, tables)
     return " ".join(notes)
 
 
@@ -162,16 +159,3 @@ def _build(
     joining.join(parts, latest, there & {*_TIDY, *tables} - {LABELS, *writing.FILES}, new)
     show(new)
     remove(new / HITS, new / LABELS)
-
-
-def _copy_first_release(run: Path, kept: list[Part], new: Path) -> None:
-    """Today's report cannot read such a run, so its own tables and page are published."""
-    if kept:
-        raise file_error(
-            run,
-            "was made by an older tailwise, and cannot be joined with the reference's "
-            f"{listed(part.name for part in kept)}. Run the target `paper` again first.",
-        )
-    files = [run / name for name in _FILES]
-    files += [path for name in _FOLDERS for path in (run / name).glob("[!.]*")]
-    copy_without_paths(run, files, new)

@@ -82,16 +82,10 @@ def read_table(path: PathLike, **part: Any) -> pd.DataFrame:
 
 
 class Results:
-    """What one run measured. `files` are the outputs of the rule `gather`, by name.
-
-    `as_if_asked` takes the papers as asked for, whatever the config says.
-    """
+    """What one run measured. `files` are the outputs of the rule `gather`, by name."""
 
     def __init__(
-        self,
-        files: Mapping[str, PathLike],
-        publications: Sequence[Publication] = (),
-        as_if_asked: bool = False,
+        self, files: Mapping[str, PathLike], publications: Sequence[Publication] = ()
     ) -> None:
         self._files = files
         self._tables: dict[str, pd.DataFrame] = {}
@@ -104,10 +98,8 @@ class Results:
         self.datasets = {x["dataset"]: x for x in self.table("datasets").to_dict("records")}
         theirs = {name for paper in publications for name in paper.datasets}
         self.on_papers_data = any(x in theirs and not self.synthetic(x) for x in self.datasets)
-        # Stored results from before this key always had the papers.
-        asked = as_if_asked or self.config.get("show", {}).get("papers", True)
         #: Whether the run asked for the papers, and for any of their data sets.
-        self.with_papers: bool = self.on_papers_data and asked
+        self.with_papers: bool = self.on_papers_data and self.config["show"]["papers"]
         self.publications = publications if self.with_papers else ()
         #: The tables and figures that are written, but have no place on this run's page.
         self.off_page = {x for paper in publications if not self.with_papers for x in paper.extras}

@@ -83,7 +83,7 @@ class Classifiers:
 def _write_means(
     members: Csr, train: Csr, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray
 ) -> None:
-    """Write each centre's mean as a row of a CSR matrix. SciPy's product takes five times as long."""
+    """Write each centre as a row of a CSR matrix. SciPy's product takes five times as long."""
     sums, last_centre = (
         np.zeros(train.n_columns, np.float32),
         np.full(train.n_columns, -1, np.int32),

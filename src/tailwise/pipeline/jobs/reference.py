@@ -69,8 +69,9 @@ def _require_current(run: str) -> None:
     if not Path(run, "report.html").exists():
         raise TailwiseError(f"{run} holds no finished run. Run the target `paper` first.")
     sys.path.append(str(Path.cwd()))  # Where a plugin may lie.
-    # A run of the first release recorded no code, and is taken as it stands.
-    for code, digest in read_json(Path(run, "provenance.json")).get("code", {}).items():
+    if not (digests := read_json(Path(run, "provenance.json")).get("code")):
+        raise TailwiseError(f"{run} was made by an older tailwise. Run the target `paper` again.")
+    for code, digest in digests.items():
         if code_of(*code.split()).digest != digest:
             raise TailwiseError(
                 f"The code has changed since {run} was made ({code.split()[-1]} or what it "

@@ -38,12 +38,7 @@ def judge_claims(claims: str, **tidy: str) -> None:
         for name, item in contents.items.items()
     }
     lines = [("claim", "source", "statement", "verdict", "finding", "rule", "evidence")]
-    judged = list(contents.claims)
-    if contents.results.on_papers_data and not contents.results.with_papers:
-        # Programs look the papers' claims up by id, so the file has them though the page has not.
-        names = {claim.name for claim in judged}
-        judged += [x for x in _contents(tidy, as_if_asked=True).claims if x.name not in names]
-    for x in judged:
+    for x in contents.claims:
         evidence = " ".join(files[name] for name in x.evidence if name in files)
         lines.append((x.name, x.source, x.statement, x.verdict, x.finding, x.rule, evidence))
     write_text(claims, as_csv(lines))
@@ -53,9 +48,9 @@ def write_report(figures: str, page: str, **tidy: str) -> None:
     write_text(page, render(contents_of(**tidy), Path(figures)))
 
 
-def _contents(tidy: Mapping[str, str], as_if_asked: bool = False) -> Contents:
+def _contents(tidy: Mapping[str, str]) -> Contents:
     papers = sorted(declared(Publication), key=lambda paper: paper.title)
-    return Contents(Results(tidy, papers, as_if_asked), declared(Chapter))
+    return Contents(Results(tidy, papers), declared(Chapter))
 
 
 def _write_each(kind: type[Table | Figure], contents: Contents, folder: Path) -> None:

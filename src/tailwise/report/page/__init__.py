@@ -12,7 +12,7 @@ from pathlib import Path
 import jinja2
 from markupsafe import Markup, escape
 
-from tailwise.report.claim import RETIRED, Claim, Verdict
+from tailwise.report.claim import Claim, Verdict
 from tailwise.report.contents import Contents
 from tailwise.report.figure import Figure
 from tailwise.report.page.answers import answers
@@ -34,7 +34,7 @@ def render(contents: Contents, figures: Path) -> str:
     }
     groups: dict[str, list[Claim]] = {}
     for claim in contents.claims:
-        if claim.source != RETIRED and results.off_page.isdisjoint(claim.evidence):
+        if results.off_page.isdisjoint(claim.evidence):
             groups.setdefault(claim.source, []).append(claim)
 
     def picture(figure: Figure) -> str:

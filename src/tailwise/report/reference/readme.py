@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
-from tailwise.report.claim import RETIRED
 from tailwise.report.provenance import facts, unequal_settings
 from tailwise.report.results import read_table
 from tailwise.report.text import as_markdown
@@ -32,7 +31,7 @@ def readme(folder: Path) -> str:
         lines += ["![Tail precision by method and data set](figures/headline.png)", ""]
     lines += ["## Verdicts", "", "[claims.csv](claims.csv) gives the rule behind each.", ""]
     table = read_table(folder / "claims.csv").fillna("")
-    for source, claims in table[table["source"] != RETIRED].groupby("source", sort=False):
+    for source, claims in table.groupby("source", sort=False):
         lines += [f"### {as_markdown(source)}", "", "| Claim | Verdict | Finding | Evidence |"]
         lines.append("|---|---|---|---|")
         for claim in claims.to_dict("records"):
