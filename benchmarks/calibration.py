@@ -76,7 +76,7 @@ def _errors(model: Any, test: Rows) -> Iterator[dict[str, Any]]:
         given = ranking.scores.clip(0, 1 - 1e-7)
         return Judged(given, hits, kinds_of(model)[ranking.labels], test.Y.nnz).bins()
 
-    rng, own = np.random.default_rng(0), model.rank(test, {"all": "all", "tail": "tail"}, 5)
+    rng, own = np.random.default_rng(0), model.rank_rows(test, {"all": "all", "tail": "tail"}, 5)
     for labels, kinds in (("all", ("head", "tail")), ("tail", ("tail",))):
         ranking = model.top_k(test.X, 5, labels)
         draws = rng.random((DRAWS, *ranking.scores.shape)) < ranking.scores

@@ -120,7 +120,7 @@ def _precision(data: Dataset, bound: int | None) -> dict[str, str]:
         train, validation = validation_split(data.train, seed=seed)
         model = TAIL(most_negatives=bound, random_state=seed)
         model.fit_rows(train, data.schema)
-        ranking = model.rank(validation, {"tail": "tail"}, 5)["tail"]
+        ranking = model.rank_rows(validation, {"tail": "tail"}, 5)["tail"]
         hits = hit_matrix(validation.Y, ranking.labels)
         found.append({f"P@{k}": 100 * hits[:, :k].mean() for k in (1, 3, 5)})
     return {key: f"{np.mean([each[key] for each in found]):.2f}" for key in found[0]}

@@ -30,7 +30,7 @@ data, method = Dataset.load(sys.argv[1]), registry.make_method(*json.loads(sys.a
 ran, sys.path = set(), [sys.argv[4], *sys.path]
 sys.setprofile(lambda at, *_: at.f_code.co_name == "<module>" or ran.add(at.f_code.co_filename))
 method.fit_rows(data.train, data.schema)
-method.rank(data.test, {"tail": "tail"}, 3)
+method.rank_rows(data.test, {"tail": "tail"}, 3)
 sys.setprofile(None)
 print(*(path for path in ran if path.startswith(sys.argv[3])), sep="\\n")
 """

@@ -81,7 +81,7 @@ def test_an_argument_with_a_default_gets_text_only_where_there_is_some():
     assert given == (named.train.texts, named.schema.label_texts)
     plugin.fit_rows(bare.train, bare.schema)
     assert plugin.fitted_.given == (None, None)
-    assert plugin.rank(bare.test, {"all": np.arange(30)}, 2)["all"].labels.shape == (150, 2)
+    assert plugin.rank_rows(bare.test, {"all": np.arange(30)}, 2)["all"].labels.shape == (150, 2)
     with pytest.raises(TailwiseError, match="needs text, but the labels have no text"):
         Plugin(f"{__name__}.Overlap", {}).fit_rows(bare.train, bare.schema)
 

@@ -15,7 +15,7 @@ SETS = {"all": np.arange(30), "tail": np.arange(18, 29)}
 def ranked(path, depth=5, **settings):
     plugin = Plugin(path, settings, "raw")
     plugin.fit_rows(DATA.train, DATA.schema)
-    return plugin.rank(DATA.test, SETS, depth)
+    return plugin.rank_rows(DATA.test, SETS, depth)
 
 
 def test_the_ranking_is_that_of_the_classs_own_scores():
@@ -49,9 +49,9 @@ def test_the_plt_example_cuts_nothing_off_before_the_tail_mask():
     pytest.importorskip("napkinxc")
     plugin = Plugin("tailwise.examples.PLT", {}, "raw")
     plugin.fit_rows(DATA.train, DATA.schema)
-    everything = plugin.rank(DATA.test, SETS, 30)["all"].labels
+    everything = plugin.rank_rows(DATA.test, SETS, 30)["all"].labels
     expected = [row[np.isin(row, SETS["tail"])][:2] for row in everything]
-    np.testing.assert_array_equal(plugin.rank(DATA.test, SETS, 2)["tail"].labels, expected)
+    np.testing.assert_array_equal(plugin.rank_rows(DATA.test, SETS, 2)["tail"].labels, expected)
 
 
 def test_the_plt_example_passes_the_contract_test():

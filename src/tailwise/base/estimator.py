@@ -270,7 +270,7 @@ class Estimator(Method):
         self.calibration_ = fit_calibration(self, rows) if calibrate else None
         self.row_ids_ = Strings.of(rows.ids) if rows.ids and self.names_rows else None
 
-    def rank(
+    def rank_rows(
         self,
         rows: Rows,
         label_sets: Mapping[str, Labels],

@@ -115,7 +115,7 @@ def vectors_stage(method: Method) -> Stage:
 
 
 def fit_label_vectors(method: Method) -> Part:
-    encoder = asked_encoder(method).with_best_params()
+    encoder = asked_encoder(method).settled()
     return {
         "labels": encoder.encode_labels(method.columns_.texts.sentences).astype(np.float16),
         "fingerprint": encoders.fingerprint(*encoder.weights),

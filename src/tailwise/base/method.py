@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Any, ClassVar, Self, TypeVar, dataclass_transform
+from typing import Any, ClassVar, Self, TypeVar, cast, dataclass_transform
 
 import numpy as np
 
@@ -47,7 +47,7 @@ class _Settings:
         if cls.__doc__ and "name" in vars(cls):
             cls.__doc__ = f"{cls.__doc__.rstrip()}\n{_COMMON_SETTINGS}"
         dataclass(kw_only=True, repr=False, eq=False)(cls)
-        cls._setting_names = tuple(each.name for each in fields(cls))
+        cls._setting_names = tuple(each.name for each in fields(cast(Any, cls)))
 
 
 class Method(_Settings):

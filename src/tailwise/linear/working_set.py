@@ -14,7 +14,7 @@ from tailwise.linear import convergence
 from tailwise.linear.workspace import GRAM_ROWS, Record, Training, WorkingSet
 from tailwise.utils import products
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.kernels import Scalar, helper, inlined
 from tailwise.utils.lanes import CACHE_LINE, LANES, load, prefetch, store, zeros
 
 
@@ -22,9 +22,9 @@ class Progress(NamedTuple):
     """How far a label is from its solution."""
 
     #: The extreme projected gradients.
-    highest: float
-    lowest: float
-    dual_sum: float
+    highest: Scalar
+    lowest: Scalar
+    dual_sum: Scalar
     #: The gradients' part of the duality gap. No cost counts for more than 10 / squared length.
     gap: float
 
@@ -159,11 +159,11 @@ def _score(X: Csr, row: int, weights: np.ndarray, coming: int) -> np.float32:
     length = np.int64(X.indptr[row + 1] - X.indptr[row])
     a = b = c = d = np.float32(0)
     for quarter in range(length // 4):
-        at = np.uint32(4 * quarter)
-        a += values[at] * weights[columns[at]]
-        b += values[at + 1] * weights[columns[at + 1]]
-        c += values[at + 2] * weights[columns[at + 2]]
-        d += values[at + 3] * weights[columns[at + 3]]
+        first = np.uint32(4 * quarter)
+        a += values[first] * weights[columns[first]]
+        b += values[first + 1] * weights[columns[first + 1]]
+        c += values[first + 2] * weights[columns[first + 2]]
+        d += values[first + 3] * weights[columns[first + 3]]
     for rest in range(length & -4, length):
         a += values[rest] * weights[columns[rest]]
     return (a + b) + (c + d)

@@ -35,7 +35,9 @@ class Searchable(Protocol):
         """Fit, and return what a later fit on the same rows may reuse. With `reusable`, the fit is
         a trial, and takes from there what it can. It empties `reusable`."""
 
-    def rank(self, rows: Rows, label_sets: Mapping[str, np.ndarray], k: int) -> dict[str, Ranking]:
+    def rank_rows(
+        self, rows: Rows, label_sets: Mapping[str, np.ndarray], k: int
+    ) -> dict[str, Ranking]:
         """Each row's `k` best labels of each set."""
 
 
@@ -70,7 +72,9 @@ def _try(
     try:
         model = estimator.with_params(**settings)
         finished = model.fit_rows(rows, validation.schema, reusable)
-        ranked = model.rank(validation.held_out, {"judged": validation.labels}, VALIDATION_DEPTH)
+        ranked = model.rank_rows(
+            validation.held_out, {"judged": validation.labels}, VALIDATION_DEPTH
+        )
     except TailwiseError as error:
         raise TailwiseError(f"In the trial with {spelled(settings)}: {error}") from None
     return validation_score(validation.held_out.Y, ranked["judged"]), finished

@@ -75,7 +75,7 @@ class _Subject:
         return plugin
 
     def ranking(self, rows: Rows, labels: np.ndarray = _ALL, depth: int = _LABELS) -> Ranking:
-        return self._fitted.rank(rows, {"asked": labels}, depth, {"asked"})["asked"]
+        return self._fitted.rank_rows(rows, {"asked": labels}, depth, {"asked"})["asked"]
 
     @cached_property
     def usual(self) -> Ranking:

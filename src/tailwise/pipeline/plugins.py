@@ -156,14 +156,14 @@ class Plugin:
         estimator.fit(X, Y.astype(np.int8).toarray() if dense else Y, **text)
         return {}
 
-    def rank(
+    def rank_rows(
         self,
         rows: Rows,
         label_sets: Mapping[str, np.ndarray],
         k: int,
         with_unseen: Collection[str] = (),
     ) -> dict[str, Ranking]:
-        """Rank the rows a block at a time, as `Estimator.rank` does. The class never sees their
+        """Rank the rows a block at a time, as `Estimator.rank_rows` does. The class never sees their
         labels."""
         test, estimator = replace(rows, X=self._weighting.apply(rows.X)), self.fitted_
         n_labels, score = test.Y.shape[1], getattr(estimator, self._scorer)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.kernels import Scalar, helper, inlined
 
 
 @inlined
@@ -17,7 +17,7 @@ def _is_worse(score: float, id: int, other_score: float, other_id: int) -> bool:
 
 
 @inlined
-def heap_push(scores: np.ndarray, ids: np.ndarray, score: float, id: int) -> None:
+def heap_push(scores: np.ndarray, ids: np.ndarray, score: Scalar, id: Scalar) -> None:
     """Put a label in place of the worst one, if it is better."""
     if _is_worse(scores[0], ids[0], score, id):
         _replace_root(scores, ids, len(scores), score, id)
@@ -36,7 +36,7 @@ def heap_sort(scores: np.ndarray, ids: np.ndarray) -> None:
 def _replace_root(scores: np.ndarray, ids: np.ndarray, size: int, score: float, id: int) -> None:
     at, left = np.uint32(0), np.uint32(1)
     while left < size:
-        right = np.uint32(min(left + 1, size - 1))
+        right = np.uint32(left + (left + 1 < size))
         child = right if _is_worse(scores[right], ids[right], scores[left], ids[left]) else left
         if not _is_worse(scores[child], ids[child], score, id):
             break

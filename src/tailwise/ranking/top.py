@@ -11,7 +11,7 @@ from tailwise.errors import TailwiseError
 from tailwise.ranking.heap import heap_push, heap_sort
 from tailwise.ranking.ranking import DEFAULT_DEPTH, NO_LABEL, Block, Ranking, distinct
 from tailwise.utils.csr import Csr, read_only
-from tailwise.utils.kernels import inlined, kernel
+from tailwise.utils.kernels import Scalar, inlined, kernel
 from tailwise.utils.lanes import LANES, load, lowest_bit, to_bits
 from tailwise.utils.memory import require_memory
 from tailwise.utils.sparse import checked
@@ -72,7 +72,7 @@ class TopK:
 
 
 @inlined
-def _push(scores: np.ndarray, ids: np.ndarray, score: np.float32, id: int) -> bool:
+def _push(scores: np.ndarray, ids: np.ndarray, score: Scalar, id: Scalar) -> bool:
     """Push a label on a row's heap, unless it is -1. Returns whether its score is NaN instead."""
     if id != NO_LABEL and score > -np.inf:
         heap_push(scores, ids, score, id)

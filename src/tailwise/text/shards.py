@@ -38,7 +38,7 @@ def write_vectors(
     path: PathLike, asked: Encoder, rows: Sequence[str], labels: Sequence[str]
 ) -> None:
     """Encode the texts, and store their vectors after the encoder's fingerprint."""
-    encoder = asked.with_best_params()
+    encoder = asked.settled()
     keys = [encoders.text_key(encoders.PROBE)]
     keys += (encoders.text_key(text, encoder.of_rows) for text in rows)
     keys += (encoders.text_key(text, encoder.of_labels) for text in labels)

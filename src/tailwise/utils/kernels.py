@@ -17,7 +17,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import platformdirs
@@ -26,6 +26,9 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import CPUDispatcher
 
 from tailwise.utils import clock
+
+#: For annotations: a number of any of NumPy's types. Numba compiles a helper for each that it gets.
+Scalar: TypeAlias = Any
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from tailwise.utils.kernels import inlined
+from tailwise.utils.kernels import Scalar, inlined
 
 #: What each draw adds to the state: 2⁶⁴ divided by the golden ratio.
 INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -28,6 +28,6 @@ def random_bits(state: np.ndarray) -> np.uint64:
 
 
 @inlined
-def below(bits: np.uint64, bound: int) -> int:
+def below(bits: np.uint64, bound: int) -> Scalar:
     """A whole number from 0 up to `bound`, which is under 2³², from 64 random bits."""
-    return np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))  # type: ignore[return-value]
+    return np.int64((bits >> np.uint64(32)) * np.uint64(bound) >> np.uint64(32))

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.kernels import Scalar, helper, inlined
 from tailwise.utils.splitmix import random_bits
 
 _LEAST_GAIN = 1e-6
@@ -45,7 +45,9 @@ class Workspace(NamedTuple):
     @classmethod
     def allocate(cls, Y: Csr) -> Workspace:
         return cls(
-            *(np.zeros(size, np.uint32) for size in (Y.n_columns, Y.n_rows + 1, len(Y.indices))),
+            np.zeros(Y.n_columns, np.uint32),
+            np.zeros(Y.n_rows + 1, np.uint32),
+            np.zeros(len(Y.indices), np.uint32),
             np.zeros(Y.n_columns, np.float32),
             np.zeros((2, Y.n_columns)),
             np.zeros((2, Y.n_columns), np.float32),
@@ -139,7 +141,7 @@ def _rank(work: Workspace, side: int, n_labels: int, discounts: np.ndarray) -> f
 
 
 @inlined
-def _key(high: int, low: int) -> np.uint64:
+def _key(high: Scalar, low: Scalar) -> np.uint64:
     return np.uint64(high) << np.uint64(32) | np.uint64(low)
 
 

@@ -114,7 +114,7 @@ def _fit_plane(
     columns, which is 0 if all rows are on one side."""
     problem, sides, n_rows, n_ahead = work.regression, work.sides, len(rows), 0
     for at in range(n_rows):
-        n_ahead += np.int64(sides[at])
+        n_ahead += sides[at] != 0
     if n_ahead in (0, n_rows):
         return 0
     for at in range(n_rows):

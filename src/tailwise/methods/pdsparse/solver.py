@@ -11,7 +11,7 @@ from tailwise.methods.pdsparse.tables import SLOT, TABLE, Pool
 from tailwise.utils.csr import Csr
 
 #: Closing the pool's gaps takes time, so it then gets at least so many free slots.
-_LEAST_ROOM = 1 << 18
+_LEAST_FREE = 1 << 18
 
 
 class Solver:
@@ -39,7 +39,7 @@ class Solver:
             if not needed:
                 return
             order, tie_starts = order[n_visited:], tie_starts[n_visited:]
-            self._pool = tables.make_room(self._pool, max(needed, _LEAST_ROOM))
+            self._pool = tables.with_free_slots(self._pool, max(needed, _LEAST_FREE))
 
     def start_refit(self) -> None:
         """Start again from α = 0 and without the L1 term, on the present non-zero weights and

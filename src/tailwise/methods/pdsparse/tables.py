@@ -2,7 +2,7 @@
 
 A table is a hash table, until a plain array of all labels would be no larger. A label's *key* is
 its id plus 1, so that an empty slot is all zeros. A table that is full moves to the end of the
-pool, and `make_room` closes the gaps that this leaves.
+pool, and `with_free_slots` closes the gaps that this leaves.
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.kernels import Scalar, helper, inlined, kernel
 
 SLOT = np.dtype([("key", "u4"), ("value", "f4")], align=True)
 #: A table's first slot, its number of slots, and how many of them have a key.
@@ -32,7 +32,7 @@ class Pool(NamedTuple):
         return cls(tables, slots, slots.view(np.float32), np.array([len(slots)]), n_labels)
 
 
-def make_room(pool: Pool, n_slots: int) -> Pool:
+def with_free_slots(pool: Pool, n_slots: int) -> Pool:
     """The pool with at least so many free slots. The given one must not be used again."""
     _close_gaps(pool, np.argsort(pool.tables["start"]))
     pool.slots.resize(int(1.25 * pool.end[0]) + n_slots, refcheck=False)  # Large ones stay put.
@@ -67,10 +67,10 @@ def most_growth(pool: Pool, index: int, n_keys: int) -> int:
 
 
 @inlined
-def _find(pool: Pool, index: int, key: int) -> np.uint64:
+def _find(pool: Pool, index: int, key: Scalar) -> np.uint64:
     """The slot that has the key, or else the empty one where it belongs."""
     table = pool.tables[index]
-    at = np.int64(np.uint32(key * 0x9E3779B1)) * np.int64(table.capacity) >> 32
+    at: Scalar = np.int64(np.uint32(key * 0x9E3779B1)) * np.int64(table.capacity) >> 32
     while True:
         place = np.uint64(table.start + at)
         if (pool.slots[place].key == key) | (pool.slots[place].key == 0):

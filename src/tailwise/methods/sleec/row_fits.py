@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import inlined, kernel
+from tailwise.utils.kernels import Scalar, inlined, kernel
 from tailwise.utils.lanes import load_like, store, total, zeros
 
 #: The rows of both factors are whole vectors of this width.
@@ -21,7 +21,7 @@ def _dot(first: np.ndarray, second: np.ndarray) -> np.float32:
 
 
 @inlined
-def _combine(out: np.ndarray, own: float, factor: float, other: np.ndarray) -> None:
+def _combine(out: np.ndarray, own: Scalar, factor: Scalar, other: np.ndarray) -> None:
     """`out[:] = own * out + factor * other`."""
     like = zeros(WIDTH)
     for at in range(len(out) // WIDTH):

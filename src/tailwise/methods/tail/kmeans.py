@@ -8,7 +8,7 @@ import numpy as np
 
 from tailwise.utils import products
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.kernels import Scalar, helper, inlined
 from tailwise.utils.lanes import Lanes, aligned_zeros, get_lane, load_like, prefetch, zeros
 from tailwise.utils.splitmix import random_bits
 
@@ -38,7 +38,7 @@ class Workspace(NamedTuple):
 
 
 @inlined
-def squared_distance(row_length: float, centre_length: float, dot: float) -> float:
+def squared_distance(row_length: Scalar, centre_length: Scalar, dot: Scalar) -> Scalar:
     return max(row_length + centre_length - np.float32(2) * dot, np.float32(0))
 
 

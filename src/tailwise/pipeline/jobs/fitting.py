@@ -63,7 +63,7 @@ def rank(
     start = cpu_seconds()
     sets = ids_of(label_sets, with_all, dataset)
     with stored_vectors(vectors):
-        ranked = method.rank(dataset.test, sets, depth, WITH_UNSEEN)
+        ranked = method.rank_rows(dataset.test, sets, depth, WITH_UNSEEN)
     store_rankings(rankings, ranked, dataset, {"method": method.name})
     return {
         "predict_seconds": cpu_seconds() - start,

@@ -35,7 +35,9 @@ def run_plugin(
     start = cpu_seconds()
     plugin.fit_rows(dataset.train, dataset.schema)
     fitted = cpu_seconds()
-    ranked = plugin.rank(dataset.test, ids_of(label_sets, with_all, dataset), depth, WITH_UNSEEN)
+    ranked = plugin.rank_rows(
+        dataset.test, ids_of(label_sets, with_all, dataset), depth, WITH_UNSEEN
+    )
     store_rankings(rankings, ranked, dataset, {"class": path})
     return {
         "fit_seconds": fitted - start + sum(read_record(x)["fit_seconds"] for x in search),
