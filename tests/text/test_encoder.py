@@ -82,7 +82,7 @@ def test_stored_vectors_need_neither_the_library_nor_the_model(name, tmp_path, m
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with stored_vectors(paths):
         assert np.array_equal(
-            Encoder(name).with_best_params().encode_rows(TEXTS[::-1]), expected[::-1]
+            Encoder(name).settled().encode_rows(TEXTS[::-1]), expected[::-1]
         )
         require_same(name, probe)
         with pytest.raises(TailwiseError, match="neither a folder"):

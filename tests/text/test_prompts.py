@@ -45,7 +45,7 @@ def fitted(method, **settings):
     ],
 )
 def test_the_prompts_that_a_model_comes_with(folder, config, expected, tmp_path):
-    encoder = Encoder(encoder_with(tmp_path / folder, config)).with_best_params()
+    encoder = Encoder(encoder_with(tmp_path / folder, config)).settled()
     assert (encoder.query_prompt, encoder.document_prompt) == expected
 
 

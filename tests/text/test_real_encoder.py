@@ -57,7 +57,7 @@ def test_a_model_that_cannot_be_fetched(monkeypatch):
 
 
 def test_e5_gets_the_prompts_of_its_model_card():
-    encoder = Encoder("intfloat/e5-small-v2").with_best_params()
+    encoder = Encoder("intfloat/e5-small-v2").settled()
     model = library.SentenceTransformer(encoder.name)
     expected = model.encode(["query: night moths", "passage: night moths"])
     found = [encoder.encode_rows(["night moths"]), encoder.encode_labels(["night moths"])]
