@@ -38,6 +38,9 @@ class LabelTexts:
         ids = labels.tolist()
         return LabelTexts([self.names[at] for at in ids], [self.descriptions[at] for at in ids])
 
+    def first(self, n_labels: int) -> LabelTexts:
+        return LabelTexts(self.names[:n_labels], self.descriptions[:n_labels])
+
     @property
     def sentences(self) -> list[str]:
         """All that is known of each label, as one string."""

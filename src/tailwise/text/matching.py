@@ -4,82 +4,89 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from itertools import chain, pairwise
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
 from tailwise.data.words import without_markup
+from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermTable
 from tailwise.text.labels import LabelTexts
 from tailwise.text.lexicon import Lexicon
-from tailwise.text.terms import counted, folded_words, grams, numbered, present
+from tailwise.text.terms import folded_lines
 
-#: A row's *lead* is this many of its first words, which are often its title.
-LEAD = 12
-#: Words that begin with the same so many letters count as forms of one word.
-STEM = 5
 _PHRASE_END = re.compile(r"[;|\n]|\.\s")
 
 
-def name_words(texts: LabelTexts, rule: int) -> list[list[str]]:
+def name_lines(texts: LabelTexts, rule: int) -> str:
     """The words of each label's name. A label without a name goes by its description."""
     both = zip(texts.names, texts.descriptions, strict=True)
-    return [folded_words(name or description, rule) for name, description in both]
-
-
-def alphabetical(lists: Iterable[Iterable[str]]) -> dict[str, int]:
-    """A column for each term. More labels leave this order alone, and with it each sum's bits."""
-    return {term: at for at, term in enumerate(sorted(set(chain.from_iterable(lists))))}
+    return folded_lines([name or description for name, description in both], rule)
 
 
 class Names:
-    """The words of all labels, arranged for look-up."""
+    """The words of all labels, arranged for look-up.
+
+    Words are numbered alphabetically. More labels leave that order alone, and with it the bits of
+    each sum over a name's words.
+    """
 
     def __init__(self, texts: LabelTexts, lexicon: Lexicon) -> None:
         self.rule = rule = lexicon.rule
-        names = name_words(texts, rule)
-        both = zip(texts.names, texts.descriptions, strict=True)
-        phrases = [_phrases(description, rule) if name else [] for name, description in both]
-        self.columns = alphabetical(chain(names, *phrases))
-        self.frequency = lexicon.frequency(self.columns)
-        idf = lexicon.idf(self.frequency)
-        #: Labels × words: each word's share of the idf *mass* of the name.
-        words = present(counted(names, self.columns))
-        self.shares, self.mass = _shares(words, idf), words @ idf
+        name_text, (phrase_text, label_of_phrase) = name_lines(texts, rule), _phrases(texts, rule)
+        words = sorted({*name_text.split(), *phrase_text.split()})
+        names, vocabulary = Lines(name_text), _lines(words)
+        self.words = TermTable(vocabulary.hashes(WORD).hashes)
+        self.frequency = lexicon.frequency(words)
+        self.idf = lexicon.idf(self.frequency)
+        #: (n_labels, n_words): each word's share of the name's *mass*, the sum of its words' idf.
+        self.shares, self.mass = _shares(self.words.present(names.hashes(WORD)), self.idf)
 
-        in_names = np.bincount(words.indices, minlength=len(self.columns)) > 0
-        spelled = [grams(x) if used else [] for x, used in zip(self.columns, in_names, strict=True)]
-        self.grams = alphabetical(spelled)
-        rarity = lexicon.idf(lexicon.frequency(self.grams, letters=True))
-        #: Words × runs of letters, likewise.
-        self.gram_shares = _shares(present(counted(spelled, self.grams)), rarity)
-        stems, self.stems = numbered([word[:STEM]] for word in self.columns)
-        self.stem_of = stems.indices
+        stems, pairs = vocabulary.hashes(STEM), names.hashes(WORD_PAIR)
+        self.stems, self.pairs = TermTable.of_distinct(stems), TermTable.of_distinct(pairs)
+        self.stem_of = self.stems.count(stems).indices
+        #: (n_labels, n_pairs): the pairs of adjacent words of a name, in even shares.
+        self.pair_shares, _ = _shares(self.pairs.present(pairs), np.ones(self.pairs.n_terms))
 
-        pairs = list(map(_word_pairs, names))
-        self.pairs = alphabetical(pairs)
-        #: Labels × pairs of adjacent words, in even shares.
-        evenly = np.ones(len(self.pairs), np.float32)
-        self.pair_shares = _shares(present(counted(pairs, self.pairs)), evenly)
+        in_names = np.bincount(self.shares.indices, minlength=len(words)) > 0
+        spelled = (word if used else "" for word, used in zip(words, in_names, strict=True))
+        ngrams = _lines(spelled).hashes(NGRAM)
+        self.ngrams = TermTable.of_distinct(ngrams)
+        known = self.ngrams.present(_lines(lexicon.grams).hashes(LINE))
+        frequency = np.fromiter(lexicon.grams.values(), np.float64) @ known
+        idf = lexicon.idf(np.minimum(frequency, lexicon.n_texts).astype(np.float32))
+        #: (n_words, n_ngrams): each n-gram's share of the idf of a word that is in a name.
+        self.ngram_shares, _ = _shares(self.ngrams.present(ngrams), idf)
 
-        #: A description is a list of phrases, such as synonyms or sentences.
-        self.phrase_starts = np.append(0, np.cumsum(list(map(len, phrases))))
-        of_phrases = present(counted(chain(*phrases), self.columns))
-        self.phrase_shares, self.phrase_mass = _shares(of_phrases, idf), of_phrases @ idf
-
-
-def _word_pairs(words: list[str]) -> list[str]:
-    return list(map(" ".join, pairwise(words)))
+        phrases = self.words.present(Lines(phrase_text).hashes(WORD))
+        kept = np.flatnonzero(np.diff(phrases.indptr))
+        #: (n_phrases, n_words): as `shares`, for the descriptions' synonyms and sentences.
+        self.phrase_shares, self.phrase_mass = _shares(phrases[kept], self.idf)
+        #: (n_labels + 1,): each label's first phrase.
+        self.phrase_starts = np.searchsorted(label_of_phrase[kept], np.arange(len(texts) + 1))
 
 
-def _phrases(description: str, rule: int) -> list[list[str]]:
-    if rule >= 3:  # An entity's semicolon ends no phrase.
-        description = without_markup(description)
-    phrases = (folded_words(phrase, rule) for phrase in _PHRASE_END.split(description))
-    return list(filter(None, phrases))
+def _lines(terms: Iterable[str]) -> Lines:
+    return Lines("\n".join([*terms, ""]))
 
 
-def _shares(ones: sparse.csr_array, weights: np.ndarray) -> sparse.csr_array:
-    """Each entry's share of the weight of its row."""
-    values = weights[ones.indices] / np.repeat(ones @ weights, np.diff(ones.indptr))
-    return sparse.csr_array((values.astype(np.float32), ones.indices, ones.indptr), ones.shape)
+def _phrases(texts: LabelTexts, rule: int) -> tuple[str, np.ndarray]:
+    """The words of each phrase of the named labels' descriptions, and the label of each."""
+    phrases, labels = list[str](), list[int]()
+    for label in compress(range(len(texts)), texts.descriptions):
+        if texts.names[label]:
+            text = texts.descriptions[label]
+            # An entity's semicolon ends no phrase.
+            found = _PHRASE_END.split(without_markup(text) if rule >= 3 else text)
+            phrases += found
+            labels += [label] * len(found)
+    return folded_lines(phrases, rule), np.array(labels, np.int64)
+
+
+def _shares(ones: sparse.csr_array, weights: np.ndarray) -> tuple[sparse.csr_array, np.ndarray]:
+    """Each entry's share of the weight of its row, and that weight."""
+    totals = ones @ weights
+    values = weights[ones.indices] / np.repeat(totals, np.diff(ones.indptr))
+    return sparse.csr_array(
+        (values.astype(np.float32), ones.indices, ones.indptr), ones.shape
+    ), totals

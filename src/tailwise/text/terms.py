@@ -14,6 +14,13 @@ from tailwise.data.words import words
 
 GRAM = 4
 _ACCENTS = re.compile("[\u0300-\u036f]")
+#: Unless a text has markup, a word such as C++ or a character beyond printable ASCII, its words are
+#: its runs of letters and digits by every word rule.
+_NOT_PLAIN = re.compile(r"[^ -~]|[<&+#]")
+_PLAIN_FOLDING = bytes(
+    ord(each.lower()) if each.isalnum() or each in "+#\n" else ord(" ")
+    for each in map(chr, range(128))
+) + bytes(range(128, 256))
 
 
 def folded_words(text: str, rule: int) -> list[str]:
@@ -25,6 +32,13 @@ def folded_words(text: str, rule: int) -> list[str]:
         return found
     plain = _ACCENTS.sub("", unicodedata.normalize("NFD", spaced))
     return unicodedata.normalize("NFC", plain).replace("_", " ").split()
+
+
+def folded_lines(texts: Iterable[str], rule: int) -> str:
+    """A line for each text with its `folded_words`, which one or more spaces part."""
+    is_special = _NOT_PLAIN.search
+    lines = [" ".join(folded_words(text, rule)) if is_special(text) else text for text in texts]
+    return "\n".join([*lines, ""]).encode().translate(_PLAIN_FOLDING).decode()
 
 
 class _EarlierFolding(dict[int, str]):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from tailwise.methods.pooled.examiner import ROWS_PER_BLOCK
+from tailwise.methods.pooled.extractor import ROWS_PER_BLOCK
 from tailwise.methods.pooled.index import PLAIN_PARTS, RIDGE_FEATURES
 from tailwise.methods.stages import Cost, Size
 

@@ -1,7 +1,7 @@
 """The training pairs of the combiners: training rows, each scored as if it were new.
 
-Labels without a training row have a combiner of their own. It learns from *stand-ins*: the rarest
-labels, described as if they had no positive.
+Labels without a training row have a combiner of their own. It learns from *pseudo-unseen* labels:
+the rarest ones, described as if they had no positive.
 """
 
 from __future__ import annotations
@@ -10,14 +10,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from tailwise.data.dataset import Rows
+from tailwise.methods.pooled.arrays import Candidates
+from tailwise.methods.pooled.candidates import band_of
 from tailwise.methods.pooled.combiner import SEEN, UNSEEN
-from tailwise.methods.pooled.evidence import Sheet
-from tailwise.methods.pooled.examiner import Examination, Examiner, each_row
+from tailwise.methods.pooled.extractor import FeatureExtractor, Search
+from tailwise.methods.pooled.features.gaps import LEADERS
+from tailwise.methods.pooled.features.matrix import FeatureMatrix
 from tailwise.methods.pooled.index import Index
-from tailwise.methods.pooled.shortlist import Pairs, band_of
-from tailwise.methods.pooled.vectors import Encoded
+from tailwise.methods.pooled.pool import Pool
+from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.stages import Part
+from tailwise.utils.csr import Csr
 
 #: About how many positives and negatives each band gives, so that rare labels weigh as much
 #: as frequent ones, and how many pairs of either kind come from outside the shortlists.
@@ -26,29 +29,44 @@ _NEGATIVES_PER_BAND = 40_000
 _OUTSIDE = 50_000
 
 
-def examples(examination: Examination, rows: Rows, total_rows: int, block: slice) -> Part:
-    """A sample of the pairs of a block of the index's `rows`, of which `total_rows` are used."""
-    index, text, examiner = examination.index, examination.text, Examiner(examination)
-    counts, share = index.counts, total_rows / len(rows)
-    per_band = np.bincount(band_of(counts - 1), counts * (counts > 1), band_of(counts).max() + 1)
-    seen = _Sample(examiner.sheet(), per_band * share, total_rows, [block.start])
-    samples, encoded = {SEEN: seen}, list[Encoded]()
-    if text:
-        expected = np.full(len(per_band), counts[text.stand_ins].sum() * share)
-        sheet = examiner.sheet_by_text(text.stand_ins)
-        samples[UNSEEN] = _Sample(sheet, expected, total_rows, [block.start, 1])
-    if text and text.vectors:
-        encoded = text.vectors.compare(text.vectors.part["rows"][block], rows.Y[block])
-    outside = _Outside(index, block, total_rows)
+class Sampler:
+    """Samples pairs from the index's first `total_rows` rows, whose `texts` are in its order."""
 
-    for at, row in enumerate(each_row(rows, block)):
-        examiner.take_up(row, encoded[at] if encoded else None, block.start + at)
-        for sample in samples.values():
-            examiner.describe(sample.sheet)
-            sample.draw()
-        outside.draw(at, examiner, seen.sheet.pairs)
-    parts = {kind: sample.part() for kind, sample in samples.items()} | {"outside_": outside.part()}
-    return {kind + key: values for kind, part in parts.items() for key, values in part.items()}
+    def __init__(
+        self,
+        index: Index,
+        text: TextIndex | None,
+        search: Search,
+        texts: Sequence[str] | None,
+        total_rows: int,
+    ) -> None:
+        self._index, self._text, self._texts, self._total_rows = index, text, texts, total_rows
+        counts, share = index.counts, total_rows / len(index.train)
+        unseen = text.pseudo_unseen if text else np.zeros(0, np.int64)
+        self._extractors = Pool(lambda: FeatureExtractor(index, text, search, unseen))
+        per_band = np.bincount(
+            band_of(counts - 1), counts * (counts > 1), band_of(counts).max() + 1
+        )
+        self._positives = per_band * share, np.full(len(per_band), counts[unseen].sum() * share)
+
+    def examples(self, block: slice) -> Part:
+        index, text, total_rows = self._index, self._text, self._total_rows
+        X, texts = Csr.of(index.train.X).rows(block), self._texts[block] if self._texts else None
+        vectors = text.vectors.part["rows"][block] if text and text.vectors else None
+        seen = _Sample(self._positives[0], total_rows, [block.start])
+        unseen = _Sample(self._positives[1], total_rows, [block.start, 1])
+        outside = _Outside(index, block, total_rows)
+        with self._extractors.borrow() as extractor:
+            for rows in extractor.batches(X, texts, vectors, block.start):
+                candidates = extractor.seen_candidates()
+                seen.draw(candidates, extractor.seen, extractor.seen_bands.depth)
+                outside.draw(rows, extractor.queries.priorities, candidates)
+                if text:
+                    candidates = extractor.unseen_candidates()
+                    unseen.draw(candidates, extractor.unseen, extractor.unseen_bands.depth)
+        parts = {SEEN: seen.part(), "outside_": outside.part()}
+        parts |= {UNSEEN: unseen.part()} if text else {}
+        return {kind + key: values for kind, part in parts.items() for key, values in part.items()}
 
 
 class _Sample:
@@ -58,30 +76,41 @@ class _Sample:
     negative. Adding it to the logit in training, and only then, undoes the sampling.
     """
 
-    def __init__(
-        self, sheet: Sheet, expected: np.ndarray, total_rows: int, seed: list[int]
-    ) -> None:
+    def __init__(self, expected: np.ndarray, total_rows: int, seed: list[int]) -> None:
         """`expected` is the number of positives that each band has in all rows."""
-        self.sheet, self._rng, self._drawn = sheet, np.random.default_rng(seed), list[Part]()
+        self._total_rows, self._rng, self._drawn = (
+            total_rows,
+            np.random.default_rng(seed),
+            list[Part](),
+        )
         self._if_positive = np.minimum(1, _POSITIVES_PER_BAND / np.maximum(expected, 1))
-        # Negatives near the top of a shortlist are the ones that a ranking can get wrong.
-        share = 1 / np.arange(2, sheet.pairs.depth + 2)
-        self._if_negative = np.minimum(1, share / share.sum() * _NEGATIVES_PER_BAND / total_rows)
 
-    def draw(self) -> None:
-        _, places, own, counts = self.sheet.pairs.listed
-        if_positive, if_negative = self._if_positive[band_of(counts)], self._if_negative[places]
-        kept = np.flatnonzero(self._rng.random(len(own)) < np.where(own, if_positive, if_negative))
+    def draw(self, candidates: Candidates, matrix: FeatureMatrix, depth: int) -> None:
+        indptr, band_starts, labels, own, counts = candidates
+        places = np.arange(len(labels)) - np.repeat(band_starts[:-1], np.diff(band_starts))
+        # Negatives near the top of a shortlist are the ones that a ranking can get wrong.
+        share = 1 / np.arange(2, depth + 2)
+        by_place = np.minimum(1, share / share.sum() * _NEGATIVES_PER_BAND / self._total_rows)
+        if_positive, if_negative = self._if_positive[band_of(counts)], by_place[places]
+        kept = self._rng.random(len(own)) < np.where(own, if_positive, if_negative)
+
+        # Only the kept candidates need features, and the leaders, from which the gaps are measured.
+        needed = np.flatnonzero(kept | (places < LEADERS))
+        starts = (np.searchsorted(needed, each).astype(np.uint32) for each in (indptr, band_starts))
+        values = matrix.compute(Candidates(*starts, *(x[needed] for x in (labels, own, counts))))
+        features = values.take(np.flatnonzero(kept[needed]), axis=1)[list(matrix.rows.values())]
+        self._names = list(matrix.rows)
         self._drawn.append(
             {
-                "features": self.sheet.inputs.array.T[kept].astype(np.float16),
+                "features": features.T.astype(np.float16, order="C"),
                 "truth": own[kept] > 0,
                 "offset": np.log(if_positive[kept] / if_negative[kept]).astype(np.float32),
             }
         )
 
     def part(self) -> Part:
-        return {"names": self.sheet.names} | _joined(self._drawn)
+        drawn = self._drawn
+        return {"names": self._names} | {x: np.concatenate([y[x] for y in drawn]) for x in drawn[0]}
 
 
 class _Outside:
@@ -111,14 +140,14 @@ class _Outside:
             "weight": 1 / np.where(truth, if_positive, rate[self._labels]),
         }
 
-    def draw(self, row: int, examiner: Examiner, listed: Pairs) -> None:
-        labels = self._labels[own := np.flatnonzero(self._rows == row)]
-        self._open[own] = listed.lacks(labels)
-        self._drawn["priority"][own] = examiner.reading.priorities.of(examiner.query, labels)
+    def draw(self, rows: slice, priorities: np.ndarray, candidates: Candidates) -> None:
+        """Note the priorities of the pairs of a batch, and which of them are no candidates."""
+        pairs = np.flatnonzero((rows.start <= self._rows) & (self._rows < rows.stop))
+        cells = self._rows[pairs] - rows.start, self._labels[pairs]
+        listed = np.zeros(priorities.shape, bool)
+        queries = np.repeat(np.arange(rows.stop - rows.start), np.diff(candidates.indptr))
+        listed[queries, candidates.labels] = True
+        self._open[pairs], self._drawn["priority"][pairs] = ~listed[cells], priorities[cells]
 
     def part(self) -> Part:
         return {key: values[self._open] for key, values in self._drawn.items()}
-
-
-def _joined(parts: Sequence[Part]) -> Part:
-    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}

@@ -1,17 +1,19 @@
-"""Probabilities for the labels that miss a row's shortlist, from their priority and count.
-
-This fits the model, and answers.c applies it.
-"""
+"""Probabilities for the labels that miss a row's shortlist, from their priority and count."""
 
 from __future__ import annotations
 
 import numpy as np
 from scipy.special import expit
 
+from tailwise.methods.pooled.arithmetic import f32, sigmoid
+from tailwise.utils.kernels import kernel
+
 #: Without evidence, a label is as likely as its share of the rows, and priority helps a little.
 #: The terms are: 1, log count, priority, priority × log count.
 _PRIOR_MEAN = np.array([0.0, 1.0, 1.0, 0.0])
 _PRIOR_PRECISION = np.array([0.1, 1.0, 0.1, 1.0])
+#: A priority is squashed to between -1 and 1, and this one to a half.
+_HALF_PRIORITY = 0.25
 
 
 def fit_fallback(
@@ -20,7 +22,7 @@ def fit_fallback(
     """The four coefficients of a logistic model on a weighted sample of pairs."""
     from scipy.optimize import minimize  # Slow to import, and only one task needs it.
 
-    size, score = np.log(counts, dtype=np.float64), priority / (np.abs(priority) + 0.25)
+    size, score = np.log(counts, dtype=np.float64), priority / (np.abs(priority) + _HALF_PRIORITY)
     terms = np.column_stack([np.ones(len(size)), size, score, score * size])
     centre = _PRIOR_MEAN - [np.log(n_rows + 1), 0, 0, 0]
 
@@ -31,3 +33,26 @@ def fit_fallback(
         return value + pull @ (coefficients - centre) / 2, slope + pull
 
     return minimize(loss, centre, jac=True, method="L-BFGS-B").x.astype(np.float32)
+
+
+@kernel
+def apply_fallback(
+    coefficients: np.ndarray,
+    log_counts: np.ndarray,
+    factors: np.ndarray,
+    priorities: np.ndarray,
+    out: np.ndarray,
+) -> None:
+    """Fill `out`, (n_queries, n_labels), with the probabilities times each label's factor."""
+    bias, of_size, of_score, of_both = (
+        coefficients[0],
+        coefficients[1],
+        coefficients[2],
+        coefficients[3],
+    )
+    for query in range(len(out)):
+        for label in range(out.shape[1]):
+            priority, size = priorities[query, label], log_counts[label]
+            score = priority / (abs(priority) + f32(_HALF_PRIORITY))
+            logit = score * (of_score + of_both * size) + (bias + of_size * size)
+            out[query, label] = factors[label] * sigmoid(logit)

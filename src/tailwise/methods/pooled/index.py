@@ -9,12 +9,17 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.data.weighting import Weighting, unit_rows
+from tailwise.data.weighting import Weighting
 from tailwise.methods import _checks as check
+from tailwise.methods.pooled.arrays import LabelSums, Ridge, SparseRows
+from tailwise.methods.pooled.centroids import SHORTEST
+from tailwise.methods.pooled.features.agreement import AgreementIndex
+from tailwise.methods.pooled.features.geometry import GeometryIndex
+from tailwise.methods.pooled.neighbours import reweight
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
-from tailwise.native import DOUBLES, FLOATS, INTS, Matrix, Struct, fields
 from tailwise.utils.blocks import BLOCK_CELLS, slices
+from tailwise.utils.csr import Csr, read_only
 
 #: The ridge regressions read this many of the most frequent features, and of the head labels.
 RIDGE_FEATURES = 2048
@@ -27,24 +32,23 @@ _HEAD_PENALTY = 20.0
 
 def reweighted(X: sparse.csr_array, idf: np.ndarray | None) -> sparse.csr_array:
     """Unit rows of signed square roots times `idf`; without `idf`, just unit rows."""
-    if idf is None:
-        return unit_rows(X)
-    roots = np.sign(X.data) * np.sqrt(np.abs(X.data))
-    return Weighting("tfidf", idf).apply(sparse.csr_array((roots, X.indices, X.indptr), X.shape))
+    out = SparseRows.empty(X.shape[0], X.nnz)
+    reweight(Csr.of(X), _idf_or_empty(idf), out)
+    return sparse.csr_array((out.data, X.indices, X.indptr), X.shape)
 
 
-def inverse_root(squares: np.ndarray) -> np.ndarray:
-    return np.where(squares > 1e-4, np.maximum(squares, 1e-4) ** -0.5, 0).astype(np.float32)
+def shuffled_order(n_rows: int) -> np.ndarray:
+    """The index's order, in which the first rows, and first positives, are a fair sample."""
+    return np.random.default_rng(0).permutation(n_rows)
 
 
 def shuffled(train: Rows) -> Rows:
-    """The index's order, in which the first rows, and first positives, are a fair sample."""
-    return train.take(np.random.default_rng(0).permutation(len(train)))
+    return train.take(shuffled_order(len(train)))
 
 
-def index_tasks(train: Rows, reweight: bool) -> list[Task]:
+def index_tasks(train: Rows, reweights: bool) -> list[Task]:
     train = shuffled(train)
-    idf = Weighting.fit("tfidf", train.X).idf if reweight else None
+    idf = Weighting.fit("tfidf", train.X).idf if reweights else None
     X, Y = reweighted(train.X, idf), train.Y
     heads = min(HEAD_LABELS, int(np.count_nonzero(train.label_counts)) // 2)
     return [
@@ -78,64 +82,49 @@ def check_index(parts: Sequence[Part], counts: np.ndarray, width: int) -> None:
         check.matrix(ridge, "sums", len(counts), inputs)
 
 
-class IndexView(Struct):
-    """`Index` in query.h."""
-
-    _fields_ = [
-        *fields(Matrix, "rows rows_by_feature labels positives sums linear_sums head_sums"),
-        *fields(FLOATS, "given together"),
-        *fields(DOUBLES, "idf label_idf squared_lengths"),
-        *fields(FLOATS, "inverse_lengths hubness linear_inverse linear_head_weights head_inverse"),
-        *fields(INTS, "input_of head_of heads counts"),
-    ]
-
-
 class Index:
-    """The stored parts, arranged for look-up. Of `n_labels`, the last may be new to training."""
+    """The stored parts, arranged for the kernels. Of `n_labels`, the last may be new to training."""
 
     def __init__(self, parts: Sequence[Part], n_labels: int = 0) -> None:
         rows, sums, linear, heads = parts[:PLAIN_PARTS]
-        self.train, self.idf = Rows(rows["X"], rows["Y"]), rows["idf"]
+        self.train, self.idf = Rows(rows["X"], rows["Y"]), _idf_or_empty(rows["idf"])
         X, Y = reweighted(self.train.X, self.idf), self.train.Y
-        self.counts, self.n_labels = self.train.label_counts, max(n_labels, Y.shape[1])
-        label_weighting = Weighting.fit("tfidf", Y)
-        squared_lengths = _squares_by_column(sums["sums"])
-        new_labels = 0, self.n_labels - len(self.counts)
-        self.view = IndexView(
-            rows=Matrix(X),
-            rows_by_feature=Matrix(X.T.tocsr()),
-            given=unit_rows(self.train.X).T.tocsr().data,
-            hubness=X @ X.mean(axis=0),
-            labels=Matrix(Y),
-            label_idf=label_weighting.idf,
-            positives=Matrix(label_weighting.apply(Y).T.tocsr()),
-            counts=np.pad(self.counts, new_labels),
-            sums=Matrix(sums["sums"]),
-            together=sums["together"],
-            squared_lengths=squared_lengths,
-            inverse_lengths=np.pad(inverse_root(squared_lengths), new_labels),
-            input_of=_places(linear["columns"], X.shape[1]),
-            linear_sums=Matrix(linear["sums"]),
-            linear_inverse=linear["inverse"],
-            linear_head_weights=(linear["sums"][heads["columns"]] @ linear["inverse"]).T,
-            heads=heads["columns"],
-            head_of=_places(heads["columns"], Y.shape[1]),
-            head_sums=Matrix(heads["sums"]),
-            head_inverse=heads["inverse"],
-        )
-        if self.idf is not None:
-            self.view.idf = self.idf
+        self.n_labels = n_labels = max(n_labels, Y.shape[1])
+        self.counts = np.pad(self.train.label_counts, (0, n_labels - Y.shape[1]))
+        self.rows, self.rows_by_feature, self.labels = map(Csr.of, (X, X.T.tocsr(), Y))
+
+        squares = _squares_by_column(sums["sums"], n_labels)
+        inverse_lengths = (np.where(squares > SHORTEST, squares, np.inf) ** -0.5).astype(np.float32)
+        together = read_only(sums["together"], np.float32)
+        self.sums = LabelSums(Csr.of(sums["sums"]), together, squares, inverse_lengths)
+
+        self.linear, self.transfer = _ridge(linear, X.shape[1]), _ridge(heads, n_labels)
+        head_weights = linear["sums"][heads["columns"]] @ linear["inverse"]
+        self.head_weights = read_only(head_weights.T, np.float32)
+
+        weighting = Weighting.fit("tfidf", Y)
+        assert weighting.idf is not None
+        self.positives = Csr.of(weighting.apply(Y).T.tocsr())
+        self.agreement = AgreementIndex(self.positives, weighting.idf, *self.transfer[:2])
+        as_given = read_only(reweighted(self.train.X, None).T.tocsr().data, np.float32)
+        by_row = (x.astype(np.float32) for x in (X @ X.mean(axis=0), np.diff(Y.indptr)))
+        as_given_by_feature = self.rows_by_feature._replace(data=as_given)
+        self.geometry = GeometryIndex(as_given_by_feature, self.positives, squares, *by_row)
 
 
-def _squares_by_column(matrix: sparse.csr_array) -> np.ndarray:
+def _idf_or_empty(idf: np.ndarray | None) -> np.ndarray:
+    return read_only(np.empty(0) if idf is None else idf, np.float64)
+
+
+def _ridge(part: Part, n_columns: int) -> Ridge:
+    columns, input_of = part["columns"].astype(np.uint32), np.full(n_columns, -1, np.int32)
+    input_of[columns] = np.arange(len(columns))
+    return Ridge(columns, input_of, read_only(part["inverse"], np.float32), Csr.of(part["sums"]))
+
+
+def _squares_by_column(matrix: sparse.csr_array, n_columns: int) -> np.ndarray:
     """A piece at a time, since the sums by label can be most of the memory."""
-    squares = np.zeros(matrix.shape[1])
+    squares = np.zeros(n_columns)
     for piece in slices(matrix.nnz, BLOCK_CELLS):
-        squares += np.bincount(matrix.indices[piece], matrix.data[piece] ** 2, len(squares))
+        squares += np.bincount(matrix.indices[piece], matrix.data[piece] ** 2, n_columns)
     return squares
-
-
-def _places(ids: np.ndarray, length: int) -> np.ndarray:
-    places = np.full(length, -1, np.int32)
-    places[ids] = np.arange(len(ids))
-    return places

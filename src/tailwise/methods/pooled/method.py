@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -14,16 +13,19 @@ from tailwise.methods._text import asked_encoder, encoder_setting, prompt_settin
 from tailwise.methods.contract import Method
 from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
-from tailwise.methods.pooled.examiner import Examination, row_blocks
-from tailwise.methods.pooled.examples import examples
+from tailwise.methods.pooled.examples import Sampler
+from tailwise.methods.pooled.extractor import Search, row_blocks
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index, check_index, index_tasks, shuffled
-from tailwise.methods.pooled.reading import TextIndex, check_text, text_tasks
 from tailwise.methods.pooled.scorer import Scorer
+from tailwise.methods.pooled.text_index import TextIndex, check_text, text_tasks
 from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
+from tailwise.utils.csr import Csr
 
 #: The groups of features that a setting of the same name can hide from the combiner.
 _GROUPS = ("geometry", "linear", "head_labels", "descriptions", "letters", "related", "titles")
+#: With no more training rows than this, a search is quick enough without a budget.
+_FEW_ROWS = 16_384
 
 
 class Pooled(Method):
@@ -82,9 +84,9 @@ class Pooled(Method):
 
     def _pair_tasks(self, train: Rows) -> list[Task]:
         (index, text), total = self._indexes(len(self.counts)), min(self.pooled_rows, len(train))
-        rows = replace(index.train, texts=shuffled(train).texts if text else None)
-        sample = partial(examples, self._examination(index, text), rows, total)
-        return [partial(sample, block) for block in row_blocks(total, index)]
+        texts = shuffled(train).texts if text else None
+        sampler = Sampler(index, text, self._search(index), texts, total)
+        return [partial(sampler.examples, block) for block in row_blocks(total, index)]
 
     def _combiner_tasks(self, train: Rows) -> list[Task]:
         pairs, hidden = list(self.parts_["pairs"]), [x for x in _GROUPS if not getattr(self, x)]
@@ -102,21 +104,24 @@ class Pooled(Method):
         index = Index(self.parts_["index"], n_labels if self.reads_text else 0)
         return index, TextIndex(self, index) if self.reads_text else None
 
-    def _examination(self, index: Index, text: TextIndex | None) -> Examination:
-        return Examination(index, text, self.neighbours, self.shortlist, self.reach)
+    def _search(self, index: Index) -> Search:
+        reach = self.reach if len(index.train) > _FEW_ROWS else None
+        return Search(self.neighbours, self.shortlist, reach)
 
     def prepare(self) -> tuple[Index, TextIndex | None]:
         return self._indexes(self.columns_.n_labels)
 
-    def shortcut(self) -> Scorer:
+    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
+        X = Csr.of(test.X)
+        blocks = self._scorer().score_blocks(X, test.texts, labels, self.threads)
+        return (Block(x.first_row, labels, x.scores.take(labels, axis=1)) for x in blocks)
+
+    def _scorer(self) -> Scorer:
         key = "scorer", self.neighbours, self.shortlist, self.reach
         if key not in (kept := self.kept):
-            examination = self._examination(*self.prepared)
-            kept[key] = Scorer(examination, self.parts_["combiner"], self.columns_)
+            (index, text), parts = self.prepared, self.parts_["combiner"]
+            kept[key] = Scorer(index, text, self._search(index), parts, self.columns_.unseen)
         return kept[key]
-
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        return self.shortcut().score_blocks(test, labels, self.threads)
 
     def ranking_cost(self, size: Size) -> Cost:
         return self._costs.ranking(size)

@@ -1,25 +1,34 @@
-"""Evidence from the words of a label's name and description. names.c works it out."""
+"""What a model keeps of the rows' words and leads, and how it reads the text of queries."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from ctypes import POINTER, c_int, c_void_p, pointer
 
 import numpy as np
 from scipy import sparse
 
+from tailwise.data.weighting import Weighting
 from tailwise.methods import _checks as check
-from tailwise.methods.pooled.evidence import Source
-from tailwise.methods.pooled.kernels import Sums, feature_names, kernel, side_by_side
-from tailwise.methods.pooled.query import QUERY, Query
-from tailwise.methods.pooled.shortlist import PAIRS
-from tailwise.methods.pooled.spelling import SPELLING, Dictionary, Kind, Spelling
+from tailwise.methods.pooled.arrays import Candidates, Queries, Workspace, whole_lanes
+from tailwise.methods.pooled.features import FeatureGroup, descriptions, letters, words
+from tailwise.methods.pooled.name_matching import LEAD, Matches, NameIndex, Postings, match_names
+from tailwise.methods.pooled.title_matching import compare_leads
 from tailwise.methods.stages import Part
-from tailwise.native import FLOATS, INTS, SIZE, Matrix, Struct, fields
+from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermTable
 from tailwise.text.labels import LabelTexts
 from tailwise.text.lexicon import Lexicon
-from tailwise.text.matching import LEAD, Names, alphabetical, name_words
-from tailwise.text.terms import counted, folded_words, present
+from tailwise.text.matching import Names, name_lines
+from tailwise.text.terms import (
+    as_lines,
+    folded_lines,
+    folded_words,
+    from_lines,
+    grams,
+    numbered,
+    present,
+)
+from tailwise.utils.csr import Csr, read_only
+from tailwise.utils.lanes import aligned_zeros
 
 #: A name with this idf mass is half as telling as the rarest.
 _TELLING_MASS = 4
@@ -27,90 +36,94 @@ _TELLING_MASS = 4
 
 def fit_names(texts: Sequence[str], Y: sparse.csr_array, labels: LabelTexts, rule: int) -> Part:
     """The lexicon, and for each word of each name, how many of the label's positives have it."""
-    names = name_words(labels, rule)[: Y.shape[1]]
-    columns = alphabetical(names)
-    by_word = present(counted((folded_words(text, rule) for text in texts), columns))
-    of_label, word = counted(names, columns).nonzero()
-    together = np.zeros(len(word), np.float32)
-    if len(word):
-        together[:] = (Y.T.tocsr() @ by_word)[of_label, word]
-    return Lexicon.of(texts, rule).group() | {"together": together}
+    lexicon = Lexicon.of(texts, rule)
+    names = Names(labels.first(Y.shape[1]), lexicon)
+    by_word = names.words.present(Lines(folded_lines(texts, rule)).hashes(WORD))
+    together = np.zeros(names.shares.nnz, np.float32)
+    if len(together):
+        together[:] = (Y.T.tocsr() @ by_word)[names.shares.nonzero()]
+    return lexicon.group() | {"together": together}
 
 
 def check_names(part: Part, labels: LabelTexts, n_labels: int, rule: int) -> None:
     Lexicon.from_group(part, rule)
-    words = sum(len(set(name)) for name in name_words(labels, rule)[:n_labels])
-    check.require(np.all(check.values(part, "together", words) >= 0), "a count is negative")
+    names = name_lines(labels.first(n_labels), rule).split("\n")
+    n_words = sum(len(set(name.split())) for name in names)
+    check.require(np.all(check.values(part, "together", n_words) >= 0), "a count is negative")
 
 
-class NameIndex(Struct):
-    """`Names` in names.h."""
+def fit_titles(texts: Sequence[str], rule: int) -> Part:
+    """The n-grams of the rows' leads, as tf-idf."""
+    leads = (folded_words(text, rule)[:LEAD] for text in texts)
+    counts, columns = numbered([gram for word in lead for gram in grams(word)] for lead in leads)
+    weighting = Weighting.fit("tfidf", counts)
+    rows_by_gram = weighting.apply(present(counts)).T.tocsr()
+    return {"grams": as_lines(columns), "idf": weighting.idf, "rows_by_gram": rows_by_gram}
 
-    _fields_ = [
-        *fields(Matrix, "words phrases labels_by_word words_by_gram labels_by_pair"),
-        *fields(Dictionary, "word_ids stem_ids pair_ids gram_ids"),
-        ("n_texts", SIZE),
-        *fields(INTS, "phrase_starts stem_of"),
-        *fields(FLOATS, "phrase_mass frequency idf together hits telling"),
-    ]
 
-    def __init__(self, part: Part, labels: LabelTexts, rule: int) -> None:
-        lexicon = Lexicon.from_group(part, rule)
+def check_titles(part: Part, n_rows: int) -> None:
+    width = len(from_lines(part["grams"]))
+    check.values(part, "idf", width, dtype=np.float64)
+    check.matrix(part, "rows_by_gram", width, n_rows)
+
+
+class WordIndex:
+    """The two stored parts and the labels' text, arranged for look-up."""
+
+    def __init__(self, of_names: Part, of_titles: Part, labels: LabelTexts, rule: int) -> None:
+        lexicon = Lexicon.from_group(of_names, rule)
         self.names = names = Names(labels, lexicon)
-        together = np.pad(part["together"], (0, names.shares.nnz - len(part["together"])))
-        super().__init__(
-            words=Matrix(names.shares),
-            phrases=Matrix(names.phrase_shares),
-            labels_by_word=Matrix(names.shares.T.tocsr()),
-            words_by_gram=Matrix(names.gram_shares.T.tocsr()),
-            labels_by_pair=Matrix(names.pair_shares.T.tocsr()),
-            word_ids=Dictionary(Kind.WORD, names.columns),
-            stem_ids=Dictionary(Kind.WORD_START, names.stems),
-            pair_ids=Dictionary(Kind.WORD_PAIR, names.pairs),
-            gram_ids=Dictionary(Kind.RUN, names.grams),
-            n_texts=lexicon.n_texts,
-            phrase_starts=names.phrase_starts,
-            stem_of=names.stem_of[names.shares.indices],
-            phrase_mass=names.phrase_mass,
-            frequency=names.frequency,
-            idf=lexicon.idf(names.frequency)[names.shares.indices],
-            together=together,
-            hits=np.bincount(names.shares.indices, together, len(names.columns)),
-            telling=names.mass / (names.mass + _TELLING_MASS),
+        together = np.pad(of_names["together"], (0, names.shares.nnz - len(of_names["together"])))
+        hits = np.bincount(names.shares.indices, together, names.words.n_terms).astype(np.float32)
+        by_word = hits, names.frequency, names.idf, names.stem_of
+        self.name_index = NameIndex(Csr.of(names.shares), together, *by_word, lexicon.n_texts)
+        inverted = (Csr.of(each.T.tocsr()) for each in (names.ngram_shares, names.shares))
+        self.postings = Postings(*inverted, telling=names.mass / (names.mass + _TELLING_MASS))
+        self.pairs, phrases = Csr.of(names.pair_shares), Csr.of(names.phrase_shares)
+        self.phrases = descriptions.Phrases(phrases, names.phrase_mass, names.phrase_starts)
+        self.lead_ngrams = TermTable(
+            Lines(of_titles["grams"].tobytes().decode()).hashes(LINE).hashes
         )
+        self.leads = Csr.of(of_titles["rows_by_gram"]), read_only(of_titles["idf"], np.float64)
+        #: The length of the longest list of terms that a kernel may make.
+        self.longest = max(names.words.n_terms, self.lead_ngrams.n_terms)
 
 
-class Match(Struct):
-    """`Match` in names.h: a query's row, matched with all names."""
+class WordReader:
+    """One thread's matches of a batch of queries with the labels' names and the rows' leads."""
 
-    _fields_ = [
-        ("index", POINTER(NameIndex)),
-        *fields(Sums, "times letters lead_letters votes stems pairs grams own_words spelled"),
-        ("places", INTS),
-    ]
+    def __init__(self, index: WordIndex, batch_size: int, work: Workspace) -> None:
+        self._index, self._work, names = index, work, index.names
+        n_labels, n_words = names.shares.shape
+        widths = n_words, n_words, n_words, n_labels
+        self.matches = Matches(*(aligned_zeros(batch_size, whole_lanes(x)) for x in widths))
+        self._counts = aligned_zeros(n_words), aligned_zeros(max(n_words, names.pairs.n_terms))
 
-    def __init__(self, index: NameIndex, query: Query) -> None:
-        self.query, self.names, n_words = query, index.names, len(index.names.columns)
-        lengths = map(len, (self.names.stems, self.names.pairs, self.names.grams))
-        sums = map(Sums, (*lengths, n_words, len(self.names.mass)))
-        super().__init__(
-            pointer(index), *side_by_side(n_words, 4), *sums, np.zeros(n_words, np.int32)
+    def read(self, texts: Sequence[str], queries: Queries, lead_cosines: np.ndarray) -> None:
+        """Add to the queries' priorities, and write their `lead_cosines` to the training rows."""
+        index, names, work = self._index, self._index.names, self._work
+        lines, self._queries = Lines(folded_lines(texts, names.rule)), queries
+        self._terms = words.QueryWords(
+            names.words.count(lines.hashes(WORD)),
+            names.stems.count(lines.hashes(STEM)),
+            names.pairs.count(lines.hashes(WORD_PAIR)),
+            queries.first_row >= 0,
+            *self._counts,
         )
+        ngrams = lines.hashes(NGRAM)
+        of_names = index.name_index.words, index.postings, names.ngrams.count(ngrams)
+        match_names(*of_names, queries.local, work, self.matches, queries.priorities)
+        compare_leads(*index.leads, index.lead_ngrams.count(ngrams), queries, work, lead_cosines)
 
-    def read(self, row: Spelling) -> None:
-        if _match_row(self.query, self, row):
-            raise MemoryError("Pooled has no room to match a row with the labels' names.")
+    def groups(self) -> list[FeatureGroup]:
+        names = descriptions.NAMES + letters.NAMES + words.NAMES
+        n_without_positives = len(names) - len(words.NAMES) + words.N_WITHOUT_POSITIVES
+        return [FeatureGroup(names, self._compute, n_without_positives)]
 
-    def of_text(self) -> Source:
-        names = feature_names("names", "features_of_text")
-        return Source(names, lambda pairs, out: _describe_text(self.query, self, pairs, LEAD, out))
-
-    def of_positives(self) -> Source:
-        names = feature_names("names", "features_of_positives")
-        return Source(names, lambda pairs, out: _describe_positives(self.query, self, pairs, out))
-
-
-_ROW = QUERY, POINTER(Match)
-_match_row = kernel("names", "match_row", c_int, *_ROW, SPELLING)
-_describe_text = kernel("names", "describe_text", None, *_ROW, PAIRS, SIZE, c_void_p)
-_describe_positives = kernel("names", "describe_positives", None, *_ROW, PAIRS, c_void_p)
+    def _compute(self, candidates: Candidates, out: np.ndarray) -> None:
+        index, terms, matches, work = self._index, self._terms, self.matches, self._work
+        descriptions.compute(index.phrases, terms.words, terms.word_counts, candidates, out)
+        out, local, own = out[len(descriptions.NAMES) :], self._queries.local, self._queries.own
+        letters.compute(index.name_index, terms, matches, local, work.by_label, candidates, out)
+        out, names = out[len(letters.NAMES) :], (index.name_index, index.pairs)
+        words.compute(*names, terms, matches.priorities, own, work.order, candidates, out)

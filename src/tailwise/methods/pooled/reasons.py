@@ -6,13 +6,12 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.data.weighting import unit_rows
-from tailwise.methods.pooled.index import reweighted, shuffled
+from tailwise.methods.pooled.index import reweighted, shuffled_order
+from tailwise.text.hashing import WORD, Lines
 from tailwise.text.matching import Names
-from tailwise.text.terms import folded_words
+from tailwise.text.terms import folded_lines
 
 if TYPE_CHECKING:
     from tailwise.methods.pooled.method import Pooled
@@ -32,31 +31,28 @@ def evidence_for(
 ) -> Iterator[Evidence]:
     """The evidence on each pair of a row and a label."""
     (index, text), texts = method.prepared, test.texts or ()
-    X, positives = reweighted(test.X, index.idf), index.train.Y.T.tocsr()
-    numbers, none = _training_numbers(len(index.train)), np.zeros(0, np.int64)
+    X, rows, positives = reweighted(test.X, index.idf), index.rows.to_scipy(), index.positives
+    numbers, none = shuffled_order(len(index.train)), np.zeros(0, np.int64)
     for row, label in asked:
-        name = _name_words(text.names.names, texts[row], label) if text and text.names else ([], [])
-        members = positives[[label]].indices if label < positives.shape[0] else none
-        if not members.size:
+        name = _name_words(text.words.names, texts[row], label) if text and text.words else ([], [])
+        if not index.counts[label]:
             yield Evidence(name, (none, none), (none, none))
             continue
-        own, theirs = X[[row]], reweighted(index.train.X[members], index.idf)
-        centroid = unit_rows(sparse.csr_array(np.ones((1, len(members)), np.float32)) @ theirs)
-        shared = sparse.csr_array(own.multiply(centroid))
-        cosines = (theirs @ own.T).toarray()[:, 0]
-        yield Evidence(name, (shared.indices, shared.data), (numbers[members], cosines))
-
-
-def _training_numbers(n_rows: int) -> np.ndarray:
-    """Where each row of the index stood among the training rows."""
-    numbers = sparse.csr_array(np.arange(n_rows)[:, None])
-    return np.asarray(shuffled(Rows(numbers, numbers)).X.toarray()[:, 0])
+        members = positives.indices[positives.indptr[label] : positives.indptr[label + 1]]
+        entries, query = slice(*X.indptr[row : row + 2]), np.zeros(X.shape[1], np.float32)
+        features, theirs = X.indices[entries], rows[members]
+        query[features] = X.data[entries]
+        sums = np.bincount(theirs.indices, theirs.data, X.shape[1])
+        shares = query[features] * sums[features] * index.sums.inverse_lengths[label]
+        words = features[shares != 0], shares[shares != 0]
+        yield Evidence(name, words, (numbers[members], theirs @ query))
 
 
 def _name_words(names: Names, text: str, label: int) -> tuple[list[str], list[float]]:
-    of_name = names.shares[[label]]
-    shares = dict(zip(of_name.indices.tolist(), of_name.data.tolist(), strict=True))
-    found = [
-        x for x in dict.fromkeys(folded_words(text, names.rule)) if names.columns.get(x) in shares
-    ]
-    return found, [shares[names.columns[word]] for word in found]
+    entries, line = slice(*names.shares.indptr[label : label + 2]), folded_lines([text], names.rule)
+    shares = dict(
+        zip(names.shares.indices[entries], names.shares.data[entries].tolist(), strict=True)
+    )
+    (_, size), ids, _, places = names.words.count(Lines(line).hashes(WORD))
+    found, words = [at for at in range(size) if ids[at] in shares], line.split()
+    return [words[places[at] - 1] for at in found], [shares[ids[at]] for at in found]

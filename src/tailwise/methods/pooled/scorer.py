@@ -1,107 +1,91 @@
-"""Score one row or many, on any number of threads."""
+"""Score all labels: the candidates by their combiner's networks, and the others by the fallback."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from tailwise.data.dataset import Rows
-from tailwise.methods._columns import Columns, Row
-from tailwise.methods._shortcut import Best, Shortcut
-from tailwise.methods.pooled.answers import Answers, Asked, Unseen
-from tailwise.methods.pooled.combiner import SEEN, UNSEEN, combiners
-from tailwise.methods.pooled.examiner import Examination, each_row, row_blocks
-from tailwise.methods.pooled.layers import Layers
-from tailwise.methods.pooled.vectors import Encoded
+from tailwise.methods.pooled.arrays import Candidates, whole_lanes
+from tailwise.methods.pooled.combiner import SEEN, UNSEEN, Combiner, combiners
+from tailwise.methods.pooled.extractor import FeatureExtractor, Search, row_blocks
+from tailwise.methods.pooled.fallback import apply_fallback
+from tailwise.methods.pooled.features.matrix import FeatureMatrix
+from tailwise.methods.pooled.forward import Activations, forward, put_probabilities
+from tailwise.methods.pooled.index import Index
+from tailwise.methods.pooled.network import merged
+from tailwise.methods.pooled.pool import Pool
+from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.stages import Part
-from tailwise.ranking import Block, TopK
-from tailwise.utils.blocks import one_blas_thread, thread_map
-
-if TYPE_CHECKING:
-    from tailwise.methods._label_sets import LabelSet
-    from tailwise.methods.contract import Method
+from tailwise.ranking import Block
+from tailwise.utils.blocks import thread_map
+from tailwise.utils.csr import Csr, read_only
 
 
-class Scorer(Shortcut):
-    def __init__(self, examination: Examination, parts: Sequence[Part], columns: Columns) -> None:
-        self._index, self._text = examination.index, examination.text
-        self._columns, self._encoder = columns, self._text.encoder if self._text else None
-        of_kind, unseen = combiners(parts), None
-        if self._text and len(columns.unseen):
-            rate = rate_of_unseen(self._index.counts, len(columns.unseen))
-            layers = Layers(of_kind[UNSEEN], np.log(rate / self._text.stand_in_count))
-            unseen = Unseen(columns.unseen, layers, rate)
-        fallback = parts[0]["fallback"]
-        self._new = partial(Answers, examination, Layers(of_kind[SEEN]), fallback, unseen)
-        #: A thread takes one of these while it works. There is no lock for a fork to inherit.
-        self._idle = [self._new()]
+class Scorer:
+    """Threads can share it. `unseen` are the labels that the model knows by their text alone."""
 
-    def best(self, method: Method, row: Row, labels: LabelSet, k: int) -> Best:
-        asked, encoded = self._asked(labels), None
-        if self._encoder:
-            (encoded,) = self._encoded(self._encoder.encode_rows([row.text or ""]))
-        answers = self._take()
-        answers.take_up(row, encoded, asked.with_unseen)
-        best = answers.best(asked, k)
-        self._idle.append(answers)
-        return best
+    def __init__(
+        self,
+        index: Index,
+        text: TextIndex | None,
+        search: Search,
+        parts: Sequence[Part],
+        unseen: np.ndarray,
+    ) -> None:
+        self._index, self._encoder = index, text.encoder if text else None
+        self._labels, self._is_unseen = np.arange(index.n_labels), index.counts == 0
+        self._n_seen, self._n_unseen = np.count_nonzero(index.counts), len(unseen)
+        rate, of_kind = rate_of_unseen(index.counts, max(len(unseen), 1)), combiners(parts)
+        by_label = np.log(np.maximum(index.counts, 1)), np.where(self._is_unseen, rate, 1)
+        self._fallback = [read_only(x, np.float32) for x in (parts[0]["fallback"], *by_label)]
 
-    def offer(self, method: Method, test: Rows, tops: Sequence[tuple[LabelSet, TopK]]) -> None:
-        wanted = [(self._asked(labels), top) for labels, top in tops]
-        vectors, with_unseen = self._vectors(test), any(asked.with_unseen for asked, _ in wanted)
+        def workspace() -> tuple[FeatureExtractor, list[Reranker]]:
+            extractor = FeatureExtractor(index, text, search, unseen)
+            rerankers = [Reranker(of_kind[SEEN], extractor.seen)]
+            if text:
+                shift = np.log(rate / text.pseudo_unseen_count)
+                rerankers.append(Reranker(of_kind[UNSEEN], extractor.unseen, shift))
+            return extractor, rerankers
 
-        def offer(block: slice) -> None:
-            for at, answers in enumerate(
-                self._each(test, block, vectors, with_unseen), block.start
-            ):
-                for asked, top in wanted:
-                    top.put(at, *answers.best(asked, top.depth))
+        self._workspaces = Pool(workspace)
 
-        blocks = row_blocks(len(test), self._index)
-        with one_blas_thread():
-            list(thread_map(offer, blocks, min(method.threads, len(blocks))))
-
-    def score_blocks(self, test: Rows, labels: np.ndarray, threads: int) -> Iterator[Block]:
-        vectors, ids = self._vectors(test), labels.astype(np.int32)
-        with_unseen = bool(np.isin(self._columns.unseen, labels).any())
+    def score_blocks(
+        self, X: Csr, texts: Sequence[str] | None, asked: np.ndarray, threads: int
+    ) -> Iterator[Block]:
+        """Blocks with all labels. If no unseen label is `asked` for, those have only the fallback."""
+        vectors = self._encoder.encode_rows(list(texts or ())) if self._encoder else None
+        with_unseen = self._n_unseen and (len(asked) > self._n_seen or self._is_unseen[asked].any())
 
         def score(block: slice) -> Block:
-            scores = np.empty((block.stop - block.start, len(labels)), np.float32)
-            for at, answers in enumerate(self._each(test, block, vectors, with_unseen)):
-                answers.scores(ids, scores[at])
-            return Block(block.start, labels, scores)
+            scores = np.empty((block.stop - block.start, len(self._labels)), np.float32)
+            of_rows = texts[block] if texts else None, None if vectors is None else vectors[block]
+            with self._workspaces.borrow() as (extractor, rerankers):
+                for rows in extractor.batches(X.rows(block), *of_rows):
+                    apply_fallback(*self._fallback, extractor.queries.priorities, scores[rows])
+                    rerankers[0].score(extractor.seen_candidates(), scores[rows])
+                    if with_unseen:
+                        rerankers[1].score(extractor.unseen_candidates(), scores[rows])
+            return Block(block.start, self._labels, scores)
 
-        return thread_map(score, row_blocks(len(test), self._index), threads)
+        blocks = row_blocks(X.n_rows, self._index)
+        return thread_map(score, blocks, min(threads, len(blocks)))
 
-    def _each(
-        self, test: Rows, block: slice, vectors: np.ndarray | None, with_unseen: bool
-    ) -> Iterator[Answers]:
-        """The answers for each row in turn, which last until the next."""
-        encoded, answers = [] if vectors is None else self._encoded(vectors[block]), self._take()
-        for at, row in enumerate(each_row(test, block)):
-            answers.take_up(row, encoded[at] if encoded else None, with_unseen)
-            yield answers
-        self._idle.append(answers)
 
-    def _take(self) -> Answers:
-        try:
-            return self._idle.pop()
-        except IndexError:
-            return self._new()
+class Reranker:
+    """One thread's use of a combiner. Its logit is the mean of the networks', plus `shift`."""
 
-    def _asked(self, labels: LabelSet) -> Asked:
-        known, declared = labels.known, self._columns.declared
-        return labels.prepared.get(lambda: Asked(self._index, known, declared(known)))
+    def __init__(self, combiner: Combiner, matrix: FeatureMatrix, shift: float = 0) -> None:
+        self._matrix, self._rows = matrix, matrix.rows_of(combiner.names)
+        self._network = merged(combiner.networks, shift)
+        self._activations = Activations.empty(self._network)
 
-    def _vectors(self, test: Rows) -> np.ndarray | None:
-        return self._encoder.encode_rows(list(test.texts or ())) if self._encoder else None
-
-    def _encoded(self, vectors: np.ndarray) -> list[Encoded]:
-        assert self._text and self._text.vectors
-        return self._text.vectors.compare(vectors, None)
+    def score(self, candidates: Candidates, scores: np.ndarray) -> None:
+        """Write the candidates' probabilities into `scores`, (n_queries, n_labels)."""
+        features = self._matrix.compute(candidates)
+        logits = np.empty(whole_lanes(len(candidates.labels)), np.float32)
+        forward(self._network, features, self._rows, self._activations, logits)
+        put_probabilities(logits, candidates, scores)
 
 
 def rate_of_unseen(counts: np.ndarray, n_unseen: int) -> float:

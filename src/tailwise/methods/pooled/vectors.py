@@ -2,32 +2,27 @@
 
 from __future__ import annotations
 
-from ctypes import c_void_p
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg, sparse
 
 from tailwise.methods import _checks as check
-from tailwise.methods.pooled.evidence import Source, likeness_names
-from tailwise.methods.pooled.kernels import Buffer, kernel
-from tailwise.methods.pooled.query import QUERY, Query
-from tailwise.methods.pooled.shortlist import PAIRS, Pairs
+from tailwise.methods.pooled.arrays import Candidates, Queries
+from tailwise.methods.pooled.features import FeatureGroup
 from tailwise.methods.stages import Part
-from tailwise.native import FLOATS, SIZE
 from tailwise.text.encoder import on_grid
 
 _PENALTY = 1.0
-_consider_all = kernel("shortlist", "consider_all", None, QUERY, SIZE)
-_by_values = kernel("likeness", "describe_by_values", None, QUERY, PAIRS, FLOATS, c_void_p)
 
 
 class Encoded(NamedTuple):
-    """A row's vector, and its cosines."""
+    """The vectors of some queries, and their cosines. Each array has a row for each query."""
 
-    vector: np.ndarray
+    vectors: np.ndarray
     to_names: np.ndarray
-    #: Those of the vector that the regression makes of it.
+    #: Those of the vector that the regression makes of the query's.
     mapped_to_names: np.ndarray
     to_rows: np.ndarray
 
@@ -60,13 +55,16 @@ class VectorIndex:
         self.labels = _centred(labels, part["label_centre"])
         self.sums = Y.T.tocsr() @ self.rows
 
-    def compare(self, vectors: np.ndarray, own_labels: sparse.csr_array | None) -> list[Encoded]:
+    def compare(self, vectors: np.ndarray, own_labels: sparse.csr_array | None) -> Encoded:
         """Take a block of rows at once, which BLAS is far quicker at. Left-out rows have labels."""
         rows = _centred(vectors, self.part["row_centre"])
-        named = (each @ self.labels.T for each in (rows, self._predicted_names(rows, own_labels)))
-        return list(map(Encoded, rows, *named, rows @ self.rows.T))
+        to_names, mapped_to_names = (
+            rows @ self.labels.T,
+            self._mapped(rows, own_labels) @ self.labels.T,
+        )
+        return Encoded(rows, to_names, mapped_to_names, rows @ self.rows.T)
 
-    def _predicted_names(self, rows: np.ndarray, own_labels: sparse.csr_array | None) -> np.ndarray:
+    def _mapped(self, rows: np.ndarray, own_labels: sparse.csr_array | None) -> np.ndarray:
         rows = rows.astype(np.float64)
         predicted = rows @ self.part["mapping"]
         if own_labels is not None:
@@ -76,40 +74,44 @@ class VectorIndex:
         return on_grid(predicted)
 
 
-class VectorEvidence:
-    """A query's row, compared with the vectors of all names and all training rows."""
+class VectorReader:
+    """One thread's comparison of a batch of queries with the vectors of the labels."""
 
-    def __init__(self, index: VectorIndex, query: Query) -> None:
-        self._index, self._query = index, query
-        self.priority = np.zeros(len(index.labels), np.float32)
+    def __init__(self, index: VectorIndex) -> None:
+        self._index = index
 
-    def read(self, row: Encoded) -> None:
-        self._row, self._suggested = row, self._query.local_scores.clip(0)
-        voted = np.flatnonzero(self._suggested)
-        self._suggestion = np.einsum("i,ij->j", self._suggested[voted], self._index.labels[voted])
-        self.priority[:] = ((row.to_names + row.mapped_to_names).clip(0) / 2) ** 2
-        _consider_all(self._query, len(self.priority))
+    def read(self, encoded: Encoded, queries: Queries) -> None:
+        """Add to the queries' priorities."""
+        self._encoded, self._local = encoded, queries.local
+        self.priorities = ((encoded.to_names + encoded.mapped_to_names).clip(0) / 2) ** 2
+        queries.priorities[: queries.size] += self.priorities
 
-    def of_text(self) -> Source:
-        names = ["encoder/name", "encoder/mapped name", "encoder/suggested name"]
-        return Source(names, self._describe_names)
+    def groups(self) -> list[FeatureGroup]:
+        of_names = ["encoder/name", "encoder/mapped name", "encoder/suggested name"]
+        of_centroids = ["encoder/centroid", "encoder/name of centroid"]
+        return [
+            FeatureGroup(of_names, self._compare_names, len(of_names)),
+            FeatureGroup(of_centroids, self._compare_centroids),
+        ]
 
-    def of_positives(self) -> Source:
-        names = [*likeness_names("encoder"), "encoder/centroid", "encoder/name of centroid"]
-        return Source(names, self._describe_positives)
+    def _compare_names(self, candidates: Candidates, out: np.ndarray) -> None:
+        """The suggested name is the sum of the other labels' names, by their local ridge scores."""
+        encoded, local, names = self._encoded, self._local, self._index.labels
+        for query, (start, end) in enumerate(pairwise(candidates.indptr.tolist())):
+            labels, voted = candidates.labels[start:end], slice(*local.indptr[query : query + 2])
+            votes = np.zeros(len(names), np.float32)
+            votes[local.indices[voted]] = local.data[voted].clip(0)
+            voters, own = np.flatnonzero(votes > 0), names[labels]
+            others = np.einsum("i,ij->j", votes[voters], names[voters]) - votes[labels, None] * own
+            cosines = encoded.to_names[query, labels], encoded.mapped_to_names[query, labels]
+            out[:, start:end] = *cosines, _cosines(others, own)
 
-    def _describe_names(self, pairs: Pairs, out: Buffer) -> None:
-        labels, row = pairs.listed.labels, self._row
-        names = self._index.labels[labels]
-        by_others = _cosines(self._suggestion - self._suggested[labels, None] * names, names)
-        out.array[:, : len(labels)] = row.to_names[labels], row.mapped_to_names[labels], by_others
-
-    def _describe_positives(self, pairs: Pairs, out: Buffer) -> None:
-        index, listed, row = self._index, pairs.listed, self._row
-        _by_values(self._query, pairs, row.to_rows, out)
-        centroids = index.sums[listed.labels] - listed.own[:, None] * row.vector
-        units = np.broadcast_to(row.vector, centroids.shape), index.labels[listed.labels]
-        out.array[-2:, : len(centroids)] = [_cosines(centroids, each) for each in units]
+    def _compare_centroids(self, candidates: Candidates, out: np.ndarray) -> None:
+        for query, (start, end) in enumerate(pairwise(candidates.indptr.tolist())):
+            labels, vector = candidates.labels[start:end], self._encoded.vectors[query]
+            centroids = self._index.sums[labels] - candidates.own[start:end, None] * vector
+            units = np.broadcast_to(vector, centroids.shape), self._index.labels[labels]
+            out[:, start:end] = [_cosines(centroids, each) for each in units]
 
 
 def _mean(vectors: np.ndarray) -> np.ndarray:

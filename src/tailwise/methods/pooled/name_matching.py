@@ -1,0 +1,135 @@
+"""Match the text of queries with the names of all labels, and give each label a priority by that."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from tailwise.methods.pooled.arithmetic import f32
+from tailwise.methods.pooled.arrays import SparseRows, Workspace
+from tailwise.methods.pooled.rows import add_row, fill, prefetch_row, set_row
+from tailwise.text.hashing import TermCounts
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.lanes import LANES, load, to_bits
+
+#: A row's *lead* is this many of its first words, which are often its title.
+LEAD = 12
+#: A word adds no priority unless the query has more than this share of its n-grams.
+_FAINT = 0.35
+
+
+class NameIndex(NamedTuple):
+    """What the kernels read of `tailwise.text.matching.Names`."""
+
+    #: (n_labels, n_words): each word's share of a name's mass, the sum of its words' idf.
+    words: Csr
+    #: For each entry of `words`, how many of the label's positives have the word.
+    together: np.ndarray
+    #: (n_words,): the sum of `together`; the training rows with the word; its idf; its stem.
+    hits: np.ndarray
+    frequency: np.ndarray
+    idf: np.ndarray
+    stem_of: np.ndarray
+    n_rows: int
+
+
+class Postings(NamedTuple):
+    """The inverted indexes that lead from a query's n-grams to words, and from those to labels."""
+
+    words_by_ngram: Csr
+    labels_by_word: Csr
+    #: (n_labels,): how telling a name is, from 0 to 1. It grows with the mass.
+    telling: np.ndarray
+
+
+class Matches(NamedTuple):
+    """Each array has a row for each query, and is padded with zeros to whole vectors."""
+
+    #: By word: the share of its n-grams that the query has, and that its lead has.
+    letters: np.ndarray
+    lead_letters: np.ndarray
+    #: By word: the sum of the positive local ridge scores of the labels whose names have it.
+    votes: np.ndarray
+    #: By label: the priority that its name gives it.
+    priorities: np.ndarray
+
+
+@inlined
+def cubed(share: float) -> float:
+    """Any long row has some n-grams of any word. Only nearly all of them mean the word."""
+    return share * share * share
+
+
+@kernel
+def match_names(
+    words: Csr,
+    postings: Postings,
+    ngrams: TermCounts,
+    local: SparseRows,
+    work: Workspace,
+    out: Matches,
+    priorities: np.ndarray,
+) -> None:
+    """Fill `out`, and add its priorities to the queries' `priorities`."""
+    for query in range(len(ngrams.indptr) - 1):
+        letters, lead_letters, votes = out.letters[query], out.lead_letters[query], out.votes[query]
+        _match_letters(postings.words_by_ngram, ngrams, query, letters, lead_letters)
+
+        spelled = out.priorities[query]  # At first, how much of each name the query spells.
+        fill(spelled, 0, len(spelled), f32(0))
+        for at in range(_above(letters, f32(_FAINT), work.order)):
+            word = work.order[at]
+            in_lead = cubed(lead_letters[word]) if lead_letters[word] > f32(_FAINT) else f32(0)
+            add_row(
+                spelled, (cubed(letters[word]) + in_lead) / f32(2), postings.labels_by_word, word
+            )
+
+        fill(votes, 0, len(votes), f32(0))
+        for at in range(local.indptr[query], local.indptr[query + 1]):
+            label, vote = local.indices[at], max(local.data[at], f32(0))
+            for entry in range(words.indptr[label], words.indptr[label + 1]):
+                votes[words.indices[entry]] += vote
+
+        set_row(work.by_label, local, query, 1)
+        for at in range(_above(spelled, f32(0), work.order)):
+            # How far the neighbours' other labels have the words of this name.
+            label, related = work.order[at], f32(0)
+            for entry in range(words.indptr[label], words.indptr[label + 1]):
+                related += words.data[entry] * votes[words.indices[entry]]
+            related = min(max(related - max(work.by_label[label], f32(0)), f32(0)), f32(1))
+            spelled[label] *= postings.telling[label] * (f32(2) * spelled[label] + related)
+            priorities[query, label] += spelled[label]
+        set_row(work.by_label, local, query, 0)
+
+
+@helper
+def _match_letters(
+    words: Csr, ngrams: TermCounts, query: int, letters: np.ndarray, lead_letters: np.ndarray
+) -> None:
+    """The n-grams come in order of first appearance, so those of the lead come first."""
+    at, end = np.int64(ngrams.indptr[query]), ngrams.indptr[query + 1]
+    for ahead in range(at, end):
+        prefetch_row(words, ngrams.indices[ahead], 1)
+    fill(lead_letters, 0, len(lead_letters), f32(0))
+    while at < end and ngrams.places[at] <= LEAD:
+        add_row(lead_letters, f32(1), words, ngrams.indices[at])
+        at += 1
+    for word in range(len(letters)):
+        letters[word] = lead_letters[word]
+    for later in range(at, end):
+        add_row(letters, f32(1), words, ngrams.indices[later])
+
+
+@helper
+def _above(values: np.ndarray, threshold: float, out: np.ndarray) -> int:
+    """List the places of the values above a threshold, and return their number."""
+    size = 0
+    for vector in range(len(values) // LANES):
+        lanes = to_bits(load(values, vector) > threshold)
+        while lanes:
+            out[size] = vector * LANES + trailing_zeros(lanes)
+            size, lanes = size + 1, lanes & (lanes - 1)
+    return size

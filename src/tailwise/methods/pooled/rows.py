@@ -1,0 +1,74 @@
+"""What kernels do with one row of a matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from tailwise.methods.pooled.arithmetic import f32
+from tailwise.methods.pooled.arrays import Candidates, SparseRows
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import helper, inlined, vectorised
+from tailwise.utils.lanes import CACHE_LINE, prefetch
+
+
+@helper
+def fill(vector: np.ndarray, start: int, end: int, value: float) -> None:
+    """`vector[start:end] = value`."""
+    for at in range(np.uint64(start), np.uint64(end)):
+        vector[at] = value
+
+
+@helper
+def set_row(vector: np.ndarray, matrix: SparseRows, row: int, factor: int) -> None:
+    """Write a sparse row times `factor` into a vector of zeros. A factor of 0 erases it again."""
+    for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
+        vector[matrix.indices[at]] = f32(factor) * matrix.data[at]
+
+
+@helper
+def mark_candidates(candidate_of: np.ndarray, candidates: Candidates, query: int, on: bool) -> None:
+    """Note the place of each of a query's candidates by its label, or put -1 there again."""
+    for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
+        candidate_of[candidates.labels[at]] = at if on else -1
+
+
+@inlined
+def prefetch_row(matrix: Csr, row: int, n_lines: int) -> None:
+    """Ask for the first cache lines of a row that will be needed soon."""
+    for line in range(n_lines):
+        prefetch(matrix.indices, matrix.indptr[row] + line * CACHE_LINE)
+        prefetch(matrix.data, matrix.indptr[row] + line * CACHE_LINE)
+
+
+@inlined
+def add_row(vector: np.ndarray, factor: float, matrix: Csr, row: int) -> None:
+    """`vector += factor * matrix[row]`."""
+    for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
+        vector[matrix.indices[at]] += factor * matrix.data[at]
+
+
+@helper
+def multiply_row(vector: np.ndarray, left: SparseRows, row: int, right: Csr) -> None:
+    """`vector[:] = left[row] @ right`. With an inverted index on the right, this is a search."""
+    start, end = left.indptr[row], left.indptr[row + 1]
+    for at in range(start, end):
+        prefetch_row(right, left.indices[at], 2)
+    fill(vector, 0, len(vector), f32(0))
+    for at in range(start, end):
+        add_row(vector, left.data[at], right, left.indices[at])
+
+
+@vectorised
+def dot_row(matrix: Csr, row: int, vector: np.ndarray) -> float:
+    """`matrix[row] @ vector`."""
+    total = f32(0)
+    for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
+        total += matrix.data[at] * vector[matrix.indices[at]]
+    return total
+
+
+@helper
+def add_dense_row(vector: np.ndarray, factor: float, matrix: np.ndarray, row: int) -> None:
+    """`vector[: matrix.shape[1]] += factor * matrix[row]`."""
+    for at in range(matrix.shape[1]):
+        vector[at] += factor * matrix[row, at]

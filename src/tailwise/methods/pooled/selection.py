@@ -1,0 +1,122 @@
+"""Sort short lists, and select the highest of many scores or the rarest of a query's terms.
+
+Both count comparisons in vectors, which is quicker than a heap, whose branches are unpredictable.
+They work on *keys*: int64 numbers with what is sorted by in the upper half and an id in the lower.
+Keys ascend, so of two equals the lower id comes first.
+"""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+
+from tailwise.methods.pooled.arithmetic import bits_to_float, f32, float_to_bits
+from tailwise.methods.pooled.arrays import SparseRows, Workspace
+from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.lanes import LANES, load, maximum, store, to_bits, where, zeros
+
+ID_BITS = 0xFFFFFFFF
+#: A search skips at most this share of a query's squared length.
+MOST_SKIPPED = 0.25
+
+
+@inlined
+def score_key(score: float, id_: int) -> int:
+    """The key of a positive score. The highest score has the lowest key."""
+    return (-np.int64(float_to_bits(score)) << 32) + id_  # type: ignore[return-value]
+
+
+@helper
+def argsort(keys: np.ndarray, n_keys: int, order: np.ndarray) -> None:
+    """`order[:n_keys] = np.argsort(keys[:n_keys])`, for distinct keys."""
+    for at in range(n_keys):
+        key, rank = keys[at], 0
+        for other in range(n_keys):
+            rank += keys[other] < key
+        order[rank] = at
+
+
+@helper
+def write_best(work: Workspace, n_keys: int, k: int, out: SparseRows, row: int) -> None:
+    """Make the ids and scores of the `k` first of `work.keys` the next row of `out`, in order."""
+    argsort(work.keys, n_keys, work.order)
+    start, size = out.indptr[row], min(k, n_keys)
+    for rank in range(size):
+        key = work.keys[work.order[rank]]
+        out.indices[start + rank], out.data[start + rank] = (
+            key & ID_BITS,
+            bits_to_float(-(key >> 32)),
+        )
+    out.indptr[row + 1] = start + size
+
+
+@helper
+def preselect(scores: np.ndarray, n_vectors: int, k: int, work: Workspace) -> int:
+    """List the keys of the `k` highest positive scores, and of a few more. Return their number.
+
+    `scores` holds `n_vectors` whole vectors. They are dealt into at least 2k groups, and the k-th
+    highest of the groups' maxima is a threshold that about 1.4k scores reach.
+    """
+    n_slots, maxima = min(n_vectors, (2 * k + LANES - 1) // LANES), work.maxima
+    for slot in range(n_slots):
+        highest = zeros(LANES)
+        for vector in range(slot, n_vectors, n_slots):
+            highest = maximum(load(scores, vector), highest)
+        store(maxima, slot, highest)
+    bounds = zeros(LANES)
+    for slot in range(n_slots):
+        highest, as_high = load(maxima, slot), zeros(LANES)
+        for group in range(n_slots * LANES):
+            as_high = where(highest > maxima[group], as_high, as_high + 1)
+        bounds = maximum(where(as_high >= k, highest, 0), bounds)
+    store(maxima, 0, bounds)
+    threshold = f32(1e-37)
+    for lane in range(LANES):
+        threshold = max(threshold, maxima[lane])
+
+    n_keys = n_ties = 0
+    for vector in range(n_vectors):
+        lanes = to_bits(load(scores, vector) >= threshold)
+        while lanes:
+            at = vector * LANES + trailing_zeros(lanes)
+            work.keys[n_keys] = score_key(scores[at], at)
+            n_ties += scores[at] == threshold
+            n_keys += (n_ties <= k) | (scores[at] > threshold)
+            lanes &= lanes - 1
+    return n_keys
+
+
+@helper
+def select_terms(work: Workspace, n_terms: int, budget: int, out: SparseRows, row: int) -> None:
+    """Make the terms that fit a search budget the next row of `out`, rarest first.
+
+    Each term has its weight in `work.values`, and in `work.keys` its id and the number of training
+    rows that have it, which is its cost. The weights are scaled to length 1. A term is kept unless
+    it is over twice as common as the median one, by weight, so dense features all are.
+    """
+    keys, values, order = work.keys, work.values, work.order
+    argsort(keys, n_terms, order)
+    squared_length, cost = 1e-300, 0
+    for at in range(n_terms):
+        squared_length += np.float64(values[at]) * values[at]
+        cost += keys[at] >> 32
+    rarer, median = 0.0, 0
+    for rank in range(n_terms):
+        if rarer < 0.5 * squared_length:
+            median = keys[order[rank]] >> 32
+        rarer += values[order[rank]] * values[order[rank]]
+    skipped = 0.0
+    while cost > budget:
+        commonest = order[n_terms - 1]
+        skipped += values[commonest] * values[commonest]
+        if keys[commonest] >> 32 <= 2 * median or skipped > MOST_SKIPPED * squared_length:
+            break
+        cost, n_terms = cost - (keys[commonest] >> 32), n_terms - 1
+
+    start, scale = out.indptr[row], 1 / math.sqrt(squared_length)
+    for rank in range(n_terms):
+        out.indices[start + rank] = keys[order[rank]] & ID_BITS
+        out.data[start + rank] = values[order[rank]] * scale
+    out.indptr[row + 1] = start + n_terms

@@ -1,0 +1,169 @@
+"""Find the words, stems, word pairs and character n-grams of many texts in a vocabulary.
+
+No term becomes a Python string, which makes this several times as fast as a dict. A term is known
+by a 64-bit hash alone. Two of a million terms share one with a chance of 3 in 100 million.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.utils.kernels import inlined, kernel
+from tailwise.utils.lanes import prefetch
+
+#: The kinds of terms. A line is one term, whatever it holds.
+WORD, STEM, WORD_PAIR, NGRAM, LINE = range(5)
+#: Words that begin with the same so many letters have the same stem.
+STEM_LENGTH = 5
+#: An n-gram has so many characters, of which the spaces around its word count as one each.
+NGRAM_LENGTH = 4
+
+_SPACE, _NEWLINE = ord(" "), ord("\n")
+
+
+class Hashes(NamedTuple):
+    """The terms of some lines, in order. Line i has those from `indptr[i]` up to `indptr[i + 1]`."""
+
+    indptr: np.ndarray
+    hashes: np.ndarray
+    #: The place of each term's word in its line, from 1.
+    places: np.ndarray
+
+
+class TermCounts(NamedTuple):
+    """A CSR matrix of how often each line has each known term, in order of first appearance."""
+
+    indptr: np.ndarray
+    indices: np.ndarray
+    data: np.ndarray
+    #: For each entry, the place of the first word with the term, from 1.
+    places: np.ndarray
+
+
+class Lines:
+    """Lines of words that are parted by spaces. Each line ends in a newline."""
+
+    def __init__(self, text: str) -> None:
+        self._codes = np.frombuffer(f" {text}".encode(f"utf-32-{sys.byteorder[0]}e"), np.uint32)
+        self._n_lines = text.count("\n")
+
+    def hashes(self, kind: int) -> Hashes:
+        most, indptr = len(self._codes), np.zeros(self._n_lines + 1, np.uint32)
+        hashes, places = np.empty(most, np.uint64), np.empty(most, np.uint32)
+        _hash_terms(self._codes, kind, indptr, hashes, places)
+        return Hashes(indptr, hashes[: indptr[-1]], places[: indptr[-1]])
+
+
+class TermTable:
+    """A hash table with open addressing. A term's id is its place among the given hashes."""
+
+    def __init__(self, hashes: np.ndarray) -> None:
+        self.n_terms = len(hashes)
+        #: Each slot has a hash, and its id plus 1, or zeros if it is empty.
+        self._slots = np.zeros((1 << (2 * len(hashes)).bit_length(), 2), np.uint64)
+        _insert(self._slots, hashes)
+
+    @classmethod
+    def of_distinct(cls, terms: Hashes) -> TermTable:
+        """The distinct terms, in the order of their hashes."""
+        hashes = np.sort(terms.hashes)
+        return cls(np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]]))
+
+    def count(self, terms: Hashes) -> TermCounts:
+        indices, places = np.empty_like(terms.places), np.empty_like(terms.places)
+        data = np.empty(len(indices), np.float32)
+        counts = TermCounts(np.empty_like(terms.indptr), indices, data, places)
+        _count(self._slots, terms, np.empty(self.n_terms, np.uint32), counts)
+        return counts
+
+    def present(self, terms: Hashes) -> sparse.csr_array:
+        """Which line has which term, as a matrix of ones with ascending indices."""
+        indptr, indices, _, _ = self.count(terms)
+        indptr, indices = indptr.astype(np.int32), indices[: indptr[-1]].astype(np.int32)
+        shape = len(indptr) - 1, self.n_terms
+        matrix = sparse.csr_array((np.ones(len(indices), np.float32), indices, indptr), shape)
+        matrix.sort_indices()
+        return matrix
+
+
+@kernel
+def _hash_terms(
+    codes: np.ndarray, kind: int, indptr: np.ndarray, hashes: np.ndarray, places: np.ndarray
+) -> None:
+    n_terms = n_lines = place = 0
+    start, previous, zero = 1, np.uint64(0), np.uint64(0)
+    for end in range(1, len(codes)):
+        if codes[end] != _NEWLINE and (codes[end] != _SPACE or kind == LINE):
+            continue
+        if start < end or kind == LINE:
+            first, place = n_terms, place + 1
+            if kind == NGRAM:  # A short word is one n-gram.
+                for at in range(start - 1, max(start, end + 2 - NGRAM_LENGTH)):
+                    hashes[n_terms] = _hash(codes, at, min(at + NGRAM_LENGTH, end + 1), zero)
+                    n_terms += 1
+            elif kind == WORD_PAIR:
+                hashes[n_terms] = _hash(codes, start - 1, end, previous)
+                n_terms, previous = n_terms + (place > 1), _hash(codes, start, end, zero)
+            else:
+                last = min(end, start + STEM_LENGTH) if kind == STEM else end
+                hashes[n_terms] = _hash(codes, start, last, zero)
+                n_terms += 1
+            for term in range(first, n_terms):
+                places[term] = place
+        start = end + 1
+        if codes[end] == _NEWLINE:
+            n_lines, place = n_lines + 1, 0
+            indptr[n_lines] = n_terms
+
+
+@inlined
+def _hash(codes: np.ndarray, start: int, end: int, bits: np.uint64) -> np.uint64:
+    """Continue a hash with some code points. A newline counts as a space."""
+    for at in range(np.uint64(start), np.uint64(end)):
+        code = np.uint64(_SPACE if codes[at] == _NEWLINE else codes[at])
+        bits = (bits + code) * np.uint64(0x9E3779B97F4A7C15)
+        bits ^= bits >> np.uint64(29)
+    return bits
+
+
+@inlined
+def _slot_of(slots: np.ndarray, bits: np.uint64) -> np.uint64:
+    """The slot that has this hash, or else the empty one where it belongs."""
+    mask = np.uint64(len(slots) - 1)
+    slot = bits & mask
+    while slots[slot, 1] and slots[slot, 0] != bits:
+        slot = (slot + np.uint64(1)) & mask
+    return slot
+
+
+@kernel
+def _insert(slots: np.ndarray, hashes: np.ndarray) -> None:
+    for at in range(len(hashes)):
+        slot = _slot_of(slots, hashes[at])
+        slots[slot, 0], slots[slot, 1] = hashes[at], at + 1
+
+
+@kernel
+def _count(slots: np.ndarray, terms: Hashes, entry_of: np.ndarray, out: TermCounts) -> None:
+    """`entry_of` may hold anything, since an entry is believed only if it has the term."""
+    n_entries = out.indptr[0] = 0
+    for line in range(len(terms.indptr) - 1):
+        first = n_entries
+        for at in range(terms.indptr[line], terms.indptr[line + 1]):
+            prefetch(slots, 2 * (np.int64(terms.hashes[at]) & (len(slots) - 1)))
+        for at in range(terms.indptr[line], terms.indptr[line + 1]):
+            term = np.int64(slots[_slot_of(slots, terms.hashes[at]), 1]) - 1
+            if term < 0:
+                continue
+            entry = entry_of[term]
+            if first <= entry < n_entries and out.indices[entry] == term:
+                out.data[entry] += 1
+            else:
+                out.indices[n_entries], out.data[n_entries] = term, 1
+                out.places[n_entries], entry_of[term] = terms.places[at], n_entries
+                n_entries += 1
+        out.indptr[line + 1] = n_entries
