@@ -12,7 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise.utils.kernels import inlined, kernel
+from tailwise.text.kernels import kernel
+from tailwise.utils.kernels import inlined
 from tailwise.utils.lanes import prefetch
 
 #: The kinds of terms. A line is one term, whatever it holds.
@@ -42,6 +43,11 @@ class TermCounts(NamedTuple):
     data: np.ndarray
     #: For each entry, the place of the first word with the term, from 1.
     places: np.ndarray
+
+    @classmethod
+    def empty(cls, n_lines: int, n_entries: int) -> TermCounts:
+        indices, places = np.empty(n_entries, np.uint32), np.empty(n_entries, np.uint32)
+        return cls(np.zeros(n_lines + 1, np.uint32), indices, np.empty(n_entries, "f4"), places)
 
 
 class Lines:
@@ -73,12 +79,11 @@ class TermTable:
         hashes = np.sort(terms.hashes)
         return cls(np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]]))
 
-    def count(self, terms: Hashes) -> TermCounts:
-        indices, places = np.empty_like(terms.places), np.empty_like(terms.places)
-        data = np.empty(len(indices), np.float32)
-        counts = TermCounts(np.empty_like(terms.indptr), indices, data, places)
-        _count(self._slots, terms, np.empty(self.n_terms, np.uint32), counts)
-        return counts
+    def count(self, terms: Hashes, out: TermCounts | None = None) -> TermCounts:
+        """`out` must have room for all lines, and for each line's distinct known terms."""
+        out = out or TermCounts.empty(len(terms.indptr) - 1, len(terms.hashes))
+        _count(self._slots, terms, np.empty(self.n_terms, np.uint32), out)
+        return out
 
     def present(self, terms: Hashes) -> sparse.csr_array:
         """Which line has which term, as a matrix of ones with ascending indices."""

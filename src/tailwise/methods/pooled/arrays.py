@@ -1,7 +1,8 @@
 """The named tuples of arrays that Pooled's kernels share.
 
-A *query* is a row that is being scored. Kernels take a small batch of queries and loop over it, so
-no result depends on the other rows of the batch.
+A *query* is a row that is being scored. Kernels loop over a small batch of them, so no result depends
+on the other rows of the batch. A kernel's last argument, `size`, is the number of queries, and the
+arrays may have room for more.
 """
 
 from __future__ import annotations
@@ -22,9 +23,10 @@ class SparseRows(NamedTuple):
     data: np.ndarray
 
     @classmethod
-    def empty(cls, n_rows: int, capacity: int) -> SparseRows:
-        indptr, indices = np.zeros(n_rows + 1, np.uint32), np.zeros(capacity, np.uint32)
-        return cls(indptr, indices, np.zeros(capacity, np.float32))
+    def empty(cls, n_rows: int, width: int) -> SparseRows:
+        """With room for `width` entries in each row."""
+        indptr, indices = np.zeros(n_rows + 1, np.uint32), np.zeros(n_rows * width, np.uint32)
+        return cls(indptr, indices, np.zeros(n_rows * width, np.float32))
 
 
 class LabelSums(NamedTuple):
@@ -52,48 +54,42 @@ class Ridge(NamedTuple):
 
 
 class Queries(NamedTuple):
-    """What is known of a batch of queries. The arrays may have more rows than the batch.
+    """What is known of a batch of queries.
 
     A training row is *left out* of all that is computed for it. It then looks like a new row, and
     each of its *own* labels has one positive less.
     """
 
-    size: int
-    #: The queries are the training rows from this one on, or new rows if it is -1.
-    first_row: int
-    #: The search budget: how many training rows a search may meet for each feature of a query.
-    reach: int
+    #: (size,): which training row each query is, or -1 for a new row.
+    rows: np.ndarray
+    #: (size,): the search budget, which is how many training rows each search should meet.
+    budgets: np.ndarray
     #: The reweighted features; and those that fit the search budget, rarest first.
     terms: SparseRows
     searched: SparseRows
-    #: For each entry of `searched`, its value in the unit row that is not reweighted.
-    as_given: np.ndarray
+    #: The values of those two in the unit rows that are not reweighted.
+    terms_as_given: np.ndarray
+    searched_as_given: np.ndarray
     #: The own labels, each with the squared length of the sum of its other positives.
     own: SparseRows
     #: The nearest training rows and their cosines, best first.
     neighbours: SparseRows
     #: The local ridge regression's scores of the neighbours' labels.
     local: SparseRows
-    #: (size, n_labels): the cosine to each label's centroid, and each label's priority.
-    centroids: np.ndarray
-    priorities: np.ndarray
 
     @classmethod
     def empty(cls, size: int, n_features: int, n_labels: int, neighbours: int) -> Queries:
-        widths = n_features, n_features, n_labels, neighbours, n_labels
-        terms, searched, *lists = (SparseRows.empty(size, size * width) for width in widths)
-        own, nearest, local = lists
-        dense = aligned_zeros(size, n_labels), aligned_zeros(size, n_labels)
-        as_given = aligned_zeros(size * n_features)
-        return cls(size, -1, 0, terms, searched, as_given, own, nearest, local, *dense)
+        terms, searched = SparseRows.empty(size, n_features), SparseRows.empty(size, n_features)
+        as_given = np.empty((2, size * n_features), np.float32)
+        lists = (SparseRows.empty(size, width) for width in (n_labels, neighbours, n_labels))
+        return cls(*np.zeros((2, size), np.int64), terms, searched, *as_given, *lists)
 
 
 class Candidates(NamedTuple):
     """The shortlisted labels of a batch: by query, then by band, and then best first."""
 
-    #: (n_queries + 1,) and (n_queries × n_bands + 1,): where each query and each band starts.
+    #: (size + 1,): where the candidates of each query start.
     indptr: np.ndarray
-    band_starts: np.ndarray
     labels: np.ndarray
     #: In float32: 1 for an own label and else 0; and the label's positives without the query.
     own: np.ndarray
@@ -106,11 +102,9 @@ class Workspace(NamedTuple):
     #: What selection.py sorts, and the order that it finds.
     keys: np.ndarray
     order: np.ndarray
-    #: Float32 numbers, enough for one per training row, feature, label or n-gram.
+    #: Float32 numbers. These four arrays are longer than any list that a kernel makes.
     values: np.ndarray
-    maxima: np.ndarray
-    #: The terms of one search.
-    terms: SparseRows
+    more_values: np.ndarray
     #: Zeros for each feature and for each label, and -1 for each label.
     by_feature: np.ndarray
     by_label: np.ndarray
@@ -118,12 +112,10 @@ class Workspace(NamedTuple):
 
     @classmethod
     def empty(cls, n_features: int, n_labels: int, longest: int) -> Workspace:
-        """`longest` is the length of the longest list that is sorted or searched."""
-        size = whole_lanes(2 * longest)
+        size = whole_lanes(longest) + LANES
         sorting = np.empty(size, np.int64), np.zeros(size, np.uint32)
-        numbers = aligned_zeros(size), aligned_zeros(size), SparseRows.empty(1, size)
-        zeros = aligned_zeros(n_features), aligned_zeros(n_labels)
-        return cls(*sorting, *numbers, *zeros, np.full(n_labels, -1, np.int32))
+        numbers = map(aligned_zeros, (size, size, n_features, n_labels))
+        return cls(*sorting, *numbers, np.full(n_labels, -1, np.int32))
 
 
 def whole_lanes(length: int) -> int:

@@ -7,25 +7,27 @@ import math
 import numpy as np
 
 from tailwise.methods.pooled.arrays import LabelSums, Queries, SparseRows
-from tailwise.methods.pooled.rows import multiply_row
+from tailwise.methods.pooled.rows import search
+from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, kernel
+from tailwise.utils.kernels import helper
 
 #: A sum of positives with no more than this squared length has no direction.
 SHORTEST = 1e-4
 
 
 @kernel
-def compare_with_centroids(index: LabelSums, labels: Csr, queries: Queries) -> None:
-    """Fill `queries.own`, `queries.centroids` and `queries.priorities`."""
-    own, local, inverse_lengths = queries.own, queries.local, index.inverse_lengths
-    for query in range(queries.size):
-        cosines, priorities = queries.centroids[query], queries.priorities[query]
-        multiply_row(cosines, queries.searched, query, index.sums)
-        for label in range(len(cosines)):
-            cosines[label] = priorities[label] = cosines[label] * inverse_lengths[label]
-        n_own, row = np.int64(own.indptr[query]), queries.first_row + query
-        if queries.first_row >= 0:
+def compute_priorities(
+    index: LabelSums, labels: Csr, queries: Queries, out: np.ndarray, size: int
+) -> None:
+    """Fill `queries.own`, and `out` with each label's priority, padded to whole vectors."""
+    own, local, inverse_lengths, n_own = queries.own, queries.local, index.inverse_lengths, 0
+    for query in range(size):
+        priorities, row = out[query], queries.rows[query]
+        search(priorities, queries.searched, query, index.sums, -1)
+        for label in range(len(inverse_lengths)):
+            priorities[label] *= inverse_lengths[label]
+        if row >= 0:
             for at in range(labels.indptr[row], labels.indptr[row + 1]):
                 label = labels.indices[at]
                 whole, own_square = _without_row(index.sums, label, queries.terms, query)
@@ -33,9 +35,7 @@ def compare_with_centroids(index: LabelSums, labels: Csr, queries: Queries) -> N
                 product, _ = _without_row(index.sums, label, queries.searched, query)
                 # What rounding leaves of the row's product with itself must not pass for evidence.
                 is_evidence = square > SHORTEST and abs(product) >= 1e-5
-                cosines[label] = priorities[label] = (
-                    product / math.sqrt(square) if is_evidence else 0
-                )
+                priorities[label] = product / math.sqrt(square) if is_evidence else 0.0
                 own.indices[n_own], own.data[n_own] = label, square
                 n_own += 1
         own.indptr[query + 1] = n_own

@@ -15,9 +15,9 @@ from tailwise.methods.pooled.candidates import band_of
 from tailwise.methods.pooled.combiner import SEEN, UNSEEN
 from tailwise.methods.pooled.extractor import FeatureExtractor, Search
 from tailwise.methods.pooled.features.gaps import LEADERS
-from tailwise.methods.pooled.features.matrix import FeatureMatrix
 from tailwise.methods.pooled.index import Index
 from tailwise.methods.pooled.pool import Pool
+from tailwise.methods.pooled.shortlist import Shortlist
 from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.stages import Part
 from tailwise.utils.csr import Csr
@@ -58,12 +58,13 @@ class Sampler:
         outside = _Outside(index, block, total_rows)
         with self._extractors.borrow() as extractor:
             for rows in extractor.batches(X, texts, vectors, block.start):
-                candidates = extractor.seen_candidates()
-                seen.draw(candidates, extractor.seen, extractor.seen_bands.depth)
-                outside.draw(rows, extractor.queries.priorities, candidates)
+                size = rows.stop - rows.start
+                extractor.seen.select(size)
+                outside.draw(rows, extractor.priorities, extractor.seen.candidates)
+                seen.draw(extractor.seen, size)
                 if text:
-                    candidates = extractor.unseen_candidates()
-                    unseen.draw(candidates, extractor.unseen, extractor.unseen_bands.depth)
+                    extractor.unseen.select(size)
+                    unseen.draw(extractor.unseen, size)
         parts = {SEEN: seen.part(), "outside_": outside.part()}
         parts |= {UNSEEN: unseen.part()} if text else {}
         return {kind + key: values for kind, part in parts.items() for key, values in part.items()}
@@ -85,21 +86,20 @@ class _Sample:
         )
         self._if_positive = np.minimum(1, _POSITIVES_PER_BAND / np.maximum(expected, 1))
 
-    def draw(self, candidates: Candidates, matrix: FeatureMatrix, depth: int) -> None:
-        indptr, band_starts, labels, own, counts = candidates
-        places = np.arange(len(labels)) - np.repeat(band_starts[:-1], np.diff(band_starts))
+    def draw(self, shortlist: Shortlist, size: int) -> None:
+        places = shortlist.places(size)
+        own, counts = (x[: len(places)].copy() for x in shortlist.candidates[2:])
         # Negatives near the top of a shortlist are the ones that a ranking can get wrong.
-        share = 1 / np.arange(2, depth + 2)
+        share = 1 / np.arange(2, shortlist.depth + 2)
         by_place = np.minimum(1, share / share.sum() * _NEGATIVES_PER_BAND / self._total_rows)
         if_positive, if_negative = self._if_positive[band_of(counts)], by_place[places]
         kept = self._rng.random(len(own)) < np.where(own, if_positive, if_negative)
 
         # Only the kept candidates need features, and the leaders, from which the gaps are measured.
         needed = np.flatnonzero(kept | (places < LEADERS))
-        starts = (np.searchsorted(needed, each).astype(np.uint32) for each in (indptr, band_starts))
-        values = matrix.compute(Candidates(*starts, *(x[needed] for x in (labels, own, counts))))
-        features = values.take(np.flatnonzero(kept[needed]), axis=1)[list(matrix.rows.values())]
-        self._names = list(matrix.rows)
+        shortlist.keep(needed)
+        features = shortlist.describe(size).take(np.flatnonzero(kept[needed]), axis=1)
+        self._names, features = list(shortlist.rows), features[list(shortlist.rows.values())]
         self._drawn.append(
             {
                 "features": features.T.astype(np.float16, order="C"),
@@ -145,8 +145,9 @@ class _Outside:
         pairs = np.flatnonzero((rows.start <= self._rows) & (self._rows < rows.stop))
         cells = self._rows[pairs] - rows.start, self._labels[pairs]
         listed = np.zeros(priorities.shape, bool)
-        queries = np.repeat(np.arange(rows.stop - rows.start), np.diff(candidates.indptr))
-        listed[queries, candidates.labels] = True
+        indptr = candidates.indptr[: rows.stop - rows.start + 1]
+        queries = np.repeat(np.arange(len(indptr) - 1), np.diff(indptr))
+        listed[queries, candidates.labels[: len(queries)]] = True
         self._open[pairs], self._drawn["priority"][pairs] = ~listed[cells], priorities[cells]
 
     def part(self) -> Part:

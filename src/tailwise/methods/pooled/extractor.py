@@ -3,31 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from tailwise.methods.pooled import neighbours
-from tailwise.methods.pooled.arrays import Candidates, Queries, SparseRows, Workspace, whole_lanes
-from tailwise.methods.pooled.candidates import Bands, select_candidates
-from tailwise.methods.pooled.centroids import compare_with_centroids
+from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace, whole_lanes
+from tailwise.methods.pooled.candidates import Bands
+from tailwise.methods.pooled.centroids import compute_priorities
 from tailwise.methods.pooled.features import (
     FeatureGroup,
-    agreement,
     context,
-    geometry,
-    keywords,
+    label_sums,
     regressions,
     similarity,
 )
-from tailwise.methods.pooled.features.matrix import FeatureMatrix
-from tailwise.methods.pooled.features.similarity import VOTERS, Similarities
 from tailwise.methods.pooled.index import Index
 from tailwise.methods.pooled.local_ridge import LocalWorkspace, regress_locally
 from tailwise.methods.pooled.names import WordReader
+from tailwise.methods.pooled.neighbours import find_neighbours, reweight
+from tailwise.methods.pooled.search_terms import select_label_terms
+from tailwise.methods.pooled.shortlist import Shortlist
 from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.pooled.vectors import Encoded, VectorReader
+from tailwise.text.kernels import bind
 from tailwise.utils.blocks import BLOCK_CELLS, slices
 from tailwise.utils.csr import Csr
 from tailwise.utils.lanes import aligned_zeros
@@ -58,133 +56,110 @@ class FeatureExtractor:
     def __init__(
         self, index: Index, text: TextIndex | None, search: Search, unseen: np.ndarray
     ) -> None:
-        self._index, self._text, self._reach = index, text, search.reach or _UNLIMITED
+        self._index, self._vector_index = index, text and text.vectors
         (n_rows, n_features), n_labels = index.train.X.shape, index.n_labels
-        self.seen_bands = Bands.by_count(index.counts, search.depth)
-        self.unseen_bands = Bands.single(unseen, index.counts, _DEEPER * search.depth)
-        most = self.seen_bands.most_candidates
-        longest = max(
-            n_rows, n_features, n_labels, text.words.longest if text and text.words else 0
+        width, k = max(n_features, n_labels, 512 * search.depth), min(search.neighbours, n_rows)
+        self._size = size = min(max(_BATCH_CELLS // width, 2), 32)
+        longest = max(n_rows, width, text.words.longest if text and text.words else 0)
+        self._work = work = Workspace.empty(n_features, n_labels, longest)
+        self.queries = queries = Queries.empty(size, n_features, n_labels, k)
+        #: (size, n_labels), padded with zeros to whole vectors.
+        self.priorities = priorities = by_text = aligned_zeros(size, whole_lanes(n_labels))
+        local_work, reach = (
+            LocalWorkspace.empty(index.rows, n_labels, k),
+            search.reach or _UNLIMITED,
         )
-        self._size = size = min(max(_BATCH_CELLS // max(longest, 32 * most), 2), 32)
-        self._k = k = min(search.neighbours, n_rows)
-        self._n_close = min(search.neighbours, context.CLOSE_ROWS)
-        self.queries = Queries.empty(size, n_features, n_labels, k)
-        self._work = Workspace.empty(n_features, n_labels, longest)
-        self._local_work = LocalWorkspace.empty(index.rows, n_labels, k)
-        self._predicted = aligned_zeros(size, len(index.transfer.columns))
+        self._steps = (
+            bind(find_neighbours, index.rows, index.rows_by_feature, k, reach, queries, work),
+            bind(
+                regress_locally,
+                index.rows,
+                index.labels,
+                queries.neighbours,
+                local_work,
+                queries.local,
+            ),
+            bind(compute_priorities, index.sums, index.labels, queries, priorities),
+        )
 
-        def similarities(n_voters: int) -> Similarities:
-            to_rows, nearest = aligned_zeros(size, whole_lanes(n_rows)), np.zeros(size * most, "u4")
-            return Similarities(to_rows, SparseRows.empty(size, size * n_voters), nearest)
-
-        self._cosines = similarities(k)
-        groups = [
-            FeatureGroup(context.NAMES, self._context, context.N_WITHOUT_POSITIVES),
-            FeatureGroup(similarity.names("geometry")[:-1] + geometry.NAMES, self._geometry),
-            FeatureGroup(keywords.NAMES, self._keywords),
-            FeatureGroup(regressions.NAMES + agreement.NAMES, self._regressions),
-        ]
-        self._words = self._vectors = None
+        groups, self._words, self._vectors = self._plain_groups(search), None, None
+        voters = SparseRows.empty(size, similarity.VOTERS), similarity.VOTERS
         if text and text.words:
-            self._words, self._leads = (
-                WordReader(text.words, size, self._work),
-                similarities(VOTERS),
+            self._words = words = WordReader(text.words, queries, priorities, work)
+            titles = self._similarity(
+                similarity.TITLES, words.leads, text.words.rows_by_ngram, *voters
             )
-            titles = FeatureGroup(similarity.names("titles"), partial(self._vote, self._leads))
-            groups += *self._words.groups(), titles
+            groups, by_text = [*groups, *words.groups, titles], words.matches.priorities
         if text and text.vectors:
-            self._vectors, self._encoded = VectorReader(text.vectors), similarities(VOTERS)
-            encoder = FeatureGroup(similarity.names("encoder"), partial(self._vote, self._encoded))
-            groups += *self._vectors.groups(), encoder
-        self.seen = FeatureMatrix(groups, size * most, has_positives=True)
-        capacity = size * self.unseen_bands.most_candidates
-        self.unseen = FeatureMatrix(groups, capacity, has_positives=False)
+            self._vectors = vectors = VectorReader(text.vectors, queries, priorities)
+            encoder = self._similarity(similarity.ENCODER, vectors.terms, vectors.postings, *voters)
+            groups, by_text = [*groups, *vectors.groups, encoder], vectors.priorities
+        bands = Bands.by_count(index.counts, search.depth)
+        self.seen = Shortlist(bands, priorities, groups, queries, work, by_text=False)
+        bands = Bands.single(unseen, index.counts, _DEEPER * search.depth)
+        self.unseen = Shortlist(bands, by_text, groups, queries, work, by_text=True)
+
+    def _plain_groups(self, search: Search) -> list[FeatureGroup]:
+        """The features that need no text."""
+        index, queries, work = self._index, self.queries, self._work
+        of_context = min(search.neighbours, context.CLOSE_ROWS), queries, work.by_label
+        of_sums = index.sums, index.rows_by_feature.indptr, queries, work
+        predicted, terms = (SparseRows.empty(self._size, index.n_labels) for _ in range(2))
+        ridges = index.linear, index.transfer, index.head_weights, index.rows.n_rows, predicted
+        select_labels = bind(
+            select_label_terms, index.positives, index.label_idf, predicted, queries, work, terms
+        )
+        as_given, no_voters = (
+            queries.searched._replace(data=queries.searched_as_given),
+            SparseRows.empty(0, 0),
+        )
+        return [
+            FeatureGroup(context.compute, of_context, context.NAMES, context.N_WITHOUT_POSITIVES),
+            FeatureGroup(label_sums.compute, of_sums, label_sums.NAMES),
+            self._similarity(
+                similarity.GEOMETRY, queries.searched, index.rows_by_feature, queries.neighbours
+            ),
+            self._similarity(similarity.AS_GIVEN, as_given, index.as_given_by_feature, no_voters),
+            FeatureGroup(regressions.compute, (*ridges, queries, work), regressions.NAMES),
+            FeatureGroup(lambda _, __, size: select_labels(size), (), {}),
+            self._similarity(similarity.AGREEMENT, terms, index.positives, no_voters),
+        ]
+
+    def _similarity(self, names: dict[str, int], *fields: Any) -> FeatureGroup:
+        arguments = (
+            self._index.training_rows,
+            similarity.Similarity(*fields),
+            self.queries.rows,
+            self._work,
+        )
+        return FeatureGroup(similarity.compute, arguments, names, n_rows=similarity.N_ROWS)
 
     def batches(
         self, X: Csr, texts: Sequence[str] | None, vectors: np.ndarray | None, first_row: int = -1
     ) -> Iterator[slice]:
-        """Make each batch of a block the queries in turn, and yield its rows.
+        """Make each batch of a block the queries in turn, with their priorities, and yield its rows.
 
         The block has new rows, or else the training rows from `first_row` on.
         """
-        encoded, is_new = None, first_row < 0
-        if self._text and self._text.vectors and vectors is not None:
-            own = None if is_new else self._index.train.Y[first_row : first_row + X.n_rows]
-            encoded = self._text.vectors.compare(vectors, own)
-        for rows in slices(X.n_rows, self._size):
-            self._set_queries(X.rows(rows), -1 if is_new else first_row + rows.start)
-            if self._words:
-                of_rows = texts[rows] if texts else [""] * self.queries.size
-                self._words.read(of_rows, self.queries, self._leads.to_rows)
-            if self._vectors and encoded:
-                self._vectors.read(Encoded(*(each[rows] for each in encoded)), self.queries)
-                self._encoded.to_rows[: self.queries.size, : len(self._index.train)] = (
-                    encoded.to_rows[rows]
-                )
-            yield rows
-
-    def seen_candidates(self) -> Candidates:
-        return select_candidates(self.seen_bands, self.queries.priorities, self.queries, self._work)
-
-    def unseen_candidates(self) -> Candidates:
-        priorities = self._vectors.priorities if self._vectors else None
-        if self._words:
-            by_name = self._words.matches.priorities
-            priorities = (
-                by_name
-                if priorities is None
-                else priorities + by_name[: len(priorities), : priorities.shape[1]]
-            )
-        assert priorities is not None
-        return select_candidates(self.unseen_bands, priorities, self.queries, self._work)
-
-    def _set_queries(self, X: Csr, first_row: int) -> None:
-        index, work, (cosines, found, _) = self._index, self._work, self._cosines
+        index, queries, encoded, is_new = self._index, self.queries, None, first_row < 0
         if X.n_columns != index.rows.n_columns:
             raise ValueError(f"The rows have {X.n_columns} features, not {index.rows.n_columns}.")
-        self.queries = queries = Queries(X.n_rows, first_row, self._reach, *self.queries[3:])
-        neighbours.reweight(X, index.idf, queries.terms)
-        neighbours.search_rows(X, index.rows_by_feature, queries, work, cosines)
-        neighbours.find_nearest(cosines, X.n_rows, first_row, self._k, work, found)
-        neighbours.complete_cosines(index.rows, found, queries, work)
-        training = index.rows, index.labels
-        regress_locally(*training, queries.neighbours, X.n_rows, self._local_work, queries.local)
-        compare_with_centroids(index.sums, index.labels, queries)
-
-    def _context(self, candidates: Candidates, out: np.ndarray) -> None:
-        context.compute(self._n_close, self.queries, candidates, out)
-
-    def _geometry(self, candidates: Candidates, out: np.ndarray) -> None:
-        cosines = Similarities(
-            self._cosines.to_rows, self.queries.neighbours, self._cosines.nearest
-        )
-        self._similarity(cosines, candidates, out)
-        out = out[similarity.CLOSEST_ROW :]  # The context has that feature, so it is overwritten.
-        geometry.compute(
-            self._index.geometry, cosines.nearest, self.queries, self._work, candidates, out
-        )
-
-    def _keywords(self, candidates: Candidates, out: np.ndarray) -> None:
-        sums, postings = self._index.sums, self._index.rows_by_feature.indptr
-        keywords.compute(sums, postings, self.queries, self._work, candidates, out)
-
-    def _regressions(self, candidates: Candidates, out: np.ndarray) -> None:
-        index, batch = self._index, (self._predicted, self.queries, self._work, candidates)
-        ridges = index.linear, index.transfer, index.head_weights, index.rows.n_rows
-        regressions.compute(*ridges, *batch, out)
-        agreement.compute(index.agreement, *batch, out[len(regressions.NAMES) :])
-
-    def _vote(self, similar: Similarities, candidates: Candidates, out: np.ndarray) -> None:
-        size, first_row = self.queries.size, self.queries.first_row
-        neighbours.find_nearest(
-            similar.to_rows, size, first_row, VOTERS, self._work, similar.voters
-        )
-        self._similarity(similar, candidates, out)
-
-    def _similarity(self, similar: Similarities, candidates: Candidates, out: np.ndarray) -> None:
-        training, first_row = (self._index.labels, self._index.positives), self.queries.first_row
-        similarity.compute(*training, similar, first_row, self._work.candidate_of, candidates, out)
+        if self._vector_index and vectors is not None:
+            own = None if is_new else index.train.Y[first_row : first_row + X.n_rows]
+            encoded = self._vector_index.compare(vectors, own)
+        for rows in slices(X.n_rows, self._size):
+            size = rows.stop - rows.start
+            queries.rows[:size] = -1 if is_new else first_row + np.arange(rows.start, rows.stop)
+            reweight(X.rows(rows), index.idf, queries.terms, queries.terms_as_given)
+            for step in self._steps:
+                step(size)
+            if self._words:
+                self._words.read(texts[rows] if texts else [""] * size)
+            if self._vectors and encoded:
+                self._vectors.read(Encoded(*(each[rows] for each in encoded)))
+                if self._words:
+                    self._vectors.priorities[:size] += self._words.matches.priorities[:size]
+            yield rows
 
 
 def row_blocks(n_rows: int, index: Index) -> list[slice]:

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from tailwise.methods.pooled.arithmetic import f32, sigmoid
-from tailwise.utils.kernels import kernel
+from tailwise.text.kernels import kernel
 
 #: Without evidence, a label is as likely as its share of the rows, and priority helps a little.
 #: The terms are: 1, log count, priority, priority × log count.

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.methods.pooled.arithmetic import multiply_add, sigmoid
-from tailwise.methods.pooled.arrays import Candidates
-from tailwise.utils.kernels import kernel
+from tailwise.text.kernels import kernel
 from tailwise.utils.lanes import LANES, aligned_zeros, load, maximum, minimum, store, zeros
 
 #: Standardised features are cut here, so that an odd row cannot extrapolate far.
@@ -46,14 +45,19 @@ class Activations(NamedTuple):
 
 @kernel
 def forward(
-    network: Network, features: np.ndarray, rows: np.ndarray, kept: Activations, logits: np.ndarray
+    network: Network,
+    features: np.ndarray,
+    rows: np.ndarray,
+    kept: Activations,
+    logits: np.ndarray,
+    n_candidates: int,
 ) -> None:
-    """The logits of the first `len(logits)` columns of `features`, whose inputs are these `rows`.
+    """The logits of the first columns of `features`, whose inputs are these `rows`.
 
     All widths are whole vectors. Each candidate has a lane to itself.
     """
     inputs, weights, n_slots = kept.inputs, network.hidden, kept.inputs.shape[1] // LANES
-    for vector in range(len(logits) // LANES):
+    for vector in range((n_candidates + LANES - 1) // LANES):
         slot, logit = vector % n_slots, zeros(LANES) + network.bias[0]
         for i in range(len(rows)):
             values = load(features, rows[i] * (features.shape[1] // LANES) + vector)
@@ -77,8 +81,10 @@ def forward(
 
 
 @kernel
-def put_probabilities(logits: np.ndarray, candidates: Candidates, scores: np.ndarray) -> None:
+def put_probabilities(
+    logits: np.ndarray, indptr: np.ndarray, labels: np.ndarray, scores: np.ndarray
+) -> None:
     """Write each candidate's probability into `scores`, (n_queries, n_labels)."""
     for query in range(len(scores)):
-        for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
-            scores[query, candidates.labels[at]] = sigmoid(logits[at])
+        for at in range(indptr[query], indptr[query + 1]):
+            scores[query, labels[at]] = sigmoid(logits[at])

@@ -13,8 +13,7 @@ from tailwise.data.weighting import Weighting
 from tailwise.methods import _checks as check
 from tailwise.methods.pooled.arrays import LabelSums, Ridge, SparseRows
 from tailwise.methods.pooled.centroids import SHORTEST
-from tailwise.methods.pooled.features.agreement import AgreementIndex
-from tailwise.methods.pooled.features.geometry import GeometryIndex
+from tailwise.methods.pooled.features.similarity import TrainingRows
 from tailwise.methods.pooled.neighbours import reweight
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
@@ -32,9 +31,10 @@ _HEAD_PENALTY = 20.0
 
 def reweighted(X: sparse.csr_array, idf: np.ndarray | None) -> sparse.csr_array:
     """Unit rows of signed square roots times `idf`; without `idf`, just unit rows."""
-    out = SparseRows.empty(X.shape[0], X.nnz)
-    reweight(Csr.of(X), _idf_or_empty(idf), out)
-    return sparse.csr_array((out.data, X.indices, X.indptr), X.shape)
+    data, as_given = np.empty(X.nnz, np.float32), np.empty(X.nnz, np.float32)
+    out = SparseRows(np.zeros(X.shape[0] + 1, np.uint32), np.empty(X.nnz, np.uint32), data)
+    reweight(Csr.of(X), _idf_or_empty(idf), out, as_given)
+    return sparse.csr_array((data, X.indices, X.indptr), X.shape)
 
 
 def shuffled_order(n_rows: int) -> np.ndarray:
@@ -96,20 +96,20 @@ class Index:
         squares = _squares_by_column(sums["sums"], n_labels)
         inverse_lengths = (np.where(squares > SHORTEST, squares, np.inf) ** -0.5).astype(np.float32)
         together = read_only(sums["together"], np.float32)
-        self.sums = LabelSums(Csr.of(sums["sums"]), together, squares, inverse_lengths)
+        by_feature = Csr.of(sums["sums"])._replace(n_columns=n_labels)
+        self.sums = LabelSums(by_feature, together, squares, inverse_lengths)
 
         self.linear, self.transfer = _ridge(linear, X.shape[1]), _ridge(heads, n_labels)
         head_weights = linear["sums"][heads["columns"]] @ linear["inverse"]
         self.head_weights = read_only(head_weights.T, np.float32)
 
         weighting = Weighting.fit("tfidf", Y)
-        assert weighting.idf is not None
-        self.positives = Csr.of(weighting.apply(Y).T.tocsr())
-        self.agreement = AgreementIndex(self.positives, weighting.idf, *self.transfer[:2])
+        #: (n_labels, n_rows): the training rows' labels times their idf, of length 1 by row.
+        self.positives, self.label_idf = Csr.of(weighting.apply(Y).T.tocsr()), weighting.idf
         as_given = read_only(reweighted(self.train.X, None).T.tocsr().data, np.float32)
-        by_row = (x.astype(np.float32) for x in (X @ X.mean(axis=0), np.diff(Y.indptr)))
-        as_given_by_feature = self.rows_by_feature._replace(data=as_given)
-        self.geometry = GeometryIndex(as_given_by_feature, self.positives, squares, *by_row)
+        self.as_given_by_feature = self.rows_by_feature._replace(data=as_given)
+        hubness = read_only(X @ X.mean(axis=0), np.float32)
+        self.training_rows = TrainingRows(self.labels, self.positives, hubness)
 
 
 def _idf_or_empty(idf: np.ndarray | None) -> np.ndarray:

@@ -14,8 +14,9 @@ import numpy as np
 from tailwise.methods.pooled.arithmetic import f32
 from tailwise.methods.pooled.arrays import SparseRows, whole_lanes
 from tailwise.methods.pooled.rows import add_row, fill, prefetch_row
+from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.kernels import helper, inlined
 from tailwise.utils.lanes import LANES, Lanes, aligned_zeros, load, store, total, zeros
 
 PENALTY = 0.5
@@ -43,7 +44,7 @@ class LocalWorkspace(NamedTuple):
 
 @kernel
 def regress_locally(
-    rows: Csr, labels: Csr, neighbours: SparseRows, size: int, work: LocalWorkspace, out: SparseRows
+    rows: Csr, labels: Csr, neighbours: SparseRows, work: LocalWorkspace, out: SparseRows, size: int
 ) -> None:
     """List the regression's score of each label that a neighbour of the query has."""
     scores, n_listed = work.scores, 0

@@ -9,10 +9,12 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tailwise.methods.pooled.arithmetic import f32
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
-from tailwise.methods.pooled.rows import add_row, fill, prefetch_row, set_row
+from tailwise.methods.pooled.rows import add_row, fill, list_entries, prefetch_row, set_row
+from tailwise.methods.pooled.selection import ID_BITS
 from tailwise.text.hashing import TermCounts
+from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.kernels import helper, inlined
 from tailwise.utils.lanes import LANES, load, to_bits
 
 #: A row's *lead* is this many of its first words, which are often its title.
@@ -21,26 +23,13 @@ LEAD = 12
 _FAINT = 0.35
 
 
-class NameIndex(NamedTuple):
-    """What the kernels read of `tailwise.text.matching.Names`."""
-
-    #: (n_labels, n_words): each word's share of a name's mass, the sum of its words' idf.
-    words: Csr
-    #: For each entry of `words`, how many of the label's positives have the word.
-    together: np.ndarray
-    #: (n_words,): the sum of `together`; the training rows with the word; its idf; its stem.
-    hits: np.ndarray
-    frequency: np.ndarray
-    idf: np.ndarray
-    stem_of: np.ndarray
-    n_rows: int
-
-
 class Postings(NamedTuple):
     """The inverted indexes that lead from a query's n-grams to words, and from those to labels."""
 
     words_by_ngram: Csr
     labels_by_word: Csr
+    #: (n_labels, n_words): each word's share of a name's mass, the sum of its words' idf.
+    names: Csr
     #: (n_labels,): how telling a name is, from 0 to 1. It grows with the mass.
     telling: np.ndarray
 
@@ -65,42 +54,43 @@ def cubed(share: float) -> float:
 
 @kernel
 def match_names(
-    words: Csr,
     postings: Postings,
     ngrams: TermCounts,
     local: SparseRows,
     work: Workspace,
     out: Matches,
     priorities: np.ndarray,
+    size: int,
 ) -> None:
     """Fill `out`, and add its priorities to the queries' `priorities`."""
-    for query in range(len(ngrams.indptr) - 1):
-        letters, lead_letters, votes = out.letters[query], out.lead_letters[query], out.votes[query]
-        _match_letters(postings.words_by_ngram, ngrams, query, letters, lead_letters)
+    names, found, keys, related = postings.names, work.order, work.keys, work.values
+    for query in range(size):
+        letters, lead, votes = out.letters[query], out.lead_letters[query], out.votes[query]
+        _match_letters(postings.words_by_ngram, ngrams, query, letters, lead)
 
         spelled = out.priorities[query]  # At first, how much of each name the query spells.
         fill(spelled, 0, len(spelled), f32(0))
-        for at in range(_above(letters, f32(_FAINT), work.order)):
-            word = work.order[at]
-            in_lead = cubed(lead_letters[word]) if lead_letters[word] > f32(_FAINT) else f32(0)
-            add_row(
-                spelled, (cubed(letters[word]) + in_lead) / f32(2), postings.labels_by_word, word
-            )
+        for at in range(_above(letters, f32(_FAINT), found)):
+            word = found[at]
+            both = cubed(letters[word]) + (cubed(lead[word]) if lead[word] > _FAINT else f32(0))
+            add_row(spelled, both / f32(2), postings.labels_by_word, word)
 
         fill(votes, 0, len(votes), f32(0))
-        for at in range(local.indptr[query], local.indptr[query + 1]):
-            label, vote = local.indices[at], max(local.data[at], f32(0))
-            for entry in range(words.indptr[label], words.indptr[label + 1]):
-                votes[words.indices[entry]] += vote
+        start, end = np.int64(local.indptr[query]), np.int64(local.indptr[query + 1])
+        for key in keys[: list_entries(names, local.indices, start, end, keys)]:
+            votes[names.indices[key & ID_BITS]] += max(local.data[key >> 32], f32(0))
 
+        # A name is related as far as the neighbours' other labels have its words.
+        n_spelled = _above(spelled, f32(0), found)
+        fill(related, 0, n_spelled, f32(0))
+        for key in keys[: list_entries(names, found, 0, n_spelled, keys)]:
+            at, entry = np.uint32(key >> 32), np.uint32(key)
+            related[at] += names.data[entry] * votes[names.indices[entry]]
         set_row(work.by_label, local, query, 1)
-        for at in range(_above(spelled, f32(0), work.order)):
-            # How far the neighbours' other labels have the words of this name.
-            label, related = work.order[at], f32(0)
-            for entry in range(words.indptr[label], words.indptr[label + 1]):
-                related += words.data[entry] * votes[words.indices[entry]]
-            related = min(max(related - max(work.by_label[label], f32(0)), f32(0)), f32(1))
-            spelled[label] *= postings.telling[label] * (f32(2) * spelled[label] + related)
+        for at in range(n_spelled):
+            label = found[at]
+            support = min(max(related[at] - max(work.by_label[label], f32(0)), f32(0)), f32(1))
+            spelled[label] *= postings.telling[label] * (f32(2) * spelled[label] + support)
             priorities[query, label] += spelled[label]
         set_row(work.by_label, local, query, 0)
 

@@ -9,12 +9,15 @@ from scipy import sparse
 
 from tailwise.data.weighting import Weighting
 from tailwise.methods import _checks as check
-from tailwise.methods.pooled.arrays import Candidates, Queries, Workspace, whole_lanes
-from tailwise.methods.pooled.features import FeatureGroup, descriptions, letters, words
-from tailwise.methods.pooled.name_matching import LEAD, Matches, NameIndex, Postings, match_names
-from tailwise.methods.pooled.title_matching import compare_leads
+from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace, whole_lanes
+from tailwise.methods.pooled.features import FeatureGroup, descriptions
+from tailwise.methods.pooled.features import names as name_features
+from tailwise.methods.pooled.features.names import N_WITHOUT_POSITIVES, NameIndex, QueryWords
+from tailwise.methods.pooled.name_matching import LEAD, Matches, Postings, match_names
+from tailwise.methods.pooled.search_terms import select_lead_terms
 from tailwise.methods.stages import Part
-from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermTable
+from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermCounts, TermTable
+from tailwise.text.kernels import bind
 from tailwise.text.labels import LabelTexts
 from tailwise.text.lexicon import Lexicon
 from tailwise.text.matching import Names, name_lines
@@ -73,57 +76,63 @@ class WordIndex:
     def __init__(self, of_names: Part, of_titles: Part, labels: LabelTexts, rule: int) -> None:
         lexicon = Lexicon.from_group(of_names, rule)
         self.names = names = Names(labels, lexicon)
+        shares, phrases = Csr.of(names.shares), Csr.of(names.phrase_shares)
+        by_ngram, by_word, by_pair = (
+            Csr.of(each.T.tocsr()) for each in (names.ngram_shares, names.shares, names.pair_shares)
+        )
+        self.postings = Postings(
+            by_ngram, by_word, shares, names.mass / (names.mass + _TELLING_MASS)
+        )
         together = np.pad(of_names["together"], (0, names.shares.nnz - len(of_names["together"])))
         hits = np.bincount(names.shares.indices, together, names.words.n_terms).astype(np.float32)
-        by_word = hits, names.frequency, names.idf, names.stem_of
-        self.name_index = NameIndex(Csr.of(names.shares), together, *by_word, lexicon.n_texts)
-        inverted = (Csr.of(each.T.tocsr()) for each in (names.ngram_shares, names.shares))
-        self.postings = Postings(*inverted, telling=names.mass / (names.mass + _TELLING_MASS))
-        self.pairs, phrases = Csr.of(names.pair_shares), Csr.of(names.phrase_shares)
+        of_words = hits, names.frequency, names.idf, names.stem_of
+        self.name_index = NameIndex(shares, together, *of_words, lexicon.n_texts, by_pair)
         self.phrases = descriptions.Phrases(phrases, names.phrase_mass, names.phrase_starts)
         self.lead_ngrams = TermTable(
             Lines(of_titles["grams"].tobytes().decode()).hashes(LINE).hashes
         )
-        self.leads = Csr.of(of_titles["rows_by_gram"]), read_only(of_titles["idf"], np.float64)
-        #: The length of the longest list of terms that a kernel may make.
-        self.longest = max(names.words.n_terms, self.lead_ngrams.n_terms)
+        self.rows_by_ngram = Csr.of(of_titles["rows_by_gram"])
+        self.lead_idf = read_only(of_titles["idf"], np.float64)
+        #: The length of the longest list that a kernel may make.
+        self.longest = max(names.shares.nnz, self.lead_ngrams.n_terms, names.words.n_terms)
 
 
 class WordReader:
     """One thread's matches of a batch of queries with the labels' names and the rows' leads."""
 
-    def __init__(self, index: WordIndex, batch_size: int, work: Workspace) -> None:
-        self._index, self._work, names = index, work, index.names
+    def __init__(
+        self, index: WordIndex, queries: Queries, priorities: np.ndarray, work: Workspace
+    ) -> None:
+        names, size, self._rule = index.names, len(priorities), index.names.rule
+        tables = names.words, names.stems, names.pairs, names.ngrams, index.lead_ngrams
+        counts = [TermCounts.empty(size, size * table.n_terms) for table in tables]
+        self._tables = list(zip((WORD, STEM, WORD_PAIR, NGRAM, NGRAM), tables, counts, strict=True))
+        words, stems, pairs, ngrams, of_lead = counts
         n_labels, n_words = names.shares.shape
         widths = n_words, n_words, n_words, n_labels
-        self.matches = Matches(*(aligned_zeros(batch_size, whole_lanes(x)) for x in widths))
-        self._counts = aligned_zeros(n_words), aligned_zeros(max(n_words, names.pairs.n_terms))
-
-    def read(self, texts: Sequence[str], queries: Queries, lead_cosines: np.ndarray) -> None:
-        """Add to the queries' priorities, and write their `lead_cosines` to the training rows."""
-        index, names, work = self._index, self._index.names, self._work
-        lines, self._queries = Lines(folded_lines(texts, names.rule)), queries
-        self._terms = words.QueryWords(
-            names.words.count(lines.hashes(WORD)),
-            names.stems.count(lines.hashes(STEM)),
-            names.pairs.count(lines.hashes(WORD_PAIR)),
-            queries.first_row >= 0,
-            *self._counts,
+        self.matches = matches = Matches(*(aligned_zeros(size, whole_lanes(x)) for x in widths))
+        #: The n-grams of each query's lead that a search for similar leads follows.
+        self.leads = SparseRows.empty(size, index.lead_ngrams.n_terms)
+        of_titles = index.rows_by_ngram, index.lead_idf, of_lead
+        self._steps = (
+            bind(match_names, index.postings, ngrams, queries.local, work, matches, priorities),
+            bind(select_lead_terms, *of_titles, queries, work, self.leads),
         )
-        ngrams = lines.hashes(NGRAM)
-        of_names = index.name_index.words, index.postings, names.ngrams.count(ngrams)
-        match_names(*of_names, queries.local, work, self.matches, queries.priorities)
-        compare_leads(*index.leads, index.lead_ngrams.count(ngrams), queries, work, lead_cosines)
+        terms = QueryWords(words, stems, pairs, *np.zeros((3, n_words), np.float32))
+        of_names = index.name_index, terms, matches, queries, work
+        of_phrases = index.phrases, words, terms.word_counts
+        self.groups = [
+            FeatureGroup(name_features.compute, of_names, name_features.NAMES, N_WITHOUT_POSITIVES),
+            FeatureGroup(
+                descriptions.compute, of_phrases, descriptions.NAMES, len(descriptions.NAMES)
+            ),
+        ]
 
-    def groups(self) -> list[FeatureGroup]:
-        names = descriptions.NAMES + letters.NAMES + words.NAMES
-        n_without_positives = len(names) - len(words.NAMES) + words.N_WITHOUT_POSITIVES
-        return [FeatureGroup(names, self._compute, n_without_positives)]
-
-    def _compute(self, candidates: Candidates, out: np.ndarray) -> None:
-        index, terms, matches, work = self._index, self._terms, self.matches, self._work
-        descriptions.compute(index.phrases, terms.words, terms.word_counts, candidates, out)
-        out, local, own = out[len(descriptions.NAMES) :], self._queries.local, self._queries.own
-        letters.compute(index.name_index, terms, matches, local, work.by_label, candidates, out)
-        out, names = out[len(letters.NAMES) :], (index.name_index, index.pairs)
-        words.compute(*names, terms, matches.priorities, own, work.order, candidates, out)
+    def read(self, texts: Sequence[str]) -> None:
+        """Match the queries' texts, and add to their priorities."""
+        lines = Lines(folded_lines(texts, self._rule))
+        hashes = {kind: lines.hashes(kind) for kind in (WORD, STEM, WORD_PAIR, NGRAM)}
+        for kind, table, counts in self._tables:
+            table.count(hashes[kind], counts)
+        for step in self._steps:
+            step(len(texts))

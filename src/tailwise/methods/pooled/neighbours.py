@@ -7,29 +7,37 @@ import math
 import numpy as np
 
 from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace
-from tailwise.methods.pooled.rows import dot_row, multiply_row, prefetch_row, set_row
-from tailwise.methods.pooled.selection import preselect, score_key, select_terms, write_best
+from tailwise.methods.pooled.rows import dot_row, prefetch_row, search, set_row
+from tailwise.methods.pooled.selection import (
+    preselect,
+    score_key,
+    select_terms,
+    term_key,
+    write_best,
+)
+from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import inlined, kernel
-from tailwise.utils.lanes import LANES
+from tailwise.utils.kernels import inlined
 
 
 @kernel
-def reweight(X: Csr, idf: np.ndarray, out: SparseRows) -> None:
-    """Unit rows of signed square roots times `idf`. If `idf` is empty, just unit rows."""
+def reweight(X: Csr, idf: np.ndarray, out: SparseRows, as_given: np.ndarray) -> None:
+    """Unit rows of signed square roots times `idf`, or of the values if `idf` is empty.
+
+    `as_given` gets the values of the unit rows that are not reweighted.
+    """
     for row in range(X.n_rows):
-        start, end, squared_length = X.indptr[row], X.indptr[row + 1], 1e-300
+        start, end = X.indptr[row], X.indptr[row + 1]
         if end - start > X.n_columns:
             raise ValueError("A row has a feature more than once.")
+        shift, squares, given_squares = np.int64(out.indptr[row]) - start, 1e-300, 1e-300
         for at in range(start, end):
-            weight = _weight(X.data[at], idf, X.indices[at])
-            squared_length += weight * weight
-        shift = np.int64(out.indptr[row]) - start
+            value, weight = np.float64(X.data[at]), _weight(X.data[at], idf, X.indices[at])
+            squares, given_squares = squares + weight * weight, given_squares + value * value
         for at in range(start, end):
             out.indices[at + shift] = X.indices[at]
-            out.data[at + shift] = _weight(X.data[at], idf, X.indices[at]) / math.sqrt(
-                squared_length
-            )
+            out.data[at + shift] = _weight(X.data[at], idf, X.indices[at]) / math.sqrt(squares)
+            as_given[at + shift] = X.data[at] / math.sqrt(given_squares)
         out.indptr[row + 1] = end + shift
 
 
@@ -39,55 +47,37 @@ def _weight(value: float, idf: np.ndarray, feature: int) -> float:
 
 
 @kernel
-def search_rows(
-    X: Csr, rows_by_feature: Csr, queries: Queries, work: Workspace, cosines: np.ndarray
+def find_neighbours(
+    rows: Csr, by_feature: Csr, k: int, reach: int, queries: Queries, work: Workspace, size: int
 ) -> None:
-    """Fill `queries.searched`, and write each query's cosines to all training rows by those terms.
+    """Fill the queries' `budgets`, `searched` terms and `k` `neighbours`.
 
-    `X` has the queries as they were given.
+    The neighbours are found by the searched terms, but get their cosines over all terms.
     """
-    terms, searched, postings = queries.terms, queries.searched, rows_by_feature.indptr
-    for query in range(queries.size):
-        start, given_start, squared_length = terms.indptr[query], X.indptr[query], 1e-300
-        n_terms = np.int64(terms.indptr[query + 1]) - start
-        for at in range(n_terms):
-            feature = terms.indices[start + at]
-            n_rows = np.int64(postings[feature + 1]) - postings[feature] - (queries.first_row >= 0)
-            work.keys[at], work.values[at] = (n_rows << 32) + feature, terms.data[start + at]
-            squared_length += np.float64(X.data[given_start + at]) * X.data[given_start + at]
-        select_terms(work, n_terms, queries.reach * n_terms, searched, query)
-        for at in range(searched.indptr[query], searched.indptr[query + 1]):
-            given = X.data[given_start + work.order[at - searched.indptr[query]]]
-            queries.as_given[at] = given / math.sqrt(squared_length)
-        multiply_row(cosines[query], searched, query, rows_by_feature)
-
-
-@kernel
-def find_nearest(
-    similarities: np.ndarray, size: int, first_row: int, k: int, work: Workspace, out: SparseRows
-) -> None:
-    """List the `k` training rows with the highest positive similarity to each query.
-
-    `similarities` has a row for each query, padded with zeros to whole vectors.
-    """
+    terms, searched, neighbours = queries.terms, queries.searched, queries.neighbours
     for query in range(size):
-        if first_row >= 0:
-            similarities[query, first_row + query] = 0
-        n_keys = preselect(similarities[query], similarities.shape[1] // LANES, k, work)
-        write_best(work, n_keys, k, out, query)
+        start = np.int64(terms.indptr[query])
+        n_terms = terms.indptr[query + 1] - start
+        for at in range(n_terms):
+            work.keys[at] = term_key(
+                by_feature, terms.indices[start + at], queries.rows[query] >= 0
+            )
+            work.values[at] = terms.data[start + at]
+        queries.budgets[query] = reach * n_terms
+        select_terms(work, n_terms, queries.budgets[query], searched, query)
+        for at in range(searched.indptr[query], searched.indptr[query + 1]):
+            term = start + work.order[at - searched.indptr[query]]
+            queries.searched_as_given[at] = queries.terms_as_given[term]
 
-
-@kernel
-def complete_cosines(rows: Csr, found: SparseRows, queries: Queries, work: Workspace) -> None:
-    """Fill `queries.neighbours` with the rows that were found, by their cosines over all terms."""
-    for query in range(queries.size):
-        start, end, n_keys = found.indptr[query], found.indptr[query + 1], 0
-        for at in range(start, end):
-            prefetch_row(rows, found.indices[at], 2)
-        set_row(work.by_feature, queries.terms, query, 1)
-        for at in range(start, end):
-            cosine = dot_row(rows, found.indices[at], work.by_feature)
-            work.keys[n_keys] = score_key(cosine, np.int64(found.indices[at]))
+        n_vectors = search(work.values, searched, query, by_feature, queries.rows[query])
+        write_best(work, preselect(work.values, n_vectors, k, work), k, neighbours, query)
+        first, last, n_keys = neighbours.indptr[query], neighbours.indptr[query + 1], 0
+        for at in range(first, last):
+            prefetch_row(rows, neighbours.indices[at], 2)
+        set_row(work.by_feature, terms, query, 1)
+        for at in range(first, last):
+            cosine = dot_row(rows, neighbours.indices[at], work.by_feature)
+            work.keys[n_keys] = score_key(cosine, np.int64(neighbours.indices[at]))
             n_keys += cosine > 0
-        set_row(work.by_feature, queries.terms, query, 0)
-        write_best(work, n_keys, n_keys, queries.neighbours, query)
+        set_row(work.by_feature, terms, query, 0)
+        write_best(work, n_keys, k, neighbours, query)

@@ -11,6 +11,7 @@ from tailwise.methods import _checks as check
 from tailwise.methods.pooled.arrays import whole_lanes
 from tailwise.methods.pooled.forward import LIMIT, UNITS_AT_ONCE, Activations, Network, forward
 from tailwise.methods.stages import Part
+from tailwise.text.kernels import bind
 from tailwise.utils.lanes import LANES, aligned_zeros
 
 _HIDDEN = 64
@@ -72,15 +73,16 @@ class Gradient:
     """The gradient of a network's mean log-loss on batches of `size` pairs, as one vector."""
 
     def __init__(self, network: Network, size: int) -> None:
-        self._network, self._rows = network, np.arange(len(network.direct))
+        self._network, rows = network, np.arange(len(network.direct))
         self._kept = Activations.empty(network, whole_lanes(size) | LANES)
         self._logits = aligned_zeros(whole_lanes(size))
+        self._forward = bind(forward, network, self._kept.inputs, rows, self._kept, self._logits)
 
     def __call__(self, features: np.ndarray, truth: np.ndarray, offset: np.ndarray) -> np.ndarray:
         network, size = self._network, len(features)
         inputs, hidden = (each[:, :size] for each in self._kept)
         inputs[:] = features.T  # The forward pass standardises them in place.
-        forward(network, self._kept.inputs, self._rows, self._kept, self._logits)
+        self._forward(size)
         error = (expit(self._logits[:size] + offset) - truth) / size
         by_unit = np.sign(hidden) * error
         of_hidden = (by_unit @ inputs.T) * network.output[:, None]

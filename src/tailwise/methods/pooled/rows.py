@@ -8,7 +8,7 @@ from tailwise.methods.pooled.arithmetic import f32
 from tailwise.methods.pooled.arrays import Candidates, SparseRows
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, vectorised
-from tailwise.utils.lanes import CACHE_LINE, prefetch
+from tailwise.utils.lanes import CACHE_LINE, LANES, prefetch
 
 
 @helper
@@ -48,14 +48,39 @@ def add_row(vector: np.ndarray, factor: float, matrix: Csr, row: int) -> None:
 
 
 @helper
-def multiply_row(vector: np.ndarray, left: SparseRows, row: int, right: Csr) -> None:
-    """`vector[:] = left[row] @ right`. With an inverted index on the right, this is a search."""
-    start, end = left.indptr[row], left.indptr[row + 1]
+def search(out: np.ndarray, terms: SparseRows, query: int, postings: Csr, own_row: int) -> int:
+    """Write `terms[query] @ postings`, padded with zeros, and return its number of vectors.
+
+    The column `own_row` gets -1, which no cosine is below, unless `own_row` is -1 itself.
+    """
+    start, end = terms.indptr[query], terms.indptr[query + 1]
     for at in range(start, end):
-        prefetch_row(right, left.indices[at], 2)
-    fill(vector, 0, len(vector), f32(0))
+        prefetch_row(postings, terms.indices[at], 2)
+    n_vectors = (postings.n_columns + LANES - 1) // LANES
+    fill(out, 0, n_vectors * LANES, f32(0))
     for at in range(start, end):
-        add_row(vector, left.data[at], right, left.indices[at])
+        add_row(out, terms.data[at], postings, terms.indices[at])
+    if own_row >= 0:
+        out[own_row] = -1
+    return n_vectors
+
+
+@helper
+def list_entries(matrix: Csr, rows: np.ndarray, start: int, end: int, keys: np.ndarray) -> int:
+    """List the entries of some short rows, so that one flat loop can wait for many of them at once.
+
+    A key's upper half is the place in `rows[start:end]`, and its lower half the entry of `matrix`.
+    """
+    n_keys = np.uint64(0)
+    for at in range(start, end):
+        first = np.int64(matrix.indptr[rows[at]])
+        length, key = matrix.indptr[rows[at] + 1] - first, (at << 32) + first
+        for entry in range(8):  # To write too many takes less time than a mispredicted branch.
+            keys[n_keys + np.uint64(entry)] = key + entry
+        for entry in range(8, length):
+            keys[n_keys + np.uint64(entry)] = key + entry
+        n_keys += np.uint64(length)
+    return np.int64(n_keys)
 
 
 @vectorised

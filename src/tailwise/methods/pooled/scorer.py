@@ -6,18 +6,18 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from tailwise.methods.pooled.arrays import Candidates, whole_lanes
 from tailwise.methods.pooled.combiner import SEEN, UNSEEN, Combiner, combiners
 from tailwise.methods.pooled.extractor import FeatureExtractor, Search, row_blocks
 from tailwise.methods.pooled.fallback import apply_fallback
-from tailwise.methods.pooled.features.matrix import FeatureMatrix
 from tailwise.methods.pooled.forward import Activations, forward, put_probabilities
 from tailwise.methods.pooled.index import Index
 from tailwise.methods.pooled.network import merged
 from tailwise.methods.pooled.pool import Pool
+from tailwise.methods.pooled.shortlist import Shortlist
 from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.stages import Part
 from tailwise.ranking import Block
+from tailwise.text.kernels import bind
 from tailwise.utils.blocks import thread_map
 from tailwise.utils.csr import Csr, read_only
 
@@ -62,10 +62,10 @@ class Scorer:
             of_rows = texts[block] if texts else None, None if vectors is None else vectors[block]
             with self._workspaces.borrow() as (extractor, rerankers):
                 for rows in extractor.batches(X.rows(block), *of_rows):
-                    apply_fallback(*self._fallback, extractor.queries.priorities, scores[rows])
-                    rerankers[0].score(extractor.seen_candidates(), scores[rows])
+                    apply_fallback(*self._fallback, extractor.priorities, scores[rows])
+                    rerankers[0].score(scores[rows])
                     if with_unseen:
-                        rerankers[1].score(extractor.unseen_candidates(), scores[rows])
+                        rerankers[1].score(scores[rows])
             return Block(block.start, self._labels, scores)
 
         blocks = row_blocks(X.n_rows, self._index)
@@ -75,17 +75,19 @@ class Scorer:
 class Reranker:
     """One thread's use of a combiner. Its logit is the mean of the networks', plus `shift`."""
 
-    def __init__(self, combiner: Combiner, matrix: FeatureMatrix, shift: float = 0) -> None:
-        self._matrix, self._rows = matrix, matrix.rows_of(combiner.names)
-        self._network = merged(combiner.networks, shift)
-        self._activations = Activations.empty(self._network)
+    def __init__(self, combiner: Combiner, shortlist: Shortlist, shift: float = 0) -> None:
+        self._shortlist, self._logits = shortlist, np.zeros(shortlist.features.shape[1], np.float32)
+        network, rows = merged(combiner.networks, shift), shortlist.rows_of(combiner.names)
+        buffers = Activations.empty(network), self._logits
+        self._forward = bind(forward, network, shortlist.features, rows, *buffers)
 
-    def score(self, candidates: Candidates, scores: np.ndarray) -> None:
+    def score(self, scores: np.ndarray) -> None:
         """Write the candidates' probabilities into `scores`, (n_queries, n_labels)."""
-        features = self._matrix.compute(candidates)
-        logits = np.empty(whole_lanes(len(candidates.labels)), np.float32)
-        forward(self._network, features, self._rows, self._activations, logits)
-        put_probabilities(logits, candidates, scores)
+        indptr, labels, _, _ = self._shortlist.candidates
+        self._shortlist.select(len(scores))
+        self._shortlist.describe(len(scores))
+        self._forward(indptr[len(scores)])
+        put_probabilities(self._logits, indptr, labels, scores)
 
 
 def rate_of_unseen(counts: np.ndarray, n_unseen: int) -> float:

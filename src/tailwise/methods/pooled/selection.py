@@ -14,6 +14,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tailwise.methods.pooled.arithmetic import bits_to_float, f32, float_to_bits
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
+from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined
 from tailwise.utils.lanes import LANES, load, maximum, store, to_bits, where, zeros
 
@@ -26,6 +27,12 @@ MOST_SKIPPED = 0.25
 def score_key(score: float, id_: int) -> int:
     """The key of a positive score. The highest score has the lowest key."""
     return (-np.int64(float_to_bits(score)) << 32) + id_  # type: ignore[return-value]
+
+
+@inlined
+def term_key(postings: Csr, term: int, is_own: bool) -> int:
+    """The key of a term, by its training rows less a left-out one. The rarest has the lowest."""
+    return ((np.int64(postings.indptr[term + 1]) - postings.indptr[term] - is_own) << 32) + term
 
 
 @helper
@@ -59,7 +66,7 @@ def preselect(scores: np.ndarray, n_vectors: int, k: int, work: Workspace) -> in
     `scores` holds `n_vectors` whole vectors. They are dealt into at least 2k groups, and the k-th
     highest of the groups' maxima is a threshold that about 1.4k scores reach.
     """
-    n_slots, maxima = min(n_vectors, (2 * k + LANES - 1) // LANES), work.maxima
+    n_slots, maxima = min(n_vectors, (2 * k + LANES - 1) // LANES), work.more_values
     for slot in range(n_slots):
         highest = zeros(LANES)
         for vector in range(slot, n_vectors, n_slots):
@@ -92,8 +99,8 @@ def preselect(scores: np.ndarray, n_vectors: int, k: int, work: Workspace) -> in
 def select_terms(work: Workspace, n_terms: int, budget: int, out: SparseRows, row: int) -> None:
     """Make the terms that fit a search budget the next row of `out`, rarest first.
 
-    Each term has its weight in `work.values`, and in `work.keys` its id and the number of training
-    rows that have it, which is its cost. The weights are scaled to length 1. A term is kept unless
+    Each term has its weight in `work.values` and its `term_key` in `work.keys`. Its cost is the
+    number of training rows that have it. The weights are scaled to length 1. A term is kept unless
     it is over twice as common as the median one, by weight, so dense features all are.
     """
     keys, values, order = work.keys, work.values, work.order

@@ -9,10 +9,11 @@ import numpy as np
 from scipy import linalg, sparse
 
 from tailwise.methods import _checks as check
-from tailwise.methods.pooled.arrays import Candidates, Queries
+from tailwise.methods.pooled.arrays import Candidates, Queries, SparseRows
 from tailwise.methods.pooled.features import FeatureGroup
 from tailwise.methods.stages import Part
 from tailwise.text.encoder import on_grid
+from tailwise.utils.csr import Csr
 
 _PENALTY = 1.0
 
@@ -75,29 +76,36 @@ class VectorIndex:
 
 
 class VectorReader:
-    """One thread's comparison of a batch of queries with the vectors of the labels."""
+    """One thread's comparison of a batch of queries with the vectors of the labels and rows."""
 
-    def __init__(self, index: VectorIndex) -> None:
-        self._index = index
-
-    def read(self, encoded: Encoded, queries: Queries) -> None:
-        """Add to the queries' priorities."""
-        self._encoded, self._local = encoded, queries.local
-        self.priorities = ((encoded.to_names + encoded.mapped_to_names).clip(0) / 2) ** 2
-        queries.priorities[: queries.size] += self.priorities
-
-    def groups(self) -> list[FeatureGroup]:
-        of_names = ["encoder/name", "encoder/mapped name", "encoder/suggested name"]
-        of_centroids = ["encoder/centroid", "encoder/name of centroid"]
-        return [
-            FeatureGroup(of_names, self._compare_names, len(of_names)),
-            FeatureGroup(of_centroids, self._compare_centroids),
+    def __init__(self, index: VectorIndex, queries: Queries, priorities: np.ndarray) -> None:
+        self._index, self._local, self._priorities = index, queries.local, priorities
+        size, n_rows = len(priorities), len(index.rows)
+        #: What the encoder adds to the priorities.
+        self.priorities = np.zeros_like(priorities)
+        self._to_rows = np.zeros((size, n_rows), np.float32)
+        #: The cosines to the rows in the form of a search: each query has one term of its own.
+        steps, columns = np.arange(size + 1, dtype=np.uint32), np.tile(np.arange(n_rows), size)
+        self.terms = SparseRows(steps, steps, np.ones(size, np.float32))
+        self.postings = Csr.from_arrays(steps * n_rows, columns, self._to_rows.ravel(), n_rows)
+        of_names = {"encoder/name": 0, "encoder/mapped name": 1, "encoder/suggested name": 2}
+        of_centroids = {"encoder/centroid": 0, "encoder/name of centroid": 1}
+        self.groups = [
+            FeatureGroup(self._compare_names, (), of_names, len(of_names)),
+            FeatureGroup(self._compare_centroids, (), of_centroids),
         ]
 
-    def _compare_names(self, candidates: Candidates, out: np.ndarray) -> None:
+    def read(self, encoded: Encoded) -> None:
+        """Add to the queries' priorities."""
+        self._encoded, (size, n_labels) = encoded, encoded.to_names.shape
+        cosines = (encoded.to_names + encoded.mapped_to_names).clip(0) / 2
+        self.priorities[:size, :n_labels], self._to_rows[:size] = cosines**2, encoded.to_rows
+        self._priorities[:size] += self.priorities[:size]
+
+    def _compare_names(self, candidates: Candidates, out: np.ndarray, size: int) -> None:
         """The suggested name is the sum of the other labels' names, by their local ridge scores."""
         encoded, local, names = self._encoded, self._local, self._index.labels
-        for query, (start, end) in enumerate(pairwise(candidates.indptr.tolist())):
+        for query, (start, end) in enumerate(pairwise(candidates.indptr[: size + 1].tolist())):
             labels, voted = candidates.labels[start:end], slice(*local.indptr[query : query + 2])
             votes = np.zeros(len(names), np.float32)
             votes[local.indices[voted]] = local.data[voted].clip(0)
@@ -106,8 +114,8 @@ class VectorReader:
             cosines = encoded.to_names[query, labels], encoded.mapped_to_names[query, labels]
             out[:, start:end] = *cosines, _cosines(others, own)
 
-    def _compare_centroids(self, candidates: Candidates, out: np.ndarray) -> None:
-        for query, (start, end) in enumerate(pairwise(candidates.indptr.tolist())):
+    def _compare_centroids(self, candidates: Candidates, out: np.ndarray, size: int) -> None:
+        for query, (start, end) in enumerate(pairwise(candidates.indptr[: size + 1].tolist())):
             labels, vector = candidates.labels[start:end], self._encoded.vectors[query]
             centroids = self._index.sums[labels] - candidates.own[start:end, None] * vector
             units = np.broadcast_to(vector, centroids.shape), self._index.labels[labels]

@@ -6,24 +6,23 @@ Each module names its features as `group/feature`, and has a kernel that compute
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import NamedTuple
-
-import numpy as np
-
-from tailwise.methods.pooled.arrays import Candidates
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 
-class FeatureNames(list[str]):
+class FeatureNames(dict[str, int]):
     def add(self, name: str) -> int:
         """Declare a feature, and return its row in `out`."""
-        self.append(name)
-        return len(self) - 1
+        return self.setdefault(name, len(self))
 
 
 class FeatureGroup(NamedTuple):
-    names: list[str]
-    #: Takes the candidates and `out`.
-    compute: Callable[[Candidates, np.ndarray], None]
-    #: So many of the first features need no positive of the label.
+    #: It takes the `arguments`, and then the candidates, `out` and `size`.
+    compute: Callable[..., None]
+    arguments: tuple[Any, ...]
+    #: The row of each feature in `out`.
+    names: Mapping[str, int]
+    #: The features in so many of the first rows need no positive of the label.
     n_without_positives: int = 0
+    #: The rows of `out`, if some have no name.
+    n_rows: int = 0

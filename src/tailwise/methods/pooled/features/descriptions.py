@@ -11,8 +11,8 @@ from tailwise.methods.pooled.arrays import Candidates
 from tailwise.methods.pooled.features import FeatureNames
 from tailwise.methods.pooled.rows import set_row
 from tailwise.text.hashing import TermCounts
+from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import kernel
 
 NAMES = FeatureNames()
 PHRASES = NAMES.add("descriptions/phrases")
@@ -31,11 +31,16 @@ class Phrases(NamedTuple):
 
 @kernel
 def compute(
-    phrases: Phrases, words: TermCounts, counts: np.ndarray, candidates: Candidates, out: np.ndarray
+    phrases: Phrases,
+    words: TermCounts,
+    counts: np.ndarray,
+    candidates: Candidates,
+    out: np.ndarray,
+    size: int,
 ) -> None:
     """`counts` has a zero for each word."""
     shares, starts = phrases.shares, phrases.starts
-    for query in range(len(candidates.indptr) - 1):
+    for query in range(size):
         set_row(counts, words, query, 1)
         for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
             first, end = starts[candidates.labels[at]], starts[candidates.labels[at] + 1]
@@ -50,7 +55,7 @@ def compute(
             out[PHRASES, at], out[FOUND_MASS, at] = end - first, found
             out[BEST_SHARE, at], out[BEST_MASS, at] = best_share, best_mass
         set_row(counts, words, query, 0)
-    for at in range(len(candidates.labels)):
+    for at in range(candidates.indptr[size]):
         out[PHRASES, at] = log(f32(1) + out[PHRASES, at])
         out[FOUND_MASS, at] = log(f32(1) + out[FOUND_MASS, at])
         out[BEST_MASS, at] = root(out[BEST_MASS, at])

@@ -15,7 +15,8 @@ from tailwise.methods.pooled.arithmetic import f32, log, root
 from tailwise.methods.pooled.arrays import Candidates, Queries, Ridge, SparseRows, Workspace
 from tailwise.methods.pooled.features import FeatureNames
 from tailwise.methods.pooled.rows import add_dense_row, dot_row, fill, prefetch_row, set_row
-from tailwise.utils.kernels import helper, kernel
+from tailwise.text.kernels import kernel
+from tailwise.utils.kernels import helper
 
 NAMES = FeatureNames()
 RIDGE = NAMES.add("linear/ridge")
@@ -30,20 +31,22 @@ def compute(
     transfer: Ridge,
     head_weights: np.ndarray,
     n_rows: int,
-    predicted: np.ndarray,
+    predicted: SparseRows,
     queries: Queries,
     work: Workspace,
     candidates: Candidates,
     out: np.ndarray,
+    size: int,
 ) -> None:
-    """Also write the `predicted` head labels, (n_queries, n_heads).
+    """Also list the `predicted` labels: the heads, and the others with their local ridge scores.
 
     `head_weights`, (n_inputs, n_heads), are the linear regression's weights of the head labels.
     """
-    direction, removed, head_of = work.values, work.maxima, transfer.input_of
-    terms, own, is_left_out = queries.terms, queries.own, queries.first_row >= 0
-    for query in range(queries.size):
-        heads, own_weight = predicted[query], f32(0)
+    direction, removed, head_of = work.values, work.more_values, transfer.input_of
+    terms, own, local, is_left_out = queries.terms, queries.own, queries.local, queries.rows[0] >= 0
+    for query in range(size):
+        n_predicted, own_weight = np.int64(predicted.indptr[query]), f32(0)
+        heads = predicted.data[n_predicted : n_predicted + len(transfer.columns)]
         start, end = candidates.indptr[query], candidates.indptr[query + 1]
         _multiply(direction, terms, query, False, linear.input_of, linear.inverse)
         _multiply(heads, terms, query, False, linear.input_of, head_weights)
@@ -69,15 +72,21 @@ def compute(
             prefetch_row(transfer.sums, label, 1)
 
         # A head label's prediction is the mean of the linear and the local one.
-        set_row(work.by_label, queries.local, query, 1)
+        set_row(work.by_label, local, query, 1)
         fill(direction, 0, len(heads) + 1, f32(0))
         add_dense_row(direction, f32(1), transfer.inverse, len(heads))
         for head in range(len(heads)):
             mean = (heads[head] + work.by_label[transfer.columns[head]]) * f32(0.5)
             heads[head] = min(max(mean, f32(0)), f32(1))
+            predicted.indices[n_predicted], n_predicted = transfer.columns[head], n_predicted + 1
             if mean > 0:
                 add_dense_row(direction, heads[head], transfer.inverse, head)
-        set_row(work.by_label, queries.local, query, 0)
+        for at in range(local.indptr[query], local.indptr[query + 1]):
+            label, work.by_label[local.indices[at]] = local.indices[at], 0
+            if head_of[label] < 0:
+                predicted.indices[n_predicted], predicted.data[n_predicted] = label, local.data[at]
+                n_predicted += 1
+        predicted.indptr[query + 1] = n_predicted
         if is_left_out:
             _multiply(removed, own, query, True, head_of, transfer.inverse)
             leverage = _dot(removed, own, query, True, transfer)
@@ -87,8 +96,13 @@ def compute(
         for at in range(start, end):
             of_own = own_weight * candidates.own[at]
             out[TRANSFER, at] = dot_row(transfer.sums, candidates.labels[at], direction) - of_own
-    _add_lifts(out[RIDGE], out[RIDGE_LIFT], candidates.counts, f32(n_rows - is_left_out))
-    _add_lifts(out[TRANSFER], out[TRANSFER_LIFT], candidates.counts, f32(n_rows - is_left_out))
+
+    for row in (RIDGE, TRANSFER):  # A lift is the asinh of a score's ratio to the base rate.
+        scores, lifts = out[row], out[row + 1]
+        for at in range(candidates.indptr[size]):
+            lift = scores[at] * f32(n_rows - is_left_out) / candidates.counts[at]
+            lifts[at] = math.copysign(log(abs(lift) + math.sqrt(lift * lift + f32(1))), lift)
+            scores[at] = root(scores[at])
 
 
 @helper
@@ -113,12 +127,3 @@ def _dot(vector: np.ndarray, rows: SparseRows, row: int, binary: bool, ridge: Ri
         if input_ >= 0:
             total += value * vector[input_]
     return total
-
-
-@helper
-def _add_lifts(scores: np.ndarray, lifts: np.ndarray, counts: np.ndarray, n_rows: float) -> None:
-    """Replace scores by their roots, and write the asinh of their ratios to the base rates."""
-    for at in range(len(counts)):
-        lift = scores[at] * n_rows / counts[at]
-        lifts[at] = math.copysign(log(abs(lift) + math.sqrt(lift * lift + f32(1))), lift)
-        scores[at] = root(scores[at])

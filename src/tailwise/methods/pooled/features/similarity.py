@@ -1,6 +1,6 @@
 """What a query's similarity to the training rows says of a label.
 
-The similarity is the cosine of the features, of the leads' n-grams or of an encoder's vectors.
+One kernel serves five similarities. Each is the cosine of some of the query's terms to the rows.
 """
 
 from __future__ import annotations
@@ -10,20 +10,37 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.methods.pooled.arithmetic import f32, log, root
-from tailwise.methods.pooled.arrays import Candidates, SparseRows
-from tailwise.methods.pooled.features import FeatureNames
-from tailwise.methods.pooled.rows import mark_candidates
+from tailwise.methods.pooled.arrays import Candidates, SparseRows, Workspace
+from tailwise.methods.pooled.rows import mark_candidates, search
+from tailwise.methods.pooled.selection import preselect, write_best
+from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, kernel
+from tailwise.utils.kernels import helper
 from tailwise.utils.lanes import prefetch
 
-_NAMES = FeatureNames()
-MEAN = _NAMES.add("mean")
-NEAREST = _NAMES.add("nearest")
-SECOND_NEAREST = _NAMES.add("second nearest")
-BROAD_VOTE = _NAMES.add("broad vote")
-SHARP_VOTE = _NAMES.add("sharp vote")
-CLOSEST_ROW = _NAMES.add("closest row")
+N_ROWS = 9
+MEAN, ROOT_OF_MEAN, NEAREST, SECOND, BROAD, SHARP, CLOSEST, HUBNESS, N_LABELS = range(N_ROWS)
+
+_VOTED = {
+    "mean": ROOT_OF_MEAN,
+    "nearest": NEAREST,
+    "second nearest": SECOND,
+    "broad vote": BROAD,
+    "sharp vote": SHARP,
+}
+#: By the reweighted features, and by the features as they were given.
+GEOMETRY = {f"geometry/{name}": row for name, row in _VOTED.items()}
+GEOMETRY |= {"geometry/hubness of nearest": HUBNESS, "geometry/labels of nearest": N_LABELS}
+AS_GIVEN = {"geometry/mean as given": ROOT_OF_MEAN, "geometry/nearest as given": NEAREST}
+#: By the query's predicted labels and the rows' true labels.
+AGREEMENT = {
+    "head_labels/mean agreement": MEAN,
+    "head_labels/best agreement": NEAREST,
+    "head_labels/second agreement": SECOND,
+}
+#: By the n-grams of the leads, and by an encoder's vectors.
+TITLES = {f"titles/{name}": row for name, row in (_VOTED | {"closest row": CLOSEST}).items()}
+ENCODER = {f"encoder/{name}": row for name, row in (_VOTED | {"closest row": CLOSEST}).items()}
 
 #: A query is compared with at most so many positives of a label.
 MOST_POSITIVES = 64
@@ -31,78 +48,96 @@ MOST_POSITIVES = 64
 VOTERS = 64
 
 
-class Similarities(NamedTuple):
-    #: (n_queries, n_training_rows), padded with zeros to whole vectors.
-    to_rows: np.ndarray
-    #: The most similar rows, best first.
+class TrainingRows(NamedTuple):
+    #: (n_rows, n_labels) and (n_labels, n_rows).
+    labels: Csr
+    positives: Csr
+    #: (n_rows,): each row's mean cosine to all rows.
+    hubness: np.ndarray
+
+
+class Similarity(NamedTuple):
+    #: (size, n_terms) and (n_terms, n_rows). Their product is the similarity.
+    terms: SparseRows
+    postings: Csr
+    #: The rows that vote, best first. The kernel finds `n_voters` of them, unless that is 0.
     voters: SparseRows
-    #: For each candidate, `compute` writes its most similar positive here.
-    nearest: np.ndarray
-
-
-def names(group: str) -> list[str]:
-    return [f"{group}/{name}" for name in _NAMES]
+    n_voters: int = 0
 
 
 @kernel
 def compute(
-    labels: Csr,
-    positives: Csr,
-    similar: Similarities,
-    first_row: int,
-    candidate_of: np.ndarray,
+    index: TrainingRows,
+    similarity: Similarity,
+    own_rows: np.ndarray,
+    work: Workspace,
     candidates: Candidates,
     out: np.ndarray,
+    size: int,
 ) -> None:
-    """The votes weigh each voter by the 2nd and the 10th power of its relative similarity."""
-    voters, broad, sharp = similar.voters, out[BROAD_VOTE], out[SHARP_VOTE]
-    for query in range(len(candidates.indptr) - 1):
-        start, end = candidates.indptr[query], candidates.indptr[query + 1]
-        first, last = voters.indptr[query], voters.indptr[query + 1]
-        to_rows, closest = similar.to_rows[query], voters.data[first] if first < last else f32(0)
+    """Summarise the similarities to each candidate's first positives, and let the voters vote."""
+    to_rows, rows, k = work.values, index.positives.indices, similarity.n_voters
+    has_voters = len(similarity.voters.data) > 0
+    for query in range(size):
+        start, end = np.uint64(candidates.indptr[query]), np.uint64(candidates.indptr[query + 1])
         for at in range(start, end):
-            mean, out[NEAREST, at], out[SECOND_NEAREST, at], similar.nearest[at] = over_positives(
-                to_rows, positives, candidates, at, first_row + query
-            )
-            out[MEAN, at], out[CLOSEST_ROW, at], broad[at], sharp[at] = root(mean), closest, 0, 0
-
-        broad_total = sharp_total = f32(0)
-        mark_candidates(candidate_of, candidates, query, True)
-        for voter in range(first, last):
-            share, row = voters.data[voter] / max(closest, f32(1e-6)), voters.indices[voter]
-            second, fourth = share * share, share * share * (share * share)
-            tenth = fourth * fourth * second if share > 1e-3 else f32(0)
-            broad_total, sharp_total = broad_total + second, sharp_total + tenth
-            for entry in range(labels.indptr[row], labels.indptr[row + 1]):
-                candidate = candidate_of[labels.indices[entry]]
-                if candidate >= 0:
-                    broad[candidate] += second
-                    sharp[candidate] += tenth
-        mark_candidates(candidate_of, candidates, query, False)
-        for at in range(np.uint64(start), np.uint64(end)):
-            broad[at] = log(broad[at] / max(broad_total, f32(1)) + f32(1e-3))
-            sharp[at] = log(sharp[at] / max(sharp_total, f32(1)) + f32(1e-3))
+            prefetch(rows, index.positives.indptr[candidates.labels[at]])
+        n_vectors = search(to_rows, similarity.terms, query, similarity.postings, own_rows[query])
+        for at in range(start, end):
+            first = index.positives.indptr[candidates.labels[at]]
+            count = min(np.int64(candidates.counts[at]), MOST_POSITIVES)
+            # If the query is among these positives, it has -1, and one more is taken.
+            has_own = candidates.own[at] > 0 and own_rows[query] <= rows[first + count - 1]
+            total, best, second, nearest = f32(has_own), f32(-1), f32(-1), np.uint32(0)
+            for entry in range(np.uint64(first), np.uint64(first + count + has_own)):
+                value = to_rows[rows[entry]]
+                nearest = rows[entry] if value > best else nearest
+                total, best, second = total + value, max(best, value), max(second, min(best, value))
+            out[MEAN, at], out[NEAREST, at] = total / f32(count), best
+            out[SECOND, at] = second if count > 1 else f32(0)
+            if has_voters:
+                out[HUBNESS, at] = index.hubness[nearest]
+                out[N_LABELS, at] = index.labels.indptr[nearest + 1] - index.labels.indptr[nearest]
+        if k:
+            write_best(work, preselect(to_rows, n_vectors, k, work), k, similarity.voters, query)
+        if has_voters:
+            _vote(index.labels, similarity.voters, query, work, candidates, out)
+    for at in range(candidates.indptr[size]):
+        out[ROOT_OF_MEAN, at] = root(out[MEAN, at])
 
 
 @helper
-def over_positives(
-    to_rows: np.ndarray, positives: Csr, candidates: Candidates, at: int, own_row: int
-) -> tuple[float, float, float, int]:
-    """The mean, highest and second similarity to a candidate's positives, and the nearest one.
-
-    `own_row` is passed over if the candidate is an own label.
-    """
-    ahead = candidates.labels[at + 4] if at + 4 < len(candidates.labels) else candidates.labels[at]
-    prefetch(positives.indices, positives.indptr[ahead])
-    total, first, second, nearest, n_seen = f32(0), f32(-1), f32(-1), 0, 0
-    label, skipped = candidates.labels[at], own_row if candidates.own[at] else -1
-    for entry in range(positives.indptr[label], positives.indptr[label + 1]):
-        row = positives.indices[entry]
-        if row != skipped:
-            value = to_rows[row]
-            nearest += (value > first) * (row - nearest)
-            total, first, second = total + value, max(first, value), max(second, min(first, value))
-            n_seen += 1
-            if n_seen == MOST_POSITIVES:
-                break
-    return total / f32(n_seen), first, second if n_seen > 1 else f32(0), nearest
+def _vote(
+    labels: Csr,
+    voters: SparseRows,
+    query: int,
+    work: Workspace,
+    candidates: Candidates,
+    out: np.ndarray,
+) -> None:
+    """A voter weighs the 2nd or the 10th power of its similarity, relative to the closest one's."""
+    first, last = voters.indptr[query], voters.indptr[query + 1]
+    start, end = np.uint64(candidates.indptr[query]), np.uint64(candidates.indptr[query + 1])
+    closest, broad, sharp = voters.data[first] if first < last else f32(0), out[BROAD], out[SHARP]
+    for at in range(start, end):
+        broad[at], sharp[at], out[CLOSEST, at] = 0, 0, closest
+    broad_total = sharp_total = f32(0)
+    mark_candidates(work.candidate_of, candidates, query, True)
+    for voter in range(first, last):
+        share, row = voters.data[voter] / max(closest, f32(1e-6)), voters.indices[voter]
+        second, fourth = share * share, share * share * (share * share)
+        tenth = fourth * fourth * second if share > 1e-3 else f32(0)
+        broad_total, sharp_total = broad_total + second, sharp_total + tenth
+        for entry in range(labels.indptr[row], labels.indptr[row + 1]):
+            candidate = work.candidate_of[labels.indices[entry]]
+            if candidate >= 0:
+                broad[candidate] += second
+                sharp[candidate] += tenth
+    mark_candidates(work.candidate_of, candidates, query, False)
+    for at in range(start, end):
+        broad[at] = log(broad[at] / max(broad_total, f32(1)) + f32(1e-3))
+        sharp[at] = log(sharp[at] / max(sharp_total, f32(1)) + f32(1e-3))
+        out[HUBNESS, at], out[N_LABELS, at] = (
+            root(out[HUBNESS, at]),
+            log(f32(1) + out[N_LABELS, at]),
+        )
