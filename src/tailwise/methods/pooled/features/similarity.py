@@ -77,7 +77,7 @@ def compute(
 ) -> None:
     """Summarise the similarities to each candidate's first positives, and let the voters vote."""
     to_rows, rows, k = work.values, index.positives.indices, similarity.n_voters
-    has_voters = len(similarity.voters.data) > 0
+    labels, has_voters = index.labels, len(similarity.voters.data) > 0
     for query in range(size):
         start, end = np.uint64(candidates.indptr[query]), np.uint64(candidates.indptr[query + 1])
         for at in range(start, end):
@@ -94,14 +94,16 @@ def compute(
                 nearest = rows[entry] if value > best else nearest
                 total, best, second = total + value, max(best, value), max(second, min(best, value))
             out[MEAN, at], out[NEAREST, at] = total / f32(count), best
-            out[SECOND, at] = second if count > 1 else f32(0)
-            if has_voters:
-                out[HUBNESS, at] = index.hubness[nearest]
-                out[N_LABELS, at] = index.labels.indptr[nearest + 1] - index.labels.indptr[nearest]
+            out[SECOND, at], work.order[at - start] = second if count > 1 else f32(0), nearest
+        if has_voters and not k:  # Only the geometry has these two features.
+            for at in range(start, end):
+                row = work.order[at - start]
+                out[HUBNESS, at] = root(index.hubness[row])
+                out[N_LABELS, at] = log(f32(1 + labels.indptr[row + 1] - labels.indptr[row]))
         if k:
             write_best(work, preselect(to_rows, n_vectors, k, work), k, similarity.voters, query)
         if has_voters:
-            _vote(index.labels, similarity.voters, query, work, candidates, out)
+            _vote(labels, similarity.voters, query, work, candidates, out)
     for at in range(candidates.indptr[size]):
         out[ROOT_OF_MEAN, at] = root(out[MEAN, at])
 
@@ -137,7 +139,3 @@ def _vote(
     for at in range(start, end):
         broad[at] = log(broad[at] / max(broad_total, f32(1)) + f32(1e-3))
         sharp[at] = log(sharp[at] / max(sharp_total, f32(1)) + f32(1e-3))
-        out[HUBNESS, at], out[N_LABELS, at] = (
-            root(out[HUBNESS, at]),
-            log(f32(1) + out[N_LABELS, at]),
-        )
