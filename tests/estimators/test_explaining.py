@@ -11,7 +11,7 @@ from scipy.special import expit
 import tailwise
 from tailwise import TailwiseError
 from tests.methods.cases import each_case
-from tests.methods.pooled_support import examining, features_of
+from tests.methods.pooled_support import features_of, set_query
 from tests.stored.write import SMALL
 from tests.support import named_data, toy_data
 
@@ -127,7 +127,7 @@ def test_pooleds_evidence_is_what_its_combiner_is_given():
                 x: {r.what: r.value for r in each.reasons if r.kind == x}
                 for x in ("word", "neighbour", "name")
             }
-            given = features_of(examining(index, X[[row]]), [label])
+            given = features_of(set_query(index, X[[row]]), [label])
             assert sum(of["word"].values()) == pytest.approx(
                 given["geometry/centroid"][0], abs=1e-5
             )

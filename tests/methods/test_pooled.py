@@ -8,13 +8,16 @@ from scipy.special import expit
 
 from tailwise import Centroid, Pooled, load_model
 from tailwise.data.dataset import as_labels
-from tailwise.methods import model_file
-from tailwise.methods.pooled import examples, network
 from tailwise.methods.pooled.combiner import SEEN, combiners
-from tailwise.methods.pooled.fallback import fit_fallback
-from tailwise.methods.pooled.layers import PATHS, Layers
+from tailwise.methods.pooled.examples import Sampler
+from tailwise.methods.pooled.extractor import Search
+from tailwise.methods.pooled.fallback import apply_fallback, fit_fallback
+from tailwise.methods.pooled.forward import Network
+from tailwise.methods.pooled.network import Gradient
 from tailwise.metrics.hits import hit_matrix
-from tests.methods.pooled_support import examining, shortlist_of
+from tailwise.utils.csr import read_only
+from tailwise.utils.store import Store, write_store
+from tests.methods.pooled_support import candidates_of, set_query
 from tests.support import named_data, toy_data
 
 DATA = toy_data()
@@ -40,11 +43,23 @@ def test_probabilities_are_calibrated(settings):
         assert abs(expected - observed) < 0.15 * observed + 3 * observed**0.5
 
 
-def test_thinning_the_pairs_keeps_the_calibration(monkeypatch):
-    monkeypatch.setattr(examples, "_NEGATIVES_PER_BAND", 1500)
-    monkeypatch.setattr(examples, "_POSITIVES_PER_BAND", 300)
-    _, scores, truth = larger_scores.__wrapped__()
-    assert scores.sum() == pytest.approx(truth.sum(), rel=0.12)
+def test_the_offsets_undo_the_thinning_of_the_pairs():
+    index, search = larger_scores()[0].prepared[0], Search(20, 8, None)
+    # With one row in all, every pair is kept. With many, most positives and negatives are not.
+    every, some = (
+        Sampler(index, None, search, None, total).examples(slice(0, 2000)) for total in (1, 100_000)
+    )
+    assert not every["offset"].any() and len(some["truth"]) < len(every["truth"]) / 5
+    column = every["names"].index("context/inverse count")
+    for least in (2, 8, 32):
+        odds = []
+        for pairs in (every, some):
+            counts = np.rint(1 / pairs["features"][:, column].astype(np.float32))
+            in_band, truth = (least <= counts) & (counts < 2 * least), pairs["truth"]
+            odds.append(np.sum(in_band & truth) / np.exp(pairs["offset"][in_band & ~truth]).sum())
+        assert odds[1] == pytest.approx(odds[0], rel=0.25)
+    # A pair's features, its gaps among them, do not depend on which other pairs are kept.
+    assert set(map(bytes, some["features"])) <= set(map(bytes, every["features"]))
 
 
 def test_beats_the_centroid_on_a_synthetic_tail():
@@ -88,20 +103,29 @@ def test_data_without_a_training_pair_gets_probabilities(X, Y):
     assert (scores.diagonal() == scores.max(axis=1)).all()
 
 
+def logits_of(weights, features):
+    inputs = ((features - weights["mean"]) / weights["scale"]).clip(-8, 8)
+    hidden = np.maximum(inputs @ weights["hidden"] + weights["hidden_bias"], 0)
+    return hidden @ weights["output"] + inputs @ weights["direct"] + weights["bias"]
+
+
 def test_the_gradient_matches_finite_differences():
     rng = np.random.default_rng(0)
-    shapes = {"hidden": (3, 5), "hidden_bias": 5, "output": 5, "direct": 3, "bias": 1}
-    weights = {name: rng.normal(size=shape) for name, shape in shapes.items()}
-    inputs, truth, offset = rng.normal(size=(20, 3)), rng.random(20) < 0.5, rng.normal(size=20)
+    shapes = {"hidden": (8, 3), "hidden_bias": 8, "output": 8, "direct": 3, "bias": 1, "mean": 3}
+    arrays = {name: rng.normal(size=shape).astype(np.float32) for name, shape in shapes.items()}
+    network = Network(**arrays, scale=np.float32([0.2, 1, 3]))
+    features, truth = rng.normal(size=(50, 3)).astype(np.float32), rng.random(50) < 0.5
+    offset = rng.normal(size=50).astype(np.float32)
 
-    def loss(name, change):
-        scores = network.forward(weights | {name: weights[name] + change}, inputs)[0] + offset
+    def loss(step):
+        steps = np.split(step, np.cumsum([24, 8, 8, 3]))
+        moved = [x + y.reshape(x.shape) for x, y in zip(network[:5], steps, strict=True)]
+        weights = Network(moved[0].T, *moved[1:], *network[5:])._asdict()
+        scores = logits_of(weights, features) + offset
         return np.mean(np.logaddexp(0, scores) - truth * scores)
 
-    for name, slope in network.gradient(weights, inputs, truth, offset).items():
-        step = 1e-6 * rng.normal(size=slope.shape)
-        change = (loss(name, step) - loss(name, -step)) / 2
-        assert change == pytest.approx(np.sum(slope * step), rel=1e-5)
+    expected = [(loss(step) - loss(-step)) / 2e-6 for step in 1e-6 * np.eye(44)]
+    np.testing.assert_allclose(Gradient(network, 50)(features, truth, offset), expected, atol=1e-4)
 
 
 def fallback(coefficients, priority, counts):
@@ -122,26 +146,28 @@ def test_the_fallback_recovers_the_model_that_made_its_sample():
     assert np.median(np.abs(fallback(coefficients, priority, counts) / chance - 1)) < 0.05
 
 
-@pytest.mark.parametrize("path", PATHS)
-def test_scores_are_the_networks_on_the_shortlist_and_the_fallback_off_it(monkeypatch, path):
-    monkeypatch.setattr(Layers.score, "__defaults__", (path,))
+def test_the_fallback_is_precise_for_small_and_large_probabilities():
+    priorities = np.linspace(-3, 3, 1001, dtype=np.float32)[None]
+    counts, scores = np.arange(1.0, 1002), np.empty_like(priorities)
+    fixed = (read_only(x, np.float32) for x in ([-20, 0.5, 30, 1], np.log(counts), np.ones(1001)))
+    apply_fallback(*fixed, priorities, scores)
+    np.testing.assert_allclose(scores, fallback([-20, 0.5, 30, 1], priorities, counts), rtol=2e-5)
+
+
+def test_scores_are_the_networks_on_the_shortlist_and_the_fallback_off_it():
     model = fitted_with_short_lists()
     seen, parts = np.flatnonzero(model.label_counts_), model.parts_["combiner"]
-    rows = model.columns_.for_scoring(DATA.test).X
+    rows, (names, networks) = model.columns_.for_scoring(DATA.test).X, combiners(parts)[SEEN]
     for row, scores in enumerate(model.decision_function(DATA.test.X[:8], seen)):
-        examiner = examining(model.prepared[0], rows[[row]], neighbours=128, depth=2)
-        sheet, priority = (
-            shortlist_of(examiner),
-            examiner.reading.priorities.of(examiner.query, seen),
+        query = set_query(model.prepared[0], rows[[row]], neighbours=128, depth=2)
+        labels, _, _ = candidates_of(query)
+        features = query.seen.describe(1)[query.seen.rows_of(names), : len(labels)]
+        logits = [logits_of(each, features.T.astype(np.float64)) for each in networks]
+        expected = fallback(
+            parts[0]["fallback"], query.priorities[0, seen], model.label_counts_[seen]
         )
-        inputs, logits = sheet.inputs.array[:, : sheet.pairs.size].T.astype(np.float64), []
-        for each in combiners(parts)[SEEN].networks:
-            logits.append(
-                network.forward(each, ((inputs - each["mean"]) / each["scale"]).clip(-8, 8))[0]
-            )
-        expected = fallback(parts[0]["fallback"], priority, model.label_counts_[seen])
-        expected[np.searchsorted(seen, sheet.pairs.listed.labels)] = expit(np.mean(logits, axis=0))
-        assert 0 < sheet.pairs.size < len(seen)
+        expected[np.searchsorted(seen, labels)] = expit(np.mean(logits, axis=0))
+        assert 0 < len(labels) < len(seen)
         np.testing.assert_allclose(scores, expected, rtol=1e-4)
 
 
@@ -159,30 +185,34 @@ def fitted_with_short_lists(named=False):
 
 
 @pytest.mark.parametrize("named", [False, True])
-@pytest.mark.parametrize("seed", range(5))
-def test_the_best_labels_are_those_of_the_dense_scores_whatever_the_fallback(named, seed):
-    model, rng = copy.deepcopy(fitted_with_short_lists(named)), np.random.default_rng(seed)
-    if seed:
-        model.parts_["combiner"][0]["fallback"] = rng.normal([-2, 0, 0, 0], [1, 1, 3, 1]).astype(
-            "f4"
+def test_no_bit_of_a_score_depends_on_the_other_rows_or_labels_or_on_the_threads(named):
+    model, test = (
+        copy.deepcopy(fitted_with_short_lists(named)),
+        (named_data() if named else DATA).test,
+    )
+    order = np.random.default_rng(0).integers(len(test), size=300)
+    alone = np.vstack([model.decision_function(test.take(order[[at]])) for at in range(300)])
+    model.set_params(n_jobs=3)
+    np.testing.assert_array_equal(model.decision_function(test.take(order)), alone)
+    for labels in np.flatnonzero(model.label_counts_)[:3], np.flatnonzero(alone[0] >= 0)[-3:]:
+        np.testing.assert_array_equal(
+            model.decision_function(test.take(order), labels), alone[:, labels]
         )
-    test = (named_data() if named else DATA).test
-    rows = test.take(np.arange(30)) if named else test.X[:30]
-    dense = model.decision_function(rows)
-    for k, share in ((1, 1), (3, 0.3), (12, 0.8), (99, 1)):
-        labels = np.flatnonzero((rng.random(dense.shape[1]) < share) & np.isfinite(dense[0]))
-        expected = labels[np.argsort(-dense[:, labels], axis=1, kind="stable")[:, :k]]
-        found = model.top_k(rows, k, labels)
-        np.testing.assert_equal(found.labels, expected)
-        np.testing.assert_equal(found.scores, np.take_along_axis(dense, expected, axis=1))
 
 
-def test_a_model_that_was_saved_without_a_reach_searches_all_rows(tmp_path, monkeypatch):
-    model = fitted_with_short_lists()
-    model.save(tmp_path / "new.model")
-    meta = model_file._meta(model)
-    del meta["settings"]["reach"]
-    monkeypatch.setattr(model_file, "_meta", lambda method: meta)
-    model.save(tmp_path / "old.model")
+def test_few_training_rows_are_searched_without_a_budget():
+    model = copy.deepcopy(larger_scores()[0])
+    expected = model.decision_function(LARGER.test.X[:20])
+    found = model.set_params(reach=1).decision_function(LARGER.test.X[:20])
+    np.testing.assert_array_equal(found, expected)
+
+
+def test_a_model_that_was_saved_without_a_reach_searches_all_rows(tmp_path):
+    fitted_with_short_lists().save(tmp_path / "new.model")
+    new = Store(tmp_path / "new.model", "model")
+    del new.meta["settings"]["reach"]
+    with write_store(tmp_path / "old.model", "model", new.meta) as old:
+        for group in new.groups:
+            old.copy(new, group)
     assert load_model(tmp_path / "new.model").reach == Pooled().reach
     assert load_model(tmp_path / "old.model").reach is None

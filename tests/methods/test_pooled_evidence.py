@@ -5,16 +5,10 @@ import pytest
 from scipy import sparse
 
 from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.data.weighting import Weighting
+from tailwise.methods.pooled.candidates import band_of
 from tailwise.methods.pooled.index import Index, index_tasks
-from tailwise.methods.pooled.shortlist import band_of
-from tests.methods.pooled_support import examining, features_of, shortlist_of
+from tests.methods.pooled_support import candidates_of, features_of, set_query
 from tests.support import toy_data
-
-
-@pytest.fixture(autouse=True)
-def few_rows(monkeypatch):
-    monkeypatch.setattr("tailwise.methods.pooled.query.FEW_ROWS", 50)
 
 
 def index_of(rows, reweight=False):
@@ -62,8 +56,12 @@ def ridge(inputs, Y, penalty, row):
     return np.append(row, 1) @ np.linalg.solve(A.T @ A + penalty * np.eye(A.shape[1]), A.T @ Y)
 
 
-def dense_features(given, Y, row, neighbours, reach):
+def dense_features(given, Y, row, neighbours, reach, own=()):
+    """All features of a new row; or of the training row `own`, which only the averages keep."""
     X, x = (unit(np.sign(each) * np.abs(each) ** 0.5 * idf_of(given)) for each in (given, row))
+    label_idf, mean_row = idf_of(Y), X.mean(axis=0)
+    heads = np.argsort(-Y.sum(axis=0), kind="stable")[: Y.shape[1] // 2]
+    given, X, Y = (np.delete(each, list(own), axis=0) for each in (given, X, Y))
     counts, frequency = Y.sum(axis=0), (X != 0).sum(axis=0)
     budget = (reach or np.inf) * np.count_nonzero(x)
     searched = followed(x, frequency, budget)
@@ -84,11 +82,11 @@ def dense_features(given, Y, row, neighbours, reach):
 
     gram = kernel(X[near] @ X[near].T) + 0.5 * np.eye(len(near))
     local, linear = kernel(cosines) @ np.linalg.solve(gram, Y[near]), ridge(X, Y, 2, x)
-    heads, likely = np.argsort(-counts, kind="stable")[: len(counts) // 2], local.copy()
+    likely = local.copy()
     likely[heads] = np.clip((linear + local)[heads] / 2, 0, 1)
     transfer = ridge(Y[:, heads], Y, 20, likely[heads])
-    profile = unit(likely * (likely > 0.1 * likely.max()) * idf_of(Y))
-    agreement = spread(unit(Y * idf_of(Y)) @ followed(profile, counts, budget))
+    profile = unit(likely * (likely > 0.1 * likely.max()) * label_idf)
+    agreement = spread(unit(Y * label_idf) @ followed(profile, counts, budget))
     together = ((X != 0).T @ Y) * (searched != 0)[:, None]
     precision, recall = together / (frequency[:, None] + 1), together / counts
     nearest = [(ids := np.flatnonzero(label)[:64])[similarity[ids].argmax()] for label in Y.T]
@@ -109,7 +107,7 @@ def dense_features(given, Y, row, neighbours, reach):
         "geometry/second nearest": second,
         "geometry/mean as given": root(given_mean),
         "geometry/nearest as given": given_first,
-        "geometry/hubness of nearest": root(X[nearest] @ X.mean(axis=0)),
+        "geometry/hubness of nearest": root(X[nearest] @ mean_row),
         "geometry/labels of nearest": np.log1p(Y[nearest].sum(axis=1)),
         "geometry/local ridge": root(local),
         "geometry/broad vote": vote(2),
@@ -138,69 +136,65 @@ def test_every_feature_matches_its_dense_formula(neighbours, reach):
     given, Y = (each.toarray().astype(np.float64) for each in (index.train.X, index.train.Y))
     skipped = 0
     for row in rng.normal(0.5, 1, (6, 25)) * (rng.random((6, 25)) < 0.5):
-        examiner = examining(index, as_features(row[None]), neighbours=neighbours, reach=reach)
-        found = features_of(examiner, range(12))
+        query = set_query(index, as_features(row[None]), neighbours=neighbours, reach=reach)
+        found = features_of(query, np.arange(12))
         expected = dense_features(given, Y, row, neighbours, reach)
-        assert list(found) == list(expected)
+        assert found.keys() == expected.keys()
         for name, values in expected.items():
             np.testing.assert_allclose(found[name], values, atol=3e-4, err_msg=name)
-        skipped += examiner.query.n_terms - examiner.query.n_followed
+        skipped += n_skipped(query)
     assert skipped > 10 if reach else not skipped
 
 
-@pytest.mark.parametrize(("rows", "shares"), [(200, 1), (50, UNEVEN)], ids=["dense", "few rows"])
-def test_a_search_follows_every_feature_of_dense_or_few_rows(rows, shares):
-    index = index_of(signed_rows(rows, shares))
-    for row in range(10):
-        query = examining(index, index.train.X[[row]], reach=1).query
-        assert query.n_followed == query.n_terms > 0
+def n_skipped(extractor):
+    return extractor.queries.terms.indptr[1] - extractor.queries.searched.indptr[1]
+
+
+def test_a_search_follows_every_dense_feature():
+    index = index_of(signed_rows(200, 1))
+    assert not any(n_skipped(set_query(index, index.train.X[[x]], reach=1)) for x in range(10))
 
 
 @pytest.mark.parametrize(("shares", "reach"), [(0.3, None), (UNEVEN, 4)])
-def test_a_left_out_row_looks_like_a_new_row_to_a_model_without_it(monkeypatch, shares, reach):
-    # Label idf is the one statistic here that keeps the row, so hold it fixed.
-    monkeypatch.setattr(Weighting, "fit", lambda kind, X: Weighting(kind, np.ones(X.shape[1])))
-    monkeypatch.setattr("tailwise.methods.pooled.index.HEAD_LABELS", 4)
-    index = index_of(signed_rows(shares=shares))
-    with_rare_labels = np.flatnonzero(index.train.Y.toarray()[:, 10])
-    for row in [*with_rare_labels, 7, 8, 9]:
-        rest = index.train.take(np.delete(np.arange(60), row))
-        seen, X = np.flatnonzero(rest.label_counts), index.train.X[[row]]
-        found = features_of(examining(index, X, own=row, reach=reach), seen)
-        expected = features_of(examining(index_of(rest), X, reach=reach), seen)
-        # Of positives that are equally near, either may be named.
-        for name in [name for name in expected if not name.endswith("of nearest")]:
-            np.testing.assert_allclose(found[name], expected[name], atol=2e-3, err_msg=name)
+def test_a_left_out_row_looks_like_a_new_row_to_the_other_rows(shares, reach):
+    index = index_of(signed_rows(200, shares), reweight=True)
+    given, Y = (each.toarray().astype(np.float64) for each in (index.train.X, index.train.Y))
+    # The first label has over 64 positives, so a row may or may not be among those compared.
+    rows = [*np.flatnonzero(Y[:, 10]), *np.flatnonzero(Y[:, 0])[[5, 63, 64, 65]]]
+    for row in [row for row in rows if not Y[row, 11]]:
+        query = set_query(index, index.train.X[[row]], own=row, reach=reach)
+        found = features_of(query, np.arange(12))
+        expected = dense_features(given, Y, given[row], 9, reach, [row])
+        for name, values in expected.items():
+            np.testing.assert_allclose(found[name], values, atol=2e-3, err_msg=name)
 
 
 def test_a_row_never_shortlists_the_label_that_only_it_has():
     index = index_of(signed_rows())
-    lists = [
-        shortlist_of(examining(index, index.train.X[[x]], own=x)).pairs.listed for x in range(60)
-    ]
-    labels, _, own, counts = np.concatenate(lists, axis=1)
+    lists = [candidates_of(set_query(index, index.train.X[[x]], own=x)) for x in range(60)]
+    labels, own, counts = np.concatenate(lists, axis=1)
     assert counts.min() == 1
     assert not own[labels == 11].any()
     # A label with two positives is where labels with one are learned from.
     assert set(counts[(labels == 9) & (own == 1)]) == {1}
 
 
-def test_each_band_of_counts_has_its_own_shortlist_and_leaders():
+@pytest.mark.parametrize("left_out", [False, True])
+def test_each_band_of_counts_has_its_own_shortlist_and_leaders(left_out):
     data = toy_data(rows=2000, features=400, labels=300)
     index = index_of(data.train, reweight=True)
-    bands, seen = band_of(index.counts), np.flatnonzero(index.counts)
-    for row in range(5):
-        examiner = examining(index, data.test.X[[row]], neighbours=20, depth=8)
-        sheet, priority = (
-            shortlist_of(examiner),
-            examiner.reading.priorities.of(examiner.query, seen),
-        )
+    for row in range(20):
+        X, own = (index.train.X, row) if left_out else (data.test.X, -1)
+        query = set_query(index, X[[row]], own=own, neighbours=20, depth=8)
+        counts = index.counts - left_out * index.train.Y[[row]].toarray()[0]
+        bands, seen = band_of(counts), np.flatnonzero(counts)
+        priority, (labels, _, _) = query.priorities[0, seen], candidates_of(query)
         order = seen[np.argsort(-priority, kind="stable")[: np.sum(priority > 0)]]
-        labels, places, _, _ = sheet.pairs.listed
         assert labels.tolist() == [x for band in range(12) for x in order[bands[order] == band][:8]]
 
-        inputs = dict(zip(sheet.names, sheet.inputs.array[:, : len(labels)], strict=True))
-        values, leading = inputs["linear/ridge"], places < 6
+        features = query.seen.describe(1)[:, : len(labels)]
+        inputs = {name: features[at] for name, at in query.seen.rows.items()}
+        values, leading = inputs["linear/ridge"], query.seen.places(1) < 6
         best = [values[leading & (bands[labels] == bands[label])].max() for label in labels]
         np.testing.assert_equal(inputs["linear/ridge, behind its band"], values - best)
         np.testing.assert_equal(inputs["linear/ridge, behind its row"], values - max(best))
@@ -210,4 +204,15 @@ def test_a_row_with_a_repeated_feature_cannot_overrun_the_kernel():
     index = index_of(signed_rows())
     row = sparse.csr_array((np.ones(26, "f4"), np.zeros(26, "i4"), [0, 26]), (1, 25))
     with pytest.raises(ValueError, match="more than once"):
-        examining(index, row)
+        set_query(index, row)
+
+
+@pytest.mark.parametrize("neighbours", [1, 40, 700])
+def test_of_equally_near_rows_the_first_are_the_neighbours(neighbours):
+    rng = np.random.default_rng(0)
+    X = np.eye(8)[rng.integers(8, size=3000)] + np.eye(8)[rng.integers(8, size=3000)]
+    index = index_of(Rows(as_features(X), as_labels(rng.random((3000, 4)) < 0.5)))
+    cosines = unit(index.train.X.toarray().astype(np.float64))[:, 3].round(5)
+    found = set_query(index, as_features(np.eye(8)[[3]]), neighbours=neighbours).queries.neighbours
+    expected = np.argsort(-cosines, kind="stable")[: min(neighbours, np.sum(cosines > 0))]
+    np.testing.assert_array_equal(found.indices[: found.indptr[1]], expected)

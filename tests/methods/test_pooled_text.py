@@ -1,8 +1,6 @@
 import functools
 import math
-from ctypes import POINTER
 from dataclasses import replace
-from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -10,23 +8,17 @@ from scipy import sparse
 
 from tailwise import Pooled
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
-from tailwise.data.weighting import Weighting
 from tailwise.data.words import RULE
 from tailwise.methods import training
-from tailwise.methods.pooled import vectors
-from tailwise.methods.pooled.kernels import kernel
+from tailwise.methods.pooled.candidates import band_of
+from tailwise.methods.pooled.names import check_titles, fit_titles
 from tailwise.methods.pooled.scorer import rate_of_unseen
-from tailwise.methods.pooled.shortlist import band_of
-from tailwise.methods.pooled.spelling import SPELLING, Dictionary, Kind, Spelling
-from tailwise.methods.pooled.titles import check_titles, fit_titles
 from tailwise.metrics.hits import hit_matrix
-from tailwise.native import LONGS, SIZE
-from tailwise.text.encoder import encode
-from tailwise.text.lexicon import Lexicon
+from tailwise.text.encoder import encode, on_grid
 from tailwise.text.terms import folded_words, grams
-from tests.methods.pooled_support import examining, features_of, shortlist_of
+from tests.methods.pooled_support import candidates_of, features_of, set_query
 from tests.support import named_data
-from tests.text.support import ENCODER, use_stand_in
+from tests.text.support import ENCODER
 
 TEXTS = ["Whale hunting at sea", "The sea, the sea", "A history of whale oil", "Cooking with oil"]
 NAMES = ["Whale hunting", "Sea stories", "Oil", "Walfang", "", "Sea food"]
@@ -34,27 +26,28 @@ DESCRIPTIONS = ["", "Ocean tales; life at sea", "", "", "Cooking", ""]
 LABELS = [[1, 1, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0], [1, 0, 1, 1, 0, 0], [0, 0, 1, 0, 1, 0]]
 
 
-def indexed(rows, schema, **settings):
-    model = Pooled(reweight=False, **settings)
+def with_index(rows, schema, **settings):
+    model = Pooled(features="unit", reweight=False, **settings)
     training.begin(model, rows, schema)
     training.fit_stage(model, rows, "index")
-    return model.prepare()
+    return model
+
+
+def indexed(rows, schema, **settings):
+    return with_index(rows, schema, **settings).prepare()
 
 
 def read(indexes, X, words, own=-1):
     index, text = indexes
-    encoded = None
-    if text.vectors:
-        labels = index.train.Y[[own]] if own >= 0 else None
-        (encoded,) = text.vectors.compare(encode(ENCODER, [words]), labels)
-    return examining(index, X, own=own, text=text, words=words, encoded=encoded)
+    vectors = encode(ENCODER, [words]) if text.vectors else None
+    return set_query(index, X, own=own, text=text, words=words, vectors=vectors)
 
 
 def test_features_of_names_worked_by_hand():
     train = Rows(as_features(np.eye(4)), as_labels(np.array(LABELS)), texts=TEXTS)
     indexes = indexed(train, Schema(label_texts=NAMES, label_descriptions=DESCRIPTIONS))
     text = "Life on the SEA: " + "and " * 10 + "whale hunting, Walfangschiffe, sea cooking"
-    found = features_of(read(indexes, as_features(np.eye(4)[[1]]), text), range(5))
+    found = features_of(read(indexes, as_features(np.eye(4)[[1]]), text), np.arange(5))
 
     def idf(rows):
         return math.log(5 / (rows + 0.5))
@@ -86,39 +79,77 @@ def test_a_label_does_not_vouch_for_its_own_name():
     np.testing.assert_allclose(found["names/best promise"], np.sqrt([0.1 / 4, 2.1 / 4]), rtol=1e-5)
 
 
-def test_a_left_out_text_looks_like_a_new_text_to_a_model_without_it(monkeypatch):
-    use_stand_in(monkeypatch)
-    # Hold fixed the averages that keep the row: the idf of runs of letters, and the mean vectors.
-    frequency, lexicon_of = Lexicon.frequency, Lexicon.of
-    monkeypatch.setattr(Lexicon, "of", lambda *given: replace(lexicon_of(*given), n_texts=98))
-    monkeypatch.setattr(
-        Lexicon,
-        "frequency",
-        lambda self, terms, letters=False: frequency(self, terms) * (not letters),
-    )
-    monkeypatch.setattr(
-        Weighting,
-        "fit",
-        lambda kind, X: Weighting(kind, np.ones(X.shape[1]) if kind == "tfidf" else None),
-    )
-    monkeypatch.setattr(vectors, "_mean", lambda each: np.zeros(each.shape[1], np.float32))
+def test_a_left_out_text_looks_like_a_new_text_to_a_model_without_it():
     data = named_data(rows=60, features=40, labels=12)
     noise = np.random.default_rng(0).uniform(1, 1.1, data.train.X.nnz).astype(np.float32)
     X = data.train.X
     train = replace(data.train, X=sparse.csr_array((X.data * noise, X.indices, X.indptr), X.shape))
-    order = np.random.default_rng(0).permutation(60)
-    whole = indexed(train, data.schema, encoder=ENCODER)
+    order, whole = np.random.default_rng(0).permutation(60), with_index(train, data.schema)
+    indexes, lexicon = whole.prepare(), whole.parts_["index"][4]
     for own in range(4):
         rest, text = train.take(np.delete(order, own)), train.texts[order[own]]
-        smaller = indexed(rest, data.schema, encoder=ENCODER)
-        seen, row = np.flatnonzero(rest.label_counts), whole[0].train.X[[own]]
-        found = features_of(read(whole, row, text, own), seen)
-        expected = features_of(read(smaller, row, text), seen)
-        # These weigh words by an idf that keeps the row.
-        kept = "names/priority", "descriptions/"
-        plain = "context/", "geometry/", "linear/", "head_labels/"
-        for name in [name for name in expected if not name.startswith(kept + plain)]:
-            np.testing.assert_allclose(found[name], expected[name], atol=3e-3, err_msg=name)
+        smaller = with_index(rest, data.schema)
+        # The number of texts and the idf of n-grams keep the row.
+        smaller.parts_["index"][4] |= {x: lexicon[x] for x in ("n_texts", "grams", "grams_counts")}
+        seen, row = np.flatnonzero(rest.label_counts), indexes[0].train.X[[own]]
+        found = features_of(read(indexes, row, text, own), seen)
+        expected = features_of(read(smaller.prepare(), row, text), seen)
+        # The priority weighs words by an idf that keeps the row.
+        for name in expected.keys() - {"names/priority"}:
+            if name.startswith(("names/", "letters/", "related/")):
+                np.testing.assert_allclose(found[name], expected[name], atol=3e-3, err_msg=name)
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+def voted(cosines, Y):
+    """The features of a similarity of under 64 rows."""
+    of_labels = [np.sort(cosines[label > 0])[::-1] for label in Y.T]
+    mean, shares = np.array([x.mean() for x in of_labels]), cosines.clip(0) / cosines.max()
+    return {
+        "mean": mean / np.sqrt(np.abs(mean) + 1e-3),
+        "nearest": [x[0] for x in of_labels],
+        "second nearest": [x[1] if len(x) > 1 else 0 for x in of_labels],
+        "broad vote": np.log(shares**2 @ Y / np.sum(shares**2) + 1e-3),
+        "sharp vote": np.log(shares**10 @ Y / np.sum(shares**10) + 1e-3),
+        "closest row": cosines.max(),
+    }
+
+
+@pytest.mark.parametrize("own", [-1, 0, 3])
+@pytest.mark.usefixtures("stand_in")
+def test_features_of_titles_and_of_an_encoder_match_their_dense_formulas(own):
+    data = named_data(rows=60, features=40, labels=12)
+    index, text = indexes = indexed(data.train, data.schema, encoder=ENCODER)
+    texts = [data.train.texts[at] for at in np.random.default_rng(0).permutation(60)]
+    words = texts[own] if own >= 0 else "w1 w22 w1 unknown " * 3 + "w30 w31"
+    others = np.arange(60) != own
+    Y = index.train.Y.toarray()[others]
+    seen, query = np.flatnonzero(Y.any(axis=0)), read(indexes, index.train.X[[own]], words, own)
+
+    leads = [{y for x in folded_words(x, RULE)[:12] for y in grams(x)} for x in (*texts, words)]
+    has = np.array([[x in lead for x in sorted(set().union(*leads[:-1]))] for lead in leads])
+    weights = has * (np.log(61 / (1 + has[:-1].sum(axis=0))) + 1)
+    cosines = unit(weights[:-1][others]) @ unit(weights[-1] * has[:-1][others].any(axis=0))
+    expected = {f"titles/{name}": x for name, x in voted(cosines, Y[:, seen]).items()}
+
+    names, rows = text.vectors.labels, text.vectors.rows[others].astype(np.float64)
+    (vector,) = on_grid(encode(ENCODER, [words]) - text.vectors.part["row_centre"])
+    expected |= {f"encoder/{name}": x for name, x in voted(rows @ vector, Y[:, seen]).items()}
+    mapping = np.linalg.solve(rows.T @ rows + np.eye(len(vector)), rows.T @ unit(Y @ names))
+    sums = Y.T[seen] @ rows
+    centroids = sums / (np.linalg.norm(sums, axis=1, keepdims=True) + 0.01)
+    expected |= {
+        "encoder/name": names[seen] @ vector,
+        "encoder/mapped name": names[seen] @ unit(vector @ mapping),
+        "encoder/centroid": centroids @ vector,
+        "encoder/name of centroid": np.sum(centroids * names[seen], axis=1),
+    }
+    found = features_of(query, seen)
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, atol=2e-3, err_msg=name)
 
 
 @pytest.mark.parametrize(
@@ -131,56 +162,21 @@ def test_damaged_letters_of_titles_are_refused(change):
         check_titles(part | {"grams": change(part["grams"])}, len(TEXTS))
 
 
-TERMS = {
-    Kind.WORD: lambda words: words,
-    Kind.WORD_PAIR: lambda words: [" ".join(pair) for pair in pairwise(words)],
-    Kind.WORD_START: lambda words: [word[:5] for word in words],
-    Kind.RUN: lambda words: [run for word in words for run in grams(word)],
-}
-
-
-@pytest.mark.parametrize("kind", Kind)
-def test_a_dictionary_finds_what_a_dict_finds(kind):
-    look_up = kernel("spelling", "look_up", SIZE, POINTER(Dictionary), SPELLING, LONGS)
-    rng, letters = np.random.default_rng(0), list("aabbbé鯨ж\U00010437 ,\n")
-    texts = ["".join(rng.choice(letters, size)) for size in rng.integers(0, 40, 600)]
-    known = dict.fromkeys(x for text in texts[:300] for x in TERMS[kind](folded_words(text, RULE)))
-    ids, terms, row = {x: at for at, x in enumerate(known)}, Dictionary(kind, known), Spelling()
-    for text in texts:
-        row.take_up(text, RULE)
-        found = np.empty(row.size, np.int64)
-        expected = [ids.get(term, -1) for term in TERMS[kind](folded_words(text, RULE))]
-        assert found[: look_up(terms, row, found)].tolist() == expected
-
-
-def test_the_likeness_of_titles_is_the_cosine_of_their_leads():
-    data = named_data(rows=60, features=40, labels=12)
-    index, _ = indexes = indexed(data.train, data.schema)
-    texts = [data.train.texts[at] for at in np.random.default_rng(0).permutation(60)]
-    new = "w1 w22 w1 unknown " * 3 + "w30 w31"
-    leads = [set(TERMS[Kind.RUN](folded_words(each, RULE)[:12])) for each in (*texts, new)]
-    has = np.array([[run in lead for run in sorted(set().union(*leads[:-1]))] for lead in leads])
-    weights = has * (np.log(61 / (1 + has[:-1].sum(axis=0))) + 1)
-    weights /= np.linalg.norm(weights, axis=1, keepdims=True).clip(1e-9)
-    cosines, seen = weights[:-1] @ weights[-1], np.flatnonzero(index.counts)
-    found = features_of(read(indexes, data.test.X[[0]], new), seen)
-    expected = (index.train.Y.toarray()[:, seen] * cosines[:, None]).max(axis=0)
-    np.testing.assert_allclose(found["titles/nearest"], expected, atol=1e-6)
-    np.testing.assert_allclose(found["titles/closest row"], cosines.max(), atol=1e-6)
-
-
-def test_the_bound_on_a_names_priority_loses_no_label_of_the_shortlist():
+def test_a_name_raises_the_priority_by_which_its_label_is_shortlisted():
     train, test, names = named_world(rows=400, labels=300)
     names = [f"{name} {names[at % 7]}" for at, name in enumerate(names)]
     index, text = indexed(train, Schema(label_texts=names))
     seen, bands = np.flatnonzero(index.counts), band_of(index.counts)
     for row in range(20):
-        words = f"{test.texts[row]} {names[row]}"
-        examiner = examining(index, test.X[[row]], depth=3, text=text, words=words)
-        priority = examiner.reading.priorities.of(examiner.query, seen)
+        words = f"{test.texts[row]} {names[seen[row]]}"
+        query = set_query(index, test.X[[row]], depth=3, text=text, words=words)
+        priority, without = (
+            x.priorities[0, seen] for x in (query, set_query(index, test.X[[row]]))
+        )
+        assert np.all(priority >= without) and priority[row] > without[row] + 0.5
         order = seen[np.argsort(-priority, kind="stable")[: np.sum(priority > 0)]]
         best = [label for band in range(9) for label in order[bands[order] == band][:3]]
-        assert shortlist_of(examiner).pairs.listed.labels.tolist() == best
+        assert candidates_of(query)[0].tolist() == best
 
 
 def named_world(seed=0, rows=1500, labels=900):

@@ -27,7 +27,7 @@ _SPACE, _NEWLINE = ord(" "), ord("\n")
 
 
 class Hashes(NamedTuple):
-    """The terms of some lines, in order. Line i has those from `indptr[i]` up to `indptr[i + 1]`."""
+    """The terms of some lines, in order. Those of line i start at `indptr[i]`."""
 
     indptr: np.ndarray
     hashes: np.ndarray

@@ -1,8 +1,9 @@
-"""Kernels that leave all allocation to their caller, and calls with few costs besides the work."""
+"""Kernels that leave all allocation to their caller, and quick calls to them."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import inspect
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -21,12 +22,14 @@ def kernel(function: _Function) -> _Function:
     return compiled
 
 
-def bind(function: Any, *arguments: Any) -> Callable[[int], None]:
-    """Fix all arguments of a function but the last, which is a whole number.
+def bind(function: Any, available: Mapping[str, Any]) -> Callable[[int], None]:
+    """Fix a function's arguments by their names, all but the last, which is a whole number.
 
     Finding the types of tuples of arrays takes most of the time of a short call to a kernel. Here
     that is done once, so the arrays' content may change, but not their shape, dtype or flags.
     """
+    *names, _ = inspect.signature(getattr(function, "py_func", function)).parameters
+    arguments = [available[name] for name in names]
     if hasattr(function, "py_func"):
         function = function.compile((*map(numba.typeof, arguments), numba.int64))
     return partial(function, *arguments)

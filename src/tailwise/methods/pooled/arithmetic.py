@@ -15,6 +15,8 @@ from tailwise.utils.kernels import inlined
 
 #: A kernel computes in float64 as soon as it meets a plain constant, unless this wraps it.
 f32 = cast(Callable[[float], float], np.float32)
+#: Arithmetic wants signed indices, but an unsigned one spares Numba's test for negative ones.
+i64, u32 = cast(Callable[[int], int], np.int64), cast(Callable[[int], int], np.uint32)
 
 _SQRT_HALF_BITS = 0x3F3504F3
 #: Adding this rounds a float32 to a whole number, which is then in its lowest bits.
@@ -58,9 +60,9 @@ def root(value: float) -> float:
 
 @inlined
 def log(value: float) -> float:
-    """The natural logarithm of a positive number m × 2ⁿ, with log m = 2 atanh((m - 1) / (m + 1))."""
+    """The logarithm of a positive number m × 2ⁿ, where log m = 2 atanh((m - 1) / (m + 1))."""
     bits = float_to_bits(value)
-    exponent = np.int32(bits - _SQRT_HALF_BITS) >> 23
+    exponent: Any = np.int32(bits - _SQRT_HALF_BITS) >> 23
     mantissa = bits_to_float(bits - (exponent << 23))
     ratio = (mantissa - f32(1)) / (mantissa + f32(1))
     square = ratio * ratio

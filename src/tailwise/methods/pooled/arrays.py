@@ -1,8 +1,8 @@
 """The named tuples of arrays that Pooled's kernels share.
 
-A *query* is a row that is being scored. Kernels loop over a small batch of them, so no result depends
-on the other rows of the batch. A kernel's last argument, `size`, is the number of queries, and the
-arrays may have room for more.
+A *query* is a row that is being scored. Kernels loop over a small batch of them, so no result
+depends on the other rows of the batch. A kernel's last argument, `size`, is the number of queries,
+and the arrays may have room for more. The extractor binds the other arguments by their names.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ class LabelSums(NamedTuple):
     sums: Csr
     #: For each entry of `sums`, how many of the label's positives have the feature.
     together: np.ndarray
-    #: (n_labels,): each sum's squared length in float64, and 1 over its length.
+    #: For each label that training had: the sum's squared length in float64, and 1 over its length.
     squared_lengths: np.ndarray
     inverse_lengths: np.ndarray
 
@@ -76,20 +76,24 @@ class Queries(NamedTuple):
     neighbours: SparseRows
     #: The local ridge regression's scores of the neighbours' labels.
     local: SparseRows
+    #: The predicted labels: head labels above 0, and the other labels of `local`.
+    predicted: SparseRows
 
     @classmethod
     def empty(cls, size: int, n_features: int, n_labels: int, neighbours: int) -> Queries:
-        terms, searched = SparseRows.empty(size, n_features), SparseRows.empty(size, n_features)
-        as_given = np.empty((2, size * n_features), np.float32)
-        lists = (SparseRows.empty(size, width) for width in (n_labels, neighbours, n_labels))
-        return cls(*np.zeros((2, size), np.int64), terms, searched, *as_given, *lists)
+        widths = n_features, n_features, n_labels, neighbours, n_labels, n_labels
+        terms, searched, *lists = (SparseRows.empty(size, width) for width in widths)
+        rows, budgets = np.zeros((2, size), np.int64)
+        of_terms, of_searched = np.empty((2, size * n_features), np.float32)
+        return cls(rows, budgets, terms, searched, of_terms, of_searched, *lists)
 
 
 class Candidates(NamedTuple):
     """The shortlisted labels of a batch: by query, then by band, and then best first."""
 
-    #: (size + 1,): where the candidates of each query start.
+    #: (size + 1,) and (size × n_bands + 1,): where each query and each of its bands start.
     indptr: np.ndarray
+    band_starts: np.ndarray
     labels: np.ndarray
     #: In float32: 1 for an own label and else 0; and the label's positives without the query.
     own: np.ndarray
@@ -113,9 +117,9 @@ class Workspace(NamedTuple):
     @classmethod
     def empty(cls, n_features: int, n_labels: int, longest: int) -> Workspace:
         size = whole_lanes(longest) + LANES
-        sorting = np.empty(size, np.int64), np.zeros(size, np.uint32)
-        numbers = map(aligned_zeros, (size, size, n_features, n_labels))
-        return cls(*sorting, *numbers, np.full(n_labels, -1, np.int32))
+        keys, order = np.empty(size, np.int64), np.zeros(size, np.uint32)
+        values, more, by_feature, by_label = map(aligned_zeros, (size, size, n_features, n_labels))
+        return cls(keys, order, values, more, by_feature, by_label, np.full(n_labels, -1, np.int32))
 
 
 def whole_lanes(length: int) -> int:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise.methods.pooled.arithmetic import f32
+from tailwise.methods.pooled.arithmetic import f32, i64
 from tailwise.methods.pooled.arrays import Candidates, SparseRows, Workspace
 from tailwise.methods.pooled.rows import fill
 from tailwise.methods.pooled.selection import ID_BITS, preselect, score_key, write_best
@@ -36,8 +36,8 @@ class Bands(NamedTuple):
     @classmethod
     def by_count(cls, counts: np.ndarray, depth: int) -> Bands:
         """All labels that have a positive."""
-        bands = (np.where(x > 0, band_of(x).astype(np.int8), -1) for x in (counts, counts - 1))
-        return cls._of(*bands, counts=counts, depth=depth)
+        bands, if_own = (np.where(x > 0, band_of(x).astype("i1"), -1) for x in (counts, counts - 1))
+        return cls._of(bands, if_own, counts, depth)
 
     @classmethod
     def single(cls, labels: np.ndarray, counts: np.ndarray, depth: int) -> Bands:
@@ -54,26 +54,17 @@ class Bands(NamedTuple):
 
 @kernel
 def select_candidates(
-    bands: Bands,
-    priorities: np.ndarray,
-    own: SparseRows,
-    work: Workspace,
-    band_starts: np.ndarray,
-    out: Candidates,
-    size: int,
+    bands: Bands, scores: np.ndarray, own: SparseRows, work: Workspace, out: Candidates, size: int
 ) -> None:
-    """List the labels of each band with the highest positive `priorities`, (size, n_labels).
-
-    `band_starts`, (size × n_bands + 1,), gets the start of each band of each query.
-    """
+    """List the labels of each band with the highest positive `scores`, (size, n_labels)."""
     members, n_bands, of_own = bands.members.indices, bands.members.n_rows, work.by_label
-    by_band, values = SparseRows(band_starts, out.labels, out.own), work.values
+    by_band, values = SparseRows(out.band_starts, out.labels, out.own), work.values
     for query in range(size):
-        row, first_own, end_own = priorities[query], own.indptr[query], own.indptr[query + 1]
+        row, first_own, end_own = scores[query], own.indptr[query], own.indptr[query + 1]
         for at in range(first_own, end_own):  # Own labels are set aside, as their band may change.
             of_own[own.indices[at]], row[own.indices[at]] = row[own.indices[at]], 0
         for band in range(n_bands):
-            start = np.int64(bands.members.indptr[band])
+            start = i64(bands.members.indptr[band])
             n_members = bands.members.indptr[band + 1] - start
             for at in range(n_members):
                 values[at] = row[members[np.uint64(start + at)]]
@@ -84,11 +75,11 @@ def select_candidates(
                 member = work.keys[at] & ID_BITS
                 work.keys[at] += members[start + member] - member
             for at in range(first_own, end_own):
-                label = np.int64(own.indices[at])
+                label = i64(own.indices[at])
                 work.keys[n_keys] = score_key(of_own[label], label)
                 n_keys += (bands.if_own[label] == band) & (of_own[label] > 0)
             write_best(work, n_keys, bands.depth, by_band, query * n_bands + band)
-        out.indptr[query + 1] = band_starts[(query + 1) * n_bands]
+        out.indptr[query + 1] = out.band_starts[(query + 1) * n_bands]
         for at in range(out.indptr[query], out.indptr[query + 1]):
             out.own[at] = of_own[out.labels[at]] > 0
             out.counts[at] = bands.counts[out.labels[at]] - out.own[at]

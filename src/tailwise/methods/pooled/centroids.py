@@ -6,6 +6,7 @@ import math
 
 import numpy as np
 
+from tailwise.methods.pooled.arithmetic import i64
 from tailwise.methods.pooled.arrays import LabelSums, Queries, SparseRows
 from tailwise.methods.pooled.rows import search
 from tailwise.text.kernels import kernel
@@ -18,15 +19,15 @@ SHORTEST = 1e-4
 
 @kernel
 def compute_priorities(
-    index: LabelSums, labels: Csr, queries: Queries, out: np.ndarray, size: int
+    label_sums: LabelSums, labels: Csr, queries: Queries, priorities: np.ndarray, size: int
 ) -> None:
-    """Fill `queries.own`, and `out` with each label's priority, padded to whole vectors."""
-    own, local, inverse_lengths, n_own = queries.own, queries.local, index.inverse_lengths, 0
+    """Fill `queries.own`, and the `priorities`, (size, n_labels), padded to whole vectors."""
+    own, local, index, n_own = queries.own, queries.local, label_sums, 0
     for query in range(size):
-        priorities, row = out[query], queries.rows[query]
-        search(priorities, queries.searched, query, index.sums, -1)
-        for label in range(len(inverse_lengths)):
-            priorities[label] *= inverse_lengths[label]
+        out, row = priorities[query], queries.rows[query]
+        search(out, queries.searched, query, index.sums, -1)
+        for label in range(len(index.inverse_lengths)):
+            out[label] *= index.inverse_lengths[label]
         if row >= 0:
             for at in range(labels.indptr[row], labels.indptr[row + 1]):
                 label = labels.indices[at]
@@ -35,12 +36,12 @@ def compute_priorities(
                 product, _ = _without_row(index.sums, label, queries.searched, query)
                 # What rounding leaves of the row's product with itself must not pass for evidence.
                 is_evidence = square > SHORTEST and abs(product) >= 1e-5
-                priorities[label] = product / math.sqrt(square) if is_evidence else 0.0
+                out[label] = product / math.sqrt(square) if is_evidence else 0.0
                 own.indices[n_own], own.data[n_own] = label, square
                 n_own += 1
         own.indptr[query + 1] = n_own
         for at in range(local.indptr[query], local.indptr[query + 1]):
-            priorities[local.indices[at]] += local.data[at]
+            out[local.indices[at]] += local.data[at]
 
 
 @helper
@@ -49,7 +50,7 @@ def _without_row(sums: Csr, label: int, terms: SparseRows, query: int) -> tuple[
     product = square = 0.0
     for at in range(terms.indptr[query], terms.indptr[query + 1]):
         feature, value = terms.indices[at], np.float64(terms.data[at])
-        low, end = np.int64(sums.indptr[feature]), np.int64(sums.indptr[feature + 1])
+        low, end = i64(sums.indptr[feature]), i64(sums.indptr[feature + 1])
         high = end
         while low < high:  # A binary search for the label's entry.
             middle = (low + high) // 2

@@ -88,7 +88,7 @@ class _Sample:
 
     def draw(self, shortlist: Shortlist, size: int) -> None:
         places = shortlist.places(size)
-        own, counts = (x[: len(places)].copy() for x in shortlist.candidates[2:])
+        own, counts = (x[: len(places)].copy() for x in shortlist.candidates[-2:])
         # Negatives near the top of a shortlist are the ones that a ranking can get wrong.
         share = 1 / np.arange(2, shortlist.depth + 2)
         by_place = np.minimum(1, share / share.sum() * _NEGATIVES_PER_BAND / self._total_rows)

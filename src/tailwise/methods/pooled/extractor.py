@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace, whole_lanes
+from tailwise.methods.pooled.arrays import Queries, Workspace, whole_lanes
 from tailwise.methods.pooled.candidates import Bands
 from tailwise.methods.pooled.centroids import compute_priorities
 from tailwise.methods.pooled.features import (
@@ -17,6 +17,7 @@ from tailwise.methods.pooled.features import (
     regressions,
     similarity,
 )
+from tailwise.methods.pooled.features.similarity import AGREEMENT, AS_GIVEN, GEOMETRY
 from tailwise.methods.pooled.index import Index
 from tailwise.methods.pooled.local_ridge import LocalWorkspace, regress_locally
 from tailwise.methods.pooled.names import WordReader
@@ -61,83 +62,54 @@ class FeatureExtractor:
         width, k = max(n_features, n_labels, 512 * search.depth), min(search.neighbours, n_rows)
         self._size = size = min(max(_BATCH_CELLS // width, 2), 32)
         longest = max(n_rows, width, text.words.longest if text and text.words else 0)
-        self._work = work = Workspace.empty(n_features, n_labels, longest)
+        work = Workspace.empty(n_features, n_labels, longest)
         self.queries = queries = Queries.empty(size, n_features, n_labels, k)
         #: (size, n_labels), padded with zeros to whole vectors.
-        self.priorities = priorities = by_text = aligned_zeros(size, whole_lanes(n_labels))
-        local_work, reach = (
-            LocalWorkspace.empty(index.rows, n_labels, k),
-            search.reach or _UNLIMITED,
-        )
-        self._steps = (
-            bind(find_neighbours, index.rows, index.rows_by_feature, k, reach, queries, work),
-            bind(
-                regress_locally,
-                index.rows,
-                index.labels,
-                queries.neighbours,
-                local_work,
-                queries.local,
-            ),
-            bind(compute_priorities, index.sums, index.labels, queries, priorities),
-        )
+        self.priorities = by_text = aligned_zeros(size, whole_lanes(n_labels))
+        # A kernel gets those of these that it has a parameter for.
+        shared = vars(index) | {
+            "k": k,
+            "n_close": min(search.neighbours, context.CLOSE_ROWS),
+            "reach": search.reach or _UNLIMITED,
+            "queries": queries,
+            "own_rows": queries.rows,
+            "own": queries.own,
+            "local": queries.local,
+            "priorities": self.priorities,
+            "work": work,
+            "by_label": work.by_label,
+            "local_work": LocalWorkspace.empty(index.rows, n_labels, k),
+        }
+        steps = find_neighbours, regress_locally, compute_priorities
+        self._steps = [bind(step, shared) for step in steps]
 
-        groups, self._words, self._vectors = self._plain_groups(search), None, None
-        voters = SparseRows.empty(size, similarity.VOTERS), similarity.VOTERS
-        if text and text.words:
-            self._words = words = WordReader(text.words, queries, priorities, work)
-            titles = self._similarity(
-                similarity.TITLES, words.leads, text.words.rows_by_ngram, *voters
-            )
-            groups, by_text = [*groups, *words.groups, titles], words.matches.priorities
-        if text and text.vectors:
-            self._vectors = vectors = VectorReader(text.vectors, queries, priorities)
-            encoder = self._similarity(similarity.ENCODER, vectors.terms, vectors.postings, *voters)
-            groups, by_text = [*groups, *vectors.groups, encoder], vectors.priorities
-        bands = Bands.by_count(index.counts, search.depth)
-        self.seen = Shortlist(bands, priorities, groups, queries, work, by_text=False)
-        bands = Bands.single(unseen, index.counts, _DEEPER * search.depth)
-        self.unseen = Shortlist(bands, by_text, groups, queries, work, by_text=True)
-
-    def _plain_groups(self, search: Search) -> list[FeatureGroup]:
-        """The features that need no text."""
-        index, queries, work = self._index, self.queries, self._work
-        of_context = min(search.neighbours, context.CLOSE_ROWS), queries, work.by_label
-        of_sums = index.sums, index.rows_by_feature.indptr, queries, work
-        predicted, terms = (SparseRows.empty(self._size, index.n_labels) for _ in range(2))
-        ridges = index.linear, index.transfer, index.head_weights, index.rows.n_rows, predicted
-        select_labels = bind(
-            select_label_terms, index.positives, index.label_idf, predicted, queries, work, terms
-        )
-        as_given, no_voters = (
-            queries.searched._replace(data=queries.searched_as_given),
-            SparseRows.empty(0, 0),
-        )
-        return [
-            FeatureGroup(context.compute, of_context, context.NAMES, context.N_WITHOUT_POSITIVES),
-            FeatureGroup(label_sums.compute, of_sums, label_sums.NAMES),
-            self._similarity(
-                similarity.GEOMETRY, queries.searched, index.rows_by_feature, queries.neighbours
-            ),
-            self._similarity(similarity.AS_GIVEN, as_given, index.as_given_by_feature, no_voters),
-            FeatureGroup(regressions.compute, (*ridges, queries, work), regressions.NAMES),
-            FeatureGroup(lambda _, __, size: select_labels(size), (), {}),
-            self._similarity(similarity.AGREEMENT, terms, index.positives, no_voters),
+        as_given = queries.searched._replace(data=queries.searched_as_given)
+        groups = [
+            context.GROUP,
+            label_sums.GROUP,
+            similarity.group(GEOMETRY, queries.searched, index.rows_by_feature, queries.neighbours),
+            similarity.group(AS_GIVEN, as_given, index.as_given_by_feature),
+            regressions.LINEAR,
+            regressions.TRANSFER,
+            FeatureGroup(select_label_terms),
+            similarity.group(AGREEMENT, queries.predicted, index.positives),
         ]
-
-    def _similarity(self, names: dict[str, int], *fields: Any) -> FeatureGroup:
-        arguments = (
-            self._index.training_rows,
-            similarity.Similarity(*fields),
-            self.queries.rows,
-            self._work,
-        )
-        return FeatureGroup(similarity.compute, arguments, names, n_rows=similarity.N_ROWS)
+        self._words = self._vectors = None
+        if text and text.words:
+            self._words = WordReader(text.words, shared)
+            groups, by_text = groups + self._words.groups, self._words.matches.priorities
+        if text and text.vectors:
+            self._vectors = VectorReader(text.vectors, queries.local, self.priorities)
+            groups, by_text = groups + self._vectors.groups, self._vectors.priorities
+        bands = Bands.by_count(index.counts, search.depth)
+        self.seen = Shortlist(bands, self.priorities, groups, shared, by_text=False)
+        bands = Bands.single(unseen, index.counts, _DEEPER * search.depth)
+        self.unseen = Shortlist(bands, by_text, groups, shared, by_text=True)
 
     def batches(
         self, X: Csr, texts: Sequence[str] | None, vectors: np.ndarray | None, first_row: int = -1
     ) -> Iterator[slice]:
-        """Make each batch of a block the queries in turn, with their priorities, and yield its rows.
+        """Set the queries and their priorities to each batch of a block, and yield its rows.
 
         The block has new rows, or else the training rows from `first_row` on.
         """
@@ -163,5 +135,5 @@ class FeatureExtractor:
 
 
 def row_blocks(n_rows: int, index: Index) -> list[slice]:
-    width = max(len(index.train), index.n_labels)
+    width = max(index.n_rows, index.n_labels)
     return slices(n_rows, min(ROWS_PER_BLOCK, max(16, BLOCK_CELLS // width)))

@@ -44,12 +44,7 @@ def apply_fallback(
     out: np.ndarray,
 ) -> None:
     """Fill `out`, (n_queries, n_labels), with the probabilities times each label's factor."""
-    bias, of_size, of_score, of_both = (
-        coefficients[0],
-        coefficients[1],
-        coefficients[2],
-        coefficients[3],
-    )
+    bias, of_size, of_score, of_both = coefficients
     for query in range(len(out)):
         for label in range(out.shape[1]):
             priority, size = priorities[query, label], log_counts[label]

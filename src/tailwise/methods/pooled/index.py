@@ -13,7 +13,6 @@ from tailwise.data.weighting import Weighting
 from tailwise.methods import _checks as check
 from tailwise.methods.pooled.arrays import LabelSums, Ridge, SparseRows
 from tailwise.methods.pooled.centroids import SHORTEST
-from tailwise.methods.pooled.features.similarity import TrainingRows
 from tailwise.methods.pooled.neighbours import reweight
 from tailwise.methods.pooled.ridge import fit_ridge
 from tailwise.methods.stages import Part, Task
@@ -83,7 +82,10 @@ def check_index(parts: Sequence[Part], counts: np.ndarray, width: int) -> None:
 
 
 class Index:
-    """The stored parts, arranged for the kernels. Of `n_labels`, the last may be new to training."""
+    """The stored parts, arranged for the kernels, which take its attributes by their names.
+
+    Of the `n_labels`, the last may be new to training.
+    """
 
     def __init__(self, parts: Sequence[Part], n_labels: int = 0) -> None:
         rows, sums, linear, heads = parts[:PLAIN_PARTS]
@@ -93,11 +95,11 @@ class Index:
         self.counts = np.pad(self.train.label_counts, (0, n_labels - Y.shape[1]))
         self.rows, self.rows_by_feature, self.labels = map(Csr.of, (X, X.T.tocsr(), Y))
 
-        squares = _squares_by_column(sums["sums"], n_labels)
+        squares = _squares_by_column(sums["sums"])
         inverse_lengths = (np.where(squares > SHORTEST, squares, np.inf) ** -0.5).astype(np.float32)
         together = read_only(sums["together"], np.float32)
         by_feature = Csr.of(sums["sums"])._replace(n_columns=n_labels)
-        self.sums = LabelSums(by_feature, together, squares, inverse_lengths)
+        self.label_sums = LabelSums(by_feature, together, squares, inverse_lengths)
 
         self.linear, self.transfer = _ridge(linear, X.shape[1]), _ridge(heads, n_labels)
         head_weights = linear["sums"][heads["columns"]] @ linear["inverse"]
@@ -108,8 +110,8 @@ class Index:
         self.positives, self.label_idf = Csr.of(weighting.apply(Y).T.tocsr()), weighting.idf
         as_given = read_only(reweighted(self.train.X, None).T.tocsr().data, np.float32)
         self.as_given_by_feature = self.rows_by_feature._replace(data=as_given)
-        hubness = read_only(X @ X.mean(axis=0), np.float32)
-        self.training_rows = TrainingRows(self.labels, self.positives, hubness)
+        #: Each row's mean cosine to all rows.
+        self.hubness, self.n_rows = read_only(X @ X.mean(axis=0), np.float32), X.shape[0]
 
 
 def _idf_or_empty(idf: np.ndarray | None) -> np.ndarray:
@@ -122,9 +124,9 @@ def _ridge(part: Part, n_columns: int) -> Ridge:
     return Ridge(columns, input_of, read_only(part["inverse"], np.float32), Csr.of(part["sums"]))
 
 
-def _squares_by_column(matrix: sparse.csr_array, n_columns: int) -> np.ndarray:
+def _squares_by_column(matrix: sparse.csr_array) -> np.ndarray:
     """A piece at a time, since the sums by label can be most of the memory."""
-    squares = np.zeros(n_columns)
+    squares = np.zeros(matrix.shape[1])
     for piece in slices(matrix.nnz, BLOCK_CELLS):
-        squares += np.bincount(matrix.indices[piece], matrix.data[piece] ** 2, n_columns)
+        squares += np.bincount(matrix.indices[piece], matrix.data[piece] ** 2, len(squares))
     return squares

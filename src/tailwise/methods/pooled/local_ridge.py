@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32
-from tailwise.methods.pooled.arrays import SparseRows, whole_lanes
+from tailwise.methods.pooled.arithmetic import f32, i64
+from tailwise.methods.pooled.arrays import Queries, whole_lanes
 from tailwise.methods.pooled.rows import add_row, fill, prefetch_row
 from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
@@ -44,12 +44,13 @@ class LocalWorkspace(NamedTuple):
 
 @kernel
 def regress_locally(
-    rows: Csr, labels: Csr, neighbours: SparseRows, work: LocalWorkspace, out: SparseRows, size: int
+    rows: Csr, labels: Csr, queries: Queries, local_work: LocalWorkspace, size: int
 ) -> None:
-    """List the regression's score of each label that a neighbour of the query has."""
+    """Fill `queries.local` with the score of each label that a neighbour has."""
+    neighbours, out, work = queries.neighbours, queries.local, local_work
     scores, n_listed = work.scores, 0
     for query in range(size):
-        first = np.int64(neighbours.indptr[query])
+        first = i64(neighbours.indptr[query])
         n = neighbours.indptr[query + 1] - first
         _kernel_matrix(rows, neighbours.indices, first, n, work)
         fill(work.vectors[0], 0, work.vectors.shape[1], f32(0))

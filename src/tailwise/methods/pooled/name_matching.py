@@ -1,4 +1,4 @@
-"""Match the text of queries with the names of all labels, and give each label a priority by that."""
+"""Match the text of queries with the names of all labels, which adds to their priorities."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tailwise.methods.pooled.arithmetic import f32
+from tailwise.methods.pooled.arithmetic import f32, i64, u32
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
 from tailwise.methods.pooled.rows import add_row, fill, list_entries, prefetch_row, set_row
-from tailwise.methods.pooled.selection import ID_BITS
 from tailwise.text.hashing import TermCounts
 from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
@@ -58,41 +57,42 @@ def match_names(
     ngrams: TermCounts,
     local: SparseRows,
     work: Workspace,
-    out: Matches,
+    matches: Matches,
     priorities: np.ndarray,
     size: int,
 ) -> None:
-    """Fill `out`, and add its priorities to the queries' `priorities`."""
+    """Fill `matches`, and add their priorities to the queries' `priorities`."""
     names, found, keys, related = postings.names, work.order, work.keys, work.values
     for query in range(size):
-        letters, lead, votes = out.letters[query], out.lead_letters[query], out.votes[query]
+        letters, lead = matches.letters[query], matches.lead_letters[query]
         _match_letters(postings.words_by_ngram, ngrams, query, letters, lead)
 
-        spelled = out.priorities[query]  # At first, how much of each name the query spells.
+        spelled = matches.priorities[query]  # At first, how much of each name the query spells.
         fill(spelled, 0, len(spelled), f32(0))
         for at in range(_above(letters, f32(_FAINT), found)):
             word = found[at]
             both = cubed(letters[word]) + (cubed(lead[word]) if lead[word] > _FAINT else f32(0))
             add_row(spelled, both / f32(2), postings.labels_by_word, word)
 
+        votes = matches.votes[query]
         fill(votes, 0, len(votes), f32(0))
-        start, end = np.int64(local.indptr[query]), np.int64(local.indptr[query + 1])
+        start, end = i64(local.indptr[query]), i64(local.indptr[query + 1])
         for key in keys[: list_entries(names, local.indices, start, end, keys)]:
-            votes[names.indices[key & ID_BITS]] += max(local.data[key >> 32], f32(0))
+            votes[names.indices[u32(key)]] += max(local.data[key >> 32], f32(0))
 
         # A name is related as far as the neighbours' other labels have its words.
         n_spelled = _above(spelled, f32(0), found)
         fill(related, 0, n_spelled, f32(0))
         for key in keys[: list_entries(names, found, 0, n_spelled, keys)]:
-            at, entry = np.uint32(key >> 32), np.uint32(key)
+            at, entry = u32(key >> 32), u32(key)
             related[at] += names.data[entry] * votes[names.indices[entry]]
-        set_row(work.by_label, local, query, 1)
+        set_row(work.by_label, local, query, True)
         for at in range(n_spelled):
             label = found[at]
             support = min(max(related[at] - max(work.by_label[label], f32(0)), f32(0)), f32(1))
             spelled[label] *= postings.telling[label] * (f32(2) * spelled[label] + support)
             priorities[query, label] += spelled[label]
-        set_row(work.by_label, local, query, 0)
+        set_row(work.by_label, local, query, False)
 
 
 @helper
@@ -100,7 +100,7 @@ def _match_letters(
     words: Csr, ngrams: TermCounts, query: int, letters: np.ndarray, lead_letters: np.ndarray
 ) -> None:
     """The n-grams come in order of first appearance, so those of the lead come first."""
-    at, end = np.int64(ngrams.indptr[query]), ngrams.indptr[query + 1]
+    at, end = i64(ngrams.indptr[query]), ngrams.indptr[query + 1]
     for ahead in range(at, end):
         prefetch_row(words, ngrams.indices[ahead], 1)
     fill(lead_letters, 0, len(lead_letters), f32(0))

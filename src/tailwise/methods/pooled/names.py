@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 
 from tailwise.data.weighting import Weighting
 from tailwise.methods import _checks as check
-from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace, whole_lanes
-from tailwise.methods.pooled.features import FeatureGroup, descriptions
-from tailwise.methods.pooled.features import names as name_features
-from tailwise.methods.pooled.features.names import N_WITHOUT_POSITIVES, NameIndex, QueryWords
+from tailwise.methods.pooled.arrays import SparseRows, whole_lanes
+from tailwise.methods.pooled.features import descriptions, similarity
+from tailwise.methods.pooled.features.names import GROUP, NameIndex, QueryWords
+from tailwise.methods.pooled.features.similarity import TITLES, VOTERS
 from tailwise.methods.pooled.name_matching import LEAD, Matches, Postings, match_names
 from tailwise.methods.pooled.search_terms import select_lead_terms
 from tailwise.methods.stages import Part
@@ -88,45 +89,34 @@ class WordIndex:
         of_words = hits, names.frequency, names.idf, names.stem_of
         self.name_index = NameIndex(shares, together, *of_words, lexicon.n_texts, by_pair)
         self.phrases = descriptions.Phrases(phrases, names.phrase_mass, names.phrase_starts)
-        self.lead_ngrams = TermTable(
+        self.lead_table = TermTable(
             Lines(of_titles["grams"].tobytes().decode()).hashes(LINE).hashes
         )
         self.rows_by_ngram = Csr.of(of_titles["rows_by_gram"])
         self.lead_idf = read_only(of_titles["idf"], np.float64)
         #: The length of the longest list that a kernel may make.
-        self.longest = max(names.shares.nnz, self.lead_ngrams.n_terms, names.words.n_terms)
+        self.longest = max(names.shares.nnz, self.lead_table.n_terms, names.words.n_terms)
 
 
 class WordReader:
     """One thread's matches of a batch of queries with the labels' names and the rows' leads."""
 
-    def __init__(
-        self, index: WordIndex, queries: Queries, priorities: np.ndarray, work: Workspace
-    ) -> None:
-        names, size, self._rule = index.names, len(priorities), index.names.rule
-        tables = names.words, names.stems, names.pairs, names.ngrams, index.lead_ngrams
+    def __init__(self, index: WordIndex, shared: Mapping[str, Any]) -> None:
+        names, size, self._rule = index.names, len(shared["priorities"]), index.names.rule
+        tables = names.words, names.stems, names.pairs, names.ngrams, index.lead_table
         counts = [TermCounts.empty(size, size * table.n_terms) for table in tables]
         self._tables = list(zip((WORD, STEM, WORD_PAIR, NGRAM, NGRAM), tables, counts, strict=True))
-        words, stems, pairs, ngrams, of_lead = counts
+        words, stems, pairs, ngrams, lead_ngrams = counts
         n_labels, n_words = names.shares.shape
         widths = n_words, n_words, n_words, n_labels
-        self.matches = matches = Matches(*(aligned_zeros(size, whole_lanes(x)) for x in widths))
-        #: The n-grams of each query's lead that a search for similar leads follows.
-        self.leads = SparseRows.empty(size, index.lead_ngrams.n_terms)
-        of_titles = index.rows_by_ngram, index.lead_idf, of_lead
-        self._steps = (
-            bind(match_names, index.postings, ngrams, queries.local, work, matches, priorities),
-            bind(select_lead_terms, *of_titles, queries, work, self.leads),
-        )
-        terms = QueryWords(words, stems, pairs, *np.zeros((3, n_words), np.float32))
-        of_names = index.name_index, terms, matches, queries, work
-        of_phrases = index.phrases, words, terms.word_counts
-        self.groups = [
-            FeatureGroup(name_features.compute, of_names, name_features.NAMES, N_WITHOUT_POSITIVES),
-            FeatureGroup(
-                descriptions.compute, of_phrases, descriptions.NAMES, len(descriptions.NAMES)
-            ),
-        ]
+        self.matches = Matches(*(aligned_zeros(size, whole_lanes(width)) for width in widths))
+        query_words = QueryWords(words, stems, pairs, *np.zeros((3, n_words), np.float32))
+        leads, voters = (SparseRows.empty(size, x) for x in (index.lead_table.n_terms, VOTERS))
+        own = vars(index) | query_words._asdict() | {"query_words": query_words, "leads": leads}
+        own |= {"matches": self.matches, "ngrams": ngrams, "lead_ngrams": lead_ngrams}
+        self._steps = [bind(step, {**shared, **own}) for step in (match_names, select_lead_terms)]
+        self.groups = [group._replace(arguments=own) for group in (GROUP, descriptions.GROUP)]
+        self.groups.append(similarity.group(TITLES, leads, index.rows_by_ngram, voters, VOTERS))
 
     def read(self, texts: Sequence[str]) -> None:
         """Match the queries' texts, and add to their priorities."""

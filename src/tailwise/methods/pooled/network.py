@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
@@ -11,7 +12,6 @@ from tailwise.methods import _checks as check
 from tailwise.methods.pooled.arrays import whole_lanes
 from tailwise.methods.pooled.forward import LIMIT, UNITS_AT_ONCE, Activations, Network, forward
 from tailwise.methods.stages import Part
-from tailwise.text.kernels import bind
 from tailwise.utils.lanes import LANES, aligned_zeros
 
 _HIDDEN = 64
@@ -76,7 +76,7 @@ class Gradient:
         self._network, rows = network, np.arange(len(network.direct))
         self._kept = Activations.empty(network, whole_lanes(size) | LANES)
         self._logits = aligned_zeros(whole_lanes(size))
-        self._forward = bind(forward, network, self._kept.inputs, rows, self._kept, self._logits)
+        self._forward = partial(forward, network, self._kept.inputs, rows, self._kept, self._logits)
 
     def __call__(self, features: np.ndarray, truth: np.ndarray, offset: np.ndarray) -> np.ndarray:
         network, size = self._network, len(features)

@@ -43,7 +43,7 @@ def evidence_for(
         features, theirs = X.indices[entries], rows[members]
         query[features] = X.data[entries]
         sums = np.bincount(theirs.indices, theirs.data, X.shape[1])
-        shares = query[features] * sums[features] * index.sums.inverse_lengths[label]
+        shares = query[features] * sums[features] * index.label_sums.inverse_lengths[label]
         words = features[shares != 0], shares[shares != 0]
         yield Evidence(name, words, (numbers[members], theirs @ query))
 

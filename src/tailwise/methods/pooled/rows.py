@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32
+from tailwise.methods.pooled.arithmetic import f32, i64
 from tailwise.methods.pooled.arrays import Candidates, SparseRows
+from tailwise.text.hashing import TermCounts
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, vectorised
 from tailwise.utils.lanes import CACHE_LINE, LANES, prefetch
@@ -19,10 +20,10 @@ def fill(vector: np.ndarray, start: int, end: int, value: float) -> None:
 
 
 @helper
-def set_row(vector: np.ndarray, matrix: SparseRows, row: int, factor: int) -> None:
-    """Write a sparse row times `factor` into a vector of zeros. A factor of 0 erases it again."""
+def set_row(vector: np.ndarray, matrix: SparseRows | TermCounts, row: int, on: bool) -> None:
+    """Write a sparse row into a vector of zeros or, unless `on`, erase it again."""
     for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
-        vector[matrix.indices[at]] = f32(factor) * matrix.data[at]
+        vector[matrix.indices[at]] = matrix.data[at] if on else f32(0)
 
 
 @helper
@@ -71,16 +72,16 @@ def list_entries(matrix: Csr, rows: np.ndarray, start: int, end: int, keys: np.n
 
     A key's upper half is the place in `rows[start:end]`, and its lower half the entry of `matrix`.
     """
-    n_keys = np.uint64(0)
+    n_keys = 0
     for at in range(start, end):
-        first = np.int64(matrix.indptr[rows[at]])
+        first = i64(matrix.indptr[rows[at]])
         length, key = matrix.indptr[rows[at] + 1] - first, (at << 32) + first
         for entry in range(8):  # To write too many takes less time than a mispredicted branch.
-            keys[n_keys + np.uint64(entry)] = key + entry
+            keys[np.uint64(n_keys + entry)] = key + entry
         for entry in range(8, length):
-            keys[n_keys + np.uint64(entry)] = key + entry
-        n_keys += np.uint64(length)
-    return np.int64(n_keys)
+            keys[np.uint64(n_keys + entry)] = key + entry
+        n_keys += length
+    return n_keys
 
 
 @vectorised
@@ -90,10 +91,3 @@ def dot_row(matrix: Csr, row: int, vector: np.ndarray) -> float:
     for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
         total += matrix.data[at] * vector[matrix.indices[at]]
     return total
-
-
-@helper
-def add_dense_row(vector: np.ndarray, factor: float, matrix: np.ndarray, row: int) -> None:
-    """`vector[: matrix.shape[1]] += factor * matrix[row]`."""
-    for at in range(matrix.shape[1]):
-        vector[at] += factor * matrix[row, at]

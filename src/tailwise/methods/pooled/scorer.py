@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 import numpy as np
 
 from tailwise.methods.pooled.combiner import SEEN, UNSEEN, Combiner, combiners
-from tailwise.methods.pooled.extractor import FeatureExtractor, Search, row_blocks
+from tailwise.methods.pooled.extractor import ROWS_PER_BLOCK, FeatureExtractor, Search, row_blocks
 from tailwise.methods.pooled.fallback import apply_fallback
 from tailwise.methods.pooled.forward import Activations, forward, put_probabilities
 from tailwise.methods.pooled.index import Index
@@ -18,8 +19,10 @@ from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.stages import Part
 from tailwise.ranking import Block
 from tailwise.text.kernels import bind
-from tailwise.utils.blocks import thread_map
+from tailwise.utils.blocks import slices, thread_map
 from tailwise.utils.csr import Csr, read_only
+
+_SCORES_PER_BLOCK = 1 << 20
 
 
 class Scorer:
@@ -38,7 +41,8 @@ class Scorer:
         self._n_seen, self._n_unseen = np.count_nonzero(index.counts), len(unseen)
         rate, of_kind = rate_of_unseen(index.counts, max(len(unseen), 1)), combiners(parts)
         by_label = np.log(np.maximum(index.counts, 1)), np.where(self._is_unseen, rate, 1)
-        self._fallback = [read_only(x, np.float32) for x in (parts[0]["fallback"], *by_label)]
+        arrays = (read_only(x, np.float32) for x in (parts[0]["fallback"], *by_label))
+        self._fallback: Callable[..., None] = partial(apply_fallback, *arrays)
 
         def workspace() -> tuple[FeatureExtractor, list[Reranker]]:
             extractor = FeatureExtractor(index, text, search, unseen)
@@ -53,7 +57,7 @@ class Scorer:
     def score_blocks(
         self, X: Csr, texts: Sequence[str] | None, asked: np.ndarray, threads: int
     ) -> Iterator[Block]:
-        """Blocks with all labels. If no unseen label is `asked` for, those have only the fallback."""
+        """Blocks with all labels. Unseen ones have only the fallback, unless one is `asked` for."""
         vectors = self._encoder.encode_rows(list(texts or ())) if self._encoder else None
         with_unseen = self._n_unseen and (len(asked) > self._n_seen or self._is_unseen[asked].any())
 
@@ -62,13 +66,15 @@ class Scorer:
             of_rows = texts[block] if texts else None, None if vectors is None else vectors[block]
             with self._workspaces.borrow() as (extractor, rerankers):
                 for rows in extractor.batches(X.rows(block), *of_rows):
-                    apply_fallback(*self._fallback, extractor.priorities, scores[rows])
+                    self._fallback(extractor.priorities, scores[rows])
                     rerankers[0].score(scores[rows])
                     if with_unseen:
                         rerankers[1].score(scores[rows])
             return Block(block.start, self._labels, scores)
 
-        blocks = row_blocks(X.n_rows, self._index)
+        # Small blocks stay in the cache, but an encoder's products are quicker on large ones.
+        size = min(max(_SCORES_PER_BLOCK // len(self._labels), 2), ROWS_PER_BLOCK)
+        blocks = row_blocks(X.n_rows, self._index) if self._encoder else slices(X.n_rows, size)
         return thread_map(score, blocks, min(threads, len(blocks)))
 
 
@@ -78,12 +84,13 @@ class Reranker:
     def __init__(self, combiner: Combiner, shortlist: Shortlist, shift: float = 0) -> None:
         self._shortlist, self._logits = shortlist, np.zeros(shortlist.features.shape[1], np.float32)
         network, rows = merged(combiner.networks, shift), shortlist.rows_of(combiner.names)
-        buffers = Activations.empty(network), self._logits
-        self._forward = bind(forward, network, shortlist.features, rows, *buffers)
+        inputs = {"network": network, "features": shortlist.features, "rows": rows}
+        outputs = {"kept": Activations.empty(network), "logits": self._logits}
+        self._forward = bind(forward, inputs | outputs)
 
     def score(self, scores: np.ndarray) -> None:
         """Write the candidates' probabilities into `scores`, (n_queries, n_labels)."""
-        indptr, labels, _, _ = self._shortlist.candidates
+        indptr, _, labels, _, _ = self._shortlist.candidates
         self._shortlist.select(len(scores))
         self._shortlist.describe(len(scores))
         self._forward(indptr[len(scores)])

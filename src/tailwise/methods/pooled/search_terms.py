@@ -18,46 +18,41 @@ _CUT = 0.1
 
 @kernel
 def select_label_terms(
-    positives: Csr,
-    idf: np.ndarray,
-    predicted: SparseRows,
-    queries: Queries,
-    work: Workspace,
-    out: SparseRows,
-    size: int,
+    positives: Csr, label_idf: np.ndarray, queries: Queries, work: Workspace, size: int
 ) -> None:
-    """The `predicted` labels of each query, times their idf."""
-    own = queries.own
+    """Replace `queries.predicted` by those that are searched for, weighted by their idf."""
+    own, predicted, end = queries.own, queries.predicted, 0
     for query in range(size):
-        n_terms, best = 0, f32(0)
-        for at in range(predicted.indptr[query], predicted.indptr[query + 1]):
+        n_terms, best, start, end = 0, f32(0), end, predicted.indptr[query + 1]
+        for at in range(start, end):
             best = max(best, predicted.data[at])
-        for at in range(predicted.indptr[query], predicted.indptr[query + 1]):
+        for at in range(start, end):
             if predicted.data[at] > f32(_CUT) * best:
                 label, is_own = predicted.indices[at], False
                 for entry in range(own.indptr[query], own.indptr[query + 1]):
                     is_own |= own.indices[entry] == label
                 work.keys[n_terms] = term_key(positives, label, is_own)
-                work.values[n_terms], n_terms = predicted.data[at] * idf[label], n_terms + 1
-        select_terms(work, n_terms, queries.budgets[query], out, query)
+                work.values[n_terms], n_terms = predicted.data[at] * label_idf[label], n_terms + 1
+        select_terms(work, n_terms, queries.budgets[query], predicted, query)
 
 
 @kernel
 def select_lead_terms(
     rows_by_ngram: Csr,
-    idf: np.ndarray,
-    ngrams: TermCounts,
+    lead_idf: np.ndarray,
+    lead_ngrams: TermCounts,
     queries: Queries,
     work: Workspace,
-    out: SparseRows,
+    leads: SparseRows,
     size: int,
 ) -> None:
-    """The distinct n-grams of each query's lead, weighted by their idf."""
+    """Fill `leads` with the distinct n-grams of each query's lead, weighted by their idf."""
+    ngrams = lead_ngrams
     for query in range(size):
         n_terms = 0
         for at in range(ngrams.indptr[query], ngrams.indptr[query + 1]):
             key = term_key(rows_by_ngram, ngrams.indices[at], queries.rows[query] >= 0)
-            work.keys[n_terms], work.values[n_terms] = key, idf[ngrams.indices[at]]
+            work.keys[n_terms], work.values[n_terms] = key, lead_idf[ngrams.indices[at]]
             # An n-gram that only a left-out row has would be unknown, were the row new.
             n_terms += (ngrams.places[at] <= LEAD) & (key >> 32 > 0)
-        select_terms(work, n_terms, queries.budgets[query], out, query)
+        select_terms(work, n_terms, queries.budgets[query], leads, query)

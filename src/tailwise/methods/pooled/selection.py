@@ -12,7 +12,7 @@ import math
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from tailwise.methods.pooled.arithmetic import bits_to_float, f32, float_to_bits
+from tailwise.methods.pooled.arithmetic import bits_to_float, f32, float_to_bits, i64
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined
@@ -26,13 +26,13 @@ MOST_SKIPPED = 0.25
 @inlined
 def score_key(score: float, id_: int) -> int:
     """The key of a positive score. The highest score has the lowest key."""
-    return (-np.int64(float_to_bits(score)) << 32) + id_  # type: ignore[return-value]
+    return (-i64(float_to_bits(score)) << 32) + id_
 
 
 @inlined
 def term_key(postings: Csr, term: int, is_own: bool) -> int:
     """The key of a term, by its training rows less a left-out one. The rarest has the lowest."""
-    return ((np.int64(postings.indptr[term + 1]) - postings.indptr[term] - is_own) << 32) + term
+    return ((i64(postings.indptr[term + 1]) - postings.indptr[term] - is_own) << 32) + term
 
 
 @helper

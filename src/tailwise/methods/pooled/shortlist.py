@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from tailwise.errors import TailwiseError
-from tailwise.methods.pooled.arrays import Candidates, Queries, Workspace, whole_lanes
+from tailwise.methods.pooled.arrays import Candidates, whole_lanes
 from tailwise.methods.pooled.candidates import Bands, select_candidates
 from tailwise.methods.pooled.features import FeatureGroup, gaps
 from tailwise.text.kernels import bind
@@ -15,26 +16,29 @@ from tailwise.utils.lanes import LANES, aligned_zeros
 
 
 class Shortlist:
-    """If the labels compete `by_text` alone, they get only the features that need no positive."""
+    """The labels compete by the `priorities`. `shared` has the kernels' arguments, by name.
+
+    If they compete `by_text` alone, they get only the features that need no positive.
+    """
 
     def __init__(
         self,
         bands: Bands,
         priorities: np.ndarray,
         groups: Sequence[FeatureGroup],
-        queries: Queries,
-        work: Workspace,
+        shared: dict[str, Any],
         by_text: bool,
     ) -> None:
         size, self._n_bands, self.depth = len(priorities), bands.members.n_rows, bands.depth
         # An odd number of vectors keeps a candidate's features out of the same few sets of a cache.
         capacity = whole_lanes(size * min(self._n_bands * self.depth, len(bands.counts))) | LANES
-        indptr, labels = np.zeros(size + 1, np.uint32), np.zeros(capacity, np.uint32)
-        self.candidates = Candidates(indptr, labels, *np.zeros((2, capacity), np.float32))
-        self._band_starts = starts = np.zeros(size * self._n_bands + 1, np.uint32)
+        ids = (np.zeros(x, np.uint32) for x in (size + 1, size * self._n_bands + 1, capacity))
+        self.candidates = Candidates(*ids, *np.zeros((2, capacity), np.float32))
+        shared = shared | {"candidates": self.candidates, "n_bands": self._n_bands}
         #: Fills `candidates` for so many queries.
         self.select = bind(
-            select_candidates, bands, priorities, queries.own, work, starts, self.candidates
+            select_candidates,
+            shared | {"bands": bands, "scores": priorities, "out": self.candidates},
         )
 
         groups = [group for group in groups if group.n_without_positives or not by_text]
@@ -52,13 +56,12 @@ class Shortlist:
             self.rows[f"{name}, behind its row"] = firsts[-1] + 2 * row + 1
         #: The candidate feature matrix, of shape (n_features, capacity).
         self.features = aligned_zeros(firsts[-1] + 2 * len(relative), capacity)
-        *shares, of_gaps = np.split(self.features, firsts[1:])
         self._steps = [
-            bind(group.compute, *group.arguments, self.candidates, out)
-            for group, out in zip(groups, shares, strict=True)
+            bind(group.compute, {**shared, **group.arguments, "out": out})
+            for group, out in zip(groups, np.split(self.features, firsts[1:]), strict=False)
         ]
-        of_bands = self.rows_of(relative), starts, self._n_bands
-        self._steps.append(bind(gaps.compute, self.features, *of_bands, of_gaps))
+        of_gaps = {"rows": self.rows_of(relative), "starts": self.candidates.band_starts}
+        self._steps.append(bind(gaps.compute, shared | of_gaps | {"features": self.features}))
 
     def rows_of(self, names: Sequence[str]) -> np.ndarray:
         if unknown := [name for name in map(str, names) if name not in self.rows]:
@@ -67,14 +70,14 @@ class Shortlist:
 
     def places(self, size: int) -> np.ndarray:
         """Each candidate's place in its band, from 0."""
-        starts = self._band_starts[: size * self._n_bands + 1]
+        starts = self.candidates.band_starts[: size * self._n_bands + 1]
         return np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
 
     def keep(self, kept: np.ndarray) -> None:
         """Drop all candidates but those at these ascending places."""
-        for starts in (self.candidates.indptr, self._band_starts):
+        for starts in self.candidates[:2]:
             starts[:] = np.searchsorted(kept, starts)
-        for values in self.candidates[1:]:
+        for values in self.candidates[2:]:
             values[: len(kept)] = values[kept]
 
     def describe(self, size: int) -> np.ndarray:

@@ -9,8 +9,9 @@ import numpy as np
 from scipy import linalg, sparse
 
 from tailwise.methods import _checks as check
-from tailwise.methods.pooled.arrays import Candidates, Queries, SparseRows
+from tailwise.methods.pooled.arrays import Candidates, SparseRows
 from tailwise.methods.pooled.features import FeatureGroup
+from tailwise.methods.pooled.features.similarity import ENCODER, VOTERS, group
 from tailwise.methods.stages import Part
 from tailwise.text.encoder import on_grid
 from tailwise.utils.csr import Csr
@@ -78,21 +79,22 @@ class VectorIndex:
 class VectorReader:
     """One thread's comparison of a batch of queries with the vectors of the labels and rows."""
 
-    def __init__(self, index: VectorIndex, queries: Queries, priorities: np.ndarray) -> None:
-        self._index, self._local, self._priorities = index, queries.local, priorities
+    def __init__(self, index: VectorIndex, local: SparseRows, priorities: np.ndarray) -> None:
+        self._index, self._local, self._priorities = index, local, priorities
         size, n_rows = len(priorities), len(index.rows)
         #: What the encoder adds to the priorities.
         self.priorities = np.zeros_like(priorities)
         self._to_rows = np.zeros((size, n_rows), np.float32)
-        #: The cosines to the rows in the form of a search: each query has one term of its own.
+        # The cosines to the rows take the form of a search, in which each query has its own term.
         steps, columns = np.arange(size + 1, dtype=np.uint32), np.tile(np.arange(n_rows), size)
-        self.terms = SparseRows(steps, steps, np.ones(size, np.float32))
-        self.postings = Csr.from_arrays(steps * n_rows, columns, self._to_rows.ravel(), n_rows)
+        terms = SparseRows(steps, steps, np.ones(size, np.float32))
+        postings = Csr.from_arrays(steps * n_rows, columns, self._to_rows.ravel(), n_rows)
         of_names = {"encoder/name": 0, "encoder/mapped name": 1, "encoder/suggested name": 2}
         of_centroids = {"encoder/centroid": 0, "encoder/name of centroid": 1}
         self.groups = [
-            FeatureGroup(self._compare_names, (), of_names, len(of_names)),
-            FeatureGroup(self._compare_centroids, (), of_centroids),
+            FeatureGroup(self._compare_names, of_names, n_without_positives=len(of_names)),
+            FeatureGroup(self._compare_centroids, of_centroids),
+            group(ENCODER, terms, postings, SparseRows.empty(size, VOTERS), VOTERS),
         ]
 
     def read(self, encoded: Encoded) -> None:

@@ -17,12 +17,13 @@ class FeatureNames(dict[str, int]):
 
 
 class FeatureGroup(NamedTuple):
-    #: It takes the `arguments`, and then the candidates, `out` and `size`.
+    #: A kernel, or a function like one.
     compute: Callable[..., None]
-    arguments: tuple[Any, ...]
     #: The row of each feature in `out`.
-    names: Mapping[str, int]
+    names: Mapping[str, int] = {}
     #: The features in so many of the first rows need no positive of the label.
     n_without_positives: int = 0
+    #: The arguments that are this group's own.
+    arguments: Mapping[str, Any] = {}
     #: The rows of `out`, if some have no name.
     n_rows: int = 0

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32, log, root
+from tailwise.methods.pooled.arithmetic import f32, i64, log, root
 from tailwise.methods.pooled.arrays import Candidates, Queries
-from tailwise.methods.pooled.features import FeatureNames
+from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.rows import set_row
 from tailwise.text.kernels import kernel
 
@@ -18,8 +18,6 @@ EXPECTED_LABELS = NAMES.add("context/expected labels")
 LOG_COUNT = NAMES.add("context/log count")
 INVERSE_COUNT = NAMES.add("context/inverse count")
 LOCAL_RIDGE = NAMES.add("geometry/local ridge")
-#: The features before this one need no positive of the label.
-N_WITHOUT_POSITIVES = LOG_COUNT
 
 #: The density around a query is its mean cosine to so many neighbours.
 CLOSE_ROWS = 16
@@ -36,21 +34,24 @@ def compute(
 ) -> None:
     neighbours, local = queries.neighbours, queries.local
     for query in range(size):
-        first, last = np.int64(neighbours.indptr[query]), np.int64(neighbours.indptr[query + 1])
+        first, last = i64(neighbours.indptr[query]), i64(neighbours.indptr[query + 1])
         cosines = expected = f32(0)
         for at in range(first, min(first + n_close, last)):
             cosines += neighbours.data[at]
         for at in range(local.indptr[query], local.indptr[query + 1]):
             expected += local.data[at]
         n_terms = queries.terms.indptr[query + 1] - queries.terms.indptr[query]
-        set_row(by_label, local, query, 1)
+        set_row(by_label, local, query, True)
         for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
             out[ROW_LENGTH, at] = log(f32(1 + n_terms))
             out[CLOSEST_ROW, at] = neighbours.data[first] if first < last else f32(0)
             out[DENSITY, at], out[EXPECTED_LABELS, at] = cosines / f32(n_close), root(expected)
             out[LOCAL_RIDGE, at] = by_label[candidates.labels[at]]
-        set_row(by_label, local, query, 0)
+        set_row(by_label, local, query, False)
     for at in range(candidates.indptr[size]):
         out[LOG_COUNT, at] = log(candidates.counts[at])
         out[INVERSE_COUNT, at] = f32(1) / candidates.counts[at]
         out[LOCAL_RIDGE, at] = root(out[LOCAL_RIDGE, at])
+
+
+GROUP = FeatureGroup(compute, NAMES, n_without_positives=LOG_COUNT)

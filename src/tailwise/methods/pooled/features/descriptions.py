@@ -8,7 +8,7 @@ import numpy as np
 
 from tailwise.methods.pooled.arithmetic import f32, log, root
 from tailwise.methods.pooled.arrays import Candidates
-from tailwise.methods.pooled.features import FeatureNames
+from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.rows import set_row
 from tailwise.text.hashing import TermCounts
 from tailwise.text.kernels import kernel
@@ -33,15 +33,15 @@ class Phrases(NamedTuple):
 def compute(
     phrases: Phrases,
     words: TermCounts,
-    counts: np.ndarray,
+    word_counts: np.ndarray,
     candidates: Candidates,
     out: np.ndarray,
     size: int,
 ) -> None:
-    """`counts` has a zero for each word."""
-    shares, starts = phrases.shares, phrases.starts
+    """`word_counts` has a zero for each word."""
+    shares, starts, counts = phrases.shares, phrases.starts, word_counts
     for query in range(size):
-        set_row(counts, words, query, 1)
+        set_row(counts, words, query, True)
         for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
             first, end = starts[candidates.labels[at]], starts[candidates.labels[at] + 1]
             best_share = best_mass = found = f32(0)
@@ -54,8 +54,11 @@ def compute(
                 found += mass
             out[PHRASES, at], out[FOUND_MASS, at] = end - first, found
             out[BEST_SHARE, at], out[BEST_MASS, at] = best_share, best_mass
-        set_row(counts, words, query, 0)
+        set_row(counts, words, query, False)
     for at in range(candidates.indptr[size]):
         out[PHRASES, at] = log(f32(1) + out[PHRASES, at])
         out[FOUND_MASS, at] = log(f32(1) + out[FOUND_MASS, at])
         out[BEST_MASS, at] = root(out[BEST_MASS, at])
+
+
+GROUP = FeatureGroup(compute, NAMES, n_without_positives=len(NAMES))

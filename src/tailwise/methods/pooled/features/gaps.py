@@ -31,16 +31,12 @@ LEADERS = 6
 
 @kernel
 def compute(
-    matrix: np.ndarray,
-    rows: np.ndarray,
-    starts: np.ndarray,
-    n_bands: int,
-    out: np.ndarray,
-    size: int,
+    features: np.ndarray, rows: np.ndarray, starts: np.ndarray, n_bands: int, size: int
 ) -> None:
-    """The two gaps of these `rows` of the candidate feature matrix. `starts` are the bands'."""
+    """Write the two gaps of these `rows` to the last rows. `starts` are those of the bands."""
+    out = features[len(features) - 2 * len(rows) :]
     for at in range(len(rows)):
-        values, in_band, in_row = matrix[rows[at]], out[2 * at], out[2 * at + 1]
+        values, in_band, in_row = features[rows[at]], out[2 * at], out[2 * at + 1]
         for first in range(0, size * n_bands, n_bands):
             best_of_row = f32(-np.inf)
             for band in range(first, first + n_bands):

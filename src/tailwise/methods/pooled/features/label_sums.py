@@ -6,12 +6,13 @@ import math
 
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32, root
+from tailwise.methods.pooled.arithmetic import f32, i64, root, u32
 from tailwise.methods.pooled.arrays import Candidates, LabelSums, Queries, Workspace
 from tailwise.methods.pooled.centroids import SHORTEST
-from tailwise.methods.pooled.features import FeatureNames
+from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.rows import fill, mark_candidates, set_row
 from tailwise.text.kernels import kernel
+from tailwise.utils.csr import Csr
 
 NAMES = FeatureNames()
 #: The cosine to the centroid, and the mean cosine of two positives.
@@ -27,18 +28,18 @@ RECALL = NAMES.add("linear/recall")
 
 @kernel
 def compute(
-    index: LabelSums,
-    postings: np.ndarray,
+    label_sums: LabelSums,
+    rows_by_feature: Csr,
     queries: Queries,
     work: Workspace,
     candidates: Candidates,
     out: np.ndarray,
     size: int,
 ) -> None:
-    """`postings` is the `indptr` of the training rows by feature."""
+    index, postings = label_sums, rows_by_feature.indptr
     terms, sums, candidate_of, hits = queries.searched, index.sums, work.candidate_of, work.order
     for row in range(len(out)):
-        fill(out[row], 0, np.int64(candidates.indptr[size]), f32(0))
+        fill(out[row], 0, i64(candidates.indptr[size]), f32(0))
     for query in range(size):
         mark_candidates(candidate_of, candidates, query, True)
         for term in range(terms.indptr[query], terms.indptr[query + 1]):
@@ -48,7 +49,7 @@ def compute(
                 hits[n_hits] = entry  # It stays only if it is a candidate's. This needs no branch.
                 n_hits += np.uint64(candidate_of[sums.indices[entry]] >= 0)
             for entry in hits[:n_hits]:
-                at = np.uint32(candidate_of[sums.indices[entry]])
+                at = u32(candidate_of[sums.indices[entry]])
                 out[CENTROID, at] += value * (sums.data[entry] - candidates.own[at] * value)
                 together = index.together[entry] - candidates.own[at]
                 precision, recall = together / (n_rows + f32(1)), together / candidates.counts[at]
@@ -58,13 +59,16 @@ def compute(
                 out[RECALL, at] += value * value * recall
         mark_candidates(candidate_of, candidates, query, False)
 
-        set_row(work.by_label, queries.own, query, 1)
+        set_row(work.by_label, queries.own, query, True)
         for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
             label, count = candidates.labels[at], np.float64(candidates.counts[at])
             square = work.by_label[label] if candidates.own[at] else index.squared_lengths[label]
             out[CENTROID, at] *= f32(1) / math.sqrt(f32(square)) if square > SHORTEST else f32(0)
             out[COHESION, at] = root(f32((square - count) / max(count * count - count, 1.0)))
-        set_row(work.by_label, queries.own, query, 0)
+        set_row(work.by_label, queries.own, query, False)
     for row in range(PRECISE_KEYWORD, RECALL + 1):
         for at in range(candidates.indptr[size]):
             out[row, at] = math.sqrt(out[row, at])
+
+
+GROUP = FeatureGroup(compute, NAMES)

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32, log, root
+from tailwise.methods.pooled.arithmetic import f32, i64, log, root, u32
 from tailwise.methods.pooled.arrays import Candidates, Queries, SparseRows, Workspace
-from tailwise.methods.pooled.features import FeatureNames
+from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.name_matching import LEAD, Matches, cubed
 from tailwise.methods.pooled.rows import fill, list_entries, mark_candidates, set_row
 from tailwise.text.hashing import TermCounts
@@ -52,7 +52,7 @@ STEMS = NAMES.add("letters/stems")
 RELATED = NAMES.add("related/share")
 EXPLAINED = NAMES.add("related/explained")
 #: These three tell how well the words have pointed to the label's positives. The last is no share.
-RECALL = N_WITHOUT_POSITIVES = NAMES.add("names/recall")
+RECALL = NAMES.add("names/recall")
 USUAL_BUT_MISSING = NAMES.add("names/usual but missing")
 PRECISION = NAMES.add("names/precision")
 
@@ -86,8 +86,8 @@ class QueryWords(NamedTuple):
 
 @kernel
 def compute(
-    index: NameIndex,
-    terms: QueryWords,
+    name_index: NameIndex,
+    query_words: QueryWords,
     matches: Matches,
     queries: Queries,
     work: Workspace,
@@ -95,28 +95,29 @@ def compute(
     out: np.ndarray,
     size: int,
 ) -> None:
+    index, terms = name_index, query_words
     names, by_pair, one, zero = index.names, index.labels_by_pair, f32(1), f32(0)
     for row in range(len(out)):
-        fill(out[row], 0, np.int64(candidates.indptr[size]), zero)
+        fill(out[row], 0, i64(candidates.indptr[size]), zero)
     for query in range(size):
-        start, end = np.int64(candidates.indptr[query]), np.int64(candidates.indptr[query + 1])
-        set_row(terms.word_counts, terms.words, query, 1)
-        set_row(terms.stem_counts, terms.stems, query, 1)
-        set_row(work.by_label, queries.local, query, 1)
+        start, end = i64(candidates.indptr[query]), i64(candidates.indptr[query + 1])
+        set_row(terms.word_counts, terms.words, query, True)
+        set_row(terms.stem_counts, terms.stems, query, True)
+        set_row(work.by_label, queries.local, query, True)
         for at in range(terms.words.indptr[query], terms.words.indptr[query + 1]):
             terms.places[terms.words.indices[at]] = terms.words.places[at]
         for at in range(start, end):
             out[PRIORITY, at] = matches.priorities[query, candidates.labels[at]]
         keys = work.keys[: list_entries(names, candidates.labels, start, end, work.keys)]
         for key in keys:
-            word = names.indices[np.uint32(key)]
+            word = names.indices[u32(key)]
             prefetch(matches.letters[query], word)
             prefetch(matches.votes[query], word)
-            prefetch(index.together, np.uint32(key))
+            prefetch(index.together, u32(key))
 
         for key in keys:
-            at, word = np.uint32(key >> 32), names.indices[np.uint32(key)]
-            idf, together, own = index.idf[word], index.together[np.uint32(key)], candidates.own[at]
+            at, word = u32(key >> 32), names.indices[u32(key)]
+            idf, together, own = index.idf[word], index.together[u32(key)], candidates.own[at]
             if terms.word_counts[word]:
                 frequency, others = index.frequency[word], index.hits[word] - together + own
                 if queries.rows[query] >= 0:
@@ -154,9 +155,9 @@ def compute(
             out[BEST_RELATED, at] = max(out[BEST_RELATED, at], idf * related)
             out[EXPLAINED, at] += idf * (one - missing)
             out[LEAST_EXPLAINED, at] = max(out[LEAST_EXPLAINED, at], missing)
-        set_row(terms.word_counts, terms.words, query, 0)
-        set_row(terms.stem_counts, terms.stems, query, 0)
-        set_row(work.by_label, queries.local, query, 0)
+        set_row(terms.word_counts, terms.words, query, False)
+        set_row(terms.stem_counts, terms.stems, query, False)
+        set_row(work.by_label, queries.local, query, False)
 
         mark_candidates(work.candidate_of, candidates, query, True)
         for pair in terms.pairs.indices[terms.pairs.indptr[query] : terms.pairs.indptr[query + 1]]:
@@ -194,3 +195,6 @@ def _names_with(names: Csr, word: int, own: SparseRows, query: int) -> float:
         for entry in range(names.indptr[own.indices[at]], names.indptr[own.indices[at] + 1]):
             count += names.indices[entry] == word
     return f32(count)
+
+
+GROUP = FeatureGroup(compute, NAMES, n_without_positives=RECALL)

@@ -5,12 +5,11 @@ One kernel serves five similarities. Each is the cosine of some of the query's t
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32, log, root
+from tailwise.methods.pooled.arithmetic import f32, i64, log, root
 from tailwise.methods.pooled.arrays import Candidates, SparseRows, Workspace
+from tailwise.methods.pooled.features import FeatureGroup
 from tailwise.methods.pooled.rows import mark_candidates, search
 from tailwise.methods.pooled.selection import preselect, write_best
 from tailwise.text.kernels import kernel
@@ -48,27 +47,30 @@ MOST_POSITIVES = 64
 VOTERS = 64
 
 
-class TrainingRows(NamedTuple):
-    #: (n_rows, n_labels) and (n_labels, n_rows).
-    labels: Csr
-    positives: Csr
-    #: (n_rows,): each row's mean cosine to all rows.
-    hubness: np.ndarray
+def group(
+    names: dict[str, int],
+    terms: SparseRows,
+    postings: Csr,
+    voters: SparseRows | None = None,
+    k: int = 0,
+) -> FeatureGroup:
+    """The similarity is the product of `terms`, (size, n_terms), and `postings`, (n_terms, n_rows).
 
-
-class Similarity(NamedTuple):
-    #: (size, n_terms) and (n_terms, n_rows). Their product is the similarity.
-    terms: SparseRows
-    postings: Csr
-    #: The rows that vote, best first. The kernel finds `n_voters` of them, unless that is 0.
-    voters: SparseRows
-    n_voters: int = 0
+    `voters` are the rows that vote, best first. With `k`, the kernel first finds so many of them.
+    """
+    arguments = {"terms": terms, "postings": postings, "voters": voters or SparseRows.empty(0, 0)}
+    return FeatureGroup(compute, names, arguments=arguments | {"k": k}, n_rows=N_ROWS)
 
 
 @kernel
 def compute(
-    index: TrainingRows,
-    similarity: Similarity,
+    terms: SparseRows,
+    postings: Csr,
+    voters: SparseRows,
+    k: int,
+    labels: Csr,
+    positives: Csr,
+    hubness: np.ndarray,
     own_rows: np.ndarray,
     work: Workspace,
     candidates: Candidates,
@@ -76,16 +78,15 @@ def compute(
     size: int,
 ) -> None:
     """Summarise the similarities to each candidate's first positives, and let the voters vote."""
-    to_rows, rows, k = work.values, index.positives.indices, similarity.n_voters
-    labels, has_voters = index.labels, len(similarity.voters.data) > 0
+    to_rows, rows, has_voters = work.values, positives.indices, len(voters.data) > 0
     for query in range(size):
         start, end = np.uint64(candidates.indptr[query]), np.uint64(candidates.indptr[query + 1])
         for at in range(start, end):
-            prefetch(rows, index.positives.indptr[candidates.labels[at]])
-        n_vectors = search(to_rows, similarity.terms, query, similarity.postings, own_rows[query])
+            prefetch(rows, positives.indptr[candidates.labels[at]])
+        n_vectors = search(to_rows, terms, query, postings, own_rows[query])
         for at in range(start, end):
-            first = index.positives.indptr[candidates.labels[at]]
-            count = min(np.int64(candidates.counts[at]), MOST_POSITIVES)
+            first = positives.indptr[candidates.labels[at]]
+            count = min(i64(candidates.counts[at]), MOST_POSITIVES)
             # If the query is among these positives, it has -1, and one more is taken.
             has_own = candidates.own[at] > 0 and own_rows[query] <= rows[first + count - 1]
             total, best, second, nearest = f32(has_own), f32(-1), f32(-1), np.uint32(0)
@@ -98,12 +99,12 @@ def compute(
         if has_voters and not k:  # Only the geometry has these two features.
             for at in range(start, end):
                 row = work.order[at - start]
-                out[HUBNESS, at] = root(index.hubness[row])
+                out[HUBNESS, at] = root(hubness[row])
                 out[N_LABELS, at] = log(f32(1 + labels.indptr[row + 1] - labels.indptr[row]))
         if k:
-            write_best(work, preselect(to_rows, n_vectors, k, work), k, similarity.voters, query)
+            write_best(work, preselect(to_rows, n_vectors, k, work), k, voters, query)
         if has_voters:
-            _vote(labels, similarity.voters, query, work, candidates, out)
+            _vote(labels, voters, query, work, candidates, out)
     for at in range(candidates.indptr[size]):
         out[ROOT_OF_MEAN, at] = root(out[MEAN, at])
 
