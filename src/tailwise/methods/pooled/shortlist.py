@@ -1,96 +1,87 @@
-"""The labels that are worth a closer look. shortlist.c picks them."""
+"""One thread's candidates of one kind, and their candidate feature matrix."""
 
 from __future__ import annotations
 
-from ctypes import POINTER, c_void_p
-from typing import NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
-from tailwise.methods.pooled.index import Index
-from tailwise.methods.pooled.kernels import kernel
-from tailwise.methods.pooled.query import QUERY, Query
-from tailwise.native import FLOATS, INTS, LONGS, SIZE, Struct, aligned_zeros, array, fields
-
-#: The hidden layer takes this many pairs at once, whether or not there are so many left.
-_AT_ONCE = 32
-
-
-def band_of(counts: np.ndarray) -> np.ndarray:
-    """Labels compete within bands of 1, 2 to 3, 4 to 7, ... positives."""
-    return np.log2(np.maximum(counts, 1), dtype=np.float64).astype(np.uint8)
+from tailwise.errors import TailwiseError
+from tailwise.methods.pooled.arrays import Candidates, whole_lanes
+from tailwise.methods.pooled.candidates import Bands, select_candidates
+from tailwise.methods.pooled.features import FeatureGroup, gaps
+from tailwise.text.kernels import bind
+from tailwise.utils.lanes import LANES, aligned_zeros
 
 
-class Priorities(Struct):
-    """`Reading` in priority.h: what the row's text adds to the priorities, if anything."""
+class Shortlist:
+    """The labels compete by the `priorities`. `shared` has the kernels' arguments, by name.
 
-    _fields_ = [("match", c_void_p), ("encoded", FLOATS)]
+    If they compete `by_text` alone, they get only the features that need no positive.
+    """
 
-    def of(self, query: Query, labels: np.ndarray) -> np.ndarray:
-        out = np.empty(len(labels), np.float32)
-        _priorities(query, self, labels.astype(np.int32), len(labels), out)
-        return out
-
-
-class Listed(NamedTuple):
-    labels: np.ndarray
-    #: Each label's place in its band, from 0.
-    places: np.ndarray
-    #: 1 where the row is a training row that has the label.
-    own: np.ndarray
-    #: The label's positives, less the row itself.
-    counts: np.ndarray
-
-
-class Pairs(Struct):
-    """`Pairs` in query.h: the best `depth` labels of each band, for one row at a time."""
-
-    _fields_ = [
-        *fields(SIZE, "size room depth n_bands"),
-        ("by_text", array(np.uint8)),
-        ("heaps", LONGS),
-        *fields(INTS, "labels places band_starts pair_of"),
-        *fields(FLOATS, "own counts scores cuts others"),
-    ]
-
-    def __init__(self, index: Index, depth: int, by_text: np.ndarray | None = None) -> None:
-        """With `by_text`, only those labels compete: by their text alone, and in one band."""
-        n_bands = int(band_of(index.counts).max()) + 1 if by_text is None else 1
-        depth = min(depth, index.n_labels)
-        most = min(n_bands * depth, index.n_labels)
-        # The half step keeps the features of a pair from falling into the same few sets of a cache.
-        room = -(-most // _AT_ONCE) * _AT_ONCE + _AT_ONCE // 2
-        self._all = Listed(*np.zeros((2, room), np.int32), *np.zeros((2, room), np.float32))
-        self._pair_of = np.full(index.n_labels, -1, np.int32)
-        super().__init__(
-            room=room,
-            depth=depth,
-            n_bands=n_bands,
-            heaps=np.zeros(n_bands * depth, np.int64),
-            band_starts=np.zeros(n_bands + 1, np.int32),
-            pair_of=self._pair_of,
-            scores=aligned_zeros(room),
-            cuts=np.zeros(n_bands, np.float32),
-            others=np.zeros((room, 3), np.float32),
-            **self._all._asdict(),
+    def __init__(
+        self,
+        bands: Bands,
+        priorities: np.ndarray,
+        groups: Sequence[FeatureGroup],
+        shared: dict[str, Any],
+        by_text: bool,
+    ) -> None:
+        size, self._n_bands, self.depth = len(priorities), bands.members.n_rows, bands.depth
+        # An odd number of vectors keeps a candidate's features out of the same few sets of a cache.
+        capacity = whole_lanes(size * min(self._n_bands * self.depth, len(bands.counts))) | LANES
+        ids = (np.zeros(x, np.uint32) for x in (size + 1, size * self._n_bands + 1, capacity))
+        self.candidates = Candidates(*ids, *np.zeros((2, capacity), np.float32))
+        shared = shared | {"candidates": self.candidates, "n_bands": self._n_bands}
+        #: Fills `candidates` for so many queries.
+        self.select = bind(
+            select_candidates,
+            shared | {"bands": bands, "scores": priorities, "out": self.candidates},
         )
-        if by_text is not None:
-            self.by_text = np.bincount(by_text, minlength=index.n_labels) > 0
 
-    def fill(self, query: Query, priorities: Priorities) -> None:
-        _shortlist(query, priorities, self)
+        groups = [group for group in groups if group.n_without_positives or not by_text]
+        firsts = np.cumsum([0, *(group.n_rows or len(group.names) for group in groups)])
+        #: The row of each feature in `features`.
+        self.rows = {
+            name: first + row
+            for group, first in zip(groups, firsts, strict=False)
+            for name, row in group.names.items()
+            if row < group.n_without_positives or not by_text
+        }
+        relative = [name for name in gaps.RELATIVE if name in self.rows]
+        for row, name in enumerate(relative):
+            self.rows |= {} if by_text else {f"{name}, behind its band": firsts[-1] + 2 * row}
+            self.rows[f"{name}, behind its row"] = firsts[-1] + 2 * row + 1
+        #: The candidate feature matrix, of shape (n_features, capacity).
+        self.features = aligned_zeros(firsts[-1] + 2 * len(relative), capacity)
+        self._steps = [
+            bind(group.compute, {**shared, **group.arguments, "out": out})
+            for group, out in zip(groups, np.split(self.features, firsts[1:]), strict=False)
+        ]
+        of_gaps = {"rows": self.rows_of(relative), "starts": self.candidates.band_starts}
+        self._steps.append(bind(gaps.compute, shared | of_gaps | {"features": self.features}))
 
-    @property
-    def listed(self) -> Listed:
-        """By band, and then best first. The next row overwrites these."""
-        return Listed(*(each[: self.size] for each in self._all))
+    def rows_of(self, names: Sequence[str]) -> np.ndarray:
+        if unknown := [name for name in map(str, names) if name not in self.rows]:
+            raise TailwiseError(f"This Pooled model asks for unknown evidence: {unknown[0]}.")
+        return np.array([self.rows[name] for name in names], np.int64)
 
-    def lacks(self, labels: np.ndarray) -> np.ndarray:
-        return self._pair_of[labels] < 0
+    def places(self, size: int) -> np.ndarray:
+        """Each candidate's place in its band, from 0."""
+        starts = self.candidates.band_starts[: size * self._n_bands + 1]
+        return np.arange(starts[-1]) - np.repeat(starts[:-1], np.diff(starts))
 
+    def keep(self, kept: np.ndarray) -> None:
+        """Drop all candidates but those at these ascending places."""
+        for starts in self.candidates[:2]:
+            starts[:] = np.searchsorted(kept, starts)
+        for values in self.candidates[2:]:
+            values[: len(kept)] = values[kept]
 
-PAIRS = POINTER(Pairs)
-_shortlist = kernel("shortlist", "shortlist", None, QUERY, POINTER(Priorities), PAIRS)
-_priorities = kernel(
-    "shortlist", "priorities", None, QUERY, POINTER(Priorities), INTS, SIZE, FLOATS
-)
+    def describe(self, size: int) -> np.ndarray:
+        """Fill the first columns of `features` for so many queries, and return all of it."""
+        for step in self._steps:
+            step(size)
+        return self.features
