@@ -11,13 +11,14 @@ from scipy import sparse
 
 from benchmarks.harness import Report, Table, Unavailable, cpu_seconds, dataset, race, title
 from tailwise import BR, Pooled
+from tailwise.base.scoring import rank
 from tailwise.data.dataset import Dataset
 from tailwise.data.weighting import unit_rows
-from tailwise.methods.scoring import rank
 from tailwise.metrics import evaluate
 from tailwise.propensity import JPV
 from tailwise.propensity.rules import plug_in
-from tailwise.ranking import Ranking, rank_scores
+from tailwise.ranking import Ranking
+from tailwise.ranking.top import rank_scores
 
 _KS = (1, 3, 5)
 _METHOD = """

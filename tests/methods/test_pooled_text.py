@@ -7,9 +7,9 @@ import pytest
 from scipy import sparse
 
 from tailwise import Pooled
+from tailwise.base import training
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.data.words import RULE
-from tailwise.methods import training
 from tailwise.methods.pooled.candidates import band_of
 from tailwise.methods.pooled.names import check_titles, fit_titles
 from tailwise.methods.pooled.scorer import rate_of_unseen

@@ -81,9 +81,7 @@ def test_stored_vectors_need_neither_the_library_nor_the_model(name, tmp_path, m
     shutil.rmtree(name)
     monkeypatch.setitem(sys.modules, "sentence_transformers", None)
     with stored_vectors(paths):
-        assert np.array_equal(
-            Encoder(name).settled().encode_rows(TEXTS[::-1]), expected[::-1]
-        )
+        assert np.array_equal(Encoder(name).settled().encode_rows(TEXTS[::-1]), expected[::-1])
         require_same(name, probe)
         with pytest.raises(TailwiseError, match="neither a folder"):
             encode(name, ["another text"])

@@ -66,5 +66,5 @@ def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
 def _blocks(method: Method, batch: Batch, known: np.ndarray) -> Iterator[Block]:
     test = method.columns_.for_scoring(batch)
     if known.size and test.X.n_rows:
-        with one_blas_thread() if method.uses_blas else nullcontext():
+        with one_blas_thread() if method.uses_blas or method.encoder_name() else nullcontext():
             yield from method.score_blocks(test, known)

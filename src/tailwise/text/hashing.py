@@ -12,8 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise.text.kernels import kernel
-from tailwise.utils.kernels import inlined
+from tailwise.utils.kernels import inlined, lean_kernel
 from tailwise.utils.lanes import prefetch
 
 #: The kinds of terms. A line is one term, whatever it holds.
@@ -95,7 +94,7 @@ class TermTable:
         return matrix
 
 
-@kernel
+@lean_kernel
 def _hash_terms(
     codes: np.ndarray, kind: int, indptr: np.ndarray, hashes: np.ndarray, places: np.ndarray
 ) -> None:
@@ -145,14 +144,14 @@ def _slot_of(slots: np.ndarray, bits: np.uint64) -> np.uint64:
     return slot
 
 
-@kernel
+@lean_kernel
 def _insert(slots: np.ndarray, hashes: np.ndarray) -> None:
     for at in range(len(hashes)):
         slot = _slot_of(slots, hashes[at])
         slots[slot, 0], slots[slot, 1] = hashes[at], at + 1
 
 
-@kernel
+@lean_kernel
 def _count(slots: np.ndarray, terms: Hashes, entry_of: np.ndarray, out: TermCounts) -> None:
     """`entry_of` may hold anything, since an entry is believed only if it has the term."""
     n_entries = out.indptr[0] = 0

@@ -10,11 +10,12 @@ from __future__ import annotations
 import fcntl
 import functools
 import hashlib
+import inspect
 import logging
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
@@ -47,6 +48,25 @@ os.register_at_fork(
 def kernel(function: _Function) -> _Function:
     """Compile a function that Python calls. It releases the GIL, so threads can share the work."""
     return cast(_Function, _CachedKernel(function))
+
+
+def lean_kernel(function: _Function) -> _Function:
+    """A `kernel` that, like a `helper`, neither allocates arrays nor returns them. It compiles
+    sooner."""
+    return cast(_Function, _CachedKernel(function, allocates=False))
+
+
+def bind(function: Any, available: Mapping[str, Any]) -> Callable[[int], None]:
+    """Fix a function's arguments by their names, all but the last, which is a whole number.
+
+    Finding the types of tuples of arrays takes most of the time of a short call to a kernel. Here
+    that is done once, so the arrays' content may change, but not their shape, dtype or flags.
+    """
+    *names, _ = inspect.signature(getattr(function, "py_func", function)).parameters
+    arguments = [available[name] for name in names]
+    if isinstance(function, _CachedKernel):
+        function = function.compile((*map(numba.typeof, arguments), numba.int64))
+    return functools.partial(function, *arguments)
 
 
 def helper(function: _Function) -> _Function:
@@ -85,8 +105,8 @@ class _Helper(CPUDispatcher):
 
 
 class _CachedKernel(CPUDispatcher):
-    def __init__(self, function: Callable[..., Any]) -> None:
-        super().__init__(function, targetoptions=_OPTIONS | {"nogil": True, "_nrt": True})
+    def __init__(self, function: Callable[..., Any], allocates: bool = True) -> None:
+        super().__init__(function, targetoptions=_OPTIONS | {"nogil": True, "_nrt": allocates})
         self._source_digest = _source_digest(function.__module__)
 
     def compile(self, sig: Any) -> Any:

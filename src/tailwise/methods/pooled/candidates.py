@@ -11,8 +11,8 @@ from tailwise.methods.pooled.arithmetic import f32, i64
 from tailwise.methods.pooled.arrays import Candidates, SparseRows, Workspace
 from tailwise.methods.pooled.rows import fill
 from tailwise.methods.pooled.selection import ID_BITS, preselect, score_key, write_best
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import lean_kernel
 from tailwise.utils.lanes import LANES
 
 
@@ -52,7 +52,7 @@ class Bands(NamedTuple):
         return cls(Csr.of(members), if_own, counts.astype(np.float32), min(depth, len(counts)))
 
 
-@kernel
+@lean_kernel
 def select_candidates(
     bands: Bands, scores: np.ndarray, own: SparseRows, work: Workspace, out: Candidates, size: int
 ) -> None:

@@ -9,15 +9,14 @@ import numpy as np
 from tailwise.methods.pooled.arithmetic import i64
 from tailwise.methods.pooled.arrays import LabelSums, Queries, SparseRows
 from tailwise.methods.pooled.rows import search
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper
+from tailwise.utils.kernels import helper, lean_kernel
 
 #: A sum of positives with no more than this squared length has no direction.
 SHORTEST = 1e-4
 
 
-@kernel
+@lean_kernel
 def compute_priorities(
     label_sums: LabelSums, labels: Csr, queries: Queries, priorities: np.ndarray, size: int
 ) -> None:

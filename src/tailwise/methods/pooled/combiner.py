@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.methods import _checks as check
+from tailwise.base import checks as check
+from tailwise.base.stages import Part, Task
 from tailwise.methods.pooled.fallback import fit_fallback
 from tailwise.methods.pooled.network import check_network, fit_network
-from tailwise.methods.stages import Part, Task
 
 #: Seen and unseen labels each have a combiner. These begin the keys of its examples and names.
 SEEN, UNSEEN = "", "unseen_"

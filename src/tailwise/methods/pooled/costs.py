@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
+from tailwise.base.stages import Cost, Size
 from tailwise.methods.pooled.extractor import ROWS_PER_BLOCK
 from tailwise.methods.pooled.index import PLAIN_PARTS, RIDGE_FEATURES
-from tailwise.methods.stages import Cost, Size
 
 
 @dataclass(frozen=True)

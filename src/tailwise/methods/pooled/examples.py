@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from tailwise.base.stages import Part
 from tailwise.methods.pooled.arrays import Candidates
 from tailwise.methods.pooled.candidates import band_of
 from tailwise.methods.pooled.combiner import SEEN, UNSEEN
@@ -19,7 +20,6 @@ from tailwise.methods.pooled.index import Index
 from tailwise.methods.pooled.pool import Pool
 from tailwise.methods.pooled.shortlist import Shortlist
 from tailwise.methods.pooled.text_index import TextIndex
-from tailwise.methods.stages import Part
 from tailwise.utils.csr import Csr
 
 #: About how many positives and negatives each band gives, so that rare labels weigh as much

@@ -26,9 +26,9 @@ from tailwise.methods.pooled.search_terms import select_label_terms
 from tailwise.methods.pooled.shortlist import Shortlist
 from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.methods.pooled.vectors import Encoded, VectorReader
-from tailwise.text.kernels import bind
 from tailwise.utils.blocks import BLOCK_CELLS, slices
 from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import bind
 from tailwise.utils.lanes import aligned_zeros
 
 #: A block is a task for one thread. It is cut into batches, whose dense arrays have about so many

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import expit
 
 from tailwise.methods.pooled.arithmetic import f32, sigmoid
-from tailwise.text.kernels import kernel
+from tailwise.utils.kernels import lean_kernel
 
 #: Without evidence, a label is as likely as its share of the rows, and priority helps a little.
 #: The terms are: 1, log count, priority, priority × log count.
@@ -35,7 +35,7 @@ def fit_fallback(
     return minimize(loss, centre, jac=True, method="L-BFGS-B").x.astype(np.float32)
 
 
-@kernel
+@lean_kernel
 def apply_fallback(
     coefficients: np.ndarray,
     log_counts: np.ndarray,

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.methods.pooled.arithmetic import multiply_add, sigmoid
-from tailwise.text.kernels import kernel
+from tailwise.utils.kernels import lean_kernel
 from tailwise.utils.lanes import LANES, aligned_zeros, load, maximum, minimum, store, zeros
 
 #: Standardised features are cut here, so that an odd row cannot extrapolate far.
@@ -43,7 +43,7 @@ class Activations(NamedTuple):
         return cls(aligned_zeros(n_inputs, width), aligned_zeros(n_units, width))
 
 
-@kernel
+@lean_kernel
 def forward(
     network: Network,
     features: np.ndarray,
@@ -80,7 +80,7 @@ def forward(
         store(logits, vector, logit)
 
 
-@kernel
+@lean_kernel
 def put_probabilities(
     logits: np.ndarray, indptr: np.ndarray, labels: np.ndarray, scores: np.ndarray
 ) -> None:

@@ -8,14 +8,14 @@ from functools import partial
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.stages import Part, Task
 from tailwise.data.dataset import Rows
 from tailwise.data.weighting import Weighting
-from tailwise.methods import _checks as check
 from tailwise.methods.pooled.arrays import LabelSums, Ridge, SparseRows
 from tailwise.methods.pooled.centroids import SHORTEST
 from tailwise.methods.pooled.neighbours import reweight
 from tailwise.methods.pooled.ridge import fit_ridge
-from tailwise.methods.stages import Part, Task
 from tailwise.utils.blocks import BLOCK_CELLS, slices
 from tailwise.utils.csr import Csr, read_only
 

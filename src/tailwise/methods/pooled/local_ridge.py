@@ -14,9 +14,8 @@ import numpy as np
 from tailwise.methods.pooled.arithmetic import f32, i64
 from tailwise.methods.pooled.arrays import Queries, whole_lanes
 from tailwise.methods.pooled.rows import add_row, fill, prefetch_row
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.kernels import helper, inlined, lean_kernel
 from tailwise.utils.lanes import LANES, Lanes, aligned_zeros, load, store, total, zeros
 
 PENALTY = 0.5
@@ -42,7 +41,7 @@ class LocalWorkspace(NamedTuple):
         return cls(*solving, columns, np.zeros(n_features, np.uint32), aligned_zeros(n_labels))
 
 
-@kernel
+@lean_kernel
 def regress_locally(
     rows: Csr, labels: Csr, queries: Queries, local_work: LocalWorkspace, size: int
 ) -> None:

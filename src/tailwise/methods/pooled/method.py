@@ -7,20 +7,22 @@ from functools import partial
 
 import numpy as np
 
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.label_text import asked_encoder, encoder_setting, prompt_setting
+from tailwise.base.reasons import NAME, NEIGHBOUR, WORD, Pairs, Terms
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
-from tailwise.methods._settings import MOST_REPEATS, setting
-from tailwise.methods._text import asked_encoder, encoder_setting, prompt_setting
-from tailwise.methods.contract import Method
 from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
 from tailwise.methods.pooled.examples import Sampler
 from tailwise.methods.pooled.extractor import Search, row_blocks
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index, check_index, index_tasks, shuffled
+from tailwise.methods.pooled.reasons import evidence_for
 from tailwise.methods.pooled.scorer import Scorer
 from tailwise.methods.pooled.text_index import TextIndex, check_text, text_tasks
-from tailwise.methods.stages import Cost, Part, Size, Stage, Task
 from tailwise.ranking import Block
-from tailwise.utils.csr import Csr
 
 #: The groups of features that a setting of the same name can hide from the combiner.
 _GROUPS = ("geometry", "linear", "head_labels", "descriptions", "letters", "related", "titles")
@@ -28,12 +30,30 @@ _GROUPS = ("geometry", "linear", "head_labels", "descriptions", "letters", "rela
 _FEW_ROWS = 16_384
 
 
-class Pooled(Method):
+class Pooled(Estimator):
     """One model for all labels, which turns evidence on a row and a label into a probability.
 
     A label with two positives cannot learn how far to trust its centroid, its nearest positive or
     the head labels that it occurs with. All labels together can, from training rows that are each
     scored as if they were new.
+
+    Args:
+        neighbours: The number of nearest training rows that vote on a row's labels.
+        shortlist: How many labels of each band of counts (1, 2 to 3, 4 to 7, ...) get a full look.
+        reach: The most steps of a search for each feature of a row, or None for no limit.
+        pooled_rows: The most training rows that the combiner learns from.
+        networks: The number of combiners, whose logits are averaged.
+        reweight: Whether to compare rows by square roots of their features times idf.
+        geometry: Whether to use centroids, nearest positives and the neighbours' votes.
+        linear: Whether to use ridge regression and single features that point to a label.
+        head_labels: Whether to use the predictions for other, mostly frequent, labels.
+        names: Whether to match rows with the labels' names, if `label_text` gives any.
+        descriptions: With names, whether to match the labels' descriptions too.
+        letters: With names, whether to match parts of words, as in compounds and other forms.
+        related: With names, whether to compare a name with those of the neighbours' labels.
+        titles: With names, whether training rows with similar first words get a vote.
+        encoder: The name or folder of a sentence-transformers model that reads rows and names.
+        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
     """
 
     neighbours: int = setting(128, at_least=1, at_most=4096)
@@ -56,6 +76,9 @@ class Pooled(Method):
 
     name = "pooled"
     title = "Pooled"
+    uses_blas = False
+    reasons_add_up = False
+    names_rows = True
     search_space = {"reweight": (True, False)}
 
     def gives_probabilities(self) -> bool:
@@ -111,17 +134,17 @@ class Pooled(Method):
     def prepare(self) -> tuple[Index, TextIndex | None]:
         return self._indexes(self.columns_.n_labels)
 
-    def score_blocks(self, test: Rows, labels: np.ndarray) -> Iterator[Block]:
-        X = Csr.of(test.X)
-        blocks = self._scorer().score_blocks(X, test.texts, labels, self.threads)
-        return (Block(x.first_row, labels, x.scores.take(labels, axis=1)) for x in blocks)
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        scorer = self.cached("scorer", self._scorer)
+        return scorer.score_blocks(test.X, test.texts, labels, self.threads)
 
     def _scorer(self) -> Scorer:
-        key = "scorer", self.neighbours, self.shortlist, self.reach
-        if key not in (kept := self.kept):
-            (index, text), parts = self.prepared, self.parts_["combiner"]
-            kept[key] = Scorer(index, text, self._search(index), parts, self.columns_.unseen)
-        return kept[key]
+        (index, text), parts = self.prepared, self.parts_["combiner"]
+        return Scorer(index, text, self._search(index), parts, self.columns_.unseen)
+
+    def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
+        by_kind = zip(*evidence_for(*self.prepared, test, pairs), strict=True)
+        return list(map(Terms.of_each_pair, (NAME, WORD, NEIGHBOUR), by_kind))
 
     def ranking_cost(self, size: Size) -> Cost:
         return self._costs.ranking(size)

@@ -11,9 +11,8 @@ from tailwise.methods.pooled.arithmetic import f32, i64, u32
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
 from tailwise.methods.pooled.rows import add_row, fill, list_entries, prefetch_row, set_row
 from tailwise.text.hashing import TermCounts
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined
+from tailwise.utils.kernels import helper, inlined, lean_kernel
 from tailwise.utils.lanes import LANES, load, to_bits
 
 #: A row's *lead* is this many of its first words, which are often its title.
@@ -51,7 +50,7 @@ def cubed(share: float) -> float:
     return share * share * share
 
 
-@kernel
+@lean_kernel
 def match_names(
     postings: Postings,
     ngrams: TermCounts,

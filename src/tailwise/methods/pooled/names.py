@@ -8,17 +8,16 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from tailwise.base import checks as check
+from tailwise.base.stages import Part
 from tailwise.data.weighting import Weighting
-from tailwise.methods import _checks as check
 from tailwise.methods.pooled.arrays import SparseRows, whole_lanes
 from tailwise.methods.pooled.features import descriptions, similarity
 from tailwise.methods.pooled.features.names import GROUP, NameIndex, QueryWords
 from tailwise.methods.pooled.features.similarity import TITLES, VOTERS
 from tailwise.methods.pooled.name_matching import LEAD, Matches, Postings, match_names
 from tailwise.methods.pooled.search_terms import select_lead_terms
-from tailwise.methods.stages import Part
 from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermCounts, TermTable
-from tailwise.text.kernels import bind
 from tailwise.text.labels import LabelTexts
 from tailwise.text.lexicon import Lexicon
 from tailwise.text.matching import Names, name_lines
@@ -32,6 +31,7 @@ from tailwise.text.terms import (
     present,
 )
 from tailwise.utils.csr import Csr, read_only
+from tailwise.utils.kernels import bind
 from tailwise.utils.lanes import aligned_zeros
 
 #: A name with this idf mass is half as telling as the rarest.

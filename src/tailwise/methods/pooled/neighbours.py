@@ -16,12 +16,11 @@ from tailwise.methods.pooled.selection import (
     term_key,
     write_best,
 )
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import inlined
+from tailwise.utils.kernels import inlined, lean_kernel
 
 
-@kernel
+@lean_kernel
 def reweight(X: Csr, idf: np.ndarray, out: SparseRows, as_given: np.ndarray) -> None:
     """Unit rows of signed square roots times `idf`, or of the values if `idf` is empty.
 
@@ -47,7 +46,7 @@ def _weight(value: float, idf: np.ndarray, feature: int) -> float:
     return math.copysign(math.sqrt(abs(value)), value) * idf[feature] if len(idf) else value
 
 
-@kernel
+@lean_kernel
 def find_neighbours(
     rows: Csr,
     rows_by_feature: Csr,

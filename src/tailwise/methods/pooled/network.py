@@ -8,10 +8,10 @@ from functools import partial
 import numpy as np
 from scipy.special import expit
 
-from tailwise.methods import _checks as check
+from tailwise.base import checks as check
+from tailwise.base.stages import Part
 from tailwise.methods.pooled.arrays import whole_lanes
 from tailwise.methods.pooled.forward import LIMIT, UNITS_AT_ONCE, Activations, Network, forward
-from tailwise.methods.stages import Part
 from tailwise.utils.lanes import LANES, aligned_zeros
 
 _HIDDEN = 64

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.data.dataset import Rows
-from tailwise.methods.pooled.index import reweighted, shuffled_order
+from tailwise.base.columns import Batch
+from tailwise.base.reasons import Pairs
+from tailwise.methods.pooled.index import Index, reweighted, shuffled_order
+from tailwise.methods.pooled.text_index import TextIndex
 from tailwise.text.hashing import WORD, Lines
 from tailwise.text.matching import Names
 from tailwise.text.terms import folded_lines
-
-if TYPE_CHECKING:
-    from tailwise.methods.pooled.method import Pooled
 
 
 class Evidence(NamedTuple):
@@ -27,13 +26,17 @@ class Evidence(NamedTuple):
 
 
 def evidence_for(
-    method: Pooled, test: Rows, asked: Sequence[tuple[int, int]]
+    index: Index, text: TextIndex | None, test: Batch, pairs: Pairs
 ) -> Iterator[Evidence]:
     """The evidence on each pair of a row and a label."""
-    (index, text), texts = method.prepared, test.texts or ()
-    X, rows, positives = reweighted(test.X, index.idf), index.rows.to_scipy(), index.positives
+    texts = test.texts or ()
+    X, rows, positives = (
+        reweighted(test.X.to_scipy(), index.idf),
+        index.rows.to_scipy(),
+        index.positives,
+    )
     numbers, none = shuffled_order(len(index.train)), np.zeros(0, np.int64)
-    for row, label in asked:
+    for row, label in pairs.each():
         name = _name_words(text.words.names, texts[row], label) if text and text.words else ([], [])
         if not index.counts[label]:
             yield Evidence(name, (none, none), (none, none))

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from scipy import linalg, sparse
 
-from tailwise.methods.stages import Part
+from tailwise.base.stages import Part
 from tailwise.utils.blocks import row_slices
 
 

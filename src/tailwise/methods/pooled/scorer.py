@@ -7,6 +7,7 @@ from functools import partial
 
 import numpy as np
 
+from tailwise.base.stages import Part
 from tailwise.methods.pooled.combiner import SEEN, UNSEEN, Combiner, combiners
 from tailwise.methods.pooled.extractor import ROWS_PER_BLOCK, FeatureExtractor, Search, row_blocks
 from tailwise.methods.pooled.fallback import apply_fallback
@@ -16,11 +17,10 @@ from tailwise.methods.pooled.network import merged
 from tailwise.methods.pooled.pool import Pool
 from tailwise.methods.pooled.shortlist import Shortlist
 from tailwise.methods.pooled.text_index import TextIndex
-from tailwise.methods.stages import Part
 from tailwise.ranking import Block
-from tailwise.text.kernels import bind
 from tailwise.utils.blocks import slices, thread_map
 from tailwise.utils.csr import Csr, read_only
+from tailwise.utils.kernels import bind
 
 _SCORES_PER_BLOCK = 1 << 20
 
@@ -37,7 +37,7 @@ class Scorer:
         unseen: np.ndarray,
     ) -> None:
         self._index, self._encoder = index, text.encoder if text else None
-        self._labels, self._is_unseen = np.arange(index.n_labels), index.counts == 0
+        self._labels, self._is_unseen = np.arange(index.n_labels, dtype=np.int32), index.counts == 0
         self._n_seen, self._n_unseen = np.count_nonzero(index.counts), len(unseen)
         rate, of_kind = rate_of_unseen(index.counts, max(len(unseen), 1)), combiners(parts)
         by_label = np.log(np.maximum(index.counts, 1)), np.where(self._is_unseen, rate, 1)

@@ -9,14 +9,14 @@ from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace
 from tailwise.methods.pooled.name_matching import LEAD
 from tailwise.methods.pooled.selection import select_terms, term_key
 from tailwise.text.hashing import TermCounts
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import lean_kernel
 
 #: Predicted labels under this share of a query's best one are not searched for.
 _CUT = 0.1
 
 
-@kernel
+@lean_kernel
 def select_label_terms(
     positives: Csr, label_idf: np.ndarray, queries: Queries, work: Workspace, size: int
 ) -> None:
@@ -36,7 +36,7 @@ def select_label_terms(
         select_terms(work, n_terms, queries.budgets[query], predicted, query)
 
 
-@kernel
+@lean_kernel
 def select_lead_terms(
     rows_by_ngram: Csr,
     lead_idf: np.ndarray,

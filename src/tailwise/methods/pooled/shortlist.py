@@ -11,7 +11,7 @@ from tailwise.errors import TailwiseError
 from tailwise.methods.pooled.arrays import Candidates, whole_lanes
 from tailwise.methods.pooled.candidates import Bands, select_candidates
 from tailwise.methods.pooled.features import FeatureGroup, gaps
-from tailwise.text.kernels import bind
+from tailwise.utils.kernels import bind
 from tailwise.utils.lanes import LANES, aligned_zeros
 
 

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tailwise.base import checks as check
+from tailwise.base import label_text
+from tailwise.base.stages import Part, Task
 from tailwise.data.dataset import Rows
-from tailwise.methods import _checks as check
-from tailwise.methods import _text
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index
 from tailwise.methods.pooled.names import (
     WordIndex,
@@ -20,7 +21,6 @@ from tailwise.methods.pooled.names import (
     fit_titles,
 )
 from tailwise.methods.pooled.vectors import VectorIndex, check_vectors, fit_vectors
-from tailwise.methods.stages import Part, Task
 
 if TYPE_CHECKING:
     from tailwise.methods.pooled.method import Pooled
@@ -41,12 +41,12 @@ def text_tasks(method: Pooled, train: Rows) -> list[Task]:
         ]
 
     def of_rows() -> Part:
-        encoder = _text.asked_encoder(method).settled()
+        encoder = label_text.asked_encoder(method).with_best_params()
         vectors = encoder.encode_rows(texts), encoder.encode_labels(labels.sentences)
         return fit_vectors(*vectors, train.Y)
 
     if method.encoder:
-        tasks += [partial(_text.fit_label_vectors, method), of_rows]
+        tasks += [partial(label_text.fit_label_vectors, method), of_rows]
     return tasks
 
 
@@ -58,7 +58,7 @@ def check_text(method: Pooled, parts: Sequence[Part], n_rows: int) -> None:
         check_names(parts[0], method.columns_.texts, len(method.counts), method.schema_.word_rule)
         check_titles(parts[1], n_rows)
     if method.encoder:
-        check_vectors(parts[-1], n_rows, _text.check_label_vectors(method, parts[-2]))
+        check_vectors(parts[-1], n_rows, label_text.check_label_vectors(method, parts[-2]))
 
 
 class TextIndex:
@@ -77,6 +77,6 @@ class TextIndex:
                 parts[0], parts[1], texts.first(n_labels), method.schema_.word_rule
             )
         if method.encoder:
-            self.encoder = _text.fitted_encoder(method, parts[-2])
-            labels = _text.label_vectors(method, parts[-2])[:n_labels]
+            self.encoder = label_text.fitted_encoder(method, parts[-2])
+            labels = label_text.label_vectors(method, parts[-2])[:n_labels]
             self.vectors = VectorIndex(parts[-1], labels, index.train.Y)

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy import linalg, sparse
 
-from tailwise.methods import _checks as check
+from tailwise.base import checks as check
+from tailwise.base.stages import Part
 from tailwise.methods.pooled.arrays import Candidates, SparseRows
 from tailwise.methods.pooled.features import FeatureGroup
 from tailwise.methods.pooled.features.similarity import ENCODER, VOTERS, group
-from tailwise.methods.stages import Part
 from tailwise.text.encoder import on_grid
 from tailwise.utils.csr import Csr
 

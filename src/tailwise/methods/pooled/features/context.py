@@ -8,7 +8,7 @@ from tailwise.methods.pooled.arithmetic import f32, i64, log, root
 from tailwise.methods.pooled.arrays import Candidates, Queries
 from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.rows import set_row
-from tailwise.text.kernels import kernel
+from tailwise.utils.kernels import lean_kernel
 
 NAMES = FeatureNames()
 ROW_LENGTH = NAMES.add("context/row length")
@@ -23,7 +23,7 @@ LOCAL_RIDGE = NAMES.add("geometry/local ridge")
 CLOSE_ROWS = 16
 
 
-@kernel
+@lean_kernel
 def compute(
     n_close: int,
     queries: Queries,

@@ -11,8 +11,8 @@ from tailwise.methods.pooled.arrays import Candidates
 from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.rows import set_row
 from tailwise.text.hashing import TermCounts
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import lean_kernel
 
 NAMES = FeatureNames()
 PHRASES = NAMES.add("descriptions/phrases")
@@ -29,7 +29,7 @@ class Phrases(NamedTuple):
     starts: np.ndarray
 
 
-@kernel
+@lean_kernel
 def compute(
     phrases: Phrases,
     words: TermCounts,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from tailwise.methods.pooled.arithmetic import f32
-from tailwise.text.kernels import kernel
+from tailwise.utils.kernels import lean_kernel
 
 RELATIVE = (
     "geometry/centroid",
@@ -29,7 +29,7 @@ RELATIVE = (
 LEADERS = 6
 
 
-@kernel
+@lean_kernel
 def compute(
     features: np.ndarray, rows: np.ndarray, starts: np.ndarray, n_bands: int, size: int
 ) -> None:

@@ -11,8 +11,8 @@ from tailwise.methods.pooled.arrays import Candidates, LabelSums, Queries, Works
 from tailwise.methods.pooled.centroids import SHORTEST
 from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.rows import fill, mark_candidates, set_row
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import lean_kernel
 
 NAMES = FeatureNames()
 #: The cosine to the centroid, and the mean cosine of two positives.
@@ -26,7 +26,7 @@ ALL_KEYWORDS = NAMES.add("linear/all keywords")
 RECALL = NAMES.add("linear/recall")
 
 
-@kernel
+@lean_kernel
 def compute(
     label_sums: LabelSums,
     rows_by_feature: Csr,

@@ -17,9 +17,8 @@ from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
 from tailwise.methods.pooled.name_matching import LEAD, Matches, cubed
 from tailwise.methods.pooled.rows import fill, list_entries, mark_candidates, set_row
 from tailwise.text.hashing import TermCounts
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper
+from tailwise.utils.kernels import helper, lean_kernel
 from tailwise.utils.lanes import prefetch
 
 NAMES = FeatureNames()
@@ -84,7 +83,7 @@ class QueryWords(NamedTuple):
     places: np.ndarray
 
 
-@kernel
+@lean_kernel
 def compute(
     name_index: NameIndex,
     query_words: QueryWords,

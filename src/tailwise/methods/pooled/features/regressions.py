@@ -15,13 +15,12 @@ from tailwise.methods.pooled.arithmetic import f32, i64, log, root
 from tailwise.methods.pooled.arrays import Candidates, Queries, Ridge, SparseRows, Workspace
 from tailwise.methods.pooled.features import FeatureGroup
 from tailwise.methods.pooled.rows import dot_row, prefetch_row
-from tailwise.text.kernels import kernel
-from tailwise.utils.kernels import helper
+from tailwise.utils.kernels import helper, lean_kernel
 
 SCORE, LIFT = range(2)
 
 
-@kernel
+@lean_kernel
 def regress_on_features(
     linear: Ridge,
     transfer: Ridge,
@@ -75,7 +74,7 @@ def regress_on_features(
     _add_lifts(out, candidates, size, f32(n_rows - (queries.rows[0] >= 0)))
 
 
-@kernel
+@lean_kernel
 def regress_on_heads(
     transfer: Ridge,
     n_rows: int,

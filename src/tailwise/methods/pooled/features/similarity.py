@@ -12,9 +12,8 @@ from tailwise.methods.pooled.arrays import Candidates, SparseRows, Workspace
 from tailwise.methods.pooled.features import FeatureGroup
 from tailwise.methods.pooled.rows import mark_candidates, search
 from tailwise.methods.pooled.selection import preselect, write_best
-from tailwise.text.kernels import kernel
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper
+from tailwise.utils.kernels import helper, lean_kernel
 from tailwise.utils.lanes import prefetch
 
 N_ROWS = 9
@@ -62,7 +61,7 @@ def group(
     return FeatureGroup(compute, names, arguments=arguments | {"k": k}, n_rows=N_ROWS)
 
 
-@kernel
+@lean_kernel
 def compute(
     terms: SparseRows,
     postings: Csr,
