@@ -85,7 +85,7 @@ def test_neighbours_tie_to_the_lower_row_and_vote_by_share():
     found, _ = nearest(np.array([[1.0, 0]]), np.array([[1.0, 0], [3, 1], [1, 5], [0, 9]]), 2)
     assert found.tolist() == [[1, 0]]
     Y = as_features([[1, 0, 0], [1, 0, 1], [0, 1, 1], [0, 1, 0]])
-    (block,) = vote(links(found, 1, 4), Y, np.arange(3), 1)
+    (block,) = vote(links(found, 1, 4), Y, 1)
     assert block.scores.tolist() == [[1, 0, 0.5]]
 
 

@@ -1,14 +1,13 @@
-from ctypes import c_double, c_int64
-
 import numpy as np
 import pytest
 from scipy import optimize, sparse
 from sklearn.svm import LinearSVC
 
-from tailwise import PDSparse, native
+from tailwise import PDSparse
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.synthetic import make_long_tail
 from tailwise.data.weighting import unit_rows
+from tailwise.methods.pdsparse.simplex import project
 from tailwise.methods.pdsparse.solver import Solver
 from tailwise.model_selection.validation import validation_split
 from tests.support import toy_data
@@ -75,10 +74,6 @@ def test_with_one_label_a_row_and_no_penalty_it_is_crammer_and_singers_svm():
 
 
 def test_the_projection_agrees_with_bisection():
-    doubles = native.array(np.float64)
-    signature = None, doubles, c_int64, c_int64, c_double, doubles
-    project = native.function("tailwise.methods.pdsparse._descent", "project", *signature)
-
     def cut(values, threshold):
         return np.maximum(values - threshold, 0)
 
@@ -95,7 +90,7 @@ def test_the_projection_agrees_with_bisection():
     for _ in range(100):
         c, b = (np.round(rng.normal(size=rng.integers(1, 7)), 1) for _ in "cb")
         values, most = np.r_[c, b], rng.choice([0.1, 1, 50])
-        project(values, len(c), len(values), most, np.empty_like(values))
+        project(values, len(c), float(most), np.empty_like(values))
         np.testing.assert_allclose(values, plain(c, b, most), atol=1e-9)
 
 

@@ -88,8 +88,8 @@ class Method(_Settings):
     takes_new_labels: ClassVar[bool] = True
     #: Whether it reads the features at all. If not, no weighting is searched.
     reads_features: ClassVar[bool] = True
-    #: Whether scoring calls BLAS, apart from an encoder. Holding BLAS to one thread takes as long as
-    #: scoring a short row does.
+    #: Whether scoring calls BLAS, apart from an encoder. Holding BLAS to one thread takes as long
+    #: as scoring a short row does.
     uses_blas: ClassVar[bool] = True
     #: Whether its `reasons` add up to its score, and whether they name training rows.
     reasons_add_up: ClassVar[bool] = True

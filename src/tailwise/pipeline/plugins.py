@@ -163,8 +163,8 @@ class Plugin:
         k: int,
         with_unseen: Collection[str] = (),
     ) -> dict[str, Ranking]:
-        """Rank the rows a block at a time, as `Estimator.rank_rows` does. The class never sees their
-        labels."""
+        """Rank the rows a block at a time, as `Estimator.rank_rows` does. The class never sees
+        their labels."""
         test, estimator = replace(rows, X=self._weighting.apply(rows.X)), self.fitted_
         n_labels, score = test.Y.shape[1], getattr(estimator, self._scorer)
         by_set = self._scorer == "top_scores"

@@ -14,8 +14,7 @@ from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.holdout import hold_out
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.propensity import models
-from tailwise.ranking import Block, Ranking
-from tailwise.ranking.top import TopK
+from tailwise.ranking import Block, Ranking, distinct
 from tailwise.utils.blocks import row_slices
 
 PEJL_VARIANTS = ("product", "alternating")
@@ -62,7 +61,9 @@ class _Learner:
     def top_k(self, X: Any, k: int = 5) -> Ranking:
         """Rank by the log odds of relevance. These are corrected already: do not divide by p."""
         X, labels = self._features(X), np.arange(len(self._biases))
-        top = TopK(X.shape[0], labels, k)
+        from tailwise.ranking.top import TopK  # This imports Numba.
+
+        top = TopK(X.shape[0], distinct(labels), k)
         for rows in row_slices(X.shape[0], len(labels)):
             top.add(Block(rows.start, labels, self.decision_function(X[rows])))
         return top.finish()

@@ -9,8 +9,6 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
-import numpy as np
-
 from tailwise.errors import TailwiseError
 
 _Item = TypeVar("_Item")
@@ -69,7 +67,7 @@ def _array_bytes(value: object, seen: set[int]) -> int:
     if id(value) in seen:
         return 0
     seen.add(id(value))
-    if isinstance(value, np.ndarray):
-        return value.nbytes
+    if hasattr(value, "nbytes"):
+        return int(value.nbytes)
     within = value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
     return sum(_array_bytes(each, seen) for each in within)

@@ -58,7 +58,7 @@ class Pooled(Estimator):
 
     neighbours: int = setting(128, at_least=1, at_most=4096)
     shortlist: int = setting(32, at_least=1, at_most=4096)
-    reach: int | None = setting(512, at_least=1, at_most=2**31, optional=True, formerly=None)
+    reach: int | None = setting(512, at_least=1, at_most=2**31, optional=True)
     pooled_rows: int = setting(24_000, at_least=1)
     networks: int = setting(3, at_least=1, at_most=MOST_REPEATS)
     reweight: bool = setting(True)
@@ -143,7 +143,8 @@ class Pooled(Estimator):
         return Scorer(index, text, self._search(index), parts, self.columns_.unseen)
 
     def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
-        by_kind = zip(*evidence_for(*self.prepared, test, pairs), strict=True)
+        index, text = self.prepared
+        by_kind = zip(*evidence_for(index, text, test, pairs), strict=True)
         return list(map(Terms.of_each_pair, (NAME, WORD, NEIGHBOUR), by_kind))
 
     def ranking_cost(self, size: Size) -> Cost:

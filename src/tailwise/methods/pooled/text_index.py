@@ -41,7 +41,7 @@ def text_tasks(method: Pooled, train: Rows) -> list[Task]:
         ]
 
     def of_rows() -> Part:
-        encoder = label_text.asked_encoder(method).with_best_params()
+        encoder = label_text.asked_encoder(method).settled()
         vectors = encoder.encode_rows(texts), encoder.encode_labels(labels.sentences)
         return fit_vectors(*vectors, train.Y)
 
