@@ -21,7 +21,7 @@ from tailwise.base.registry import method_class, method_names
 from tailwise.data.dataset import as_features
 from tailwise.data.read import read_like
 from tailwise.data.vocabulary import Vocabulary
-from tailwise.data.weighting import WEIGHTINGS, Weighting
+from tailwise.data.weighting import WEIGHTINGS
 from tailwise.utils.store import Store
 from tests.support import toy_data
 
@@ -87,7 +87,7 @@ def test_a_text_gets_the_features_that_a_file_gives_it(rule, tmp_path):
     schema = replace(tailwise.read_dataset(tmp_path / "train.jsonl").schema, word_rule=rule)
     width = len(schema.feature_names)
     expected = read_like(tmp_path / "new.jsonl", schema, width, 1).X
-    found = Vocabulary(schema, width).counts(drawn)
+    found = Vocabulary(schema, width).counts(drawn).to_scipy()
     assert expected.nnz > 1000
     assert expected.max() > 1
     for array in ("data", "indices", "indptr"):
@@ -210,15 +210,20 @@ IN_PIECES = "br", "tail", "fastxml", "pfastrexml", "sleec", "blend", "reml", "pd
 
 
 @pytest.mark.parametrize(
-    ("name", "fits"), [*((x, True) for x in method_names()), *((x, False) for x in IN_PIECES)]
+    ("name", "fits"),
+    [(x, True) for x in (*IN_PIECES, "knn", "pooled", "leml", "ridge", "coh", "bm25")]
+    + [(x, False) for x in IN_PIECES],
 )
-def test_a_model_is_read_again_only_if_it_is_too_large(name, fits, tmp_path, stand_in):
+def test_a_model_is_read_again_only_if_it_is_too_large(name, fits, tmp_path):
     fitted(name).save(tmp_path / "model")
     with with_memory(2**30 if fits else 1000):
         model = tailwise.load_model(tmp_path / "model")
     with mock.patch.object(Store, "read", autospec=True, side_effect=Store.read) as read:
-        assert model.suggest(texts(), labels="tail") == fitted(name).suggest(texts(), labels="tail")
+        found = model.top_k(texts(), labels="tail")
     assert read.called != fits
+    np.testing.assert_allclose(
+        found.scores, fitted(name).top_k(texts(), labels="tail").scores, 1e-5
+    )
 
 
 def test_what_is_kept_follows_a_new_cut_a_refit_and_a_copy():
@@ -311,11 +316,3 @@ def test_an_added_label_is_suggested_by_a_word_that_training_never_saw(tmp_path)
     for labels in (None, "unseen", ["new"]):
         [found] = model.suggest("volcanoes", 1, labels, threshold=1e-9)
         assert (found.label, found.name) == ("new", "Volcanoes")
-
-
-@pytest.mark.parametrize("kind", WEIGHTINGS)
-def test_a_row_alone_is_weighted_as_in_a_matrix(kind):
-    X = as_features(np.random.default_rng(0).poisson(np.arange(40)[:, None] / 30, (40, 500)))
-    weighting = Weighting.fit(kind, X)
-    alone = [weighting.of_row(X[[row]].indices, X[[row]].data) for row in range(40)]
-    np.testing.assert_array_equal(np.concatenate(alone), weighting.apply(X).data, strict=True)

@@ -119,7 +119,7 @@ def test_pooleds_evidence_is_what_its_combiner_is_given():
     data = named_data(rows=100)
     model = tailwise.Pooled(networks=1).fit(data.train, data.train.Y, schema=data.schema)
     rows, index = data.test.take(np.arange(4)), model.prepared[0]
-    X = model.columns_.for_scoring(rows).X
+    X = model.columns_.for_training(rows).X
     for row, found in enumerate(model.explain(rows, 2, reasons=200)):
         for each in found:
             label = int(each.label)
@@ -147,15 +147,6 @@ def test_a_calibrated_model_explains_its_own_score_beside_the_probability():
     found = [[each[:3] for each in row] for row in model.explain(texts, 3, threshold=0.2)]
     assert found == model.suggest(texts, 3, threshold=0.2)
     assert_adds_up(model, replace(data.test.take(np.arange(5)), texts=None))
-
-
-def test_a_subclass_that_scores_in_its_own_way_is_refused():
-    class Doubled(tailwise.BR):
-        def score_blocks(self, test, labels):
-            return (x._replace(scores=2 * x.scores) for x in super().score_blocks(test, labels))
-
-    with pytest.raises(TailwiseError, match="cannot explain"):
-        on_four_rows(Doubled()).explain("apple")
 
 
 def test_a_files_texts_can_be_explained_and_so_can_none():

@@ -157,7 +157,7 @@ def test_the_fallback_is_precise_for_small_and_large_probabilities():
 def test_scores_are_the_networks_on_the_shortlist_and_the_fallback_off_it():
     model = fitted_with_short_lists()
     seen, parts = np.flatnonzero(model.label_counts_), model.parts_["combiner"]
-    rows, (names, networks) = model.columns_.for_scoring(DATA.test).X, combiners(parts)[SEEN]
+    rows, (names, networks) = model.columns_.for_training(DATA.test).X, combiners(parts)[SEEN]
     for row, scores in enumerate(model.decision_function(DATA.test.X[:8], seen)):
         query = set_query(model.prepared[0], rows[[row]], neighbours=128, depth=2)
         labels, _, _ = candidates_of(query)

@@ -29,7 +29,7 @@ LABELS = [[1, 1, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0], [1, 0, 1, 1, 0, 0], [0, 0, 1, 
 def with_index(rows, schema, **settings):
     model = Pooled(features="unit", reweight=False, **settings)
     training.begin(model, rows, schema)
-    training.fit_stage(model, rows, "index")
+    model.parts_["index"] = [x for _, x in training.run_stage(model, model.stages()[0], rows)[1]]
     return model
 
 
