@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import fcntl
 import functools
+import gc
 import hashlib
 import inspect
 import logging
@@ -111,7 +112,7 @@ class _CachedKernel(CPUDispatcher):
 
     def compile(self, sig: Any) -> Any:
         """Load the kernel from the cache, or compile it. Other processes wait for the result."""
-        with global_compiler_lock, clock.paused():
+        with global_compiler_lock, clock.paused(), _rare_garbage_collection():
             self.targetctx.refresh()  # This is slow, and no other process need wait for it.
             with self._cache_lock(), event.install_listener("numba:compile", _Announcer()):
                 return super().compile(sig)
@@ -133,6 +134,17 @@ class _CachedKernel(CPUDispatcher):
             self.enable_caching()
         finally:
             numba.config.CACHE_DIR = before
+
+
+@contextmanager
+def _rare_garbage_collection() -> Iterator[None]:
+    """The compiler makes millions of objects, and looking for cycles takes much of its time."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def cache_folder() -> Path:
