@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
+from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -156,7 +157,8 @@ class Columns:
     @cached_property
     def texts(self) -> LabelTexts:
         """The text of every label, in the order in which the method sees them."""
-        return LabelTexts.of(self.schema).take(self._kept_first)
+        texts = LabelTexts.of(self.schema)
+        return texts if self.labels is None else texts.take(self._kept_first)
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -168,14 +170,14 @@ class Columns:
         """The method's ids of the labels that it knows by their text alone."""
         if not self.row_text:
             return self.seen[:0]
-        unseen = self.texts.given.copy()
+        unseen = self.texts.given
         unseen[self.seen] = False
         return np.flatnonzero(unseen)
 
     @cached_property
     def known(self) -> np.ndarray:
         """The method's ids of the labels that it can score, ascending."""
-        return np.sort(np.concatenate([self.seen, self.unseen]))
+        return np.sort(np.concatenate([self.seen, self.unseen]), kind="stable")
 
     def with_schema(self, schema: Schema) -> Columns:
         """The same columns, and one more for each label that `schema` adds at the end."""
@@ -239,7 +241,7 @@ def _checked_schema(schema: Schema) -> Schema:
         all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
         and schema.word_rule in range(1, RULE + 1)
         and all(each is None or isinstance(each, list) for each in names)
-        and all(isinstance(name, str) for each in names[:2] for name in each or ())
+        and all(map(isinstance, chain(names[0] or (), names[1] or ()), repeat(str)))
         and all(isinstance(each, dict) for each in (schema.options, schema.deprecated_labels))
         and all(isinstance(x, str) for each in dict(schema.label_synonyms).values() for x in each)
         and (schema.tail_fraction is None or 0 < schema.tail_fraction <= 1),

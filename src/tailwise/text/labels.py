@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import zip_longest
+from itertools import chain, repeat, zip_longest
 from typing import Any
 
 import numpy as np
@@ -50,15 +50,14 @@ class LabelTexts:
     @property
     def given(self) -> np.ndarray:
         """Whether each label has any text."""
-        return np.array(list(map(any, zip_longest(self.names, self.descriptions))), bool)
+        return np.fromiter(map(any, zip_longest(self.names, self.descriptions)), bool)
 
 
 def has_text_of(schema: Schema, n_labels: int) -> bool:
     """Whether the schema holds a name and a description, empty or not, for so many labels."""
     texts = LabelTexts.of(schema)
-    return len(texts.names) == len(texts.descriptions) == n_labels and all(
-        isinstance(each, str) for each in (*texts.names, *texts.descriptions)
-    )
+    is_whole = len(texts.names) == len(texts.descriptions) == n_labels
+    return is_whole and all(map(isinstance, chain(texts.names, texts.descriptions), repeat(str)))
 
 
 def with_new_labels(schema: Schema, added: Mapping[Any, str | tuple[str, str]]) -> Schema:

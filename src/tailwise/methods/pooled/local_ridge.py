@@ -13,10 +13,11 @@ import numpy as np
 
 from tailwise.methods.pooled.arithmetic import f32, i64
 from tailwise.methods.pooled.arrays import Queries, whole_lanes
-from tailwise.methods.pooled.rows import add_row, fill, prefetch_row
+from tailwise.methods.pooled.rows import fill, prefetch_row
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, lean_kernel
 from tailwise.utils.lanes import LANES, Lanes, aligned_zeros, load, store, total, zeros
+from tailwise.utils.products import add_to_vector
 
 PENALTY = 0.5
 
@@ -58,7 +59,7 @@ def regress_locally(
             work.vectors[0, i] = _polynomial(neighbours.data[first + i])
         _solve(work.matrix, n, work.vectors[0], work.vectors[1], work.vectors[2])
         for i in range(n):
-            add_row(scores, work.vectors[2, i], labels, neighbours.indices[first + i])
+            add_to_vector(labels, neighbours.indices[first + i], work.vectors[2, i], scores)
         for i in range(n):
             row = neighbours.indices[first + i]
             for at in range(labels.indptr[row], labels.indptr[row + 1]):

@@ -5,15 +5,15 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tailwise.methods.pooled.arithmetic import f32, i64, u32
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
-from tailwise.methods.pooled.rows import add_row, fill, list_entries, prefetch_row, set_row
+from tailwise.methods.pooled.rows import fill, list_entries, prefetch_row, set_row
 from tailwise.text.hashing import TermCounts
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, lean_kernel
-from tailwise.utils.lanes import LANES, load, to_bits
+from tailwise.utils.lanes import LANES, load, lowest_bit, to_bits
+from tailwise.utils.products import add_to_vector
 
 #: A row's *lead* is this many of its first words, which are often its title.
 LEAD = 12
@@ -71,7 +71,7 @@ def match_names(
         for at in range(_above(letters, f32(_FAINT), found)):
             word = found[at]
             both = cubed(letters[word]) + (cubed(lead[word]) if lead[word] > _FAINT else f32(0))
-            add_row(spelled, both / f32(2), postings.labels_by_word, word)
+            add_to_vector(postings.labels_by_word, word, both / f32(2), spelled)
 
         votes = matches.votes[query]
         fill(votes, 0, len(votes), f32(0))
@@ -104,12 +104,12 @@ def _match_letters(
         prefetch_row(words, ngrams.indices[ahead], 1)
     fill(lead_letters, 0, len(lead_letters), f32(0))
     while at < end and ngrams.places[at] <= LEAD:
-        add_row(lead_letters, f32(1), words, ngrams.indices[at])
+        add_to_vector(words, ngrams.indices[at], f32(1), lead_letters)
         at += 1
     for word in range(len(letters)):
         letters[word] = lead_letters[word]
     for later in range(at, end):
-        add_row(letters, f32(1), words, ngrams.indices[later])
+        add_to_vector(words, ngrams.indices[later], f32(1), letters)
 
 
 @helper
@@ -119,6 +119,6 @@ def _above(values: np.ndarray, threshold: float, out: np.ndarray) -> int:
     for vector in range(len(values) // LANES):
         lanes = to_bits(load(values, vector) > threshold)
         while lanes:
-            out[size] = vector * LANES + trailing_zeros(lanes)
+            out[size] = vector * LANES + lowest_bit(lanes)
             size, lanes = size + 1, lanes & (lanes - 1)
     return size

@@ -10,6 +10,7 @@ from tailwise.text.hashing import TermCounts
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, vectorised
 from tailwise.utils.lanes import CACHE_LINE, LANES, prefetch
+from tailwise.utils.products import add_to_vector
 
 
 @helper
@@ -41,13 +42,6 @@ def prefetch_row(matrix: Csr, row: int, n_lines: int) -> None:
         prefetch(matrix.data, matrix.indptr[row] + line * CACHE_LINE)
 
 
-@inlined
-def add_row(vector: np.ndarray, factor: float, matrix: Csr, row: int) -> None:
-    """`vector += factor * matrix[row]`."""
-    for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
-        vector[matrix.indices[at]] += factor * matrix.data[at]
-
-
 @helper
 def search(out: np.ndarray, terms: SparseRows, query: int, postings: Csr, own_row: int) -> int:
     """Write `terms[query] @ postings`, padded with zeros, and return its number of vectors.
@@ -60,7 +54,7 @@ def search(out: np.ndarray, terms: SparseRows, query: int, postings: Csr, own_ro
     n_vectors = (postings.n_columns + LANES - 1) // LANES
     fill(out, 0, n_vectors * LANES, f32(0))
     for at in range(start, end):
-        add_row(out, terms.data[at], postings, terms.indices[at])
+        add_to_vector(postings, terms.indices[at], terms.data[at], out)
     if own_row >= 0:
         out[own_row] = -1
     return n_vectors

@@ -10,13 +10,12 @@ from __future__ import annotations
 import math
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from tailwise.methods.pooled.arithmetic import bits_to_float, f32, float_to_bits, i64
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined
-from tailwise.utils.lanes import LANES, load, maximum, store, to_bits, where, zeros
+from tailwise.utils.lanes import LANES, load, lowest_bit, maximum, store, to_bits, where, zeros
 
 ID_BITS = 0xFFFFFFFF
 #: A search skips at most this share of a query's squared length.
@@ -87,7 +86,7 @@ def preselect(scores: np.ndarray, n_vectors: int, k: int, work: Workspace) -> in
     for vector in range(n_vectors):
         lanes = to_bits(load(scores, vector) >= threshold)
         while lanes:
-            at = vector * LANES + trailing_zeros(lanes)
+            at = vector * LANES + lowest_bit(lanes)
             work.keys[n_keys] = score_key(scores[at], at)
             n_ties += scores[at] == threshold
             n_keys += (n_ties <= k) | (scores[at] > threshold)
