@@ -78,11 +78,9 @@ class Peer:
         return self._input([self._data.test.texts[at]])
 
     def _input(self, texts: list[str]) -> Any:
-        if len(texts) > 1:
-            X = self._weighting.apply(self._vocabulary.counts(texts))
-            return self.input(X.data, X.indices, X.indptr.tolist())
-        features, counts = self._vocabulary.count(texts[0])
-        return self.input(self._weighting.of_row(features, counts), features, [0, len(features)])
+        indptr, features, counts, *_ = self._vocabulary.counts(texts)
+        values = self._weighting.values(indptr, features, counts)
+        return self.input(values, features.view(np.int32), indptr.tolist())
 
     def input(self, values: np.ndarray, features: np.ndarray, starts: list[int]) -> Any:
         """Rows in the form that the peer takes fastest."""
