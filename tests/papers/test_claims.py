@@ -5,7 +5,7 @@ import pytest
 from tailwise.papers.tail.published import RIVALS, ROWS
 from tailwise.papers.tail.row_shares import SHARES
 from tailwise.report.claim import Verdict
-from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, read, write_everything
+from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of
 from tests.support import ROOT
 
 ON_ONE_SPLIT = (
@@ -83,14 +83,6 @@ def test_linear_cost(tmp_path, power, scale, verdict):
     assert verdicts(run)["linear-cost"] == verdict
 
 
-def test_former_targets_stay_in_the_file_of_claims_and_off_the_page(tmp_path):
-    run = MadeUpRun(tmp_path / "run").add("bibtex", {"pooled": STRONG, "tail": FAIR}).finish()
-    claims = read(write_everything(run) / "claims.csv")
-    former = claims[claims["claim"].str.startswith("pooled-")]
-    assert former["verdict"].tolist() == ["not run"] * 9
-    assert "development target" not in (run / "report.html").read_text()
-
-
 def test_own_data_gets_findings_and_no_papers(tmp_path):
     found = verdicts(MadeUpRun(tmp_path).add("mine", {"br": STRONG, "tail": FAIR, "own": WEAK}))
     assert found == {
@@ -127,4 +119,6 @@ def test_the_released_claims_keep_their_ids(tmp_path):
     for dataset in ("bibtex", "delicious", "cve", "citeulike-t", *with_text):
         run.add(dataset, {"pooled": STRONG, "tail": FAIR, "br": FAIR, "plt": WEAK})
     for release in ROOT.glob("tests/released/*.json"):
-        assert set(json.loads(release.read_text())["claims"]) <= verdicts(run).keys()
+        released = json.loads(release.read_text())["claims"]
+        # The changelog tells users that these are gone.
+        assert {x for x in released if not x.startswith("pooled-")} <= verdicts(run).keys()

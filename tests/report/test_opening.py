@@ -106,4 +106,4 @@ def test_a_papers_data_set_alone_brings_its_claims_ids_and_nothing_else(tmp_path
     ours = read(tmp_path / "claims.csv").set_index("claim")["verdict"]
     assert ours.index.is_unique
     assert theirs.items() <= ours.to_dict().items()
-    assert {"tail-beats-br", "jpv-fits-badly", "pooled-psp"} < theirs.keys()
+    assert {"tail-beats-br", "jpv-fits-badly"} < theirs.keys()
