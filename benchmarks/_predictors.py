@@ -1,7 +1,7 @@
 """One contestant of prediction.py, in a process of its own, so that its memory can be told.
 
 Each line of standard input calls a method of `Contestant`, and gets one line of JSON back. The
-peers' environment has no tailwise, so this imports from its sources only what is plain Python.
+peers' environment has no tailwise, so this imports its sources, and only those that count words.
 """
 
 from __future__ import annotations
@@ -78,8 +78,7 @@ class Peer:
         return self._input([self._data.test.texts[at]])
 
     def _input(self, texts: list[str]) -> Any:
-        indptr, features, counts, *_ = self._vocabulary.counts(texts)
-        values = self._weighting.values(indptr, features, counts)
+        indptr, features, values, *_ = self._weighting.apply_csr(self._vocabulary.counts(texts))
         return self.input(values, features.view(np.int32), indptr.tolist())
 
     def input(self, values: np.ndarray, features: np.ndarray, starts: list[int]) -> Any:

@@ -44,7 +44,8 @@ DATA_SETS = ("gutenberg", "wordnet-text", "tib-sid")
 ROWS, TURNS = 2000, 10
 #: PECOS's own requirements would bring PyTorch, which XR-Linear does not use.
 _INSTALLS = (
-    ("numpy<2", "scipy<1.14", "scikit-learn", "regex", "napkinxc==0.7.2", "omikuji==0.5.2"),
+    ("numpy<2", "scipy<1.14", "scikit-learn", "napkinxc==0.7.2", "omikuji==0.5.2"),
+    ("numpy<2", "numba", "platformdirs", "regex"),
     ("--no-deps", "libpecos==1.2.8"),
 )
 _PEERS = CACHE / "prediction" / "peers"

@@ -20,7 +20,7 @@ from tailwise.base.stages import Size
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
 from tailwise.data.vocabulary import Vocabulary
-from tailwise.data.weighting import WEIGHTINGS, Weighting
+from tailwise.data.weighting import UNIT, WEIGHTINGS, Weighting
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError
 from tailwise.model_selection.validation import words_of
@@ -51,10 +51,7 @@ class Batch(NamedTuple):
         return Batch(Csr.of(self.X.rows(rows).to_scipy()), self.texts and self.texts[rows])
 
     def unit_rows(self) -> Batch:
-        return self.weighted(Weighting("unit"))
-
-    def weighted(self, weighting: Weighting) -> Batch:
-        return Batch(self.X.with_data(weighting.values(*self.X[:3])), self.texts)
+        return Batch(UNIT.apply_csr(self.X), self.texts)
 
 
 @dataclass(frozen=True)
@@ -108,7 +105,7 @@ class Columns:
             )
         if self.features is not None:
             X = Csr.of(_narrow_features(X.to_scipy(), self.features))
-        return Batch(X, self._texts_of(batch)).weighted(self.weighting)
+        return Batch(self.weighting.apply_csr(X), self._texts_of(batch))
 
     def _texts_of(self, batch: Batch) -> Sequence[str] | None:
         X, texts = batch

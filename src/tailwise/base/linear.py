@@ -16,14 +16,19 @@ from tailwise.base.method import Method
 from tailwise.base.reasons import Pairs, Terms, linear_terms
 from tailwise.base.settings import setting
 from tailwise.base.stages import Cost, Part, Size, Task
+from tailwise.linear.block_max import push_best
 from tailwise.linear.inverted_index import InvertedIndex, grouped
 from tailwise.linear.problem import DEFAULT_PRUNE, SOLVERS, Problem
 from tailwise.linear.weights import Weights
 from tailwise.ranking import Block
+from tailwise.ranking.top import TopK
 from tailwise.utils.blocks import cached_row_slices, slices, thread_map
 from tailwise.utils.csr import Csr
 
 LABELS_PER_PART = 256
+_ROWS_PER_JOB = 256
+#: Fewer indexes take fewer calls for each text, but more memory while they are made.
+_TILES_IN_MEMORY = 8
 
 
 class LinearEstimator(Estimator):
@@ -40,17 +45,30 @@ class LinearEstimator(Estimator):
         return test
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
-        blocks = self.decision_blocks(self.classifier_inputs(test), labels)
+        blocks = self._decision_blocks(self.classifier_inputs(test), labels)
         return map(_to_probabilities, blocks) if self.gives_probabilities() else blocks
 
-    def decision_blocks(self, rows: Batch, labels: np.ndarray) -> Iterator[Block]:
+    def push_scores(self, test: Batch, labels: np.ndarray, tops: Sequence[TopK]) -> None:
+        """For one ranking, search the indexes. The search knows only the decision values, so it
+        suits neither a subclass's own scores nor probabilities, some of which tie at 1."""
+        is_plain = type(self).score_blocks is LinearEstimator.score_blocks
+        if len(tops) > 1 or not is_plain or self.gives_probabilities():
+            super().push_scores(test, labels, tops)
+            return
+        X = self.classifier_inputs(test).X
+        jobs = slices(X.n_rows, _ROWS_PER_JOB)
+        for index in self.pieces(self._indexes, labels):
+            search = partial(push_best, index, X, tops[0])
+            list(thread_map(search, jobs, min(self.threads, len(jobs))))
+
+    def _decision_blocks(self, rows: Batch, labels: np.ndarray) -> Iterator[Block]:
         return index_blocks(self.pieces(self._indexes, labels), rows.X, self.threads)
 
     def _indexes(self, labels: np.ndarray) -> Iterator[InvertedIndex]:
-        return grouped(self.classifiers(), labels)
+        return grouped(self.classifiers(), labels, _TILES_IN_MEMORY if self.in_memory else 1)
 
     def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
-        return linear_terms(self.decision_blocks, self.classifier_inputs(test).X, pairs)
+        return linear_terms(self._decision_blocks, self.classifier_inputs(test).X, pairs)
 
     def ranking_cost(self, size: Size) -> Cost:
         return ranking_cost(size, size.labels)

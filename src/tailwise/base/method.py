@@ -18,6 +18,7 @@ from tailwise.data.split import LabelSplit, split_labels
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.ranking import Block
+from tailwise.ranking.top import TopK
 from tailwise.utils.memory import list_if_it_fits
 
 _Value = TypeVar("_Value")
@@ -113,6 +114,12 @@ class Method(_Settings):
         """
         raise NotImplementedError
 
+    def push_scores(self, test: Batch, labels: np.ndarray, tops: Sequence[TopK]) -> None:
+        """Give the scores to each of `tops`. A method may leave out those that none would keep."""
+        for block in self.score_blocks(test, labels):
+            for top in tops:
+                top.add(block)
+
     def prepare(self) -> Any:
         """What scoring needs that depends on no row; see `prepared`, and also `pieces`."""
         return None
@@ -195,12 +202,16 @@ class Method(_Settings):
         def make_all() -> list[_Value] | None:
             return list_if_it_fits(make(self.scorable()), _MEMORY_SHARE)
 
-        kept = self.cached(make.__name__, make_all) if "in memory" in self._cache else None
+        kept = self.cached(make.__name__, make_all) if self.in_memory else None
         return make(labels) if kept is None else kept
 
     def keep_in_memory(self) -> None:
         """Expect many calls for scores; see `pieces`."""
         self._cache["in memory"] = True
+
+    @property
+    def in_memory(self) -> bool:
+        return "in memory" in self._cache
 
     @property
     def reads_text(self) -> bool:

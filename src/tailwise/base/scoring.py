@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import nullcontext
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
 from tailwise.base.columns import Batch
-from tailwise.base.label_sets import Labels, label_ids, label_set
+from tailwise.base.label_sets import Labels, LabelSet, label_ids, label_set
 from tailwise.base.method import Method
 from tailwise.errors import overflowed
 from tailwise.ranking import NO_LABEL, Block, Ranking, distinct
@@ -31,19 +31,26 @@ def rank(
     """
     method = method.with_best_params()
     sets = [label_set(method, x, name in with_unseen) for name, x in label_sets.items()]
-    tops = [TopK(batch.X.n_rows, each.ids, k, each.id_of) for each in sets]
+    return dict(zip(label_sets, rank_sets(method, batch, sets, k), strict=True))
+
+
+def rank_sets(method: Method, batch: Batch, sets: Sequence[LabelSet], k: int) -> list[Ranking]:
+    """As `rank`, for a method that has one value of each setting."""
+    n_rows = batch.X.n_rows
+    tops = [TopK(n_rows, each.ids, k, each.id_of) for each in sets]
     known = sets[0].known if len(sets) == 1 else np.unique(np.hstack([x.known for x in sets]))
+    test, rankings = method.columns_.for_scoring(batch), []
     try:
-        for block in _blocks(method, batch, known):
-            for top in tops:
-                top.add(block)
+        if known.size and n_rows:
+            with _blas_limit(method):
+                method.push_scores(test, known, tops)
     except NanScores:
         raise overflowed(method.title) from None
-    probabilities = method.gives_probabilities()
-    rankings = [top.finish(probabilities=probabilities, floor=method.floor) for top in tops]
-    if any(np.inf in ranking.scores for ranking in rankings):
-        raise overflowed(method.title)
-    return dict(zip(label_sets, rankings, strict=True))
+    for top in tops:
+        rankings.append(top.finish(probabilities=method.gives_probabilities(), floor=method.floor))
+        if top.has_infinity:
+            raise overflowed(method.title)
+    return rankings
 
 
 def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
@@ -66,5 +73,9 @@ def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
 def _blocks(method: Method, batch: Batch, known: np.ndarray) -> Iterator[Block]:
     test = method.columns_.for_scoring(batch)
     if known.size and test.X.n_rows:
-        with one_blas_thread() if method.uses_blas or method.encoder_name() else nullcontext():
+        with _blas_limit(method):
             yield from method.score_blocks(test, known)
+
+
+def _blas_limit(method: Method) -> AbstractContextManager[None]:
+    return one_blas_thread() if method.uses_blas or method.encoder_name() else nullcontext()

@@ -11,9 +11,9 @@ import numpy as np
 from tailwise.base.calibration.model import calibration_of
 from tailwise.base.columns import Batch
 from tailwise.base.evidence import has_evidence
-from tailwise.base.label_sets import Labels
+from tailwise.base.label_sets import Labels, label_set
 from tailwise.base.method import Method
-from tailwise.base.scoring import rank
+from tailwise.base.scoring import rank_sets
 from tailwise.errors import TailwiseError
 from tailwise.ranking import Ranking
 
@@ -33,7 +33,8 @@ class Suggestion(NamedTuple):
 def top_k(method: Method, batch: Batch, k: int, labels: Labels) -> Ranking:
     if calibration := calibration_of(method):
         return calibration.rank(method, batch, labels, k)
-    return rank(method, batch, {"asked": labels}, k, {"asked"})["asked"]
+    method = method.with_best_params()
+    return rank_sets(method, batch, [label_set(method, labels)], k)[0]
 
 
 def suggest(

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from tailwise.errors import unknown_name
+from tailwise.utils.csr import Csr, read_only
+from tailwise.utils.kernels import inlined, lean_kernel
 
 WEIGHTINGS = ("raw", "unit", "tfidf", "log-tfidf")
 
@@ -42,24 +45,45 @@ class Weighting:
         """Weighted rows, which share their indices with `X`."""
         if self.kind == "raw":
             return X
-        values = self.values(X.indptr, X.indices, X.data)
+        values = self.apply_csr(Csr.of(X)).data
+        values.setflags(write=True)  # They are new, and SciPy sorts in place.
         return sparse.csr_array((values, X.indices, X.indptr), X.shape)
 
-    def values(self, indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> np.ndarray:
-        """The weighted float32 `data` of a CSR matrix."""
+    def apply_csr(self, X: Csr) -> Csr:
+        """The same, for rows to score."""
         if self.kind == "raw":
-            return data
-        values = data.astype(np.float64)
-        if self.kind == "log-tfidf":
-            values = np.sign(values) * (1 + np.log(np.maximum(np.abs(values), 1)))
-        if self.idf is not None:
-            values *= self.idf.take(indices)
-        sizes = indptr[1:] - indptr[:-1]
-        (filled,) = sizes.nonzero()
-        lengths = np.sqrt(np.add.reduceat(values * values, indptr[filled]))
-        lengths[lengths == 0] = 1
-        values /= lengths.repeat(sizes[filled])
-        return values.astype(np.float32)
+            return X
+        if self.idf is not None and len(self.idf) != X.n_columns:
+            raise ValueError(f"{X.n_columns} features do not fit {len(self.idf)} weights.")
+        values = np.empty(len(X.data), np.float32)
+        _weigh(X, self.kind == "log-tfidf", self._factors, values)
+        values.setflags(write=False)
+        return Csr(X.indptr, X.indices, values, X.n_rows, X.n_columns)
+
+    @cached_property
+    def _factors(self) -> np.ndarray:
+        return read_only([] if self.idf is None else self.idf, np.float64)
+
+
+UNIT = Weighting("unit")
+
+
+@lean_kernel
+def _weigh(X: Csr, takes_log: bool, idf: np.ndarray, out: np.ndarray) -> None:
+    for row in range(X.n_rows):
+        entries, squares = range(X.indptr[row], X.indptr[row + 1]), 0.0
+        for at in entries:
+            squares += _term(X, at, takes_log, idf) ** 2
+        for at in entries:
+            out[at] = _term(X, at, takes_log, idf) / (np.sqrt(squares) if squares else 1.0)
+
+
+@inlined
+def _term(X: Csr, at: int, takes_log: bool, idf: np.ndarray) -> np.float64:
+    value = np.float64(X.data[at])
+    if takes_log:
+        value = np.sign(value) * (1 + np.log(max(abs(value), 1.0)))
+    return value * idf[X.indices[at]] if len(idf) else value
 
 
 def default_weighting(*, text: bool) -> str:
@@ -68,4 +92,4 @@ def default_weighting(*, text: bool) -> str:
 
 def unit_rows(X: sparse.csr_array) -> sparse.csr_array:
     """Rows scaled to length 1; an empty row stays empty."""
-    return Weighting("unit").apply(X)
+    return UNIT.apply(X)

@@ -6,7 +6,7 @@ neither on the other rows nor on the other labels in the index.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,67 +14,74 @@ import numpy as np
 from tailwise.linear.weights import Weights
 from tailwise.utils.blocks import slices
 from tailwise.utils.csr import Csr, read_only
-from tailwise.utils.kernels import kernel
+from tailwise.utils.kernels import allocating, helper, inlined, kernel, lean_kernel
 from tailwise.utils.lanes import LANES, aligned_zeros, load, odd_vectors, prefetch, store, zeros
 
 #: The labels in a tile. One row's sums for them fit the first-level cache.
 TILE_LABELS = 8192
-#: `grouped` starts another index after this many weights.
-_GROUP_WEIGHTS = 1 << 22
+#: `grouped` allows an index about this many weights for each of its tiles.
+_TILE_WEIGHTS = 1 << 22
 #: A feature's weights are stored densely if more than this share of a tile's labels have one.
 _DENSE_SHARE = 1 / 8
 _FEATURES_AHEAD = 4
 
 
-class _Tile(NamedTuple):
-    #: (n_features + 1, 2): where each feature's postings start, and its row of `dense`. Row 0 of
-    #: `dense` is not used, and stands for a feature that has postings instead.
+class Tiles(NamedTuple):
+    """The arrays of an index. A label's *place* is its position within its tile."""
+
+    #: (n_tiles, n_features + 1, 2): where a feature's postings start, and its line of `dense`.
+    #: Line 0 is not used, and stands for a feature that has postings instead.
     features: np.ndarray
-    #: (1 + n_dense_features, n_labels and a little more).
+    #: (n_lines, a tile's labels and a little more).
     dense: np.ndarray
-    #: The postings: the place of a label in the tile, and its weight.
+    #: (n_lines, a tile's vectors): for each vector of 32 weights in `dense`, the largest, or 0.
+    block_max: np.ndarray
+    #: The postings: the place of a label, ascending for each feature, and its weight.
     places: np.ndarray
     weights: np.ndarray
+    #: (n_labels, padded to whole vectors).
     bias: np.ndarray
+    n_labels: int
+    #: The largest absolute value of a weight or a bias.
+    largest: float
 
 
 class InvertedIndex:
-    """The classifiers of some `labels`. Nothing in it changes once it is built."""
+    """The classifiers of some `labels`, which come in `pieces`. Nothing in it changes."""
 
-    def __init__(self, weights: Weights, labels: np.ndarray | None = None) -> None:
-        self.labels = read_only(np.arange(len(weights)) if labels is None else labels, np.int32)
-        matrix, self._n_features = Csr.of(weights.matrix), weights.matrix.shape[1]
-        self._tiles = [
-            (some.start, _make_tile(matrix.rows(some), weights.bias[some]))
-            for some in slices(len(weights), TILE_LABELS)
-        ]
+    def __init__(self, *pieces: Weights, labels: np.ndarray | None = None) -> None:
+        self.tiles = _make_tiles(pieces)
+        ids = np.arange(self.tiles.n_labels) if labels is None else labels
+        self.labels = read_only(ids, np.int32)
 
     def scores(self, X: Csr) -> np.ndarray:
         """Decision values, (n_rows, n_labels)."""
-        if X.n_columns != self._n_features:
-            raise ValueError(f"{X.n_columns} features do not fit {self._n_features} weights.")
         out = np.empty((X.n_rows, len(self.labels)), np.float32)
-        for first, tile in self._tiles:
-            _score_tile(tile, X, out, first)
+        _score(self.tiles, self.checked(X), out)
         return out
+
+    def checked(self, X: Csr) -> Csr:
+        if X.n_columns != (n_features := self.tiles.features.shape[1] - 1):
+            raise ValueError(f"{X.n_columns} features do not fit {n_features} weights.")
+        return X
 
 
 def grouped(
-    pieces: Iterable[tuple[np.ndarray, Weights]], wanted: np.ndarray
+    pieces: Iterable[tuple[np.ndarray, Weights]], wanted: np.ndarray, n_tiles: int = 1
 ) -> Iterator[InvertedIndex]:
-    """Indexes of bounded size for the `wanted` labels, from pieces of label ids and classifiers."""
+    """Indexes of up to `n_tiles` for the `wanted` labels, from label ids and their classifiers."""
     labels: list[np.ndarray] = []
     group: list[Weights] = []
     n_labels = n_weights = 0
     for ids, weights, places in _wanted_places(pieces, wanted):
-        if n_labels and (n_labels + len(places) > TILE_LABELS or n_weights > _GROUP_WEIGHTS):
-            yield InvertedIndex(Weights.stack(group), np.concatenate(labels))
+        if n_labels + len(places) > n_tiles * TILE_LABELS or n_weights > n_tiles * _TILE_WEIGHTS:
+            yield InvertedIndex(*group, labels=np.concatenate(labels))
             labels, group, n_labels, n_weights = [], [], 0, 0
         labels.append(ids[places])
         group.append(weights if len(places) == len(ids) else weights.take(places))
         n_labels, n_weights = n_labels + len(places), n_weights + group[-1].matrix.nnz
     if n_labels:
-        yield InvertedIndex(Weights.stack(group), np.concatenate(labels))
+        yield InvertedIndex(*group, labels=np.concatenate(labels))
 
 
 def _wanted_places(
@@ -89,70 +96,116 @@ def _wanted_places(
             yield ids, weights, places[some]
 
 
-def _make_tile(matrix: Csr, bias: np.ndarray) -> _Tile:
-    counts = np.zeros(matrix.n_columns, np.uint32)
-    _count_by_feature(matrix, counts)
-    dense = np.flatnonzero(counts > _DENSE_SHARE * matrix.n_rows)
-    counts[dense] = 0
-    features = np.zeros((matrix.n_columns + 1, 2), np.uint32)
-    features[1:, 0], features[dense, 1] = np.cumsum(counts), np.arange(1, len(dense) + 1)
-    tile = _Tile(
+def _make_tiles(pieces: Sequence[Weights]) -> Tiles:
+    matrices = [Csr.of(piece.matrix) for piece in pieces]
+    *firsts, n_labels = np.cumsum([0, *map(len, pieces)]).tolist()
+    sizes = np.array([tile.stop - tile.start for tile in slices(n_labels, TILE_LABELS)], int)
+    features = np.zeros((len(sizes), matrices[0].n_columns + 1, 2), np.uint32)
+    starts, lines = features.reshape(-1, 2).T
+    for matrix, first in zip(matrices, firsts, strict=True):
+        _count_by_feature(matrix, first, features)
+    is_dense = (features[:, :, 1] > _DENSE_SHARE * sizes[:, None]).ravel()
+    lines[is_dense] = 0
+    np.cumsum(lines[:-1], out=starts[1:])
+    n_lines, n_postings = is_dense.sum() + 1, starts.max(initial=0)
+    lines[:] = 0
+    lines[is_dense] = np.arange(1, n_lines)
+    n_vectors = -(-min(n_labels, TILE_LABELS) // LANES)
+    bias = np.concatenate([piece.bias for piece in pieces], dtype=np.float32)
+    tiles = Tiles(
         features,
-        aligned_zeros(len(dense) + 1, odd_vectors(matrix.n_rows) * LANES),
-        np.empty(features[-1, 0], np.uint16),
-        np.empty(features[-1, 0], np.float32),
-        np.array(bias, np.float32),
+        aligned_zeros(n_lines, odd_vectors(n_vectors * LANES) * LANES),
+        aligned_zeros(n_lines, n_vectors + -n_vectors % LANES),
+        np.empty(n_postings, np.uint16),
+        np.empty(n_postings, np.float32),
+        np.pad(bias, (0, -n_labels % LANES)),
+        n_labels,
+        largest=float(np.abs(bias).max(initial=0)),
     )
-    _fill_tile(tile, matrix, features.copy())
-    return tile
+    cursors = features.copy()
+    largest = [_fill(tiles, *piece, cursors) for piece in zip(matrices, firsts, strict=True)]
+    return tiles._replace(largest=max(tiles.largest, *largest))
 
 
-@kernel
-def _count_by_feature(matrix: Csr, counts: np.ndarray) -> None:
-    for at in range(matrix.indptr[0], matrix.indptr[matrix.n_rows]):
-        counts[matrix.indices[at]] += 1
+@lean_kernel
+def _count_by_feature(matrix: Csr, first: int, features: np.ndarray) -> None:
+    """Count the weights of the labels from `first` on, where `features` will have the lines."""
+    for row in range(matrix.n_rows):
+        of_tile = features[(first + row) // TILE_LABELS]
+        for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
+            of_tile[matrix.indices[at], 1] += 1
 
 
-@kernel
-def _fill_tile(tile: _Tile, matrix: Csr, cursors: np.ndarray) -> None:
-    """`cursors` starts as a copy of `tile.features`."""
-    _, dense, places, weights, _ = tile
-    for place in range(matrix.n_rows):
-        for at in range(matrix.indptr[place], matrix.indptr[place + 1]):
-            feature = matrix.indices[at]
-            posting, line = cursors[feature, 0], cursors[feature, 1]
+@lean_kernel
+def _fill(tiles: Tiles, matrix: Csr, first: int, cursors: np.ndarray) -> float:
+    """Write the weights of the labels from `first` on, and return the largest absolute value.
+    `cursors` starts as a copy of `tiles.features`."""
+    largest = np.float32(0)
+    for row in range(matrix.n_rows):
+        of_tile, place = cursors[(first + row) // TILE_LABELS], (first + row) % TILE_LABELS
+        vector = place // LANES
+        for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
+            feature, weight = matrix.indices[at], matrix.data[at]
+            posting, line = of_tile[feature, 0], of_tile[feature, 1]
+            largest = max(largest, abs(weight))
             if line:
-                dense[line, place] = matrix.data[at]
+                tiles.dense[line, place] = weight
+                tiles.block_max[line, vector] = max(tiles.block_max[line, vector], weight)
             else:
-                places[posting], weights[posting] = place, matrix.data[at]
-                cursors[feature, 0] += 1
+                tiles.places[posting], tiles.weights[posting] = place, weight
+                of_tile[feature, 0] += 1
+    return float(largest)
 
 
 @kernel
-def _score_tile(tile: _Tile, X: Csr, out: np.ndarray, first: int) -> None:
-    """Write the tile's scores to the columns of `out` from `first` on."""
-    features, dense, places, weights, bias = tile
-    stride, n_vectors = dense.shape[1] // LANES, (len(bias) + LANES - 1) // LANES
+def _score(tiles: Tiles, X: Csr, out: np.ndarray) -> None:
+    sums = aligned_empty(TILE_LABELS)
+    for tile in range(len(tiles.features)):
+        for row in range(X.n_rows):
+            score_tile(tiles, tile, X, row, sums, out[row, tile * TILE_LABELS :])
+
+
+@allocating
+def aligned_empty(length: int) -> np.ndarray:
+    memory = np.empty(length + LANES, np.float32)
+    return memory[-np.int64(memory.ctypes.data) // memory.itemsize % LANES :]
+
+
+@inlined
+def tile_size(tiles: Tiles, tile: int) -> int:
+    return min(TILE_LABELS, tiles.n_labels - tile * TILE_LABELS)
+
+
+@helper
+def score_tile(
+    tiles: Tiles, tile: int, X: Csr, row: int, sums: np.ndarray, out: np.ndarray
+) -> None:
+    """Write one row's scores of one tile to `out`, which may be the workspace `sums` itself."""
+    features, bias = tiles.features[tile], tiles.bias[tile * TILE_LABELS :]
+    stride, size = tiles.dense.shape[1] // LANES, tile_size(tiles, tile)
+    n_vectors = (size + LANES - 1) // LANES
+    for vector in range(n_vectors):
+        store(sums, vector, zeros(LANES))
+    for at in range(X.indptr[row], X.indptr[row + 1]):
+        line, value = add_postings(tiles, features, X, at, sums), X.data[at]
+        for vector in range(n_vectors if line else 0):
+            terms = value * load(tiles.dense, line * stride + vector)
+            store(sums, vector, load(sums, vector) + terms)
+    for vector in range(size // LANES):
+        store(out, vector, load(sums, vector) + load(bias, vector))
+    for place in range(size - size % LANES, size):
+        out[place] = sums[place] + bias[place]
+
+
+@inlined
+def add_postings(tiles: Tiles, features: np.ndarray, X: Csr, at: int, sums: np.ndarray) -> int:
+    """Add the terms of entry `at` of `X`, or return its feature's line if it has one instead."""
     last = X.indptr[X.n_rows] - 1
-    memory = np.empty((n_vectors + 1) * LANES, np.float32)
-    sums = memory[-np.int64(memory.ctypes.data) // memory.itemsize % LANES :]
-    for row in range(X.n_rows):
-        for vector in range(n_vectors):
-            store(sums, vector, zeros(LANES))
-        for at in range(X.indptr[row], X.indptr[row + 1]):
-            prefetch(features, 2 * X.indices[min(at + 2 * _FEATURES_AHEAD, last)])
-            coming = features[X.indices[min(at + _FEATURES_AHEAD, last)], 0]
-            prefetch(places, coming)
-            prefetch(weights, coming)
-            feature, value = X.indices[at], X.data[at]
-            line = np.int64(features[feature, 1])
-            if line:
-                for vector in range(n_vectors):
-                    terms = value * load(dense, line * stride + vector)
-                    store(sums, vector, load(sums, vector) + terms)
-            else:
-                for posting in range(features[feature, 0], features[feature + 1, 0]):
-                    sums[places[posting]] += value * weights[posting]
-        scores = out[row, first:]
-        for place in range(len(bias)):
-            scores[place] = sums[place] + bias[place]
+    prefetch(features, 2 * X.indices[min(at + 2 * _FEATURES_AHEAD, last)])
+    coming = features[X.indices[min(at + _FEATURES_AHEAD, last)], 0]
+    prefetch(tiles.places, coming)
+    prefetch(tiles.weights, coming)
+    feature, value = X.indices[at], X.data[at]
+    for posting in range(features[feature, 0], features[feature + 1, 0]):
+        sums[tiles.places[posting]] += value * tiles.weights[posting]
+    return np.int64(features[feature, 1])  # type: ignore[return-value]

@@ -20,8 +20,9 @@ FAILURES, LEASES = Path("work", "failures"), Path("work", "leases")
 #: The rules that make the files with fixed names.
 SHOWING = "gather", "write_tables", "draw_figures", "judge_claims", "write_report"
 MEMORY_VARIABLE = "TAILWISE_MEM_MB"
-#: The interpreter with NumPy and SciPy, and the Snakemake processes around it on a cluster.
-BASE_MB = 500
+#: The interpreter with NumPy, SciPy and Numba, whose compiler a first job runs, and the Snakemake
+#: processes around it on a cluster.
+BASE_MB = 750
 #: Estimates are rough, and some nodes are slow.
 _TIME_MARGIN = 5
 _LEAST_MINUTES = 10

@@ -34,8 +34,8 @@ class Csr(NamedTuple):
         if max(len(indptr), len(data), n_columns) >= 2**31:
             raise TailwiseError("A matrix has over 2,147,483,647 rows, columns or entries.")
         return cls(
-            read_only(indptr, np.int32).view(np.uint32),
-            read_only(indices, np.int32).view(np.uint32),
+            read_only(indptr, np.int32, np.uint32),
+            read_only(indices, np.int32, np.uint32),
             read_only(data, np.float32),
             len(indptr) - 1,
             int(n_columns),
@@ -55,8 +55,8 @@ class Csr(NamedTuple):
         return sparse.csr_array(arrays, (self.n_rows, self.n_columns))
 
 
-def read_only(values: Any, dtype: type) -> np.ndarray:
+def read_only(values: Any, dtype: type, seen_as: type | None = None) -> np.ndarray:
     """A contiguous read-only view of `values`, or a copy if they have another type or layout."""
-    view: np.ndarray = np.ascontiguousarray(values, dtype).view()
+    view: np.ndarray = np.ascontiguousarray(values, dtype).view(seen_as or dtype)
     view.setflags(write=False)
     return view
