@@ -18,9 +18,9 @@ def centred(values):
     return values - values.mean(axis=0)
 
 
-def fitted():
-    model = CoH(bits=BITS, penalty=PENALTY, alternations=4, neighbours=7).fit(TRAIN.X, TRAIN.Y)
-    (part,) = model.parts_["codes"]
+def fitted(alternations=4):
+    model = CoH(bits=BITS, penalty=PENALTY, alternations=alternations, neighbours=7)
+    (part,) = model.fit(TRAIN.X, TRAIN.Y).parts_["codes"]
     return model, part["U"], np.unpackbits(part["codes"], axis=1, count=BITS)
 
 
@@ -28,18 +28,17 @@ def test_the_fit_is_block_descent_on_the_objective():
     X, Y = (centred(unit_rows(each).toarray().astype(float)) for each in (TRAIN.X, TRAIN.Y))
     B = np.sign(_LabelView(TRAIN.Y[:, :29], 1).principal(BITS, np.random.default_rng(0)))
     objectives = []
-    for _ in range(4):
-        U = np.linalg.solve(X.T @ X + PENALTY * np.eye(120), X.T @ B)
+    for alternations in range(1, 5):
+        _, found, codes = fitted(alternations)
+        U, exact = found[:-1], np.linalg.solve(X.T @ X + PENALTY * np.eye(120), X.T @ B)
+        assert np.linalg.norm(U - exact) < 0.01 * np.linalg.norm(exact)
         from_labels = BITS**0.5 * Y @ polar(Y.T @ B)[0]
-        B = np.sign(X @ U + from_labels)
+        assert np.mean(codes == (from_labels > 0)) > 0.999
+        # A sign that flips changes all that follows, so the next step starts from the model's U.
+        B = np.sign(unit_rows(TRAIN.X) @ U + 100 * found[-1] + from_labels)
         errors = np.sum((X @ U - B) ** 2) + np.sum((from_labels - B) ** 2)
         objectives.append(errors + PENALTY * np.sum(U**2))
     assert (np.diff(objectives) < 0).all()
-
-    _, found, codes = fitted()
-    # The regressions take only a few steps, and a sign that flips changes what follows.
-    assert np.linalg.norm(found[:-1] - U) < 0.05 * np.linalg.norm(U)
-    assert np.mean(codes == (from_labels > 0)) > 0.99
 
 
 def test_the_start_holds_nearly_as_much_variance_as_the_principal_directions():

@@ -128,7 +128,7 @@ def test_tuning_and_equal_terms_reach_each_of_the_ten_splits():
     jobs = list(ledger.jobs.values())
     assert {variant for _, variant, _ in judged(jobs)} == {"default", "tuned", "equal-terms"}
     (choice,) = (x.settings for x in of_rule(jobs, "search_settings") if x not in plan.searches)
-    assert (choice["grid"], choice["labels"]) == ([("sign", [-1, 1])], "tail")
+    assert (choice["space"], choice["labels"]) == ([("sign", [-1, 1])], "tail")
     assert choice["settings"] == {"sign": -1, "layers": [2, 3]}
 
 
