@@ -132,7 +132,7 @@ def test_a_job_gets_no_threads_that_its_tasks_cannot_use():
     assert {job.needs.threads for job in serial} == {1}
 
 
-@pytest.mark.parametrize(("memory", "warned"), [(10**7, False), (1000, True)])
+@pytest.mark.parametrize(("memory", "warned"), [(10**7, False), (1200, True)])
 def test_only_a_long_run_has_a_forecast(monkeypatch, memory, warned):
     monkeypatch.setenv(MEMORY_VARIABLE, str(memory))
     assert forecast(jobs(methods=["br"]), []) == ""

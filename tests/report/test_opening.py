@@ -11,7 +11,6 @@ from tailwise.pipeline.jobs import reporting
 from tailwise.pipeline.study import load_studies
 from tailwise.report.page.answers import answers
 from tailwise.report.page.cautions import data_warnings
-from tailwise.utils.files import read_json, write_json
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, page_of, read, tidy
 from tests.support import DEFAULTS, toy_data
 
@@ -89,7 +88,7 @@ def test_only_the_target_paper_asks_for_the_papers():
     assert [name for name, x in studies.items() if x.config["show"]["papers"]] == ["paper"]
 
 
-def test_a_papers_data_set_alone_brings_its_claims_ids_and_nothing_else(tmp_path):
+def test_a_papers_data_set_alone_brings_nothing_of_the_paper(tmp_path):
     run = MadeUpRun(tmp_path, show={"papers": False})
     run.add("bibtex", {"tail": STRONG, "br": WEAK, "coh": FAIR}).add("mine", {"br": FAIR}).finish()
     page = page_of(tmp_path)
@@ -97,13 +96,6 @@ def test_a_papers_data_set_alone_brings_its_claims_ids_and_nothing_else(tmp_path
     assert not re.findall(r"(?i)not run|paper|poster|published \d|Delicious|TAIL in detail", words)
     assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall(' id="(.*?)"', page))
     reporting.judge_claims(tmp_path / "claims.csv", **tidy(tmp_path))
-
-    # Stored results without the key are those of a run that had the papers.
-    provenance = read_json(tmp_path / "provenance.json")
-    del provenance["config"]["show"]["papers"]
-    write_json(tmp_path / "provenance.json", provenance)
-    theirs = {claim.name: claim.verdict for claim in contents_of(tmp_path).claims}
-    ours = read(tmp_path / "claims.csv").set_index("claim")["verdict"]
-    assert ours.index.is_unique
-    assert theirs.items() <= ours.to_dict().items()
-    assert {"tail-beats-br", "jpv-fits-badly"} < theirs.keys()
+    claims = set(read(tmp_path / "claims.csv")["claim"])
+    assert "leader-bibtex" in claims
+    assert claims.isdisjoint({"tail-beats-br", "jpv-fits-badly"})
