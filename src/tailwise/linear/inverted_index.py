@@ -22,7 +22,7 @@ TILE_LABELS = 8192
 #: `grouped` allows an index about this many weights for each of its tiles.
 _TILE_WEIGHTS = 1 << 22
 #: A feature's weights are stored densely if more than this share of a tile's labels have one.
-_DENSE_SHARE = 1 / 8
+_DENSE_SHARE = 1 / 4
 _FEATURES_AHEAD = 4
 
 

@@ -185,9 +185,8 @@ class TAIL(Settings):
         n_centres = 2 * self._per_side(counts, train.shape[0]).sum()
         pays = scoring.training_rows_pay(train, n_members, n_centres)
         training_rows = scoring.basis_of(train) if pays else None
-        cost_of_member = np.ones(train.shape[0], int) if pays else np.diff(train.indptr)
         heads = HeadClassifiers(self.parts_.get("heads", []))
-        for group in scoring.groups(self._classifiers(labels), cost_of_member):
+        for group in scoring.groups(self._classifiers(labels), train, builds_centres=not pays):
             yield scoring.Scorer(group, train, training_rows, heads)
 
     def _classifiers(self, labels: np.ndarray) -> Iterator[Classifiers]:

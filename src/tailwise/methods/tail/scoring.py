@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise.linear.inverted_index import InvertedIndex
+from tailwise.linear.inverted_index import InvertedIndex, aligned_empty
 from tailwise.linear.weights import Weights
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
@@ -20,11 +20,12 @@ from tailwise.ranking import NO_LABEL, Block
 from tailwise.utils.blocks import cached_row_slices, thread_map
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import inlined, kernel
-from tailwise.utils.lanes import LANES, Lanes, aligned_zeros, load, maximum, sqrt, store, zeros
+from tailwise.utils.lanes import LANES, Lanes, load, maximum, sqrt, store, zeros
 from tailwise.utils.products import squared_norms, transpose_square
 
-#: A group of labels ends when its centres have so many members, or are built from so many entries.
-_GROUP_ENTRIES = 1 << 24
+#: A group of labels ends when its centres are built from so many entries, so that their index stays
+#: in the cache. If no centre is built, it ends at so many members.
+_GROUP_ENTRIES, _GROUP_MEMBERS = 1 << 22, 1 << 24
 #: Up to this many training rows, their dot products with a few rows stay in the cache.
 _CACHED_ROWS = 16_000
 
@@ -89,32 +90,34 @@ class Scorer:
         return thread_map(score, jobs, min(threads, len(jobs)))
 
     def _scores(self, rows: Csr) -> np.ndarray:
-        indptr = np.pad(rows.indptr, (0, -rows.n_rows % LANES), "edge")
-        X = Csr.from_arrays(indptr, rows.indices.view(np.int32), rows.data, rows.n_columns)
+        X = _in_whole_vectors(rows)
         head_scores = np.zeros((X.n_rows, self._n_heads // LANES * LANES + LANES), np.float32)
         if self._heads:
             head_scores[:, : self._n_heads] = np.hstack([each.scores(X) for each in self._heads])
         dots, out = self._basis.scores(X), np.empty((X.n_rows, len(self.labels)), np.float32)
-        panel = aligned_zeros(dots.shape[1] + head_scores.shape[1] + 2 * LANES, LANES)
-        _decision_values(self._model, squared_norms(X), dots, head_scores, panel, out)
+        _decision_values(self._model, squared_norms(X), dots, head_scores, out)
         return out[: rows.n_rows]
 
 
+def _in_whole_vectors(X: Csr) -> Csr:
+    """The rows, and then empty ones up to a multiple of 32."""
+    indptr = X.indptr.take(np.arange(X.n_rows + -X.n_rows % LANES + 1), mode="clip")
+    return Csr.from_arrays(indptr, X.indices.view(np.int32), X.data, X.n_columns)
+
+
 def basis_of(vectors: sparse.csr_array) -> InvertedIndex:
-    """An index of the vectors, with empty ones up to a multiple of 32."""
-    indptr = np.pad(vectors.indptr, (0, -vectors.shape[0] % LANES), "edge")
-    shape = len(indptr) - 1, vectors.shape[1]
-    return InvertedIndex(
-        Weights.without_bias(sparse.csr_array((vectors.data, vectors.indices, indptr), shape))
-    )
+    return InvertedIndex(Weights.without_bias(_in_whole_vectors(Csr.of(vectors)).to_scipy()))
 
 
-def groups(blocks: Iterable[Classifiers], cost_of_member: np.ndarray) -> Iterator[Classifiers]:
-    """Join blocks of labels into groups of bounded size. `cost_of_member` is (n_training_rows,)."""
-    group, size = [], 0
+def groups(
+    blocks: Iterable[Classifiers], train: sparse.csr_array, builds_centres: bool
+) -> Iterator[Classifiers]:
+    """Join blocks of labels into groups of bounded size."""
+    group, size, lengths = [], 0, np.diff(train.indptr)
     for block in blocks:
         group.append(block)
-        if (size := size + cost_of_member[block.members.indices].sum()) > _GROUP_ENTRIES:
+        size += lengths[block.members.indices].sum() if builds_centres else block.members.nnz
+        if size > (_GROUP_ENTRIES if builds_centres else _GROUP_MEMBERS):
             yield Classifiers.joined(group)
             group, size = [], 0
     if group:
@@ -127,13 +130,13 @@ def _decision_values(
     row_lengths: np.ndarray,
     dots: np.ndarray,
     head_scores: np.ndarray,
-    panel: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill `out`, (n_rows, n_labels), from the rows' squared lengths, their `dots` with the basis
     and their `head_scores`. Those have whole vectors of rows and of columns. For 32 rows at a time,
     `panel` holds them transposed, and after them the scores of 32 labels, both ways."""
     first_head, square = dots.shape[1], dots.shape[1] + head_scores.shape[1]
+    panel = aligned_empty((square + 2 * LANES) * LANES)
     for first_row in range(0, len(out), LANES):
         _transpose_rows(dots, first_row, panel, 0)
         _transpose_rows(head_scores, first_row, panel, first_head)
@@ -182,4 +185,4 @@ def _copy_square(
             store(out[first_row + row], first // LANES, load(panel, start + row))
         else:
             for lane in range(count):
-                out[first_row + row, first + lane] = panel[start + row, lane]
+                out[first_row + row, first + lane] = panel[(start + row) * LANES + lane]
