@@ -188,13 +188,25 @@ def score_tile(
         store(sums, vector, zeros(LANES))
     for at in range(X.indptr[row], X.indptr[row + 1]):
         line, value = add_postings(tiles, features, X, at, sums), X.data[at]
-        for vector in range(n_vectors if line else 0):
+        coming = _next_line(features, X, at, X.indptr[row + 1]) if line else 0
+        for vector in range(n_vectors if line else 0):  # Lines seldom fit in the cache together.
+            prefetch(tiles.dense, (coming * stride + vector) * LANES)
+            prefetch(tiles.dense, (coming * stride + vector) * LANES + LANES // 2)
             terms = value * load(tiles.dense, line * stride + vector)
             store(sums, vector, load(sums, vector) + terms)
     for vector in range(size // LANES):
         store(out, vector, load(sums, vector) + load(bias, vector))
     for place in range(size - size % LANES, size):
         out[place] = sums[place] + bias[place]
+
+
+@inlined
+def _next_line(features: np.ndarray, X: Csr, at: int, end: int) -> np.int64:
+    """The line of the first dense feature between the entries `at` and `end` of `X`, or 0."""
+    for later in range(at + 1, np.int64(end)):
+        if features[X.indices[later], 1]:
+            return np.int64(features[X.indices[later], 1])
+    return np.int64(0)
 
 
 @inlined

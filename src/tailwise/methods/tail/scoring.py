@@ -12,22 +12,24 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise.linear.inverted_index import InvertedIndex, aligned_empty
+from tailwise.linear.inverted_index import TILE_LABELS, InvertedIndex, aligned_empty
 from tailwise.linear.weights import Weights
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
 from tailwise.ranking import NO_LABEL, Block
-from tailwise.utils.blocks import cached_row_slices, thread_map
+from tailwise.utils.blocks import cached_row_slices, row_slices, thread_map
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import inlined, kernel
 from tailwise.utils.lanes import LANES, Lanes, load, maximum, sqrt, store, zeros
 from tailwise.utils.products import squared_norms, transpose_square
 
-#: A group of labels ends when its centres are built from so many entries, so that their index stays
-#: in the cache. If no centre is built, it ends at so many members.
-_GROUP_ENTRIES, _GROUP_MEMBERS = 1 << 22, 1 << 24
+#: A group of labels ends when its centres have so many members, or are built from so many entries.
+_GROUP_ENTRIES = 1 << 24
 #: Up to this many training rows, their dot products with a few rows stay in the cache.
 _CACHED_ROWS = 16_000
+#: Rows with more entries read more weights than they write products. Large blocks of them let each
+#: index stay in the cache for longer.
+_LONG_ROW = 64
 
 
 def training_rows_pay(train: sparse.csr_array, n_members: int, n_centres: int) -> bool:
@@ -86,7 +88,8 @@ class Scorer:
             return Block(rows.start, self.labels, self._scores(X.rows(rows)))
 
         width = LANES * (len(self._basis.labels) + self._n_heads)
-        jobs = cached_row_slices(-(-X.n_rows // LANES), width)
+        are_long = len(X.data) > _LONG_ROW * X.n_rows
+        jobs = (row_slices if are_long else cached_row_slices)(-(-X.n_rows // LANES), width)
         return thread_map(score, jobs, min(threads, len(jobs)))
 
     def _scores(self, rows: Csr) -> np.ndarray:
@@ -112,14 +115,16 @@ def basis_of(vectors: sparse.csr_array) -> InvertedIndex:
 def groups(
     blocks: Iterable[Classifiers], train: sparse.csr_array, builds_centres: bool
 ) -> Iterator[Classifiers]:
-    """Join blocks of labels into groups of bounded size."""
-    group, size, lengths = [], 0, np.diff(train.indptr)
+    """Join blocks of labels into groups of bounded size. The labels of a group share their head
+    scores, but an index of more than a tile of centres would not stay in the cache."""
+    group, size, n_centres, lengths = [], 0, 0, np.diff(train.indptr)
     for block in blocks:
+        n_centres += block.members.shape[0] if builds_centres else 0
+        if group and (size > _GROUP_ENTRIES or n_centres > TILE_LABELS):
+            yield Classifiers.joined(group)
+            group, size, n_centres = [], 0, block.members.shape[0] if builds_centres else 0
         group.append(block)
         size += lengths[block.members.indices].sum() if builds_centres else block.members.nnz
-        if size > (_GROUP_ENTRIES if builds_centres else _GROUP_MEMBERS):
-            yield Classifiers.joined(group)
-            group, size = [], 0
     if group:
         yield Classifiers.joined(group)
 
