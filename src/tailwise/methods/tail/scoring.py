@@ -117,12 +117,13 @@ def groups(
 ) -> Iterator[Classifiers]:
     """Join blocks of labels into groups of bounded size. The labels of a group share their head
     scores, but an index of more than a tile of centres would not stay in the cache."""
-    group, size, n_centres, lengths = [], 0, 0, np.diff(train.indptr)
+    group: list[Classifiers] = []
+    size, lengths = 0, np.diff(train.indptr)
     for block in blocks:
-        n_centres += block.members.shape[0] if builds_centres else 0
-        if group and (size > _GROUP_ENTRIES or n_centres > TILE_LABELS):
+        n_centres = sum(each.members.shape[0] for each in (*group, block))
+        if group and (size > _GROUP_ENTRIES or (builds_centres and n_centres > TILE_LABELS)):
             yield Classifiers.joined(group)
-            group, size, n_centres = [], 0, block.members.shape[0] if builds_centres else 0
+            group, size = [], 0
         group.append(block)
         size += lengths[block.members.indices].sum() if builds_centres else block.members.nnz
     if group:
