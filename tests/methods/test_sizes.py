@@ -12,8 +12,8 @@ from scipy import sparse
 
 import tailwise
 from tailwise import TailwiseError, load_model
-from tailwise.base.columns import narrowed
 from tailwise.base.fitting import all_stages
+from tailwise.base.narrowing import narrowed
 from tailwise.base.stages import Size
 from tailwise.data.dataset import Rows
 from tests.methods.cases import Case, each_case

@@ -1,8 +1,4 @@
-"""How the columns of a user's rows become those that a method sees.
-
-Files may declare millions of features or labels and use few, as hashed features do. Such rows are
-*narrowed* to the columns that training uses, so no method's time or memory follows the width.
-"""
+"""How the columns of a user's rows become those that a method sees."""
 
 from __future__ import annotations
 
@@ -13,10 +9,15 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from tailwise.base import checks as check
-from tailwise.base.stages import Size
+from tailwise.base.narrowing import (
+    SPARE_FEATURES,
+    columns_to_keep,
+    narrow_csr,
+    narrow_features,
+    narrow_labels,
+)
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
 from tailwise.data.vocabulary import Vocabulary
@@ -29,11 +30,6 @@ from tailwise.text.rows import ROW_TEXTS, texts_of
 from tailwise.text.stop_words import find_stop_words
 from tailwise.utils.csr import Csr
 from tailwise.utils.store import Group
-
-#: Columns are narrowed if most of them, and more than this many, are empty.
-FEW_EMPTY = 10_000
-#: Features that training never saw still add to a row's length, so they move to spare columns.
-SPARE_FEATURES = 1024
 
 
 class Batch(NamedTuple):
@@ -76,8 +72,8 @@ class Columns:
 
     @classmethod
     def of(cls, train: Rows, weighting: str, schema: Schema) -> Columns:
-        features, labels = _worth_keeping(train.X), _worth_keeping(train.Y)
-        narrow = Rows(_narrow_features(train.X, features), _narrow_labels(train.Y, labels))
+        features, labels = columns_to_keep(train.X), columns_to_keep(train.Y)
+        narrow = Rows(narrow_features(train.X, features), narrow_labels(train.Y, labels))
         split_labels(narrow.label_counts)  # Refuses rows without any label.
         widths, fitted = (train.X.shape[1], train.Y.shape[1]), Weighting.fit(weighting, narrow.X)
         words = words_of(train, schema)
@@ -92,9 +88,9 @@ class Columns:
 
     def for_training(self, train: Rows) -> Rows:
         """The rows with their features narrowed and weighted, and their labels narrowed."""
-        X = self.weighting.apply(_narrow_features(train.X, self.features))
+        X = self.weighting.apply(narrow_features(train.X, self.features))
         texts = self._texts_of(Batch.of(train))
-        return replace(train, X=X, Y=_narrow_labels(train.Y, self.labels), texts=texts)
+        return replace(train, X=X, Y=narrow_labels(train.Y, self.labels), texts=texts)
 
     def for_scoring(self, batch: Batch) -> Batch:
         """The rows with their features narrowed and weighted."""
@@ -104,7 +100,7 @@ class Columns:
                 f"The rows have {X.n_columns} features, but the model has {self.n_features}."
             )
         if self.features is not None:
-            X = Csr.of(_narrow_features(X.to_scipy(), self.features))
+            X = narrow_csr(X, self.features)
         return Batch(self.weighting.apply_csr(X), self._texts_of(batch))
 
     def _texts_of(self, batch: Batch) -> Sequence[str] | None:
@@ -245,48 +241,3 @@ def _checked_schema(schema: Schema) -> Schema:
         "its schema is not one",
     )
     return schema
-
-
-def narrowed(size: Size) -> Size:
-    """A size with no more columns than a method can come to see."""
-    features, labels = _widest(size.nonzeros), _widest(size.positives)
-    return replace(size, features=min(size.features, features), labels=min(size.labels, labels))
-
-
-def _widest(used: int) -> int:
-    """The most columns that are left as they are, if this many of them are in use."""
-    return used + max(used, FEW_EMPTY)
-
-
-def _worth_keeping(matrix: sparse.csr_array) -> np.ndarray | None:
-    if (width := matrix.shape[1]) <= FEW_EMPTY:
-        return None
-    in_use = np.zeros(width, bool)
-    in_use[matrix.indices] = True
-    return np.flatnonzero(in_use) if width > _widest(int(np.count_nonzero(in_use))) else None
-
-
-def _narrow_labels(Y: sparse.csr_array, kept: np.ndarray | None) -> sparse.csr_array:
-    if kept is None:
-        return Y
-    places = np.searchsorted(kept, Y.indices).astype(np.int32)
-    return sparse.csr_array((Y.data, places, Y.indptr), (Y.shape[0], len(kept)))
-
-
-def _narrow_features(X: sparse.csr_array, kept: np.ndarray | None) -> sparse.csr_array:
-    """A row's unknown features fill the spare columns. The last takes the length of all others."""
-    if kept is None:
-        return X
-    places = np.searchsorted(kept, X.indices)
-    unknown = np.append(kept, -1)[places] != X.indices
-    before = np.append(0, np.cumsum(unknown))
-    turn = before[:-1] - np.repeat(before[X.indptr[:-1]], np.diff(X.indptr))
-    places[unknown] = len(kept) + np.minimum(turn[unknown], SPARE_FEATURES - 1)
-    width = len(kept) + SPARE_FEATURES
-    values = np.where(places == width - 1, X.data.astype(np.float64) ** 2, X.data)
-    narrow = sparse.csr_array(
-        (values, places.astype(np.int32), X.indptr.copy()), (X.shape[0], width)
-    )
-    narrow.sum_duplicates()
-    narrow.data[narrow.indices == width - 1] **= 0.5
-    return narrow.astype(np.float32)

@@ -7,8 +7,8 @@ from dataclasses import replace
 from functools import partial
 from typing import cast
 
-from tailwise.base.columns import narrowed
 from tailwise.base.method import Method
+from tailwise.base.narrowing import narrowed
 from tailwise.base.shards import StoredParts, open_shards, places_of_parts, write_shard
 from tailwise.base.stages import CHOICE, UNSEEN, Cost, Part, Size, Stage, Task
 from tailwise.base.training import begin, result_settings, run_stage, stage_keys

@@ -10,8 +10,9 @@ import numpy as np
 from scipy import sparse
 from tqdm import tqdm
 
-from tailwise.base.columns import Columns, narrowed
+from tailwise.base.columns import Columns
 from tailwise.base.method import RUNTIME_SETTINGS, Method
+from tailwise.base.narrowing import narrowed
 from tailwise.base.stages import CHOICE, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels

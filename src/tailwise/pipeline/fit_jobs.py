@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tailwise.base.columns import narrowed
 from tailwise.base.label_text import asked_encoder
 from tailwise.base.method import Method
+from tailwise.base.narrowing import narrowed
 from tailwise.base.stages import Size
 from tailwise.experiments.contract import Trial
 from tailwise.pipeline import Config, resources

@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tailwise.base.columns import narrowed
 from tailwise.base.estimator import Estimator
 from tailwise.base.fitting import all_stages, trial_cost
 from tailwise.base.method import Method
+from tailwise.base.narrowing import narrowed
 from tailwise.base.registry import make_method, method_class
 from tailwise.base.stages import Cost, Size, Stage
 from tailwise.base.training import result_settings, stage_keys
