@@ -41,7 +41,7 @@ from tailwise.text.labels import LabelTexts
 from tailwise.utils.files import read_json, remove, write_json
 
 DATA_SETS = ("gutenberg", "wordnet-text", "tib-sid")
-ROWS, TURNS = 2000, 10
+ROWS, TURNS, BATCH_TURNS = 2000, 10, 3
 #: PECOS's own requirements would bring PyTorch, which XR-Linear does not use.
 _INSTALLS = (
     ("numpy<2", "scipy<1.14", "scikit-learn", "napkinxc==0.7.2", "omikuji==0.5.2"),
@@ -61,9 +61,9 @@ Every contestant has a process of its own and one thread, and gives the five bes
 - *From features* is the median for one row without those steps. For tailwise it is `top_k`, which
   still checks and weights the row, and reads its text if the model has names. A peer's row is ready
   in the form that it takes.
-- *Batch* is one call for all {ROWS:,} strings.
-- *Load* and *Memory* leave out the imports. Memory is what the process has gained after the
-  single rows.
+- *Batch* is one call for all {ROWS:,} strings, and the median of {BATCH_TURNS} turns.
+- *Load* and *Memory* leave out the imports and compiling, but not loading the compiled kernels.
+  Memory is what the process has gained after the single rows.
 - Precision is in percent, on all test rows. A text with no known word gets no label from tailwise,
   so it is a miss there, while the peers answer it. *Tail P@1* ranks the rarer half of the labels
   alone. A peer's search cannot be held to those.
@@ -136,6 +136,7 @@ _Figures = dict[str, dict[str, Any]]
 
 def run(data_sets: Sequence[str] = DATA_SETS, keys: Sequence[str] = tuple(ENTRIES)) -> Report:
     folders = {name: {key: _fitted(name, key) for key in keys} for name in data_sets}
+    _compile_kernels(data_sets[0], folders[data_sets[0]])
     figures = {name: _measure(name, folders[name]) for name in data_sets}
     tables = [Table(_caption(name), list(figures[name].values())) for name in data_sets]
     return Report("Prediction", METHOD, [*_ratios(figures, keys), *tables])
@@ -160,6 +161,13 @@ def _ratios(figures: dict[str, _Figures], keys: Sequence[str]) -> list[Table]:
     return [Table("Median time for one row: from a text / from features.", rows)] if rows else []
 
 
+def _compile_kernels(name: str, folders: dict[str, Path]) -> None:
+    for key in filter(lambda key: ENTRIES[key].method, folders):
+        with _started(name, key, folders[key]) as ask:
+            ask("load")
+            ask("from_text", [0])
+
+
 def _measure(name: str, folders: dict[str, Path]) -> _Figures:
     rows = even_sample(np.arange(len(dataset(name).test)), ROWS).tolist()
     with ExitStack() as stack:
@@ -167,13 +175,16 @@ def _measure(name: str, folders: dict[str, Path]) -> _Figures:
         loads = {key: ask("load") for key, ask in asks.items()}
         texts, features = (_in_turns(asks, call, rows) for call in ("from_text", "from_features"))
         memory = {key: ask("memory") for key, ask in asks.items()}
+        batches = [
+            {key: ask("batch", rows) for key, ask in asks.items()} for _ in range(BATCH_TURNS)
+        ]
         return {
             key: {
                 "Method": ENTRIES[key].title,
                 _TEXT: 1e3 * np.median(texts[key]),
                 "99th percentile (ms)": 1e3 * np.percentile(texts[key], 99),
                 _FEATURES: 1e3 * np.median(features[key]),
-                "Batch (ms a row)": 1e3 * ask("batch", rows),
+                "Batch (ms a row)": 1e3 * np.median([turn[key] for turn in batches]),
                 "Load (s)": loads[key],
                 "Memory (MiB)": round(memory[key] / 2**20),
             }
