@@ -11,7 +11,6 @@ from scipy import sparse
 
 from benchmarks.harness import Report, Table, Unavailable, cpu_seconds, dataset, race, title
 from tailwise import BR, Pooled
-from tailwise.base.scoring import rank
 from tailwise.data.dataset import Dataset
 from tailwise.data.weighting import unit_rows
 from tailwise.metrics import evaluate
@@ -49,7 +48,9 @@ def _against_br() -> list[dict[str, Any]]:
     fits = race({key: partial(methods[key].fit, data.train.X, data.train.Y) for key in methods}, 1)
     rows = []
     for name, (seconds, model) in fits.items():
-        ranked = cpu_seconds(partial(rank, model, data.test, {"tail": "tail", "all": "all"}, 100))
+        ranked = cpu_seconds(
+            partial(model.rank_rows, data.test, {"tail": "tail", "all": "all"}, 100)
+        )
         tail = evaluate(data.test.Y, ranked.result["tail"])
         rows.append(
             {"Method": name, "Fit": seconds, "× BR": seconds / fits["BR"].seconds}
