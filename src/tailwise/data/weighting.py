@@ -57,8 +57,7 @@ class Weighting:
             raise ValueError(f"{X.n_columns} features do not fit {len(self.idf)} weights.")
         values = np.empty(len(X.data), np.float32)
         _weigh(X, self.kind == "log-tfidf", self._factors, values)
-        values.setflags(write=False)
-        return Csr(X.indptr, X.indices, values, X.n_rows, X.n_columns)
+        return X.with_data(values)
 
     @cached_property
     def _factors(self) -> np.ndarray:

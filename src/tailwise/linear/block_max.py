@@ -18,7 +18,6 @@ from tailwise.linear.inverted_index import (
     InvertedIndex,
     Tiles,
     add_postings,
-    aligned_empty,
     score_tile,
     tile_size,
 )
@@ -26,7 +25,7 @@ from tailwise.ranking import NO_LABEL
 from tailwise.ranking.top import NanScores, TopK, bisect, push, push_row
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, kernel
-from tailwise.utils.lanes import LANES, load, lowest_bit, prefetch, store, to_bits
+from tailwise.utils.lanes import LANES, aligned_empty, load, lowest_bit, prefetch, store, to_bits
 
 #: With more candidates in a tile, as when most labels tie, it is quicker to score all of it.
 _MOST_CANDIDATES = 256

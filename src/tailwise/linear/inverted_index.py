@@ -14,8 +14,17 @@ import numpy as np
 from tailwise.linear.weights import Weights
 from tailwise.utils.blocks import slices
 from tailwise.utils.csr import Csr, read_only
-from tailwise.utils.kernels import allocating, helper, inlined, kernel, lean_kernel
-from tailwise.utils.lanes import LANES, aligned_zeros, load, odd_vectors, prefetch, store, zeros
+from tailwise.utils.kernels import helper, inlined, kernel, lean_kernel
+from tailwise.utils.lanes import (
+    LANES,
+    aligned_empty,
+    aligned_zeros,
+    load,
+    odd_vectors,
+    prefetch,
+    store,
+    zeros,
+)
 
 #: The labels in a tile. One row's sums for them fit the first-level cache.
 TILE_LABELS = 8192
@@ -163,12 +172,6 @@ def _score(tiles: Tiles, X: Csr, out: np.ndarray) -> None:
     for tile in range(len(tiles.features)):
         for row in range(X.n_rows):
             score_tile(tiles, tile, X, row, sums, out[row, tile * TILE_LABELS :])
-
-
-@allocating
-def aligned_empty(length: int) -> np.ndarray:
-    memory = np.empty(length + LANES, np.float32)
-    return memory[-np.int64(memory.ctypes.data) // memory.itemsize % LANES :]
 
 
 @inlined

@@ -13,7 +13,7 @@ from tailwise.ranking.ranking import DEFAULT_DEPTH, NO_LABEL, Block, Ranking, di
 from tailwise.utils.csr import Csr, read_only
 from tailwise.utils.kernels import Scalar, helper, inlined, kernel
 from tailwise.utils.lanes import LANES, load, lowest_bit, to_bits
-from tailwise.utils.memory import SURELY_FITS, require_memory
+from tailwise.utils.memory import require_memory
 from tailwise.utils.sparse import checked
 
 
@@ -36,9 +36,8 @@ class TopK:
             raise TailwiseError("A ranking needs at least one label and a k of at least 1.")
         self._label_set, self.id_of = read_only(label_set, np.int32), id_of
         shape = n_rows, min(depth, label_set.size)
-        if (n_bytes := 8 * n_rows * shape[1]) > SURELY_FITS:
-            what = f"Ranking {shape[1]:,} labels for each of {n_rows:,} rows"
-            require_memory(n_bytes, what, "Lower k.")
+        what = f"Ranking {shape[1]:,} labels for each of {n_rows:,} rows"
+        require_memory(8 * n_rows * shape[1], what, "Lower k.")
         #: Each row's heap, (n_rows, depth).
         self.scores, self.ids = np.empty(shape, np.float32), np.empty(shape, np.int32)
         self.scores.fill(-np.inf)

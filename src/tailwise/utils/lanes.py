@@ -19,6 +19,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from tailwise.utils.kernels import allocating
+
 LANES = 32
 #: The float32 numbers in a cache line.
 CACHE_LINE = 16
@@ -62,6 +64,13 @@ def aligned_zeros(*shape: int) -> np.ndarray:
     memory = np.zeros(size + CACHE_LINE, np.float32)
     start = -memory.ctypes.data // memory.itemsize % CACHE_LINE
     return memory[start : start + size].reshape(shape)
+
+
+@allocating
+def aligned_empty(length: int) -> np.ndarray:
+    """For kernels: at least so many unset float32 numbers, aligned as in `aligned_zeros`."""
+    memory = np.empty(length + LANES, np.float32)
+    return memory[-np.int64(memory.ctypes.data) // memory.itemsize % LANES :]
 
 
 def odd_vectors(length: int) -> int:

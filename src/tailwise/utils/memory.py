@@ -14,7 +14,7 @@ from tailwise.errors import TailwiseError
 _Item = TypeVar("_Item")
 
 #: Reading the limits takes longer than ranking one row does, so fewer bytes are not checked.
-SURELY_FITS = 2**26
+_SURELY_FITS = 2**26
 _GROUPS, _HIERARCHIES = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 
 
@@ -45,7 +45,7 @@ def _control_group_limits() -> Iterator[int]:
 
 
 def require_memory(n_bytes: float, what: str, cure: str) -> None:
-    if n_bytes > SURELY_FITS and n_bytes > (limit := usable_bytes()):
+    if n_bytes > _SURELY_FITS and n_bytes > (limit := usable_bytes()):
         raise TailwiseError(
             f"{what} needs at least {n_bytes / 2**30:,.1f} GiB of memory, "
             f"and there are {limit / 2**30:,.1f}. {cure}"

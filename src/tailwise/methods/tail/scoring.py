@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from tailwise.linear.inverted_index import TILE_LABELS, InvertedIndex, aligned_empty
+from tailwise.linear.inverted_index import TILE_LABELS, InvertedIndex
 from tailwise.linear.weights import Weights
 from tailwise.methods.tail.classifiers import Classifiers
 from tailwise.methods.tail.heads import HeadClassifiers
@@ -20,7 +20,7 @@ from tailwise.ranking import NO_LABEL, Block
 from tailwise.utils.blocks import cached_row_slices, row_slices, thread_map
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import inlined, kernel
-from tailwise.utils.lanes import LANES, Lanes, load, maximum, sqrt, store, zeros
+from tailwise.utils.lanes import LANES, Lanes, aligned_empty, load, maximum, sqrt, store, zeros
 from tailwise.utils.products import squared_norms, transpose_square
 
 #: A group of labels ends when its centres have so many members, or are built from so many entries.
