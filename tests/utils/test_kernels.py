@@ -87,13 +87,40 @@ def test_bounds_checks_are_not_served_from_the_cache_of_unchecked_code(toy):
 def test_a_child_forked_during_compilation_can_use_the_kernel(toy):
     code = """
 import multiprocessing, threading, time, numpy, toy.kernels as k
-from tailwise.utils.clock import cpu_seconds
 
-before, real = cpu_seconds(), time.process_time()
 (thread := threading.Thread(target=k.compute, args=(numpy.arange(5), 2))).start()
 time.sleep(0.05)
 child = multiprocessing.get_context("fork").Process(target=k.compute, args=(numpy.ones(5), 2))
 child.start(), child.join(60), thread.join()
-print(child.exitcode, cpu_seconds() - before < (time.process_time() - real) / 2)
+print(child.exitcode)
 """
-    assert outcome(start(toy, code))[0] == "0 True"  # Nor does compiling count as work.
+    assert outcome(start(toy, code))[0] == "0"
+
+
+def test_a_first_call_imports_nothing_that_a_fork_would_not_wait_for(toy):
+    code = """
+import sys, numpy, toy.kernels as k
+from numba.core.compiler_lock import global_compiler_lock
+
+class Spy:
+    def find_spec(self, name, *_):
+        if not global_compiler_lock.is_locked():
+            print(name)
+
+sys.meta_path.insert(0, Spy())
+print(k.compute(numpy.arange(5), 2))
+"""
+    assert outcome(start(toy, code)) == ("30", 1)
+    assert outcome(start(toy, code)) == ("30", 0)
+
+
+def test_compiling_does_not_count_as_work(toy):
+    code = """
+import time, numpy, toy.kernels as k
+from tailwise.utils.clock import cpu_seconds
+
+before, real = cpu_seconds(), time.process_time()
+k.compute(numpy.arange(5), 2)
+print(cpu_seconds() - before < (time.process_time() - real) / 2)
+"""
+    assert outcome(start(toy, code))[0] == "True"

@@ -22,6 +22,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
+import numpy.ma  # noqa: F401 (see the note on forks below)
 import platformdirs
 from numba.core import event
 from numba.core.compiler_lock import global_compiler_lock
@@ -38,7 +39,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _OPTIONS = {"nopython": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 _IMPORT = re.compile(r"^(?:from|import) ([\w.]+)(?: import (\([^)]*\)|.*))?", re.MULTILINE)
 
-# A forked child must not find the lock held by a thread that it lacks.
+# A forked child must not find a lock held by a thread that it lacks. That goes for the lock of a
+# module that is being imported too: a first call would import numpy.ma outside the compiler's lock.
 os.register_at_fork(
     before=global_compiler_lock.acquire,
     after_in_parent=global_compiler_lock.release,
