@@ -8,4 +8,4 @@ rule default:
     """The same as `all`, since an included file cannot set the default target."""
     default_target: True
     input:
-        target("default"),
+        whole_run("default"),

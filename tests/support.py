@@ -14,7 +14,7 @@ from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.pipeline.config import Defaults
 
 ROOT = Path(__file__).parents[1]
-DEFAULTS = Defaults.of_workflow(ROOT)
+DEFAULTS = Defaults(ROOT / "config.yaml")
 
 
 def real_data(relative):

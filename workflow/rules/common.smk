@@ -1,25 +1,30 @@
-# The bridge between the rules and the plan.
+# What the rules ask of `tailwise.pipeline`: which jobs there are, and what each is given.
 #
-# A rule says which files its jobs read and write. Which jobs there are, and their settings and
-# resources, follow from the config and the size of the data: `tailwise.pipeline` plans them.
-# The wildcard `key` is a digest of all that a file depends on, so dates decide nothing.
+# Rules own the paths. The jobs follow from the config alone, so Snakemake sees them all from the
+# start. Each has the param `digest`, of its code, its settings and the content of the user's files.
 
 import atexit
+import functools
 import os
+import re
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
+from snakemake.io import IOFile
+from snakemake.settings.types import DeploymentMethod, RerunTrigger
+
 import tailwise
-from tailwise.utils.secrets import masked, scrubbed
 from tailwise.errors import TailwiseError
-from tailwise.pipeline.choices import check_choices
-from tailwise.pipeline.config import Defaults, without_secrets
-from tailwise.pipeline.progress import UNDER_WAY
+from tailwise.pipeline.config import Defaults
+from tailwise.pipeline.report_jobs import Report
 from tailwise.pipeline.run import Run
 from tailwise.pipeline.study import load_studies
+from tailwise.utils.secrets import masked, scrubbed
 
 SCRIPT = "../scripts/run_job.py"
 ENVIRONMENT = "../../envs/tailwise.yaml"
+USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 
 # With `--sdm conda`, envs/ installs these pins and links this very package.
 os.environ.update(
@@ -28,188 +33,168 @@ os.environ.update(
 )
 
 
+@contextmanager
+def without_traceback():
+    try:
+        yield
+    except TailwiseError as error:
+        sys.exit(f"error: {error}")
+
+
+with without_traceback():
+    DEFAULTS = Defaults(workflow.source_path("../../config.yaml"))
+    # Snakemake passes `config` on to every job's script, and logs the command line.
+    config.update(DEFAULTS.without_secrets(config))
+    sys.argv[:] = map(scrubbed, masked(sys.argv, all_settings=True))
+    TARGETS = load_studies(DEFAULTS, config)
+
+
+def one_of(names):
+    return "|".join(map(re.escape, sorted(set(names)))) or "[^\\s\\S]"
+
+
+@functools.cache
+def output_patterns(rule):
+    return list(map(str, getattr(rules, rule).output))
+
+
+def outputs_of(job):
+    if job.rule == "write_targets":
+        batch = REPORTS[job.wildcards["run"]].by_name[job.wildcards["name"]]
+        return [f"{folder_of(job.wildcards['run'])}/{file}" for file in batch.files]
+    return [pattern.format(**job.wildcards) for pattern in output_patterns(job.rule)]
+
+
+def folder_of(run):
+    """`results/<run>`, after the `prefix` that a module may have."""
+    return str(Path(output_patterns("gather")[0].format(run=run)).parent)
+
+
+RUNS = {x.name: Run(x, folder_of, outputs_of, USES_CONDA) for x in TARGETS.values()}
+REPORTS = {name: Report(run) for name, run in RUNS.items()}
+# The runs that any job of this invocation belongs to.
+IN_USE = set()
+
+
 wildcard_constraints:
-    run="[^/]+",
+    run=one_of(RUNS),
     dataset="[^/]+",
     split="[^/]+",
     method="[^/]+",
-    key="[0-9a-f]{10}-[0-9a-f]{10}",
+    fit="[^/]+",
+    search="[^/]+",
+    variant="[^/]+",
+    stage="[^/]+",
+    shard=r"\d+",
+    shards=r"\d+",
 
 
-def locate(rule, wildcards):
-    """The paths of a job's outputs, by name."""
-    return {
-        name: str(path).format(**wildcards) for name, path in getattr(rules, rule).output.items()
-    }
+def jobs_with(wildcards):
+    """The planned jobs that have these wildcards, by rule."""
+    with without_traceback():
+        found = REPORTS[wildcards["run"]].jobs_with(dict(wildcards.items()))
+    IN_USE.add(RUNS[wildcards["run"]])
+    return found
 
 
-def logs_of(job):
-    return [str(path).format(**job.wildcards) for path in getattr(rules, job.rule).log]
+def job_of(rule, wildcards):
+    if not (job := jobs_with(wildcards).get(rule)):
+        path = output_patterns(rule)[0].format(**wildcards)
+        sys.exit(f"error: Today's config does not make {path}.")
+    return job
 
 
-try:
-    DEFAULTS = Defaults(
-        workflow.source_path("../../config.yaml"),
-        workflow.source_path("../schemas/config.schema.yaml"),
-    )
-    # Snakemake passes `config` on to every job's script, and logs the command line.
-    config.update(without_secrets(config, DEFAULTS.schema))
-    sys.argv[:] = map(scrubbed, masked(sys.argv, all_settings=True))
-    TARGETS = load_studies(DEFAULTS, config)
-except TailwiseError as error:
-    sys.exit(f"error: {error}")
-RUNS = {study.name: Run(study, locate) for study in TARGETS.values()}
-# The runs that have jobs, those whose tables are asked for, and the pages to point to at the end.
-IN_USE, OPENED, PAGES = set(), set(), set()
+def files(paths):
+    """Paths to which a module's `prefix` must not be added again."""
+    return [local(path) for path in paths]
 
 
-def as_inputs(run, paths):
-    """Paths of the plan, to which a module's `prefix` must not be added again.
+def needed(*patterns, **fixed):
+    """The files of these forms that a job reads, such as each shard of a stage."""
 
-    They are `ancient` only if nothing is left to do. With a job to run, Snakemake would stop at an
-    ancient file on the way from that job to the target, and end as if it had reached it.
-    """
-    if not isinstance(paths, str):
-        return [as_inputs(run, path) for path in paths]
-    settled = run in OPENED and run.sealed_edition and not workflow.dag_settings.forcerun
-    return ancient(local(paths)) if settled else local(paths)
+    def paths(wildcards):
+        jobs = jobs_with(fixed or wildcards).values()
+        upstream = dict.fromkeys(each for job in jobs for each in job.upstream)
+        return files(
+            pattern.format(**job.wildcards)
+            for job in upstream
+            if job.rule != "write_targets"
+            for pattern in output_patterns(job.rule)
+            if pattern.endswith(tuple(map(str, patterns)))
+        )
 
-
-# ---- The jobs of one split ----
-
-
-def job(wildcards):
-    IN_USE.add(RUNS[wildcards.run])
-    return RUNS[wildcards.run].job(wildcards)
+    return paths
 
 
-def planned(name):
-    """The files that a job reads under this name."""
-    return lambda wildcards: as_inputs(RUNS[wildcards.run], job(wildcards).inputs[name])
+def users_files(rule):
+    """They count by their content, which is in the digest, and not by their dates."""
+
+    def paths(wildcards):
+        checksums = RUNS[wildcards.run].user_files(job_of(rule, wildcards))
+        return list(map(ancient, files(path for path in checksums if checksums[path])))
+
+    return paths
 
 
-def users_files(wildcards):
-    return [ancient(local(x)) for x, checksum in job(wildcards).user_files.items() if checksum]
+def job_params(rule, **fixed):
+    def call(wildcards):
+        return RUNS[(fixed or wildcards)["run"]].call(job_of(rule, fixed or wildcards))
+
+    def digest(wildcards):
+        return RUNS[(fixed or wildcards)["run"]].digest(job_of(rule, fixed or wildcards))
+
+    return {"digest": digest, "call": call}
 
 
-def sources(wildcards):
-    """The user's files, and for a catalogue's data set the record of its download."""
-    found = {"found": planned("found")(wildcards)} if "found" in job(wildcards).inputs else {}
-    return {"files": users_files(wildcards)} | found
+def manifest_check(rule, **fixed):
+    """No input. It has Snakemake run a job whose manifests show what its own notes do not: see
+    `tailwise.pipeline.manifests`."""
 
-
-def threads(wildcards):
-    return job(wildcards).needs.threads
-
-
-def memory(wildcards, threads, attempt):
-    return job(wildcards).needs.mem_mb(threads, attempt)
-
-
-def minutes(wildcards, attempt):
-    return job(wildcards).needs.runtime(attempt)
-
-
-def results_of_split(wildcards):
-    """What the tables need of a split. It is planned once the checkpoint `prepare` has run."""
-    run, split = RUNS[wildcards.run], (wildcards.dataset, wildcards.split)
-    for needed in ("default", wildcards.split):
-        checkpoints.prepare.get(**run.preparation(wildcards.dataset, needed).wildcards)
-    announce(run)
-    jobs = [run.preparation(*split), *run.plan(*split).results]
-    run.align_dates(wildcards.dataset)  # It sees only the jobs that are planned by now.
-    models = [each.inputs["model"] for each in jobs if "model" in each.inputs]
-    return as_inputs(run, [*models, *(path for each in jobs for path in each.outputs.values())])
-
-
-# ---- The jobs of a whole run ----
-
-
-def target(name):
-    def files(wildcards):
-        run = opened(TARGETS[name].name)
-        PAGES.add(Path(run.outputs("write_report")["page"]).absolute())
-        if run.study.config["finished_only"]:
-            return as_inputs(run, run.shown)
-        place = {"run": run.study.name, "edition": run.edition}
-        return as_inputs(run, locate("require_every_dataset", place)["seal"])
-
-    return files
-
-
-def opened(name):
-    """A run whose tables are asked for. Those that are not current go before any job starts."""
-    run = RUNS[name]
-    if run not in OPENED:
-        OPENED.add(run)
-        IN_USE.add(run)
-        try:
-            check_choices(run.study)
-            announce(run)
+    def check(wildcards):
+        job, run = job_of(rule, fixed or wildcards), RUNS[(fixed or wildcards)["run"]]
+        if run.is_outdated(job):
+            if not has_other_digest(job, run.digest(job)):
+                workflow.dag.forcefiles.update(outputs_of(job))
             if is_running():
-                run.withdraw()
-                UNDER_WAY.append(run)
-        except TailwiseError as error:
-            sys.exit(f"error: {error}")
-    return run
+                with without_traceback():
+                    run.clear(run.foreign_files(job))
+        return []
+
+    return check
 
 
-def announce(run):
-    if text := run.announcement():
-        print(text, file=sys.stderr)
+def has_other_digest(job, digest):
+    """Whether Snakemake has noted one, and so will run the job by itself."""
+    noted = [workflow.persistence.params(IOFile(path)) for path in outputs_of(job)]
+    watches = RerunTrigger.PARAMS in workflow.rerun_triggers
+    return watches and all(each and repr(digest) not in each for each in noted)
 
 
 def is_running():
     return workflow.is_main_process and workflow.execution_settings and not workflow.dryrun
 
 
-def every_split(wildcards):
-    run = opened(wildcards.run)
-    places = [
-        dict(run=wildcards.run, edition=run.edition, dataset=x, split=y) for x, y in run.splits
-    ]
-    return as_inputs(run, [locate("finish_split", place)["done"] for place in places])
+def needs_of(wildcards, rulename):
+    first, *_ = jobs = jobs_with(wildcards).values()
+    job = next((x for x in jobs if rulename.endswith(x.rule)), first)
+    return RUNS[wildcards.run].needs(job)
 
 
-def prepared(wildcards):
-    """The run, once the checkpoint `prepare` has run for every split."""
-    run = opened(wildcards.run)
-    for split in run.splits:
-        checkpoints.prepare.get(**run.preparation(*split).wildcards)
-    return run
+def threads(wildcards, rulename):
+    return needs_of(wildcards, rulename).threads
 
 
-def gathered(name):
-    def files(wildcards):
-        run = prepared(wildcards)
-        return as_inputs(run, run.gathering[0][name])
-
-    return files
+def memory(wildcards, rulename, threads, attempt):
+    return needs_of(wildcards, rulename).mem_mb(threads, attempt)
 
 
-def outputs_of(rule):
-    def files(wildcards):
-        run = opened(wildcards.run)
-        return {name: as_inputs(run, x) for name, x in run.outputs(rule).items()}
-
-    return unpack(files)
+def minutes(wildcards, rulename, attempt):
+    return needs_of(wildcards, rulename).runtime(attempt)
 
 
-def everything_shown(wildcards):
-    run = prepared(wildcards)
-    return as_inputs(run, run.shown)
-
-
-def closing_job(rule):
-    return lambda wildcards: prepared(wildcards).closing_job(rule)
-
-
-def reporting_job(rule):
-    return lambda wildcards: RUNS[wildcards.get("run", "paper")].closing_job(rule)
-
-
-@atexit.register
-def print_pages():
-    """Unlike `onsuccess`, this also runs when there was nothing to do."""
-    for page in filter(Path.exists, PAGES if is_running() else ()):
-        print(f"Report: {page}")
+def small_jobs(wildcards):
+    """The group of a job on a cluster, if it is small. A group is one submission."""
+    if name := RUNS[wildcards.run].group(dict(wildcards.items())):
+        settings = workflow.group_settings
+        settings.group_components = {name: sys.maxsize, **settings.group_components}
+    return name

@@ -1,41 +1,62 @@
-# From a name or a user's files to prepared data, and the split into head and tail.
+# From a name or a user's files to prepared data, its tail and its propensities.
+
+from tailwise.data.catalogue import CATALOGUE
+
+# Snakemake makes the rows of a sample with another rule than those of a split that is read.
+SAMPLES = [x for run in RUNS.values() for x in run.study.samples]
+SPLITS = [split for entry in CATALOGUE.values() for split in entry.splits]
 
 
 rule download:
     """Find a catalogue's data set in the mirror or fetch it, and verify its files."""
     input:
-        files=users_files,
+        manifest_check("download"),
     output:
-        found=temp("results/{run}/work/{dataset}/download-{group}-{key}.json.gz"),
+        found="results/{run}/work/{dataset}/download-{files}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/download-{group}-{key}.log",
+        "results/{run}/logs/{dataset}/download-{files}.log",
+    wildcard_constraints:
+        files="[^/]+",
     localrule: True
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
     params:
-        job=job,
+        **job_params("download"),
     script:
         SCRIPT
 
 
-checkpoint prepare:
-    """Read and store one split. Shards and memory follow from its size, so this is a checkpoint."""
+def downloaded(wildcards):
+    """For a catalogue's data set, the record of its files."""
+    return {"found": path for path in needed(rules.download.output.found)(wildcards)}
+
+
+rule prepare:
+    """Read one split, and store it in the form that every later job reads."""
     input:
-        unpack(sources),
+        manifest_check("prepare"),
+        unpack(downloaded),
+        files=users_files("prepare"),
     output:
-        data="results/{run}/work/{dataset}/{split}/prepared-{key}.data",
-        status="results/{run}/work/{dataset}/{split}/prepared-{key}.json.gz",
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        summary="results/{run}/work/{dataset}/{split}/summary.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/prepare-{key}.log",
+        "results/{run}/logs/{dataset}/{split}/prepare.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/prepare.tsv"
+    wildcard_constraints:
+        split=one_of(SPLITS),
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
+        **job_params("prepare"),
     script:
         SCRIPT
 
@@ -43,37 +64,45 @@ checkpoint prepare:
 rule sample_rows:
     """Keep a share of the training rows."""
     input:
-        data=planned("data"),
+        manifest_check("sample_rows"),
+        data="results/{run}/work/{dataset}/default/prepared.data",
     output:
-        sample="results/{run}/work/{dataset}/{split}/sample-{key}.data",
+        sample="results/{run}/work/{dataset}/{split}/prepared.data",
     log:
-        "results/{run}/logs/{dataset}/{split}/sample-{key}.log",
-    localrule: True
+        "results/{run}/logs/{dataset}/{split}/sample.log",
+    wildcard_constraints:
+        split=one_of(SAMPLES),
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job,
+        **job_params("sample_rows"),
     script:
         SCRIPT
 
 
 rule split_head_tail:
-    """Find the tail labels, a sample of the head labels, or those without a training row."""
+    """Decide how many of the rarest labels are the tail."""
     input:
-        data=planned("data"),
+        manifest_check("split_head_tail"),
+        data="results/{run}/work/{dataset}/default/prepared.data",
     output:
-        label_set="results/{run}/work/{dataset}/{split}/labels-{key}.json.gz",
+        tail="results/{run}/work/{dataset}/tail.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/labels-{key}.log",
-    localrule: True
+        "results/{run}/logs/{dataset}/tail.log",
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job,
+        **job_params("split_head_tail"),
     script:
         SCRIPT
 
@@ -81,18 +110,22 @@ rule split_head_tail:
 rule audit_data:
     """Count labels, empty rows and test rows that repeat training rows."""
     input:
-        data=planned("data"),
+        manifest_check("audit_data"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=rules.split_head_tail.output.tail,
     output:
-        findings="results/{run}/work/{dataset}/{split}/audit-{key}.json.gz",
+        findings="results/{run}/work/{dataset}/{split}/audit.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/audit-{key}.log",
-    localrule: True
+        "results/{run}/logs/{dataset}/{split}/audit.log",
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job,
+        **job_params("audit_data"),
     script:
         SCRIPT
 
@@ -100,19 +133,22 @@ rule audit_data:
 rule fit_propensities:
     """Estimate each label's chance of being observed, for PSP@k and the plug-in rule."""
     input:
-        data=planned("data"),
-        files=users_files,
+        manifest_check("fit_propensities"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        files=users_files("fit_propensities"),
     output:
-        vector="results/{run}/work/{dataset}/{split}/propensities-{key}.json.gz",
-        lines="results/{run}/work/{dataset}/{split}/propensities-{key}.lines",
+        vector="results/{run}/work/{dataset}/{split}/propensities.json.gz",
+        lines="results/{run}/work/{dataset}/{split}/propensities.lines",
     log:
-        "results/{run}/logs/{dataset}/{split}/propensities-{key}.log",
-    localrule: True
+        "results/{run}/logs/{dataset}/{split}/propensities.log",
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job,
+        **job_params("fit_propensities"),
     script:
         SCRIPT

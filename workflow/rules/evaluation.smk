@@ -2,65 +2,81 @@
 
 
 rule evaluate:
-    """Judge every ranking of one split against its test labels."""
+    """Judge one variant of a method, with all its seeds, against a split's test labels."""
     input:
-        data=planned("data"),
-        vector=planned("vector"),
-        rankings=planned("rankings"),
+        manifest_check("evaluate"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=rules.split_head_tail.output.tail,
+        vector=rules.fit_propensities.output.vector,
+        rankings=needed(rules.rank.output.rankings, rules.apply_rules.output.rankings),
+        costs=needed(rules.rank.output.usage),
     output:
-        lines="results/{run}/work/{dataset}/{split}/metrics-{key}.lines",
-        hits="results/{run}/work/{dataset}/{split}/metrics-{key}.hits",
-        by_label="results/{run}/work/{dataset}/{split}/metrics-{key}.labels",
+        lines="results/{run}/work/{dataset}/{split}/{method}/{variant}.lines",
+        hits="results/{run}/work/{dataset}/{split}/{method}/{variant}.hits",
+        by_label="results/{run}/work/{dataset}/{split}/{method}/{variant}.labels",
     log:
-        "results/{run}/logs/{dataset}/{split}/evaluate-{key}.log",
+        "results/{run}/logs/{dataset}/{split}/{method}/evaluate-{variant}.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/evaluate-{variant}.tsv"
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
+        **job_params("evaluate"),
     script:
         SCRIPT
 
 
-rule finish_split:
-    """Ask for all results of one split, which go ahead even if another cannot be prepared."""
-    input:
-        results_of_split,
-    output:
-        done=touch("results/{run}/work/editions/{edition}/{dataset}/{split}.done"),
-    localrule: True
+RESULT_LINES = [x.output.lines for x in (rules.evaluate, rules.fit_propensities, rules.run_experiment)]
 
 
 rule gather:
     """Join all results into the tidy tables."""
     input:
-        every_split,
-        lines=gathered("lines"),
-        audits=gathered("audits"),
-        usage=gathered("usage"),
-        searches=gathered("searches"),
-        row_hits=gathered("row_hits"),
-        by_label=gathered("by_label"),
+        manifest_check("gather"),
+        lines=needed(*RESULT_LINES),
+        audits=needed(rules.audit_data.output.findings),
+        by_label=needed(rules.evaluate.output.by_label),
+        summaries=needed(rules.prepare.output.summary),
     output:
         metrics="results/{run}/metrics.csv",
         propensities="results/{run}/propensities.csv",
         datasets="results/{run}/datasets.csv",
-        statistics="results/{run}/data_statistics.csv",
+        data_statistics="results/{run}/data_statistics.csv",
         label_counts="results/{run}/label_counts.csv",
         labels="results/{run}/labels.csv",
         label_samples="results/{run}/label_samples.csv",
         costs="results/{run}/costs.csv",
         trials="results/{run}/trials.csv",
         provenance="results/{run}/provenance.json",
-        hits=directory("results/{run}/work/.made/hits"),
     log:
         "results/{run}/logs/gather.log",
     localrule: True
     conda:
         ENVIRONMENT
     params:
-        job=closing_job("gather"),
+        **job_params("gather"),
+    script:
+        SCRIPT
+
+
+rule gather_hits:
+    """Join each method's hits on one split's test rows, for the paired tests."""
+    input:
+        manifest_check("gather_hits"),
+        parts=needed(rules.evaluate.output.hits),
+    output:
+        hits="results/{run}/hits/{dataset}/{split}.hits",
+    log:
+        "results/{run}/logs/{dataset}/{split}/hits.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        **job_params("gather_hits"),
     script:
         SCRIPT

@@ -1,22 +1,32 @@
 # What experiments compute besides fits. A new experiment needs no new rule.
 
+from tailwise.pipeline.discovery import experiments
+
+# These have a rule of their own, so that their resources can be set apart.
+COSTLY_EXPERIMENTS = "controlled", "missing-labels", "propensity-sweep"
+
 
 rule apply_rules:
     """Rank a method's labels again from its probabilities, by each prediction rule."""
     input:
-        source=planned("source"),
-        vector=planned("vector"),
+        manifest_check("apply_rules"),
+        source="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.ranking",
+        vector=rules.fit_propensities.output.vector,
     output:
-        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.rules",
+        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.rules",
     log:
-        "results/{run}/logs/{dataset}/{split}/{method}/rules-{key}.log",
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/rules.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/rules.tsv"
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
+        **job_params("apply_rules"),
     script:
         SCRIPT
 
@@ -24,26 +34,31 @@ rule apply_rules:
 rule run_experiment:
     """Run one task of an experiment that measures something of its own."""
     input:
-        data=planned("data"),
-        rankings=planned("rankings"),
+        manifest_check("run_experiment"),
+        data="results/{run}/work/{dataset}/default/prepared.data",
+        rankings=needed(rules.rank.output.rankings),
     output:
-        lines="results/{run}/work/{dataset}/{split}/{experiment}/task-{key}.lines",
+        lines="results/{run}/work/{dataset}/{experiment}-task{task}.lines",
     log:
-        "results/{run}/logs/{dataset}/{split}/{experiment}/task-{key}.log",
+        "results/{run}/logs/{dataset}/{experiment}-task{task}.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{experiment}-task{task}.tsv"
     wildcard_constraints:
-        experiment="(?!(?:controlled|missing-labels|propensity-sweep)/)[^/]+",
+        experiment=one_of(experiments().keys() - COSTLY_EXPERIMENTS),
+        task=r"\d+",
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
+        **job_params("run_experiment"),
     script:
         SCRIPT
 
 
-# These three have a rule of their own, so that their resources can be set apart.
 use rule run_experiment as run_controlled with:
     wildcard_constraints:
         experiment="controlled",

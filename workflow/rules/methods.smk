@@ -1,39 +1,30 @@
-# From prepared data to rankings.
+# From prepared data to the models and rankings of the built-in methods.
+#
+# A fit is named after the first trial that needs it, as in `default-seed0`. A stage that several
+# fits share, such as TAIL's head classifiers, lies in the folder of the first.
+
+SHARD = "results/{run}/work/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.shard"
 
 
-rule encode_texts:
-    """Run a pretrained encoder on one shard of the texts of the rows and labels."""
+rule choose_settings:
+    """Try some of the listed values of a setting on validation rows."""
     input:
-        data=planned("data"),
-        covered=planned("covered"),
-        files=users_files,
+        manifest_check("choose_settings"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=needed(rules.split_head_tail.output.tail),
+        vectors=needed(rules.encode_texts.output.vectors),
+        search=needed(rules.search_settings.output.usage),
     output:
-        vectors="results/{run}/work/{dataset}/{split}/vectors-{key}-{shard}-of-{shards}.vectors",
-        usage="results/{run}/work/{dataset}/{split}/vectors-{key}-{shard}-of-{shards}.json.gz",
+        parts="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.shard",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/encode-{key}-{shard}-of-{shards}.log",
-    conda:
-        "../../envs/encoder.yaml"
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        job=job,
-    script:
-        SCRIPT
-
-
-rule search_settings:
-    """Choose a method's or a plugin's settings on validation rows, on equal terms."""
-    input:
-        data=planned("data"),
-        vectors=planned("vectors"),
-        files=users_files,
-    output:
-        usage="results/{run}/work/{dataset}/{split}/{method}/search-{key}.json.gz",
-    log:
-        "results/{run}/logs/{dataset}/{split}/{method}/search-{key}.log",
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.tsv"
+    wildcard_constraints:
+        stage="choice",
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     threads: threads
@@ -41,25 +32,95 @@ rule search_settings:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
+        **job_params("choose_settings"),
+    script:
+        SCRIPT
+
+
+rule fit_heads:
+    """Fit one shard of TAIL's head classifiers."""
+    input:
+        manifest_check("fit_heads"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=needed(rules.split_head_tail.output.tail),
+        vectors=needed(rules.encode_texts.output.vectors),
+        search=needed(rules.search_settings.output.usage),
+        choice=needed(rules.choose_settings.output.parts),
+    output:
+        parts="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.shard",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.json.gz",
+    log:
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.tsv"
+    wildcard_constraints:
+        stage="heads",
+    group:
+        small_jobs
+    conda:
+        ENVIRONMENT
+    threads: threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        **job_params("fit_heads"),
+    script:
+        SCRIPT
+
+
+rule fit_tail_labels:
+    """For one shard of TAIL's tail labels, build each one's features and fit its classifier."""
+    input:
+        manifest_check("fit_tail_labels"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=needed(rules.split_head_tail.output.tail),
+        vectors=needed(rules.encode_texts.output.vectors),
+        search=needed(rules.search_settings.output.usage),
+        choice=needed(rules.choose_settings.output.parts),
+        heads=needed(rules.fit_heads.output.parts),
+    output:
+        parts="results/{run}/work/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.shard",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.json.gz",
+    log:
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.tsv"
+    wildcard_constraints:
+        stage="labels",
+    group:
+        small_jobs
+    conda:
+        ENVIRONMENT
+    threads: threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        **job_params("fit_tail_labels"),
     script:
         SCRIPT
 
 
 rule fit_shard:
-    """Fit one shard of a stage of a method, such as a block of labels or some trees."""
+    """Fit one shard of a stage of any other method, such as a block of labels or some trees."""
     input:
-        data=planned("data"),
-        vectors=planned("vectors"),
-        earlier=planned("earlier"),
-        search=planned("search"),
+        manifest_check("fit_shard"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=needed(rules.split_head_tail.output.tail),
+        vectors=needed(rules.encode_texts.output.vectors),
+        search=needed(rules.search_settings.output.usage),
+        choice=needed(rules.choose_settings.output.parts),
+        earlier=needed(SHARD),
     output:
-        parts="results/{run}/work/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.shard",
-        usage="results/{run}/work/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.json.gz",
+        parts=SHARD,
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/{method}/{stage}/{key}-{shard}-of-{shards}.log",
-    wildcard_constraints:
-        stage="(?!(?:heads|choice)/)[^/]+",
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.tsv"
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     threads: threads
@@ -67,38 +128,33 @@ rule fit_shard:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
+        **job_params("fit_shard"),
     script:
         SCRIPT
 
 
-# Two stages have a rule of their own, so that their resources can be set apart: trying listed
-# settings on validation rows, and the head classifiers that seeds and sweeps share.
-use rule fit_shard as choose_settings with:
-    wildcard_constraints:
-        stage="choice",
-
-
-use rule fit_shard as fit_heads with:
-    wildcard_constraints:
-        stage="heads",
+STAGES = rules.choose_settings, rules.fit_heads, rules.fit_tail_labels, rules.fit_shard
 
 
 rule merge:
     """Join the shards of every stage into a model."""
     input:
-        shards=planned("shards"),
+        manifest_check("merge"),
+        shards=needed(*(stage.output.parts for stage in STAGES)),
+        tail=rules.split_head_tail.output.tail,
     output:
-        model="results/{run}/models/{dataset}/{split}/{method}/{model}.model",
+        model="results/{run}/models/{dataset}/{split}/{method}/{fit}.model",
     log:
-        "results/{run}/logs/{dataset}/{split}/{method}/merge-{model}.log",
-    localrule: True
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/merge.log",
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     resources:
         mem_mb=memory,
+        runtime=minutes,
     params:
-        job=job,
+        **job_params("merge"),
     script:
         SCRIPT
 
@@ -106,16 +162,23 @@ rule merge:
 rule rank:
     """Rank the test rows within every label set, in one pass over the model."""
     input:
-        data=planned("data"),
-        vectors=planned("vectors"),
-        label_sets=planned("label_sets"),
-        model=planned("model"),
-        fitting=planned("fitting"),
+        manifest_check("rank"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=rules.split_head_tail.output.tail,
+        vectors=needed(rules.encode_texts.output.vectors),
+        model=rules.merge.output.model,
+        fitting=needed(*(x.output.usage for x in (rules.encode_texts, rules.search_settings, *STAGES))),
     output:
-        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.ranking",
-        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json.gz",
+        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.ranking",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/costs.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/{method}/rank-{key}.log",
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/rank.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/rank.tsv"
+    wildcard_constraints:
+        method=one_of(METHODS),
+    group:
+        small_jobs
     conda:
         ENVIRONMENT
     threads: threads
@@ -123,56 +186,6 @@ rule rank:
         mem_mb=memory,
         runtime=minutes,
     params:
-        job=job,
-    script:
-        SCRIPT
-
-
-rule run_plugin:
-    """Fit a user's class, and rank by its scores."""
-    input:
-        data=planned("data"),
-        search=planned("search"),
-        label_sets=planned("label_sets"),
-        files=users_files,
-    output:
-        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.ranking",
-        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json.gz",
-    log:
-        "results/{run}/logs/{dataset}/{split}/{method}/rank-{key}.log",
-    wildcard_constraints:
-        key="plugin-[^/.]+",
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        job=job,
-    script:
-        SCRIPT
-
-
-rule import_scores:
-    """Rank by a user's file of scores."""
-    input:
-        data=planned("data"),
-        label_sets=planned("label_sets"),
-        files=users_files,
-    output:
-        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{key}.ranking",
-        usage="results/{run}/work/{dataset}/{split}/{method}/rank-{key}.json.gz",
-    log:
-        "results/{run}/logs/{dataset}/{split}/{method}/rank-{key}.log",
-    wildcard_constraints:
-        key="scores-[^/.]+",
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        job=job,
+        **job_params("rank"),
     script:
         SCRIPT

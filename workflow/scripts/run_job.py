@@ -3,7 +3,7 @@
 from tailwise.pipeline.runner import run_job
 
 run_job(
-    snakemake.params.job,
+    snakemake.params.call,
     rule=snakemake.rule,
     inputs=dict(snakemake.input.items()),
     outputs=dict(snakemake.output.items()),

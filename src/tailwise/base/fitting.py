@@ -57,6 +57,7 @@ def fit_shard(
 ) -> None:
     """Write shard number `shard` of a stage to `out`, given all shards of the earlier stages."""
     begin(method, rows, schema)
+    method.n_shards_ = shards
     if earlier:
         attach_parts(method, open_shards(earlier), whole=False)
     count, parts = run_stage(method, _stage(method, stage), rows, shard, shards)

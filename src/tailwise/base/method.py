@@ -174,6 +174,8 @@ class Method(_Settings):
         """Start a model of rows with these columns. `parts_[stage]` gets each finished stage."""
         self.columns_, self.n_features_in_ = columns, columns.n_features
         self.parts_: dict[str, Sequence[Part]] = {}
+        #: The jobs that share a stage. It may make that many tasks, if no score depends on them.
+        self.n_shards_ = 1
 
     def cached(self, key: Any, make: Callable[[], _Value]) -> _Value:
         """What `make` returns, made once until a setting or the model changes.

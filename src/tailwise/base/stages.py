@@ -1,8 +1,8 @@
 """How a method describes its training, so that threads and cluster jobs can share it out.
 
 Training is a few *stages*, run in order. A stage is a list of independent *tasks*, such as a block
-of labels or a tree, and each task returns one *part* of the model. The tasks depend only on the
-data and the settings, and a shard is any subset of them, so sharding cannot change a result.
+of labels or a tree, and each task returns one *part* of the model. A shard is any subset of the
+tasks, and no task's result depends on the others, so sharding cannot change a score.
 """
 
 from __future__ import annotations

@@ -8,14 +8,15 @@ from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from tailwise.base.plugins import completed
 from tailwise.cli import _shared
 from tailwise.cli.init import CONFIG
 from tailwise.cli.run import read_config
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config
-from tailwise.pipeline.config import parse_value
 from tailwise.pipeline.plugin_checks import Finding, check_plugin
 from tailwise.utils.secrets import scrubbed
+from tailwise.utils.text_values import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -31,24 +32,24 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    path, settings = _named(arguments.plugin, arguments.configfile)
+    entry, settings = _named(arguments.plugin, arguments.configfile)
     for key, equals, value in (text.partition("=") for text in arguments.set):
         if not equals:
             raise TailwiseError(f"--set takes KEY=VALUE, not {key!r}.")
         settings[key] = parse_value(value)
-    failed = []
-    for check, outcome, text in _findings(path, settings):
+    failed, name = [], entry.get("class", arguments.plugin)
+    for check, outcome, text in _findings(name, entry, settings):
         _shared.show(f"{outcome:<8} {check:<17} {scrubbed(text, settings)}")
         failed += [check] if outcome == "FAILED" else []
     if failed:
-        raise TailwiseError(f"{path} failed on: {', '.join(failed)}.")
+        raise TailwiseError(f"{name} failed on: {', '.join(failed)}.")
 
 
-def _findings(path: str, settings: Config) -> Iterator[Finding]:
+def _findings(name: str, entry: Config, settings: Config) -> Iterator[Finding]:
     """Check in a process of its own, so that a plugin that ends that process cannot pass."""
     context = multiprocessing.get_context("fork")
     findings, sender = context.Pipe(duplex=False)
-    child = context.Process(target=_send_findings, args=(sender, path, settings))
+    child = context.Process(target=_send_findings, args=(sender, entry, settings))
     child.start()
     sender.close()
     try:
@@ -57,7 +58,7 @@ def _findings(path: str, settings: Config) -> Iterator[Finding]:
     except EOFError:
         child.join()
         found = (
-            f"{path} ended the process, with status {child.exitcode}, before the checks were done."
+            f"{name} ended the process, with status {child.exitcode}, before the checks were done."
         )
     except BaseException:
         child.kill()
@@ -67,19 +68,19 @@ def _findings(path: str, settings: Config) -> Iterator[Finding]:
         raise TailwiseError(scrubbed(found, settings))
 
 
-def _send_findings(sender: Connection, path: str, settings: Config) -> None:
+def _send_findings(sender: Connection, entry: Config, settings: Config) -> None:
     """Send each finding, and at last the reason why the plugin cannot be checked, or ""."""
     try:
-        for finding in check_plugin(path, settings):
+        for finding in check_plugin(entry, settings):
             sender.send(finding)
         sender.send("")
     except TailwiseError as error:
         sender.send(str(error))
 
 
-def _named(plugin: str, file: str | None) -> tuple[str, Config]:
-    """The class and the settings that a run would give it."""
+def _named(plugin: str, file: str | None) -> tuple[Config, Config]:
+    """The entry under `plugins`, and the settings that a run would give it."""
     config = read_config(Path(file or CONFIG)) if file or Path(CONFIG).exists() else {}
     if not (given := config.get("plugins", {}).get(plugin)):
-        return plugin, {}
-    return given["class"], given.get("settings", {}) | config.get("settings", {}).get(plugin, {})
+        return {"class": plugin}, {}
+    return given, completed(given).get("settings", {}) | config.get("settings", {}).get(plugin, {})

@@ -20,9 +20,9 @@ from tailwise.data.describe import describe
 from tailwise.data.read import read_training
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, file_error
-from tailwise.pipeline.config import parse_value
 from tailwise.text.encoder import fingerprint, remembering
 from tailwise.utils.files import scratch_beside
+from tailwise.utils.text_values import parse_value
 
 
 def add_arguments(parser: ArgumentParser) -> None:

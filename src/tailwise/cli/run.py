@@ -6,26 +6,22 @@ import fcntl
 import io
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
 from argparse import Namespace
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext, redirect_stderr
-from datetime import timedelta
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
 import tailwise
-from tailwise.cli._ending import show_result
-from tailwise.cli._shared import note
-from tailwise.cli._watch import Watch
 from tailwise.cli.init import CONFIG
 from tailwise.errors import TailwiseError, file_error
 from tailwise.pipeline import Config
-from tailwise.pipeline.config import Defaults, checked, merged, read_yaml
+from tailwise.pipeline.config import Defaults, merged, read_yaml
 from tailwise.pipeline.job import FAILURES, MEMORY_VARIABLE, failures_in, machine_megabytes
-from tailwise.pipeline.progress import UNDER_WAY
 from tailwise.utils.files import scratch_beside
 from tailwise.utils.outputs import check_output
 from tailwise.utils.secrets import masked
@@ -44,9 +40,10 @@ _SNAKEMAKE_SPEAKS = (
     *("container_cleanup_images", "delete_all_output", "delete_temp_output"),
 )
 _USAGE = f"""\
-usage: tailwise run [demo | paper | verify | publish | republish] [Snakemake's arguments]
+usage: tailwise run [demo | paper | verify | publish | republish | FILE] [Snakemake's arguments]
 
 Without a target, runs on the data sets that the config names, or else the demo.
+A FILE is any of a run's, such as results/paper/tables/table2.tex.
 
   --configfile FILE     Your settings (default: {CONFIG} in this folder, unless a target is given).
   --config KEY=VALUE    One setting, such as 'datasets=[bibtex]'. Put the target before it.
@@ -67,7 +64,7 @@ def workflow_root() -> Path:
 def read_config(file: Path) -> Config:
     content = read_yaml(file)
     try:
-        return checked(content, Defaults.of_workflow(workflow_root()).schema)
+        return Defaults(workflow_root() / "config.yaml").checked(content)
     except TailwiseError as error:
         raise file_error(file, str(error)) from None
 
@@ -89,7 +86,6 @@ def execute(words: list[str]) -> int:
 
 def _run(words: list[str], parser: Any, arguments: Namespace, folder: Path) -> int:
     from snakemake import cli
-    from snakemake.settings.enums import RerunTrigger
 
     started = time.time()
     _limit_memory(arguments)
@@ -97,16 +93,12 @@ def _run(words: list[str], parser: Any, arguments: Namespace, folder: Path) -> i
         # Its default limit of 100 jobs a second starts an endless timer for every finished job,
         # and after a few hundred jobs the scheduler takes a whole core (Snakemake 9.27).
         arguments.max_jobs_per_timespan = None
-    # Keys decide what runs again. Snakemake's other reasons would only repeat finished work.
-    arguments.rerun_triggers = {RerunTrigger.MTIME}
-    watch = None if _wants_snakemakes_output(arguments) else Watch()
-    arguments.quiet = None if watch else arguments.quiet  # Or its log would lack the jobs.
-    with _exclusive(arguments, folder), watch.watching() if watch else nullcontext():
+    if not _wants_snakemakes_output(arguments):
+        arguments.logger, arguments.quiet = ["tailwise"], None  # A quiet log would lack the jobs.
+    with _exclusive(arguments, folder), _noting_interrupts() as interrupts:
         succeeded = cli.args_to_api(arguments, parser)
-    if watch:
-        _end(watch, succeeded, folder, time.time() - started)
-    if succeeded or (watch and watch.interrupted):
-        return 0 if succeeded else 130
+    if succeeded or interrupts:
+        return 130 if interrupts else 0
     notes = (x for each in folder.glob(f"results/*/{FAILURES}") for x in failures_in(each, started))
     causes = {each["cause"] for each in notes}
     config = arguments.config or []
@@ -141,20 +133,18 @@ def _wants_snakemakes_output(arguments: Namespace) -> bool:
     return chosen or any(getattr(arguments, name, None) for name in _SNAKEMAKE_SPEAKS)
 
 
-def _end(watch: Watch, succeeded: bool, folder: Path, seconds: float) -> None:
-    """The last lines but the report's path, which the workflow prints as the process ends."""
-    done, total = watch.progress.done, watch.progress.total
-    if watch.interrupted:
-        note("Stopped. Finished jobs are kept, and the same command goes on from there.")
-    elif total:
-        taken = timedelta(seconds=round(seconds))
-        note(
-            f"{'' if succeeded else 'The run failed. '}{done:,} of {total:,} jobs done in {taken}."
-        )
-    if watch.log and (total or not succeeded):
-        note(f"Snakemake's log: {watch.log}")
-    for run in UNDER_WAY if succeeded else ():
-        show_result(folder / run.ledger.folder)
+@contextmanager
+def _noting_interrupts() -> Iterator[list[int]]:
+    """Snakemake catches Ctrl-C, and then ends as after any failure."""
+    noted: list[int] = []
+
+    def interrupt(number: int, frame: object) -> None:
+        noted.append(number)
+        raise KeyboardInterrupt
+
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, interrupt)
+    yield noted
 
 
 def _report_the_rest(words: list[str], files: list[Path], config: list[str]) -> None:

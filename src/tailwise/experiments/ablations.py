@@ -11,6 +11,7 @@ from tailwise.report.entrants import Role
 from tailwise.report.grid import contest_table
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import Outline, Target, of, table
 
 
 def trials(setup: Setup) -> list[Trial]:
@@ -29,5 +30,10 @@ def show(results: Results) -> Iterator[Table]:
         yield contest_table(contest, f"What each part of {title} adds", caption)
 
 
+def targets(outline: Outline) -> Iterator[Target]:
+    for method in dict.fromkeys(x.method for x in outline.results):
+        yield table(f"{method}-ablation", of("ablations", [method]), of("methods", [method]))
+
+
 EXPERIMENT = Experiment("ablations", trials)
-CHAPTER = Chapter(BEST, show, place=8)
+CHAPTER = Chapter(BEST, show, place=8, targets=targets)

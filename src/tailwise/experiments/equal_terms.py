@@ -16,6 +16,7 @@ from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope, is_true
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import of, on_equal_terms, own, table, tuned_for
 from tailwise.report.text import listed
 
 NAME = "equal-terms"
@@ -116,5 +117,11 @@ def _row(
     ]
 
 
+TARGETS = [
+    table(f"{NAME}-splits", of(NAME, parameter="split")),
+    *(table(f"{NAME}-{x}", tuned_for(x), on_equal_terms, own) for x in ("tail", "all")),
+    table(f"{NAME}-choices", on_equal_terms),
+]
+
 EXPERIMENT = Experiment(NAME, trials)
-CHAPTER = Chapter(BEST, show, place=1)
+CHAPTER = Chapter(BEST, show, place=1, targets=TARGETS)

@@ -11,6 +11,7 @@ from tailwise.report.chapter import METRICS, Chapter
 from tailwise.report.chapters.metrics import label_wise
 from tailwise.report.entrants import Role
 from tailwise.report.grid import plain_table
+from tailwise.report.targets import of, table
 
 if TYPE_CHECKING:
     import numpy as np
@@ -61,4 +62,4 @@ def show(results: Results) -> Iterator[Table]:
 
 
 EXPERIMENT = Experiment("rules", trials)
-CHAPTER = Chapter(METRICS, show, place=44)
+CHAPTER = Chapter(METRICS, show, place=44, targets=[table("rules", of("rules"), of("methods"))])

@@ -13,6 +13,7 @@ from tailwise.report.entrants import Entrant
 from tailwise.report.grid import contest_table
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import of, table
 
 
 def on_each_split(
@@ -77,4 +78,4 @@ def show(results: Results) -> Iterator[Table]:
 
 
 EXPERIMENT = Experiment("splits", trials)
-CHAPTER = Chapter(BEST, show, place=4)
+CHAPTER = Chapter(BEST, show, place=4, targets=[table("ten-splits", of("splits"))])

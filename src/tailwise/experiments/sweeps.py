@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from tailwise.base.registry import method_class
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Experiment, Setup, Trial
 from tailwise.report.chapter import Chapter
 from tailwise.report.entrants import Role
-from tailwise.report.figure import COLOURS, MARKERS, Figure, grid_size, legend_below, panels
+from tailwise.report.figure import COLOURS, GREY, MARKERS, Figure, grid_size, legend_below, panels
 from tailwise.report.grid import plain_table
 from tailwise.report.results import Case, Results
 from tailwise.report.table import Table
+from tailwise.report.targets import Outline, Target, figure, of, table
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -53,12 +55,12 @@ def show(results: Results) -> Iterator[Table | Figure]:
         sweep = sweeps.setdefault((case.entrant.method, case.parameter), {})
         sweep.setdefault(case.scope.dataset, []).append(case)
     for (method, setting), points in sweeps.items():
-        whose = "" if method == results.config["swept_method"] else f"{method}-"
         title = results.title(next(iter(points.values()))[0].entrant._replace(variant="default"))
         yield Figure(
-            f"sensitivity-{whose}{setting}",
+            _figure_name(results.config, method, setting),
             f"{title}'s sensitivity to {setting}",
-            f"Means over seeds, with 95% intervals as bands, evenly spaced. {_WARNING}",
+            "Means over seeds, with 95% intervals as bands. A dotted line marks the value that the "
+            f"other tables use. {_WARNING}",
             partial(_draw, results, points),
             grid_size(len(points), height=2.0),
         )
@@ -74,20 +76,50 @@ def _size(case: Case) -> float:
         return np.inf
 
 
+def _usual_value(config: Mapping[str, Any], case: Case) -> Any:
+    """The setting's value outside the sweep. A plugin's is known only if the config gives it."""
+    method, own = case.entrant.method, config["data"].get(case.scope.dataset, {})
+    plugin = config["plugins"].get(method)
+    given = plugin.get("settings", {}) if plugin else method_class(method)().get_params()
+    given = given | config["settings"].get(method, {}) | own.get("settings", {}).get(method, {})
+    return given.get(case.parameter)
+
+
 def _draw(results: Results, points: dict[str, list[Case]], canvas: Canvas) -> None:
     titles = [results.dataset_title(name) for name in points]
     for axes, cases in zip(panels(canvas, titles), points.values(), strict=True):
-        places = range(len(cases))
+        names, places = [case.parameter_value or "null" for case in cases], list(map(_size, cases))
+        usual = _usual_value(results.config, cases[0])
+        if not np.isfinite(places).all():  # Words have no distances.
+            places = list(range(len(cases)))
+            usual = names.index(str(usual)) if str(usual) in names else None
+        elif places[0] > 0 and places[-1] >= 10 * places[0]:
+            axes.set_xscale("log")
+            axes.minorticks_off()
+        if isinstance(usual, int | float):
+            axes.axvline(usual, color=GREY, ls=":", lw=1, label="Default")
         for k, colour, marker in zip(results.ks, COLOURS, MARKERS, strict=False):
             values = [results.value(case.scope, case.entrant, f"P@{k}") for case in cases]
             means, lows, highs = np.array([x[:3] if x else [None] * 3 for x in values], float).T
             axes.plot(places, means, marker=marker, color=colour, label=f"P@{k}")
             axes.fill_between(places, lows, highs, color=colour, alpha=0.15, lw=0)
-        axes.set_xticks(places, [as_plot_text(case.parameter_value or "null") for case in cases])
+        axes.set_xticks(places, list(map(as_plot_text, names)))
         axes.set_xlabel(as_plot_text(cases[0].parameter))
         axes.set(ylabel="Tail precision (%)", ylim=(0, None))
     legend_below(canvas)
 
 
+def targets(outline: Outline) -> Iterator[Target]:
+    swept = filter(of("sweeps"), outline.results)
+    for method, setting in dict.fromkeys((x.method, x.parameter) for x in swept):
+        name = _figure_name(outline.config, method, setting)
+        yield figure(name, of("sweeps", [method], parameter=setting))
+    yield table("sweeps", of("sweeps"))
+
+
+def _figure_name(config: Mapping[str, Any], method: str, setting: str) -> str:
+    return f"sensitivity-{'' if method == config['swept_method'] else f'{method}-'}{setting}"
+
+
 EXPERIMENT = Experiment("sweeps", trials)
-CHAPTER = Chapter("Sensitivity to settings", show, place=30)
+CHAPTER = Chapter("Sensitivity to settings", show, place=30, targets=targets)

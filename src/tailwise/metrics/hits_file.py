@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import hashlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
 from typing import NamedTuple
@@ -54,6 +54,15 @@ def write_hits(
         if digests is not None:
             store.add("rows", {"digests": digests})
         yield HitsWriter(store, keys)
+
+
+def join_hits(parts: Sequence[PathLike], joined: PathLike) -> None:
+    """Write the hits of several files of one split into one."""
+    first, *_ = files = list(map(HitsFile, parts))
+    with write_hits(joined, first.train_rows, first.test_rows, first.digests) as writer:
+        owners = {key: file for file in files for key in file.keys}
+        for key in sorted(owners):
+            writer.add(key, owners[key].read(key))
 
 
 def row_digests(rows: Rows) -> np.ndarray:

@@ -6,14 +6,14 @@ plugins. They differ only in the strategy that proposes the settings.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol, Self
 
 import numpy as np
 
 from tailwise.data.dataset import Rows, Schema
 from tailwise.errors import TailwiseError
-from tailwise.model_selection.strategies import Point, Strategy, Trial
+from tailwise.model_selection.strategies import Point, Strategy, Trial, score_of
 from tailwise.model_selection.validation import VALIDATION_DEPTH, Validation, validation_score
 from tailwise.ranking import Ranking
 
@@ -46,19 +46,21 @@ def search(
     validation: Validation,
     strategy: Strategy,
     report: Callable[[Trial], object] = lambda _: None,
+    known: Sequence[Trial] = (),
 ) -> list[Trial]:
     """The settings that the strategy asks for, with their scores, in the order of their trials.
 
     An estimator that has a tail should be given `validation.tail_fraction`. The best fit so far
-    and the last one lend their finished work to the next.
+    and the last one lend their finished work to the next. A `known` trial is not run again.
     """
     rows = validation.without_other_labels() if estimator.labels_apart else validation.train
     trials: list[Trial] = []
     best: Reusable = {}
     last: Reusable = {}
     while (settings := strategy(trials)) is not None:
-        reusable, last = best | last, {}  # So work that is not reused leaves memory in time.
-        score, last = _try(estimator, settings, rows, validation, reusable)
+        if (score := score_of(settings, known)) is None:
+            reusable, last = best | last, {}  # So work that is not reused leaves memory in time.
+            score, last = _try(estimator, settings, rows, validation, reusable)
         if all(score > trial.score for trial in trials):
             best = last
         trials.append(Trial(settings, score))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from numbers import Real
 from typing import Any, NamedTuple
@@ -60,6 +61,21 @@ def local_search(space: Space, start: Point, budget: int) -> Strategy:
         return _next_point(space, tried) if len(tried) < budget else None
 
     return next_point
+
+
+def foreseen(strategy: Strategy, known: Sequence[Trial], count: int | None) -> list[Point]:
+    """The next `count` points beyond the `known` trials, or all, if none of them is a gain."""
+    tried: list[Trial] = []
+    points: list[Point] = []
+    while len(points) != count and (point := strategy(tried)) is not None:
+        score = score_of(point, known)
+        points += [point] if score is None else []
+        tried.append(Trial(point, -math.inf if score is None else score))
+    return points
+
+
+def score_of(point: Point, trials: Sequence[Trial]) -> float | None:
+    return next((trial.score for trial in trials if trial.settings == point), None)
 
 
 def best(tried: Sequence[Trial]) -> Trial:

@@ -1,4 +1,4 @@
-"""From a config to jobs: the study, the plan of each split, and the runner of one job."""
+"""From a config to jobs: the study, the plan of each data set, and the runner of one job."""
 
 from typing import Any
 

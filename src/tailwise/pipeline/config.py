@@ -9,17 +9,15 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import jsonschema
 import yaml
+from pydantic import ValidationError
 
 from tailwise.errors import TailwiseError, file_error, unknown_name
-from tailwise.pipeline import Config
+from tailwise.pipeline import Config, schema
 from tailwise.utils.files import PathLike, write_text
 from tailwise.utils.secrets import hidden, scrubbed
 
 _SALT = Path(".snakemake", "tailwise.salt")
-_WORDS = {"true": True, "false": False, "null": None, "none": None}
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
 
 
 class _Loader(yaml.SafeLoader):
@@ -70,51 +68,41 @@ def read_yaml(path: PathLike) -> Config:
 
 
 class Defaults:
-    """The workflow's config.yaml, and the schema that every config is checked against."""
+    """The workflow's config.yaml, which every other config is checked against."""
 
-    def __init__(self, config: PathLike, schema: PathLike) -> None:
-        given = read_yaml(config)
-        self.schema: Config = yaml.safe_load(Path(schema).read_text(encoding="utf-8"))
-        for key, default in given.items():
-            self.schema["properties"].setdefault(key, _schema_like(default))
-        self.config = checked(given, self.schema)
+    def __init__(self, path: PathLike) -> None:
+        given = read_yaml(path)
+        self._adapter = schema.adapter(given)
+        self.config = self.checked(given)
 
-    @classmethod
-    def of_workflow(cls, root: Path) -> Defaults:
-        return cls(root / "config.yaml", root / "workflow" / "schemas" / "config.schema.yaml")
+    def checked(self, settings: Mapping[str, Any]) -> Config:
+        """`settings` with each value in the type that the schema gives it, or a clear error."""
+        try:
+            return dict(self._adapter.validate_python(settings))
+        except ValidationError as error:
+            problem = error.errors()[0]
+        *above, key = place = [x for x in problem["loc"] if isinstance(x, str) and "[" not in x]
+        if problem["type"] == "extra_forbidden":
+            under = f" under {'.'.join(above)}" if above else ""
+            raise unknown_name(f"config key{under}:", key, self._keys_under(above))
+        if problem["type"] == "literal_error":
+            valid = re.findall("'(.*?)'", problem["msg"])
+            raise unknown_name(f"value of {'.'.join(place)}:", problem["input"], valid)
+        cause = str(
+            problem.get("ctx", {}).get("error") or f"{problem['msg']}, not {problem['input']!r}"
+        )
+        raise TailwiseError(f"Config key {'.'.join(place)}: {scrubbed(cause, settings)}.")
 
+    def without_secrets(self, settings: Mapping[str, Any]) -> Config:
+        """A user's settings, checked, with a placeholder for each secret."""
+        return dict(hidden(self.checked(settings), _salt))
 
-def _schema_like(default: Any) -> Config:
-    """A key that the schema does not describe must have the shape of its default."""
-    if isinstance(default, dict):
-        known = {key: _schema_like(each) for key, each in default.items()}
-        return {
-            "type": "object",
-            "properties": known,
-            "additionalProperties": {} if not known else False,
-        }
-    if isinstance(default, list):
-        return {"type": "array", "items": _schema_like(default[0]) if default else {}}
-    kinds = {bool: "boolean", int: "number", float: "number", str: "string"}
-    kind = kinds.get(type(parse_value(default or "null")))
-    return {"type": kind} if kind else {}
-
-
-def checked(settings: Mapping[str, Any], schema: Config) -> Config:
-    """`settings` with each value in the type that the schema gives it, or a clear error."""
-    result: Config = _typed(settings, schema, "")
-    problems = jsonschema.Draft202012Validator(schema).iter_errors(result)
-    if (problem := jsonschema.exceptions.best_match(problems)) is not None:
-        place = ".".join(map(str, problem.absolute_path))
-        expected = problem.schema.get("description")
-        cause = f"{problem.instance!r} is not {expected}" if expected else problem.message
-        raise TailwiseError(f"Config key {place}: {scrubbed(cause, result)}.")
-    return result
-
-
-def without_secrets(config: Mapping[str, Any], schema: Config) -> Config:
-    """A user's settings, checked, with a placeholder for each secret."""
-    return dict(hidden(checked(config, schema), _salt))
+    def _keys_under(self, place: list[str]) -> list[str]:
+        part = whole = self._adapter.json_schema()
+        for key in place:
+            part = part.get("properties", {}).get(key) or part["additionalProperties"]
+            part = whole["$defs"][part["$ref"].rpartition("/")[2]] if "$ref" in part else part
+        return list(part["properties"])
 
 
 def _salt() -> bytes:
@@ -132,41 +120,3 @@ def merged(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Config:
             both = isinstance(value, Mapping) and isinstance(result.get(key), Mapping)
             result[key] = merged(result[key], value) if both else value
     return result
-
-
-def parse_value(text: str) -> Any:
-    """A number, true, false or null if the text spells one, and otherwise the text."""
-    if _NUMBER.fullmatch(text):
-        return int(text) if text.lstrip("+-").isdigit() else float(text)
-    return _WORDS.get(text.lower(), text)
-
-
-def _typed(value: Any, schema: Config, place: str) -> Any:
-    """Snakemake hands over nested `--config` values as text, as does `read_yaml`."""
-    kinds = schema.get("type", [])
-    if kinds == ["array", "object"]:
-        kinds = "object" if isinstance(value, Mapping) else "array"
-    if kinds == "array" and isinstance(value, str | int | float):
-        value = [item.strip() for item in str(value).split(",")]
-    if value is None and kinds in ("array", "object"):
-        value = [] if kinds == "array" else {}
-    if isinstance(value, Mapping):
-        known, others = schema.get("properties", {}), schema.get("additionalProperties", {})
-        for key in value:
-            if others is False and key not in known:
-                raise unknown_name(f"config key{f' under {place}' if place else ''}:", key, known)
-        return {
-            str(key): _typed(each, known.get(key, others), f"{place}.{key}".lstrip("."))
-            for key, each in value.items()
-        }
-    if isinstance(value, list | tuple):
-        items = [_typed(each, schema.get("items", {}), place) for each in value]
-        named = schema.get("items", {}).get("type") in ("string", "integer")
-        return [x for at, x in enumerate(items) if not (named and x in items[:at])]
-    if kinds == "string" and isinstance(value, str | int | float):
-        if "enum" in schema and value not in schema["enum"]:
-            raise unknown_name(f"value of {place}:", value, schema["enum"])
-        return str(value)
-    if kinds == "boolean" and isinstance(value, str) and value.lower() in ("yes", "no"):
-        return value.lower() == "yes"
-    return parse_value(value) if isinstance(value, str) else value

@@ -11,14 +11,14 @@ import functools
 import hashlib
 import importlib.util
 import json
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 _PACKAGE = Path(__file__).parents[1]
-#: The libraries that can change a result of tailwise's own code. For a plugin, all count.
-_LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "liblinear", "napkinxc", "pandas", "matplotlib")
+#: The libraries that can change a result.
+_LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "liblinear", "pandas", "matplotlib")
+_DISTRIBUTIONS = {"sklearn": "scikit_learn"}
 #: A module of tailwise whose code has one of these signs uses the files of that kind beside it.
 _RESOURCES = {
     ".yaml'": ("*.yaml",),
@@ -55,35 +55,27 @@ def short_digest(content: Any) -> str:
 @functools.cache
 def code_of(*roots: str) -> Code:
     """The code of each `module` or `module:function`, and of all that it imports."""
-    code, waiting, seen = Code(roots, {}, {}), [(root, True) for root in roots], set()
+    code, waiting, seen = Code(roots, {}, {}), list(roots), set()
     while waiting:
-        name, follows_libraries = visit = waiting.pop()
-        module, _, function = name.partition(":")
-        top = module.partition(".")[0]
-        if visit in seen or top in sys.stdlib_module_names or not (folder := _folder(top)):
+        module, _, function = (name := waiting.pop()).partition(":")
+        if name in seen:
             continue
-        seen.add(visit)
-        if top != "tailwise" and (installed := _installed(folder, top)):
-            if follows_libraries or top in _LIBRARIES:
-                code.parts[top] = installed
-            if name not in roots:
-                continue
-        for path in _paths(folder, module):
-            if module == "tailwise":
-                # It holds only the version and the exports, which a plugin may use.
-                exports = _imports(ast.walk(ast.parse(_read(path))), module)
-                waiting += [(each, False) for each in exports if follows_libraries]
-                continue
-            package = module if path.stem == "__init__" else module.rpartition(".")[0]
-            source = _source(path, package, function)
+        seen.add(name)
+        if (top := module.partition(".")[0]) in _LIBRARIES:
+            code.parts[top] = _installed(top)
+        elif module.startswith("tailwise.") and (path := _path(module)):
+            source = _source(path, function)
             code.parts[name], code.files[str(path)] = source.meaning, _checksum(_read(path))
-            for file in source.resources if top == "tailwise" else ():
+            for file in source.resources:
                 checksum = code.files[str(file)] = _checksum(_read(file))
-                code.parts[file.relative_to(folder).as_posix()] = checksum
-            waiting += [(each, top != "tailwise") for each in source.imports]
-            if top != "tailwise" and "." in module:
-                waiting.append((module.rpartition(".")[0], True))
+                code.parts[file.relative_to(_PACKAGE).as_posix()] = checksum
+            waiting += source.imports
     return code
+
+
+def meaning_of(path: Path) -> str:
+    """A digest of what a file of Python does."""
+    return _source(path, "").meaning
 
 
 def _checksum(content: bytes) -> str:
@@ -96,40 +88,29 @@ def _read(path: Path) -> bytes:
 
 
 @functools.cache
-def _folder(top: str) -> Path | None:
-    """The folder on the import path that holds a top-level module or package."""
-    if top == "tailwise":
-        return _PACKAGE.parent
-    spec = importlib.util.find_spec(top) if top.isidentifier() and top != "__main__" else None
-    places = [*(spec.submodule_search_locations or ()), spec.origin] if spec else []
-    return next((Path(place).parent for place in places if place), None)
+def _installed(library: str) -> str:
+    spec = importlib.util.find_spec(library)
+    folder = Path(spec.origin or "").parents[1] if spec else _PACKAGE
+    records = folder.glob(f"{_DISTRIBUTIONS.get(library, library)}*.dist-info/RECORD")
+    lines = (line for record in sorted(records) for line in _read(record).splitlines())
+    start = f"{library}/".encode()
+    return _checksum(b"".join(sorted(x for x in lines if x.startswith(start) and b",sha" in x)))
+
+
+def _path(module: str) -> Path | None:
+    stem = _PACKAGE.parent.joinpath(*module.split("."))
+    return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
 
 
 @functools.cache
-def _installed(folder: Path, top: str) -> str:
-    """A digest of an installed library's files, or "" for code that no installer recorded."""
-    starts = f"{top}/".encode(), f"{top}.".encode()
-    lines = (x for record in folder.glob("*.dist-info/RECORD") for x in _read(record).splitlines())
-    files = sorted(line for line in lines if line.startswith(starts) and b",sha256=" in line)
-    return _checksum(b"".join(files)) if files else ""
-
-
-@functools.cache
-def _paths(folder: Path, module: str) -> list[Path]:
-    stem = folder.joinpath(*module.split("."))
-    found = stem / "__init__.py", stem.with_suffix(".py"), *stem.parent.glob(f"{stem.name}.*so")
-    return [path for path in found if path.is_file()][:1]
-
-
-@functools.cache
-def _source(path: Path, package: str, function: str) -> _Source:
+def _source(path: Path, function: str) -> _Source:
     try:
         tree = ast.parse(_read(path), path)
-    except (SyntaxError, ValueError):  # A compiled module, or one that no job can import.
+    except (SyntaxError, ValueError):  # No job can import it.
         return _Source(_checksum(_read(path)), [], [])
     if function:
         tree.body = _needed_by(function, tree.body)
-    imports = list(_imports(_running(tree), package))
+    imports = list(_imports(_running(tree)))
     text = ast.dump(tree, annotate_fields=False)
     signs = [sign for sign in _RESOURCES if sign in text]
     kinds = [kind for sign in signs for kind in _RESOURCES[sign]]
@@ -153,16 +134,13 @@ def _is_inert(statement: ast.AST) -> bool:
     return isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant)
 
 
-def _imports(nodes: Iterator[ast.AST], package: str) -> Iterator[str]:
+def _imports(nodes: Iterator[ast.AST]) -> Iterator[str]:
+    """Tailwise has no relative imports."""
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            parents = (
-                package.split(".")[: package.count(".") + 2 - node.level] if node.level else []
-            )
-            module = ".".join(filter(None, [*parents, node.module]))
-            yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
+        elif isinstance(node, ast.ImportFrom) and node.module:
+            yield from (node.module, *(f"{node.module}.{alias.name}" for alias in node.names))
 
 
 def _needed_by(function: str, statements: Sequence[ast.stmt]) -> list[ast.stmt]:

@@ -1,153 +1,161 @@
-"""The jobs from a split's rows to one fit's rankings."""
+"""The jobs from a split's rows to one fit's rankings.
+
+A fit is named after the first trial that needs it. A search or a stage that several fits share
+lies in the folder of the first.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+import math
+from dataclasses import replace
+from functools import partial
 
+from tailwise.base.estimator import Estimator
 from tailwise.base.label_text import asked_encoder
-from tailwise.base.method import Method
 from tailwise.base.narrowing import narrowed
-from tailwise.base.stages import Size
-from tailwise.experiments.contract import Trial
+from tailwise.base.stages import CHOICE, Size, Stage
 from tailwise.pipeline import Config, resources
-from tailwise.pipeline.encodings import Encodings
-from tailwise.pipeline.fits import Fit, stages_of
-from tailwise.pipeline.job import Job, Needs
-from tailwise.pipeline.ledger import Ledger
-from tailwise.text.encoder import Encoder
-from tailwise.text.label_sets import WITH_UNSEEN
+from tailwise.pipeline.digest import short_digest
+from tailwise.pipeline.fits import Fit, Tuning, stages_of
+from tailwise.pipeline.graph import Graph, Job
+from tailwise.pipeline.job import Needs
+from tailwise.pipeline.splits import Split
 
-_MERGE = "tailwise.base.shards:merge_shards"
-
-
-@dataclass(frozen=True)
-class Place:
-    """One split of one data set, where jobs are planned."""
-
-    ledger: Ledger
-    config: Config
-    dataset: str
-    split: str
-    #: The path of its prepared data.
-    data: str
-    size: Size
-    encodings: Encodings
-
-    def add(
-        self,
-        rule: str,
-        code: Sequence[str],
-        inputs: Config,
-        settings: Config,
-        needs: Needs | None = None,
-        what: Any = "",
-        **wildcards: Any,
-    ) -> Job:
-        """Plan a job here. By default it needs little more than to hold the data."""
-        wildcards = {"dataset": self.dataset, "split": self.split, **wildcards}
-        needs = needs or resources.holding_data(self.size)
-        return self.ledger.add(rule, wildcards, code, inputs, settings, needs, what)
-
-    def key(self, what: Any, version: Any, code: Sequence[str], inputs: Config) -> str:
-        return self.ledger.key([self.dataset, self.split, what], version, code, inputs)
-
-    def encoded(self, fit: Fit, output: str = "vectors") -> list[str]:
-        """One output of each job that encodes texts for a fit."""
-        return [job.outputs[output] for x in _encoders(fit) for job in self.encodings.jobs(x)]
+#: The stages that have a rule of their own. All others are `fit_shard`'s.
+_STAGE_RULES = {("tail", "heads"): "fit_heads", ("tail", "labels"): "fit_tail_labels"}
+#: A local search cannot foresee more of its trials than about this many.
+_MOST_TRIALS_AT_ONCE = 4
 
 
-def search_jobs(place: Place, fit: Fit) -> list[Job]:
-    """The job that chooses the fit's settings, if one does."""
-    if not (search := fit.search):
-        return []
-    needs = resources.shard_needs(place.size, search.cost, 1, place.config["threads"])
-    needs = replace(needs, estimated=bool(fit.built_in))
-    inputs, method = {"data": place.data, "files": fit.files}, fit.trials[0][0].method
-    inputs["vectors"], settings = place.encoded(fit), search.settings
-    return [
-        place.add("search_settings", search.code, inputs, settings, needs, settings, method=method)
-    ]
+class FitPlanner:
+    """Plans the fits of one method on one split."""
 
+    def __init__(self, split: Split, method: str) -> None:
+        self._split, self._graph = split, split.graph.within(method=method)
+        self._config = split.spec.setup.config
+        self._shared: dict[str, list[Job]] = {}
 
-def ranking_job(place: Place, fit: Fit, searches: Sequence[Job]) -> Job:
-    """The job that ranks the test rows within every label set that the fit's trials use."""
-    config, (first, _) = place.config, fit.trials[0]
-    sets = {name_of(x, trial): (x, trial) for trial, _ in fit.trials for x in trial.label_sets}
-    cuts = [_label_set(place, *sets[name]) for name in sorted(sets) if name != "all"]
-    inputs: Config = {"data": place.data, "label_sets": cuts}
-    settings = {"with_all": "all" in sets, "depth": config["depth"]}
-    cells = len(sets) * min(config["depth"], place.size.labels)
-    needs = resources.ranking_needs(place.size, fit.ranking_cost, cells, config["threads"])
-    what = [first.method, fit.settings, *fit.searched]
-    search = [job.outputs["usage"] for job in searches]
-    if fit.built_in:
-        shards = _shards(place, fit.built_in, fit, search)
-        inputs["vectors"] = place.encoded(fit)
-        parts = {"shards": [job.outputs["parts"] for job in shards]}
-        carried = {"settings": {"tail_fraction": first.tail_fraction}}
-        # A model and its rankings have one key, which covers the code of both jobs.
-        key = place.key(what, [settings, carried], [*fit.code, _MERGE], inputs | parts)
-        merged = place.add(
-            "merge", [_MERGE], parts, carried, Needs(), method=first.method, model=key
-        )
-        inputs["model"] = merged.outputs["model"]
-        fitting = (job.outputs["usage"] for job in shards)
-        inputs["fitting"] = [*place.encoded(fit, "usage"), *search, *fitting]
-    else:
-        inputs["files"], settings = fit.files, settings | fit.settings
-        inputs |= {"search": search} if fit.rule == "run_plugin" else {}
-        threads = needs.threads if fit.rule == "run_plugin" else None
-        needs = replace(needs, threads=threads, estimated=False)
-        key = f"{'plugin' if threads else 'scores'}-{place.key(what, settings, fit.code, inputs)}"
-    return place.add(fit.rule, fit.code, inputs, settings, needs, method=first.method, key=key)
-
-
-def name_of(labels: str, trial: Trial) -> str:
-    """A label set's name in a ranking file."""
-    return labels if labels in ("all", *WITH_UNSEEN) else f"{labels}@{trial.tail_fraction}"
-
-
-def _encoders(fit: Fit) -> list[Encoder]:
-    return [asked_encoder(fit.built_in)] if fit.built_in and fit.encoders else []
-
-
-def _shards(place: Place, method: Method, fit: Fit, search: list[str]) -> list[Job]:
-    """The jobs of every stage. Fits that agree on what a stage depends on share its jobs."""
-    config, code = place.config, ["jobs.fitting:fit_shard", *fit.code[1:]]
-    jobs: list[Job] = []
-    for stage, digest in stages_of(method):
-        cost = stage.cost(narrowed(place.size))
-        count = resources.count_shards(cost, config["shards"], config["shard_seconds"])
-        needs = resources.shard_needs(place.size, cost, count, config["threads"])
-        waits = fit.search is not None and stage.name not in fit.search.fixed_stages
-        inputs = {
-            "data": place.data,
-            "earlier": [job.outputs["parts"] for job in jobs],
-            "search": search if waits else [],
-            "vectors": place.encoded(fit),
+    def ranking(self, fit: Fit) -> Job:
+        """The job that ranks the test rows within every label set that the fit's trials use."""
+        split, config, (first, seed) = self._split, self._config, fit.trials[0]
+        name = "-".join([first.variant, *first.label_sets * bool(first.search)])
+        name += f"-{fit.settings['tail_fraction']}" if fit.settings.get("tail_fraction") else ""
+        seeded = fit.estimator and fit.estimator.seeded
+        graph = self._graph.named("fit", name + f"-seed{seed}" * bool(seeded), fit.identity)
+        search = self._search(name, fit, fit.search) if fit.search else []
+        sets = {
+            (x, trial.tail_fraction, trial.head_sample)
+            for trial, _ in fit.trials
+            for x in trial.label_sets
         }
-        marks = [*(fit.searched if waits else ()), *_encoders(fit)]
-        what = [digest, *marks] if marks else digest
-        key = place.key(what, None, code, inputs)  # Sharding cannot change a result.
-        for shard in range(count):
-            part: Config = {
-                "method": method.name,
-                "stage": stage.name,
-                "shard": shard,
-                "shards": count,
-            }
-            settings = part | {"settings": fit.settings}
-            jobs.append(place.add("fit_shard", code, inputs, settings, needs, key=key, **part))
-    return jobs
+        settings = {"label_sets": sorted(sets, key=str), "depth": config["depth"]}
+        upstream = [split.data, split.tail, *search]
+
+        def needs(size: Size) -> Needs:
+            cells = len(sets) * min(config["depth"], size.labels)
+            found = resources.ranking_needs(size, fit.ranking_cost(size), cells, config["threads"])
+            threads = found.threads if fit.estimator else None
+            return replace(found, threads=threads, estimated=fit.rule == "rank")
+
+        if not isinstance(fit.estimator, Estimator):
+            more = {"files": fit.files, "needs": needs, "runs_plugin": bool(fit.estimator)}
+            code = [f"outside:{fit.rule}"]
+            return graph.add(fit.rule, code, settings | fit.settings, upstream=upstream, **more)
+        shards = self._shards(graph, fit, fit.estimator, search)
+        merged = graph.add(
+            "merge",
+            ["merging:merge"],
+            {"tail_fraction": first.tail_fraction},
+            upstream=[split.tail, *shards],
+            needs=lambda _: Needs(),
+        )
+        upstream += [*self._vectors(fit), *shards, merged]
+        return graph.add(
+            "rank", _code("fitting:rank", fit), settings, upstream=upstream, needs=needs
+        )
+
+    def _vectors(self, fit: Fit) -> list[Job]:
+        encodes = isinstance(fit.estimator, Estimator) and fit.estimator.encoder_name()
+        return self._split.vectors(asked_encoder(fit.estimator)) if encodes else []
+
+    def _search(self, name: str, fit: Fit, search: Tuning) -> list[Job]:
+        """The job that chooses the settings. If that is costly, rounds of jobs first run the
+        trials that it will probably ask for, side by side."""
+        split, identity = self._split, short_digest(search.settings)
+        graph, is_plugin = self._graph.named("search", name, identity), fit.rule == "run_plugin"
+        width = split.count_shards(search.cost)
+        width = width if search.is_grid else min(width, _MOST_TRIALS_AT_ONCE)
+        rounds = 1 if search.is_grid else math.ceil(search.cost(split.size).tasks / width) + 1
+
+        def needs(shards: int, size: Size) -> Needs:
+            cost = search.cost(size)
+            found = split.shard_needs(
+                size, replace(cost, seconds=cost.seconds / shards, tasks=1), 1
+            )
+            return replace(found, estimated=not is_plugin)
+
+        def add(graph: Graph, rule: str, shards: int, part: Config) -> Job:
+            return graph.add(
+                rule,
+                _code(f"searching:{rule}", fit),
+                search.settings | part,
+                upstream=[split.data, split.tail, *self._vectors(fit), *earlier],
+                files=fit.files,
+                needs=partial(needs, shards),
+                runs_plugin=is_plugin,
+            )
+
+        earlier: list[Job] = []
+        for number in range(rounds if width > 1 else 0):
+            parts = [{"shard": shard, "shards": width} for shard in range(width)]
+            earlier += [
+                add(graph.within(round=number, **x), "try_settings", width, x) for x in parts
+            ]
+        return [add(graph, "search_settings", 1, {})]
+
+    def _shards(self, graph: Graph, fit: Fit, method: Estimator, search: list[Job]) -> list[Job]:
+        """The jobs of every stage. Fits that agree on what a stage depends on share its jobs."""
+        split, jobs = self._split, list[Job]()
+        own_tail = [split.tail] if fit.settings.get("tail_fraction", 0) is None else []
+        for stage, digest in stages_of(method):
+            waits = fit.search and stage.name not in fit.search.fixed_stages
+            vectors = self._vectors(fit)
+            key = short_digest(
+                [
+                    digest,
+                    waits and fit.search and fit.search.settings,
+                    [x.wildcards for x in vectors],
+                ]
+            )
+            if key not in self._shared:
+                upstream = [split.data, *own_tail, *vectors, *search * bool(waits), *jobs]
+                self._shared[key] = self._stage(graph, fit, stage, key, upstream)
+            jobs += self._shared[key]
+        return jobs
+
+    def _stage(
+        self, graph: Graph, fit: Fit, stage: Stage, key: str, upstream: list[Job]
+    ) -> list[Job]:
+        method = graph.wildcards["method"]
+        rule = _STAGE_RULES.get((method, stage.name), "fit_shard")
+        count = self._split.count_shards(lambda size: stage.cost(narrowed(size)))
+        parts: list[Config] = [
+            {"stage": stage.name, "shard": x, "shards": count} for x in range(count)
+        ]
+        return [
+            graph.within(**part).add(
+                "choose_settings" if stage.name == CHOICE else rule,
+                _code("fitting:fit_shard", fit),
+                part | {"method": method, "settings": fit.settings},
+                upstream=upstream,
+                needs=lambda size: self._split.shard_needs(size, stage.cost(narrowed(size)), count),
+                identity=key,
+            )
+            for part in parts
+        ]
 
 
-def _label_set(place: Place, labels: str, trial: Trial) -> str:
-    settings = {
-        "name": name_of(labels, trial),
-        "tail_fraction": None if labels in WITH_UNSEEN else trial.tail_fraction,
-        "head_sample": trial.head_sample if labels == "head-sample" else None,
-    }
-    code, inputs = ["jobs.splitting:split_head_tail"], {"data": place.data}
-    return place.add("split_head_tail", code, inputs, settings, what=settings).outputs["label_set"]
+def _code(function: str, fit: Fit) -> list[str]:
+    """A built-in method is found by its name. What a plugin imports is traced as it runs."""
+    is_built_in = isinstance(fit.estimator, Estimator)
+    return [function, *[type(fit.estimator).__module__] * is_built_in]

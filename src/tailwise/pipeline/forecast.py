@@ -5,21 +5,21 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from tailwise.pipeline.job import Job, machine_megabytes
+from tailwise.pipeline.job import Call, Needs, machine_megabytes
 from tailwise.report.text import listed
 
 _LONG_SECONDS = 300
 #: A job's start, with its imports.
-START_SECONDS = 0.7
+_START_SECONDS = 0.7
 
 
-def forecast(jobs: Sequence[Job], unsized: Sequence[str]) -> str:
+def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
     """Sentences on the `jobs` still to run, or "" if they are quick and fit in memory."""
-    seconds = sum(job.needs.seconds + START_SECONDS for job in jobs)
+    seconds = sum(job.needs.seconds + _START_SECONDS for job in jobs)
     sized = [job for job in jobs if job.needs.estimated]
-    if not sized:
+    if not jobs:
         return ""
-    largest, there = max(sized, key=lambda job: job.needs.mem_mb(1)), machine_megabytes()
+    largest, there = max(sized or jobs, key=lambda job: job.needs.mem_mb(1)), machine_megabytes()
     too_large = sum(job.needs.mem_mb(1) > there for job in sized)
     if seconds < _LONG_SECONDS and not too_large:
         return ""
@@ -32,7 +32,12 @@ def forecast(jobs: Sequence[Job], unsized: Sequence[str]) -> str:
     )
     if too_large:
         text += f" This machine has {there / 1000:.1f} GB, too little for {too_large} of the jobs."
-    return text + (f" Not counted until read: {listed(unsized)}." if unsized else "")
+    return text + (f" Guessed until it is read: the size of {listed(unsized)}." if unsized else "")
+
+
+def expected_seconds(needs: Needs) -> float:
+    """On the clock, from a job's start to its end."""
+    return needs.seconds / (needs.threads or 1) + _START_SECONDS
 
 
 def duration(seconds: float) -> str:

@@ -11,11 +11,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tailwise.base.plugins import ClassPlugin, Plugin, make_plugin
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Search
 from tailwise.pipeline import Config
-from tailwise.pipeline.plugins import Plugin
 from tailwise.pipeline.searches import search_terms
 from tailwise.ranking import Ranking
 
@@ -35,9 +35,9 @@ class _NotApplicable(Exception):
     pass
 
 
-def check_plugin(path: str, settings: Config) -> Iterator[Finding]:
+def check_plugin(entry: Config, settings: Config) -> Iterator[Finding]:
     """A finding for each check. A class that cannot be imported or made raises an error."""
-    subject = _Subject(Plugin(path, settings))
+    subject = _Subject(make_plugin(entry, settings))
     for name, check in _CHECKS.items():
         try:
             yield Finding(name, "ok", check(subject))
@@ -54,7 +54,9 @@ def _cause(error: BaseException) -> str:
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
     # The first frame after ours is the plugin's own; later ones may be of its libraries.
-    ours = [at for at, x in enumerate(frames) if x.filename == Plugin.fit_rows.__code__.co_filename]
+    ours = [
+        at for at, x in enumerate(frames) if x.filename == ClassPlugin.fit_rows.__code__.co_filename
+    ]
     frame = frames[min(ours[-1] + 1, len(frames) - 1) if ours else -1]
     return f"{frame.filename}, line {frame.lineno}, in {frame.name}: {error!r}"
 
@@ -68,9 +70,8 @@ class _Subject:
 
     @cached_property
     def _fitted(self) -> Plugin:
-        plugin = Plugin(
-            self.plugin.path, self.plugin.settings, self.plugin.features, 0, self._threads
-        )
+        plugin = self.plugin.with_params()
+        plugin.n_jobs = self._threads
         plugin.fit_rows(self.data.train, self.data.schema)
         return plugin
 
@@ -170,7 +171,7 @@ def _can_be_tuned(subject: _Subject) -> str:
     plugin, idle = subject.plugin, []
     if not plugin.ranges():
         raise _NotApplicable("It has none, so equal terms choose only its weighting.")
-    space = search_terms(plugin.path, plugin, Search(1, ["tfidf"]))["space"]
+    space = search_terms(plugin.name, plugin, Search(1, ["tfidf"]))["space"]
     for key in plugin.ranges():
         changed = 0
         for value in space[key]:

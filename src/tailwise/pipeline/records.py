@@ -5,7 +5,7 @@ from __future__ import annotations
 import gzip
 import json
 import zlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,11 +29,17 @@ def read_record(path: PathLike) -> Any:
         raise DamagedFile(path, f"this file is damaged ({error}).") from None
 
 
-def write_lines(path: PathLike, lines: Iterable[Line], digits: int = 6, **shared: str) -> None:
-    """Lines of the tidy tables, with the `shared` columns filled in, rounded to `digits`."""
-    tables: dict[str, list[dict[str, Any]]] = {"Metric": [], "Quantity": []}
+def write_lines(
+    path: PathLike,
+    lines: Iterable[Line],
+    digits: int = 6,
+    more: Mapping[str, list[dict[str, Any]]] | None = None,
+    **shared: str,
+) -> None:
+    """Lines of the tidy tables by table, with the `shared` columns, and rounded to `digits`."""
+    tables: dict[str, list[dict[str, Any]]] = {"metrics": [], "propensities": [], **(more or {})}
     for line in lines:
         measured = {x: getattr(line, x, None) for x in ("percent", "low", "high", "value")}
         rounded = {x: float(f"{y:.{digits}g}") for x, y in measured.items() if isinstance(y, float)}
-        tables[type(line).__name__].append(vars(line) | rounded | shared)
+        tables[line.table].append(vars(line) | rounded | shared)
     write_record(path, tables)

@@ -6,9 +6,12 @@ import math
 
 from tailwise.base.stages import Cost, Size
 from tailwise.pipeline.job import BASE_MB, Needs
+from tailwise.text.pretrained import MAX_TOKENS
 
 #: The stored, weighted and transposed rows, and the float64 copies that weighting makes.
 _BYTES_PER_NONZERO = 48
+_READING_BYTES_PER_NONZERO = 120
+_TOKENS_PER_SECOND = 2500
 _SECONDS_PER_THREAD = 60
 _MOST_THREADS = 8
 
@@ -19,9 +22,23 @@ def holding_data(size: Size, seconds: float = 0, megabytes: float = 0) -> Needs:
     return Needs(seconds, BASE_MB + nonzeros * _BYTES_PER_NONZERO / 1e6 + megabytes, estimated=True)
 
 
-def count_shards(cost: Cost, shards: int | str, shard_seconds: float) -> int:
-    wanted = shards if isinstance(shards, int) else math.ceil(cost.seconds / shard_seconds)
-    return max(1, min(cost.tasks, wanted))
+def preparing_needs(file_bytes: int, size: Size) -> Needs:
+    """Reading holds a file's text, and its words before they are counted."""
+    megabytes = max(20 * file_bytes, _READING_BYTES_PER_NONZERO * size.nonzeros) / 1e6
+    return Needs(megabytes / 200, 1500 + megabytes)
+
+
+def encoding_cost(size: Size) -> Cost:
+    """It fits a model of MiniLM's size in time, and one of BERT's in memory."""
+    rows = size.rows + size.test_rows
+    tokens = rows * min(MAX_TOKENS, size.characters / size.rows / 4) + 10 * size.named_labels
+    texts = rows + size.named_labels
+    # Loading the model costs as much as encoding some hundred texts.
+    return Cost(10 + tokens / _TOKENS_PER_SECOND, 0, math.ceil(texts / 100), 0, 2000 + texts / 50)
+
+
+def count_shards(cost: Cost, shard_seconds: float) -> int:
+    return max(1, min(cost.tasks, math.ceil(cost.seconds / shard_seconds)))
 
 
 def shard_needs(size: Size, cost: Cost, shards: int, threads: int | str) -> Needs:

@@ -1,229 +1,182 @@
-"""A run: all jobs of a study, and the state of its folder. The rules ask this for everything."""
+"""A run: a study's jobs, found by their rule and wildcards, and the folder that they write."""
 
 from __future__ import annotations
 
-import os
+import functools
 import re
-import uuid
 from collections.abc import Callable, Iterable, Mapping
-from functools import cached_property
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
+from tailwise.base.stages import Size
 from tailwise.errors import TailwiseError
-from tailwise.pipeline import Config, discovery, written
-from tailwise.pipeline.digest import code_of, short_digest
-from tailwise.pipeline.forecast import forecast
-from tailwise.pipeline.job import FAILURES, LEASES, SHOWING, Job
-from tailwise.pipeline.ledger import KEY, Ledger, Locate
+from tailwise.pipeline import keeping, sizes
+from tailwise.pipeline.digest import Code, code_of, short_digest
+from tailwise.pipeline.graph import Graph, Job
+from tailwise.pipeline.job import FAILURES, LEASES, Call, Needs, title_of
+from tailwise.pipeline.manifests import Manifests, checksum
+from tailwise.pipeline.outline import DataOutline
 from tailwise.pipeline.plan import Plan
-from tailwise.pipeline.preparation import discard_if_damaged, listed_status, preparation_job
 from tailwise.pipeline.records import read_record
-from tailwise.pipeline.seal import seal_holds
 from tailwise.pipeline.study import Study
-from tailwise.pipeline.summary import gathering
 from tailwise.utils.files import remove
 
-_JOBS = "tailwise.pipeline.jobs"
 #: The names of a run's own passing files. A user's file with any other name is left alone.
 _HALF_WRITTEN = r"\.([0-9a-f]{8}-\d+-)?[0-9a-f]{12}\.partial(\..*)?"
-_LEASE = r"[0-9a-f]{12}"
-_FAILURE = r"[a-z_]+-[a-z0-9-]*-\d*(\.failure)?"
-_OF_AN_EDITION = r"seal|seal\.log|.+\.done"
-_SHARD = re.compile(r"-\d+-of-\d+(?=\.[a-z.]+$)")
+_PASSING = {LEASES: r"[0-9a-f]{12}", FAILURES: r".+\.failure"}
+#: A file of the user is read once, however many jobs depend on it.
+_checksum = functools.cache(checksum)
 
 
 class Run:
-    def __init__(self, study: Study, locate: Locate) -> None:
-        self.study, self._locate = study, locate
-        self._preparations: dict[tuple[str, str], Job] = {}
-        self._plans: dict[tuple[str, str], Plan] = {}
-        self._forecast_lacks: list[str] | None = None
+    """The rules know the paths, and so give the `folder_of` a run and the `outputs_of` a job."""
 
-    @cached_property
-    def ledger(self) -> Ledger:
-        return Ledger(self.study.name, self._locate)
+    def __init__(
+        self,
+        study: Study,
+        folder_of: Callable[[str], str],
+        outputs_of: Callable[[Job], list[str]],
+        uses_conda: bool = False,
+    ) -> None:
+        self.study, self._folder_of, self.outputs_of = study, folder_of, outputs_of
+        self.graph, self._uses_conda = Graph({"run": study.name}), uses_conda
+        self.outline = functools.cache(lambda name: DataOutline(study.datasets[name]))
+        self.plan = functools.cache(self._plan)
+        self.digest = functools.cache(self._digest)
+        self.is_finished = functools.cache(self._is_finished)
 
-    # The jobs of each split.
+    @functools.cached_property
+    def folder(self) -> Path:
+        return Path(self._folder_of(self.study.name))
 
-    @cached_property
-    def splits(self) -> list[tuple[str, str]]:
-        """Each data set and split to prepare; with `finished_only`, those that are prepared."""
-        every = [(name, x) for name, spec in self.study.datasets.items() for x in spec.splits]
-        return [x for x in every if not self.study.config["finished_only"] or self.plan(*x)]
+    @functools.cached_property
+    def manifests(self) -> Manifests:
+        return Manifests(self.folder)
 
-    def preparation(self, dataset: str, split: str) -> Job:
-        if (dataset, split) not in self._preparations:
-            spec = self.study.datasets[dataset]
-            job = preparation_job(self.ledger, self.study, spec, split)
-            self._preparations[dataset, split] = job
-            discard_if_damaged(job)
-        return self._preparations[dataset, split]
+    def _plan(self, dataset: str) -> Plan:
+        return Plan(self.outline(dataset), self.graph.within(dataset=dataset))
 
-    def plan(self, dataset: str, split: str) -> Plan | None:
-        """The plan of a split, once it and the default split are prepared."""
-        job, spec = self.preparation(dataset, split), self.study.datasets[dataset]
-        if (dataset, split) not in self._plans and job.finished:
-            default = None if split == "default" else self.plan(dataset, "default")
-            if split != "default" and not default:
-                return None
-            data, status = job.outputs["data"], read_record(job.outputs["status"])
-            self._plans[dataset, split] = Plan(self.ledger, spec, split, data, status, default)
-        return self._plans.get((dataset, split))
+    # What is current.
+
+    def _digest(self, job: Job) -> str:
+        """Of a job's code and settings, the user's files that it reads, and its other inputs' names."""
+        given = job.identity or [job.settings, self.user_files(job)]
+        upstream = [[each.rule, each.wildcards | {"run": ""}] for each in job.upstream]
+        return short_digest(
+            [code_of_job(job).digest, given, upstream, job.runs_plugin and self._uses_conda]
+        )
+
+    def user_files(self, job: Job) -> dict[str, str | None]:
+        """The checksum of each as the run began. If one cannot be read, its job will say so."""
+        return {path: _checksum(path) for path in job.files}
+
+    def is_outdated(self, job: Job) -> bool:
+        """Whether it has left anything that today's inputs would not give. A job without inputs
+        that has never run counts too, so that nothing after it is taken for done."""
+        manifests, paths = self.manifests, self.outputs_of(job)
+        names = list(map(manifests.name, paths))
+        if not any(map(manifests.of, names)) and not any(Path(x).exists() for x in paths):
+            return not job.upstream
+        return bool(self.foreign_files(job)) or not all(
+            manifests.holds(x, self.digest(job)) for x in names
+        )
+
+    def foreign_files(self, job: Job) -> list[str]:
+        """Those of a job's tables and figures that someone has edited or put there."""
+        shown = filter(keeping.is_shown, map(self.manifests.name, self.outputs_of(job)))
+        there = (name for name in shown if (self.folder / name).exists())
+        return [name for name in there if not keeping.is_as_written(self.manifests, name)]
+
+    def _is_finished(self, job: Job) -> bool:
+        there = all(Path(path).exists() for path in self.outputs_of(job))
+        return there and not self.is_outdated(job) and all(map(self.is_finished, job.upstream))
+
+    # What a job gets.
+
+    def call(self, job: Job) -> Call:
+        title, place = title_of(job.rule, job.wildcards), job.wildcards.get("dataset", "")
+        failure = FAILURES / place / f"{short_digest([job.rule, job.wildcards])}.failure"
+        return Call(
+            title,
+            str(self.folder),
+            str(self.folder / failure),
+            code_of_job(job),
+            job.settings,
+            self.user_files(job),
+            self.digest(job),
+            self.needs(job),
+            job.runs_plugin,
+        )
+
+    def needs(self, job: Job) -> Needs:
+        """From the size of the prepared data once that is there, and until then from an estimate."""
+        if not (dataset := job.wildcards.get("dataset")):
+            return Needs()
+        split = self.plan(dataset).default
+        with suppress(OSError, TailwiseError):
+            _, summary = self.outputs_of(split.data)
+            return job.needs(_size_in(summary, Path(summary).stat().st_mtime_ns))
+        needs = job.needs(split.size)
+        return needs if sizes.listed_size(split.spec) else replace(needs, estimated=False)
 
     @property
-    def all_planned(self) -> bool:
-        """Whether every split has been read, so that no more jobs will be added."""
-        return all(split in self._plans for split in self.splits)
+    def unsized(self) -> list[str]:
+        """The data sets whose size is still a guess."""
+        planned = (self.plan(x).default for x in self.study.datasets)
+        guessed = (x for x in planned if not sizes.listed_size(x.spec))
+        return [x.spec.name for x in guessed if not self.needs(x.tail).estimated]
 
-    def job(self, wildcards: Mapping[str, str]) -> Job:
-        """The job with these wildcards. On a cluster, each job's own process plans it anew."""
-        wanted, spec = frozenset(wildcards.items()), self.study.datasets.get(wildcards["dataset"])
-        if spec and wanted not in self.ledger.jobs:
-            # Only a further split may need the default split's texts encoded.
-            for split in (spec.source_of(wildcards.get("split", "default")), *spec.splits):
-                self.plan(spec.name, split)
-                if wanted in self.ledger.jobs:
-                    break
-        if wanted not in self.ledger.jobs:
-            raise TailwiseError(
-                "This job is not in today's plan. If the code, the config or a file has changed "
-                "since the run began, start it again."
+    def group(self, wildcards: Mapping[str, str]) -> str | None:
+        """On a cluster, the submission that a job shares with other small ones."""
+        kind = wildcards.get("method") or ("experiments" if "experiment" in wildcards else "data")
+        return (
+            f"{wildcards['dataset']}-{kind}"
+            if kind not in self._large(wildcards["dataset"])
+            else None
+        )
+
+    @functools.cache  # noqa: B019 (a run lives as long as its process)
+    def _large(self, dataset: str) -> set[str]:
+        """The methods with a long or sharded job, or with needs of their own. None of their jobs
+        is grouped, since a group must not wait for a job that waits for the group."""
+        size, config = self.plan(dataset).default.size, self.study.config
+        return {
+            job.wildcards.get("method", "experiments" * ("experiment" in job.wildcards))
+            for job in self.planned
+            if job.wildcards.get("dataset") == dataset
+            and (
+                job.runs_plugin
+                or job.settings.get("shards", 1) > 1
+                or job.needs(size).seconds > config["shard_seconds"]
             )
-        return self.ledger.jobs[wanted]
-
-    def announcement(self) -> str:
-        """The forecast, when it is new: at the start, and once a user's data has been read."""
-        if self._forecast_lacks == [] or self.study.config["finished_only"]:
-            return ""
-        unread = [each for each in self.splits if not self.plan(*each)]
-        specs = [(self.study.datasets[dataset], split) for dataset, split in unread]
-        unsized = [x.name for x, _ in specs if x.kind == "labels" and not listed_status(x)]
-        if unsized == self._forecast_lacks:
-            return ""
-        self._forecast_lacks = unsized
-        foreseen = Ledger(self.study.name, self._locate)
-        for spec, split in specs:
-            if status := listed_status(spec, split):
-                Plan(foreseen, spec, split, "", status)
-        jobs = [*self.ledger.jobs.values(), *foreseen.jobs.values()]
-        return forecast([job for job in jobs if not job.finished], unsized)
-
-    # The jobs of the whole run.
-
-    def outputs(self, rule: str) -> dict[str, str]:
-        return self._locate(rule, {"run": self.study.name})
+        }
 
     @property
-    def shown(self) -> list[str]:
-        return [path for rule in SHOWING for path in self.outputs(rule).values()]
-
-    @cached_property
-    def gathering(self) -> tuple[Config, Config]:
-        """The inputs and settings of `gather`, once every split is prepared."""
-        assert all(self.plan(*each) for each in self.splits), "A split is not prepared."
-        datasets = self.study.datasets.items()
-        plans = {name: [self.plan(name, x) for x in spec.splits] for name, spec in datasets}
-        return gathering(self.study, plans, self.ledger)
-
-    def closing_job(self, rule: str) -> Job:
-        """The job of a rule that runs once."""
-        folder, settings = self.ledger.folder, Config()
-        if rule == "gather":
-            code, settings = [f"{_JOBS}.gathering:gather"], self.gathering[1]
-        elif rule == "require_every_dataset":
-            code, settings = ["tailwise.pipeline.seal:write_seal"], {"key": self._key}
-        elif rule in ("verify", "publish", "republish"):
-            code = [f"{_JOBS}.reference:{rule}_run"]
-            settings = {"reference": str(folder.with_name("reference"))}
-            if rule != "republish":
-                settings["run"] = str(folder)
-            if rule == "verify":
-                settings["unstable"] = self.study.config["unstable_methods"]
-            else:
-                settings["tidy"] = {key: Path(x).name for key, x in self.outputs("gather").items()}
-        else:
-            code = [f"{_JOBS}.reporting:{rule}", *discovery.module_names()]
-        return Job(rule, {"run": self.study.name}, folder, code_of(*code), settings)
-
-    @cached_property
-    def _key(self) -> str:
-        """A digest of all that the files with fixed names follow from."""
-        inputs, settings = self.gathering
-        code = code_of(f"{_JOBS}.gathering", f"{_JOBS}.reporting", *discovery.module_names())
-        keys = [self.ledger.identities[path] for paths in inputs.values() for path in paths]
-        return short_digest([keys, settings, code.digest])
-
-    @cached_property
-    def sealed_edition(self) -> str | None:
-        """The edition of the tables in the folder, if they are current and nothing is missing."""
-        plans = [self.plan(*each) for each in self.splits]
-        if self.study.config["finished_only"] or not all(plans):
-            return None
-        kept = (job for job in self.ledger.jobs.values() if job.rule in ("merge", "rank"))
-        if not all(job.finished for job in (*kept, *(x for p in plans if p for x in p.results))):
-            return None
-        seals = self.ledger.folder.glob("work/editions/*/seal")
-        holding = (x for x in seals if seal_holds(x, self.ledger.folder, self.shown, self._key))
-        return next((seal.parent.name for seal in holding), None)
-
-    @cached_property
-    def edition(self) -> str:
-        """A name for this making of the tables. No file has a new one, so Snakemake makes them."""
-        return self.sealed_edition or uuid.uuid4().hex[:10]
+    def planned(self) -> list[Job]:
+        return [job for by_rule in self.graph.jobs.values() for job in by_rule.values()]
 
     # The folder.
 
-    def withdraw(self) -> None:
-        """Take away tables that are not current, so that a failure leaves no old number."""
-        if not self.sealed_edition:
-            inputs = [path for job in self.ledger.jobs.values() for path in job.user_files]
-            written.withdraw(self.ledger.folder, self.shown, inputs)
-            _clear(self.ledger.folder / "work" / "editions", _OF_AN_EDITION)
-
-    def align_dates(self, dataset: str) -> None:
-        """Date each finished job's files no earlier than those that it read.
-
-        Snakemake would run it again otherwise, as after a copy of the folder, or when the same
-        data has been prepared anew. Jobs are planned after those whose files they read.
-        """
-        for job in self.ledger.jobs.values():
-            if job.wildcards["dataset"] == dataset and job.finished:
-                read = (Path(path) for path in job.read if Path(path).exists())
-                latest = max((path.stat().st_mtime_ns for path in read), default=0)
-                for path in job.outputs.values():
-                    if Path(path).stat().st_mtime_ns < latest:
-                        os.utime(path, ns=(latest, latest))
-
     def take_over(self) -> None:
         """Stop the jobs that a killed run left, and remove what they had half written."""
-        folder = self.ledger.folder
-        _clear(folder / LEASES, _LEASE)
-        remove(*_named(folder, _HALF_WRITTEN))
-        if not self.study.config["finished_only"]:
-            _clear(folder / FAILURES, _FAILURE)
+        folders = _PASSING if not self.study.config["finished_only"] else {LEASES: _PASSING[LEASES]}
+        for folder, pattern in (*folders.items(), (Path(), _HALF_WRITTEN)):
+            paths = (self.folder / folder).rglob(".*" if pattern == _HALF_WRITTEN else "*")
+            remove(*(path for path in paths if re.fullmatch(pattern, path.name)))
 
-    def tidy(self, logs_of: Callable[[Job], Iterable[str]]) -> None:
-        """Remove each file that a newer version of the same thing has replaced.
-
-        Its path is that of a job's output or log in all but the version and the shard.
-        """
-        paths = (
-            x for job in self.ledger.jobs.values() for x in (*job.outputs.values(), *logs_of(job))
-        )
-        current = {_thing(path): KEY.findall(path.name) for path in map(Path, paths)}
-        for path in self.ledger.folder.rglob("*-*"):
-            if (keys := KEY.findall(path.name)) and current.get(_thing(path), keys) != keys:
-                remove(path)
+    def clear(self, names: Iterable[str]) -> None:
+        """Take these tables and figures away, and keep those that are not as a job wrote them."""
+        inputs = {path for job in self.planned for path in job.files}
+        for name in filter(keeping.is_shown, names):
+            keeping.clear(self.manifests, name, inputs)
 
 
-def _thing(path: Path) -> Path:
-    return path.with_name(_SHARD.sub("", KEY.sub(r"\1", path.name)))
+def code_of_job(job: Job) -> Code:
+    function, *others = job.code
+    return code_of(f"tailwise.pipeline.jobs.{function}", *others)
 
 
-def _named(folder: Path, pattern: str) -> list[Path]:
-    return [path for path in folder.rglob("*") if re.fullmatch(pattern, path.name)]
-
-
-def _clear(folder: Path, pattern: str) -> None:
-    remove(*filter(Path.is_file, _named(folder, pattern)))
-    written.remove_empty(folder)
+@functools.cache
+def _size_in(summary: str, version: int) -> Size:
+    return Size(**read_record(summary)["size"])

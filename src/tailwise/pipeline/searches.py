@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from tailwise.base.estimator import Estimator
+from tailwise.base.plugins import Plugin, completed, make_plugin
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.experiments.contract import Search, Trial
 from tailwise.model_selection.strategies import Space, middle, space_with
 from tailwise.pipeline import Config
-from tailwise.pipeline.plugins import Plugin
 
 
 def search_terms(name: str, estimator: Estimator | Plugin, search: Search) -> Config:
@@ -38,9 +38,9 @@ class Grid(NamedTuple):
 
 def plugin_for(given: Config, settings: Config, trial: Trial) -> tuple[Plugin, Grid]:
     """The plugin of a trial with these `settings`, at the first of any values to choose from."""
-    path, settings = given["class"], given.get("settings", {}) | settings
+    settings = completed(given).get("settings", {}) | settings
     if not trial.chooses:
-        return Plugin(path, settings), Grid({}, "all")
+        return make_plugin(given, settings), Grid({}, "all")
     labels = settings.pop("choose_on") if "choose_on" in trial.settings else "all"
     if labels not in ("all", "tail"):
         raise unknown_name("choose_on", labels, ("all", "tail"))
@@ -50,10 +50,8 @@ def plugin_for(given: Config, settings: Config, trial: Trial) -> tuple[Plugin, G
     settings |= {key: values[0] for key, values in lists.items()}
     for key, values in lists.items():
         for value in values:
-            if isinstance(value, Mapping) and "class" in value:  # Its code would be in no key.
-                raise TailwiseError(f"{trial.method}: compare classes for {key} with `variants`.")
-            Plugin(path, settings | {key: value})  # Refuses what is not valid.
-    plugin = Plugin(path, settings)
+            make_plugin(given, settings | {key: value})  # Refuses what is not valid.
+    plugin = make_plugin(given, settings)
     if lists.get("features", [])[1:] and not plugin.own_features:
         raise TailwiseError(f"{trial.method}: compare its own `features` with `variants`.")
     return plugin, Grid({key: x for key, x in lists.items() if x[1:]}, labels)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,15 +13,18 @@ from typing import Any, Literal
 
 from tailwise.base.registry import make_method, method_names
 from tailwise.data import catalogue
+from tailwise.data.formats.companions import named_as_table
+from tailwise.data.formats.detect import detect
+from tailwise.data.formats.options import Options
 from tailwise.data.sources import check_options, files_read
+from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.experiments.contract import Setup, Trial
 from tailwise.pipeline import Config, discovery
-from tailwise.pipeline.config import Defaults, checked, merged
+from tailwise.pipeline.config import Defaults, merged
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
 from tailwise.pipeline.searches import plugin_for, search_terms
 from tailwise.report.entrants import PERFECT
-from tailwise.text.pretrained import folder_of
 
 #: Data sets that are generated rather than read: their titles and kinds.
 GENERATED = {
@@ -28,12 +32,14 @@ GENERATED = {
     "wiki10-shaped": ("Wiki10-shaped", "labels"),
     "simulated-ratings": ("Simulated ratings", "ratings"),
 }
+_SHAPES = {"synthetic": "demo"}
 _ROW_FILES = ("train", "test", "train_labels", "test_labels")
 _FILE_KEYS = (*_ROW_FILES, "label_text", "filter_pairs")
 _READING_KEYS = (*_FILE_KEYS, "test_share", "split_seed", "options", "synthetic")
 _VOCABULARY_OPTIONS = {"language", "label_text_columns", "encoding"}
 #: Config keys of experiments that a data set may change for itself.
 _OWN_TERMS = ("equal_terms", "text_terms", "ablations", "variants")
+_WITHOUT_TEXT = ("xc", "libsvm", "dense", "npz", "mat", "citeulike")
 _RESERVED_FOLDERS = ("demo", "paper", "reference", "downloads")
 #: Method settings that the workflow sets, and the config key that controls each.
 _MANAGED = {
@@ -66,6 +72,9 @@ class DataSpec:
     propensities: Config
     settings: Config
     setup: Setup
+    #: For a catalogue's: the `mirror` and the `addresses`, and for a generated one its shape.
+    sources: Config
+    generated: Any
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -85,35 +94,22 @@ class DataSpec:
             raise TailwiseError(
                 f"Two runs of {method} on {self.name} are both named {variant!r}. Rename yours."
             )
-        self._check_text_needs(trials)
         return trials
-
-    def _check_text_needs(self, trials: list[Trial]) -> None:
-        """A method that lacks the text it needs is left out, unless no other would be left."""
-        built_in, has_text = method_names(), self.setup.has_label_text
-        runs = {(x.method, str(x.settings)): x for x in trials}.values()
-        methods = [make_method(x.method, self.settings_of(x)) for x in runs if x.method in built_in]
-        able = [method for method in methods if not method.unmet_need(label_text=has_text)]
-        for encoder in filter(None, (method.encoder_name() for method in able)):
-            folder_of(encoder)  # Refuses a folder that is missing.
-        if runs and len(methods) == len(runs) and not able:
-            raise TailwiseError(
-                f"Every method needs label text, which {self.name} lacks. Give it with "
-                f"data.{self.name}.label_text, or see `methods`."
-            )
-
-    @property
-    def splits(self) -> list[str]:
-        """The splits to prepare."""
-        return list(dict.fromkeys(["default", *(self.source_of(x.split) for x in self.trials)]))
-
-    def source_of(self, split: str) -> str:
-        """The prepared split that a split's rows come from."""
-        prepared = *self.setup.further_splits, *self.setup.special_splits
-        return split if split in prepared else "default"
 
     def settings_of(self, trial: Trial) -> Config:
         return dict(self.settings.get(trial.method, {}) | dict(trial.settings))
+
+    @cached_property
+    def has_raw_text(self) -> bool:
+        """Whether its rows may have raw text, as far as the form of its files tells."""
+        if not self.own:
+            entry = catalogue.CATALOGUE.get(self.name)
+            tables = entry and any(map(named_as_table, map(Path, entry.forms["default"][0])))
+            return bool(entry and (entry.is_corpus or tables))
+        with suppress(OSError, TailwiseError):  # Reading it will say what is wrong.
+            options = Options(**check_options(self.own.get("options", {})))
+            return detect(Path(self.own["train"]), options) not in _WITHOUT_TEXT
+        return True
 
     def own_files(self) -> list[str]:
         """The user's files, with those that a reader may open beside them."""
@@ -130,6 +126,8 @@ class Study:
         self.name, self.config, self._defaults = name, config, defaults
         mirror = config["mirror"] or os.environ.get("TAILWISE_DATA")
         self.mirror = str(Path(mirror).expanduser()) if mirror else None
+        for plugin, entry in config["plugins"].items():
+            _check_plugin(plugin, entry)
         self._methods = [*method_names(), *config["plugins"], *config["predictions"]]
         self._check_names()
         if max(config["ks"]) > config["depth"]:
@@ -140,6 +138,14 @@ class Study:
         for spec in self.datasets.values():
             self._check_files(spec)
             self._check_settings(spec)
+
+    @property
+    def samples(self) -> set[str]:
+        """The names of the splits that keep a share of the training rows."""
+        setups = (spec.setup for spec in self.datasets.values())
+        return {
+            x.split for each in setups for x in each.trials_of(*each.experiments) if x.row_share
+        }
 
     def _spec(self, name: str) -> DataSpec:
         config, given = self.config, self.config["data"].get(name, {})
@@ -155,6 +161,7 @@ class Study:
         has_label_text = bool(entry and entry.is_corpus if label_text is None else label_text)
         if (at_most := given.get("tail_at_most")) and "tail_fraction" in given:
             raise TailwiseError(f"data.{name}: give tail_fraction or tail_at_most, not both.")
+        usual_features = default_weighting(text=True) if entry and entry.is_corpus else None
         usual_fraction = entry.tail_fraction if entry and not at_most else None
 
         def narrowed(key: str, values: Iterable[str]) -> list[str]:
@@ -179,7 +186,7 @@ class Study:
             own=own,
             label_text=label_text if entry else None,
             label_text_options=label_text_options,
-            features=given.get("features"),
+            features=given.get("features", usual_features),
             tail_fraction=given.get("tail_fraction", usual_fraction),
             tail_at_most=at_most,
             propensities=checked_propensities(given.get("propensities", {}), a, b),
@@ -195,6 +202,10 @@ class Study:
                 entry.special_splits if entry else (),
                 has_label_text,
             ),
+            sources={"mirror": self.mirror, "addresses": config["addresses"]},
+            generated=config["controlled"]["simulated"]
+            if kind == "ratings"
+            else _SHAPES.get(name, name),
         )
 
     def _check_names(self) -> None:
@@ -262,6 +273,17 @@ class Study:
                 search_terms(name, make_method(name, settings), trial.search)
 
 
+def _check_plugin(name: str, entry: Config) -> None:
+    if len(entry.keys() & {"class", "command", "example"}) != 1:
+        raise TailwiseError(f"plugins.{name} needs one of `class`, `command` and `example`.")
+    for key in (
+        entry.keys() - {"class", "title", "settings", "resources"} if "class" in entry else ()
+    ):
+        raise TailwiseError(f"plugins.{name}: `{key}` is for a program, and not for a class.")
+    if entry.get("conda", "").endswith((".yaml", ".yml")):
+        _require_file(entry["conda"], f"plugins.{name}.conda")
+
+
 def _require_file(path: str, key: str) -> None:
     if not Path(path).is_file():
         raise file_error(path, f"no such file, though {key} names it.")
@@ -273,14 +295,27 @@ def _require_known(kind: str, names: Iterable[str], valid: list[str]) -> None:
             raise unknown_name(kind, name, set(valid))
 
 
+def _giving_way(preset: Config, asked: Config) -> Config:
+    """A preset without those of its data sets' own settings that would overrule the user's."""
+
+    def without(given: Config, asked: Config) -> Config:
+        nested = (key for key in given if isinstance(asked.get(key), dict))
+        kept = {key: value for key, value in given.items() if key not in asked}
+        return kept | {key: without(given[key], asked[key]) for key in nested}
+
+    return preset | {
+        "data": {name: without(x, asked) for name, x in preset.get("data", {}).items()}
+    }
+
+
 def load_studies(shipped: Defaults, overrides: Mapping[str, Any]) -> dict[str, Study]:
     """The studies `demo`, `paper` and `default`, with a user's settings.
 
     `default` is the user's own study if they named any data set, and otherwise the demo.
     """
-    defaults, overrides = dict(shipped.config), checked(overrides, shipped.schema)
+    defaults, overrides = dict(shipped.config), shipped.checked(overrides)
     presets = merged(defaults.pop("presets"), overrides.pop("presets", {}))
-    presets = {name: checked(preset, shipped.schema) for name, preset in presets.items()}
+    presets = {name: _giving_way(shipped.checked(x), overrides) for name, x in presets.items()}
     own = merged(defaults, overrides)
     own["datasets"] = own["datasets"] or [n for n in own["data"] if "train" in own["data"][n]]
     if own["name"] in _RESERVED_FOLDERS:

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from tailwise.report.figure import Figure
     from tailwise.report.results import Results
     from tailwise.report.table import Table
+    from tailwise.report.targets import Outline, Target
 
 #: Printed values by data set and entrant, then by metric.
 Printed = Mapping[tuple[str, "Entrant"], Mapping[str, float]]
@@ -29,8 +30,8 @@ def _nothing(results: Results) -> tuple[()]:
 
 @dataclass(frozen=True)
 class Chapter:
-    """Tables, figures and claims. Every run asks for them, so each function finds out for itself
-    whether there are results to show. A table without rows is dropped."""
+    """Tables, figures and claims. Each function finds out for itself whether there are results to
+    show, since it may get only a part of them. The page leaves out a table without rows."""
 
     #: The section of the page. Chapters with one title share it.
     title: str = ""
@@ -38,6 +39,13 @@ class Chapter:
     claims: Callable[[Results], Iterable[Claim]] = _nothing
     #: Chapters come in this order, from 0 to 100.
     place: int = 50
+    #: Each table and figure that `show` may yield. A function serves if they depend on the run.
+    targets: Sequence[Target] | Callable[[Outline], Iterable[Target]] = ()
+
+    def targets_in(self, outline: Outline) -> list[Target]:
+        """Those that a run has results for."""
+        targets = self.targets(outline) if callable(self.targets) else self.targets
+        return [x for x in targets if not x.needs or any(map(x.needs[0], outline.results))]
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,13 @@ from tailwise.report.claim import Claim
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant
 from tailwise.report.figure import Figure
+from tailwise.report.grid import not_run_notes
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import Target, table
 
+#: The table of every other table's tests.
+PAIRED_TESTS = table("paired-tests", lambda result: bool(result.method))
 _MARKS = {
     "†": "A reconstruction: our sources specify the method only in part.",
     "‡": "Uses the feature weighting of its own recipe, not the data set's.",
@@ -43,6 +47,18 @@ class Contents:
         named = {item.name: item for item in found}
         assert len(named) == len(found), "One table or figure would overwrite another."
         return named
+
+    def item(self, target: Target) -> Table | Figure:
+        """A table or figure that was asked for. If the data gave it no results, it says so."""
+        if target.name in self.items:
+            return self.items[target.name]
+        words, notes = (
+            "This run has no results for it.",
+            not_run_notes(self.results, self.results.shown),
+        )
+        if target.is_figure:
+            return Figure(target.name, "", "", lambda canvas: canvas.suptitle(words))
+        return Table(target.name, target.name, words, ["Data set"], [], notes)
 
     @cached_property
     def claims(self) -> list[Claim]:
@@ -94,4 +110,4 @@ def _paired_tests(contests: Iterable[Contest]) -> Table:
     )
     header = ["Table", "Data set", "Metric", "First", "Second", "Difference", "Low", "High"]
     header += ["p", "Corrected p", "Family"]
-    return Table("paired-tests", "Every paired test", caption, header, rows)
+    return Table(PAIRED_TESTS.name, "Every paired test", caption, header, rows)

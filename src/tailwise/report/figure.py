@@ -55,7 +55,7 @@ class Figure:
     title: str
     caption: str
     #: Draws on an empty matplotlib figure. Pass users' names through `as_plot_text`.
-    draw: Callable[[Canvas], None]
+    draw: Callable[[Canvas], object]
     size: tuple[float, float] = (PAGE_WIDTH, 2.6)
     #: What the paper's own figure shows.
     published: str = ""

@@ -62,17 +62,18 @@ def contest_table(
     results, published = contest.results, published or {}
     rows: list[list[object]] = []
     for scope in contest.scopes:
-        name, start = results.dataset_title(scope.dataset), len(rows)
-        for entrant in [*contest.entrants, PERFECT]:
+        name, present = (
+            results.dataset_title(scope.dataset),
+            contest.standing(scope, contest.metrics[0]),
+        )
+        for entrant in [*contest.entrants, *[PERFECT] * bool(present)]:
             theirs = published.get((scope.dataset, entrant), {})
             cells = [
                 contest_cell(contest, scope, entrant, x, theirs.get(x)) for x in contest.metrics
             ]
             measured = any(contest.value(scope, entrant, metric) for metric in contest.metrics)
-            if measured or theirs or _scores_tail_only(results, scope, entrant):
+            if measured or _scores_tail_only(results, scope, entrant):
                 rows.append([name, results.title(entrant, scope.dataset), *cells])
-        if len(rows) == start and not results.unasked(scope.dataset):
-            rows.append([name, "", *[Cell("not run")] * len(contest.metrics)])
     notes = [spread_note(rows), *significance_notes(contest)]
     notes += not_run_notes(results, (scope.dataset for scope in contest.scopes))
     header = ["Data set", "Method", *contest.metrics]

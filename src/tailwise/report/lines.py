@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,6 +17,7 @@ _CURVE_POINTS = 30
 class Metric:
     """A line of metrics.csv. The workflow fills in `dataset` and `experiment`."""
 
+    table: ClassVar[str] = "metrics"
     dataset: str = ""
     split: str = "default"
     method: str = ""
@@ -42,6 +44,7 @@ class Metric:
 class Quantity:
     """A line of propensities.csv: a parameter, an error or a point of a propensity model."""
 
+    table: ClassVar[str] = "propensities"
     dataset: str = ""
     experiment: str = ""
     model: str = ""

@@ -11,10 +11,10 @@ from pathlib import Path
 from tailwise.errors import TailwiseError, file_error
 from tailwise.report.labels import writing
 from tailwise.report.reference import joining
-from tailwise.report.reference.joining import HITS, LABELS, Folder, Part
+from tailwise.report.reference.joining import HITS, LABELS, Part, entrants_of
 from tailwise.report.reference.local_paths import copy_without_paths
 from tailwise.report.reference.readme import readme
-from tailwise.report.results import read_table
+from tailwise.report.results import Results, read_table
 from tailwise.report.text import listed
 from tailwise.utils.files import PathLike, remove, write_text
 
@@ -35,16 +35,16 @@ def publish(run: PathLike, reference: PathLike, show: Show, tables: Collection[s
     run, reference = Path(run).resolve(), Path(reference).resolve()
     _check(run, reference)
     with _replacing(reference) as new:
-        ours = Folder(run)
-        theirs = Folder(reference) if (reference / "metrics.csv").exists() else None
+        ours = Results(run)
+        theirs = Results(reference) if (reference / "metrics.csv").exists() else None
         kept = _kept(ours, theirs) if theirs else []
-        notes = [f"Published {listed(ours.ran)}.", *(_losses(ours, theirs) if theirs else ())]
+        notes = [f"Published {listed(ours.finished)}.", *(_losses(ours, theirs) if theirs else ())]
         notes += [f"Kept {listed(part.name for part in kept)}."] if kept else []
         files = {*_TIDY, *tables, LABELS, "provenance.json"} - {*writing.FILES}
         clean = new.with_name("run")
         copy_without_paths(run, filter(Path.exists, (run / name for name in files)), clean)
-        ours = Folder(clean)
-        parts = [joining.new_part(name, ours, run / HITS / name) for name in ours.ran]
+        ours = Results(clean)
+        parts = [joining.new_part(name, ours, run / HITS / name) for name in ours.finished]
         _build([*kept, *parts], ours, show, new, tables)
     return " ".join(notes)
 
@@ -52,11 +52,11 @@ def publish(run: PathLike, reference: PathLike, show: Show, tables: Collection[s
 def republish(reference: PathLike, show: Show, tables: Collection[str] = ()) -> str:
     """Make the reference's tables, figures, claims and page again from the results it keeps."""
     with _replacing(Path(reference).resolve()) as new:
-        theirs = Folder(Path(reference))
-        if not theirs.ran:
+        theirs = Results(Path(reference))
+        if not theirs.finished:
             raise file_error(theirs.path / "datasets.csv", "lists no data set with results.")
-        _build(_stored(theirs, list(theirs.ran)), theirs, show, new, tables)
-        return " ".join([f"It holds {listed(theirs.ran)}.", *_withdrawn(theirs)])
+        _build(_stored(theirs, list(theirs.finished)), theirs, show, new, tables)
+        return " ".join([f"It holds {listed(theirs.finished)}.", *_withdrawn(theirs)])
 
 
 @contextmanager
@@ -114,19 +114,19 @@ def _check(run: Path, reference: Path) -> None:
         raise file_error(reference, f"is not a reference: it holds {min(foreign)}. Move it away.")
 
 
-def _kept(run: Folder, reference: Folder) -> list[Part]:
+def _kept(run: Results, reference: Results) -> list[Part]:
     """The reference's data sets that the run leaves as they are."""
-    for name in (x for x in run.provenance["config"]["datasets"] if x in reference.ran):
-        trouble = run.listed[name]["reason"]
-        if name not in run.ran or (trouble and not reference.ran[name]["reason"]):
+    for name in (x for x in run.provenance["config"]["datasets"] if x in reference.finished):
+        trouble = run.datasets[name]["reason"]
+        if name not in run.finished or (trouble and not reference.finished[name]["reason"]):
             raise TailwiseError(
                 f"{name} did not finish in this run, so it cannot replace the reference's: "
                 f"{trouble.rstrip('.')}. Finish it, or run again without it."
             )
-    return _stored(reference, [name for name in reference.ran if name not in run.ran])
+    return _stored(reference, [name for name in reference.finished if name not in run.finished])
 
 
-def _stored(reference: Folder, names: list[str]) -> list[Part]:
+def _stored(reference: Results, names: list[str]) -> list[Part]:
     if bare := [name for name in names if name not in reference.provenance.get("runs", {})]:
         raise file_error(
             reference.path,
@@ -136,23 +136,23 @@ def _stored(reference: Folder, names: list[str]) -> list[Part]:
     return [joining.kept_part(name, reference) for name in names]
 
 
-def _losses(run: Folder, reference: Folder) -> Iterator[str]:
-    for name in (name for name in run.ran if name in reference.ran):
-        now = run.entrants(name)
-        lost = [f"{x} ({y})" for x, y in reference.entrants(name) if (x, y) not in now]
+def _losses(run: Results, reference: Results) -> Iterator[str]:
+    for name in (name for name in run.finished if name in reference.finished):
+        now = entrants_of(run, name)
+        lost = [f"{x} ({y})" for x, y in entrants_of(reference, name) if (x, y) not in now]
         if lost:
             yield f"{name} no longer has {listed(lost).replace(' (default)', '')}."
-    yield from _withdrawn(reference, *run.ran)
+    yield from _withdrawn(reference, *run.finished)
 
 
-def _withdrawn(reference: Folder, *again: str) -> Iterator[str]:
+def _withdrawn(reference: Results, *again: str) -> Iterator[str]:
     for name in reference.provenance.get("runs", {}):
-        if name not in (*reference.ran, *again):
+        if name not in (*reference.finished, *again):
             yield f"Removed {name}, which datasets.csv no longer lists."
 
 
 def _build(
-    parts: list[Part], latest: Folder, show: Show, new: Path, tables: Collection[str]
+    parts: list[Part], latest: Results, show: Show, new: Path, tables: Collection[str]
 ) -> None:
     joining.require_joinable(parts)
     there = {path.name for part in parts for path in part.folder.path.glob("*.csv")}

@@ -1,11 +1,10 @@
-"""A run's tidy tables: all that tables, figures and claims may read."""
+"""The one reader of a run's folder or of the reference: its tidy tables, as data frames."""
 
 from __future__ import annotations
 
-import statistics
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from functools import cached_property
+from collections.abc import Sequence
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -14,10 +13,13 @@ import pandas as pd
 
 from tailwise.errors import file_error
 from tailwise.metrics.hits_file import HitsFile, HitsKey
+from tailwise.metrics.rowwise import RowHits
 from tailwise.report.chapter import Printed, Publication
 from tailwise.report.entrants import PERFECT, Entrant, Role
+from tailwise.report.provenance import config_for
 from tailwise.report.text import unguarded
 from tailwise.utils.files import PathLike, read_json
+from tailwise.utils.secrets import masked
 
 NOT_ASKED_FOR = "not among this run's data sets"
 
@@ -81,21 +83,31 @@ def read_table(path: PathLike, **part: Any) -> pd.DataFrame:
     return frame
 
 
-class Results:
-    """What one run measured. `files` are the outputs of the rule `gather`, by name."""
+def row_values(seeds: Sequence[RowHits], metric: str) -> np.ndarray:
+    """Each test row's share of a metric in percent, as seeds × rows. Their mean is the metric."""
+    terms = (hits.terms(metric) for hits in seeds)
+    return 100 * np.array([gained / possible.mean() for gained, possible in terms])
 
-    def __init__(
-        self, files: Mapping[str, PathLike], publications: Sequence[Publication] = ()
-    ) -> None:
-        self._files = files
-        self._tables: dict[str, pd.DataFrame] = {}
-        self._hits: dict[Path, HitsFile] = {}
-        self.provenance: dict[str, Any] = read_json(files["provenance"])
+
+class Results:
+    """What was measured, by any release. A file is read when it is first needed."""
+
+    def __init__(self, folder: PathLike, publications: Sequence[Publication] = ()) -> None:
+        self.path = Path(folder)
+        for name in ("datasets.csv", "provenance.json"):
+            if not (self.path / name).is_file():
+                cure = "Name the folder of a finished run, such as results/study."
+                fault = f"holds no {name}" if self.path.exists() else "does not exist"
+                raise file_error(folder, f"{fault}. {cure}")
+        #: A tidy table by its file's name without `.csv`, and the file of a split's per-row hits.
+        self.table = cache(lambda name: read_table(self.path / f"{name}.csv"))
+        self._hits = cache(lambda name, split: HitsFile(self.path / f"hits/{name}/{split}.hits"))
+        self.provenance = _read_provenance(self.path / "provenance.json")
         self.config: dict[str, Any] = self.provenance["config"]
         self.ks: list[int] = sorted(self.config["ks"])
-        self.costs: list[dict[str, Any]] = self.table("costs").to_dict("records")
-        #: Each line of datasets.csv, by the data set's name.
+        #: The line of datasets.csv of each data set, and of each that has results.
         self.datasets = {x["dataset"]: x for x in self.table("datasets").to_dict("records")}
+        self.finished = {name: x for name, x in self.datasets.items() if x["status"] == "ok"}
         theirs = {name for paper in publications for name in paper.datasets}
         self.on_papers_data = any(x in theirs and not self.synthetic(x) for x in self.datasets)
         #: Whether the run asked for the papers, and for any of their data sets.
@@ -105,15 +117,15 @@ class Results:
         self.off_page = {x for paper in publications if not self.with_papers for x in paper.extras}
         self._titles = {x: title for paper in publications for x, title in paper.titles.items()}
 
-    def file(self, name: str) -> Path | None:
-        """The path of a table that not all results have, or that is too large to read whole."""
-        path = self._files.get(name)
-        return Path(path) if path and Path(path).exists() else None
+    @cached_property
+    def costs(self) -> list[dict[str, Any]]:
+        return list(self.table("costs").to_dict("records"))
 
-    def table(self, name: str) -> pd.DataFrame:
-        if name not in self._tables:
-            self._tables[name] = read_table(self._files[name])
-        return self._tables[name]
+    def provenance_of(self, dataset: str) -> dict[str, Any]:
+        """A run has one provenance for all its data sets, and the reference one for each."""
+        whole = self.provenance
+        own = whole.get("runs", {}).get(dataset) or whole | {"data": whole["data"].get(dataset, {})}
+        return {**own, "config": config_for(dataset, own["config"])}
 
     # The data sets.
 
@@ -169,8 +181,8 @@ class Results:
 
     def entrants(self, scope: Scope | None = None) -> list[Entrant]:
         """Every entrant with results in a scope, or in any, in the order of the config."""
-        scopes = list(self._index) if scope is None else [self.settled(scope)]
-        found = {entrant for each in scopes for entrant in self._index.get(each, {})}
+        scope = scope and self.settled(scope)
+        found = {case.entrant for case in self._cases if scope in (None, case.scope)}
         places = defaultdict(lambda: np.inf, {x: n for n, x in enumerate(self.config["methods"])})
         return sorted(found, key=lambda x: (places[x.method], x.method, x.variant != "default", x))
 
@@ -218,37 +230,23 @@ class Results:
 
     def value(self, scope: Scope, entrant: Entrant, metric: str) -> Summary | None:
         """A metric over the seeds, or None if it was not measured."""
-        lines = self._index.get(self.settled(scope), {}).get(entrant, {}).get(metric)
-        if not lines:
-            return None
-        percents, lows, highs, notes = zip(*lines, strict=True)
-        note = next(filter(None, notes), "")
-        if np.isnan(percents).any():
-            return Summary(None, None, None, None, len(lines), note)
-        low, high = (None if np.isnan(x).any() else statistics.fmean(x) for x in (lows, highs))
-        spread = float(np.std(percents, ddof=1)) if len(lines) > 1 else None
-        return Summary(statistics.fmean(percents), low, high, spread, len(lines), note)
+        return self._summaries.get((*self.settled(scope), *entrant, metric))
 
     def mean(self, scope: Scope, entrant: Entrant, metric: str) -> float | None:
         summary = self.value(scope, entrant, metric)
         return summary.mean if summary else None
 
     def hits(self, scope: Scope) -> HitsFile:
-        path = Path(self._files["hits"], scope.dataset, f"{scope.split}.hits")
-        if path not in self._hits:
-            self._hits[path] = HitsFile(path)
-        return self._hits[path]
+        return self._hits(scope.dataset, scope.split)
 
     def row_values(self, scope: Scope, entrant: Entrant, metric: str) -> np.ndarray | None:
-        """Each test row's share of a metric, as seeds × rows. Their mean is the metric."""
+        """The `row_values` of an entrant, or None if the metric was not measured."""
         if self.mean(scope, entrant, metric) is None:
             return None
         scope, file = self.settled(scope), self.hits(scope)
         wanted = HitsKey(entrant.method, entrant.variant, 0, scope.labels, scope.fraction or 0.0)
-        terms = [
-            file.read(key).terms(metric) for key in file.keys if key._replace(seed=0) == wanted
-        ]
-        return 100 * np.array([gained / possible.mean() for gained, possible in terms])
+        seeds = [file.read(key) for key in file.keys if key._replace(seed=0) == wanted]
+        return row_values(seeds, metric)
 
     def settled(self, scope: Scope) -> Scope:
         """The scope with the size of its tail filled in."""
@@ -263,27 +261,45 @@ class Results:
 
     @cached_property
     def _statistics(self) -> dict[tuple[str, str], float]:
-        lines = self.table("statistics").dropna(subset="value").to_dict("records")
-        return {(line["dataset"], line["statistic"]): line["value"] for line in lines}
+        table = self.table("data_statistics").dropna(subset="value")
+        return dict(table.set_index(["dataset", "statistic"])["value"].astype(float).items())
 
-    def _lines(self, *columns: str) -> list[tuple[Any, ...]]:
-        """The scope, the entrant and the `columns` of each line that has a head and a tail."""
-        table = self.table("metrics").dropna(subset="tail_fraction")
-        lines = table[[*_SCOPE, *_ENTRANT, *columns]].itertuples(index=False, name=None)
-        return [(Scope(*x[:4]), Entrant(x[4], x[5], Role(x[6])), *x[7:]) for x in lines]
+    @cached_property
+    def _metrics(self) -> pd.DataFrame:
+        """The lines of metrics.csv whose labels are cut into head and tail."""
+        numbers = dict.fromkeys(("tail_fraction", "percent", "low", "high"), float)
+        return self.table("metrics").dropna(subset="tail_fraction").astype(numbers)
 
     @cached_property
     def _cases(self) -> list[Case]:
-        return [Case(*line) for line in dict.fromkeys(self._lines(*Case._fields[2:]))]
+        lines = self._metrics[[*_SCOPE, *_ENTRANT, *Case._fields[2:]]].drop_duplicates()
+        return [
+            Case(Scope(*x[:4]), Entrant(x[4], x[5], Role(x[6])), *x[7:])
+            for x in lines.itertuples(index=False, name=None)
+        ]
 
     @cached_property
-    def _index(self) -> dict[Scope, dict[Entrant, dict[str, list[list[Any]]]]]:
-        index: Any = defaultdict(lambda: defaultdict(lambda: defaultdict(list)))
-        for scope, entrant, metric, *rest in self._lines(
-            "metric", "percent", "low", "high", "note"
-        ):
-            index[scope][entrant][metric].append(rest)
-        return dict(index)
+    def _summaries(self) -> dict[tuple[Any, ...], Summary]:
+        """By scope, entrant and metric. What one seed leaves undefined is undefined."""
+        lines = self._metrics.assign(note=self._metrics["note"].mask(lambda note: note == ""))
+        groups, numbers = lines.groupby([*_SCOPE, *_ENTRANT, "metric"]), ["percent", "low", "high"]
+        table = groups[numbers].mean().where(groups[numbers].count().eq(groups.size(), axis=0))
+        table = table.assign(spread=groups["percent"].std()).where(table["percent"].notna(), axis=0)
+        table = table.astype(object).where(table.notna(), None).assign(seeds=groups.size())
+        summaries = zip(table.itertuples(name=None), groups["note"].first(), strict=True)
+        return {key: Summary(*x, note if pd.notna(note) else "") for (key, *x), note in summaries}
+
+
+def _read_provenance(path: Path) -> dict[str, Any]:
+    try:
+        found = dict(read_json(path))
+    except ValueError as error:
+        raise file_error(path, f"cannot be read ({error}).") from None
+    if not found.get("config"):
+        raise file_error(path, "does not hold a run's config.")
+    for run in (found, *found.get("runs", {}).values()):
+        run["config"] = masked(run["config"])  # Not every release has done so.
+    return found
 
 
 def is_true(value: object) -> bool:

@@ -79,6 +79,8 @@ class Table:
     notes: Sequence[str] = ()
     #: The paired tests behind its marks.
     contest: Contest | None = None
+    #: Whether a cell shows its value alone, as in a paper. The CSV file still has its other parts.
+    values_only: bool = False
 
     @property
     def cells(self) -> list[list[Cell]]:
@@ -106,7 +108,7 @@ class Table:
             return "<br>".join(filter(None, [main, *small]))
 
         rules = ["--:" if numeric else ":--" for numeric in self.numeric]
-        rows = [map(as_markdown, self.header), rules, *(map(shown, row) for row in self._grouped())]
+        rows = [map(as_markdown, self.header), rules, *(map(shown, row) for row in self.shown())]
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         parts = f"# {as_markdown(self.title)}", as_markdown(self.caption), grid
         return "\n\n".join([*parts, *map(as_markdown, self.notes)]) + "\n"
@@ -131,7 +133,7 @@ class Table:
             Markup("<tr>{}</tr>" if row[0].value is None else '<tr class="first">{}</tr>').format(
                 Markup().join(map(shown, row, sides))
             )
-            for row in self._grouped()
+            for row in self.shown()
         )
         return Markup("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>").format(
             names, rows
@@ -150,9 +152,11 @@ class Table:
             for column in self.columns
         ]
 
-    def _grouped(self) -> list[list[Cell]]:
-        """The cells, with a text in the first column shown only where it changes."""
+    def shown(self) -> list[list[Cell]]:
+        """The cells as a reader sees them. A text in the first column stands where it changes."""
         rows, previous = self.cells, None
+        if self.values_only:
+            rows = [[Cell(x.value, digits=x.digits, bold=x.bold) for x in row] for row in rows]
         for row in rows:
             if row[0] == previous and isinstance(row[0].value, str):
                 row[0] = Cell()

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 
@@ -22,16 +21,6 @@ def rows_and_labels(dataset: Dataset) -> tuple[set[str], set[str]]:
     """The distinct texts of all rows, and those of all labels."""
     rows = {text for part in (dataset.train, dataset.test) for text in part.texts or ()}
     return rows, set(LabelTexts.of(dataset.schema).sentences)
-
-
-def texts_to_encode(dataset: Dataset) -> list[str]:
-    """The rows' texts and, after a blank one, the labels'. Their places do not change the order."""
-    rows, labels = rows_and_labels(dataset)
-    return [*sorted(rows), "", *sorted(labels)]
-
-
-def digest_of(texts: Iterable[str]) -> str:
-    return hashlib.sha256(b"".join(map(encoders.text_key, texts))).hexdigest()
 
 
 def write_vectors(

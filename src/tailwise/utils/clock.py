@@ -1,16 +1,23 @@
-"""The CPU time of this process, without what it spent on compiling and loading kernels."""
+"""The CPU time of this process and its descendants, less that of compiling and loading kernels."""
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 _paused_seconds = 0.0
 
 
 def cpu_seconds() -> float:
-    return time.process_time() - _paused_seconds
+    import psutil
+
+    seconds = time.process_time() + sum(os.times()[2:4])  # With the children that have ended.
+    for child in psutil.Process().children(recursive=True):  # Such as a pool of workers.
+        with suppress(psutil.Error):
+            seconds += sum(child.cpu_times()[:4])
+    return seconds - _paused_seconds
 
 
 @contextmanager

@@ -9,6 +9,8 @@ retries: 2
 latency-wait: 60
 scheduler: greedy
 rerun-incomplete: true
+# Each job's digest covers its code. The trigger `code` would add the date of its script.
+rerun-triggers: [mtime, params]
 keep-going: true
 # Uncomment what your site needs.
 # default-resources:

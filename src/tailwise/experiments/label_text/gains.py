@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from tailwise.experiments.label_text import NAME, TITLE, WITHOUT, changes
 from tailwise.report import grid
@@ -14,6 +14,7 @@ from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import Outline, Result, Target, competing, of, on_equal_terms, table
 from tailwise.text.label_sets import UNSEEN
 
 
@@ -146,4 +147,25 @@ def _ablation(results: Results, full: Entrant, variants: list[Entrant]) -> Table
     return Table(name, f"Which text earns its cost in {title}", caption, header, rows, notes)
 
 
-CHAPTER = Chapter(TITLE, show, place=20)
+def _on_default_split(result: Result) -> bool:
+    return competing(result) or of(NAME, split="default")(result)
+
+
+def targets(outline: Outline) -> Iterator[Target]:
+    mine = list(filter(of(NAME, split="default", role=Role.ABLATION), outline.results))
+    methods = {x.variant: {y.method for y in mine if y.variant == x.variant} for x in mine}
+    shared = [name for name, each in methods.items() if len(each) > 1 and name != WITHOUT]
+    for method in sorted(methods.get(WITHOUT, ())):
+        for name in (f"{method}-{NAME}", f"{method}-{NAME}-frequency"):
+            yield table(name, _of_method(method))
+    for name in shared:
+        yield table(f"{NAME}-{name}", _on_default_split, on_equal_terms)
+    for method in sorted({x.method for x in mine if x.variant not in shared}):
+        yield table(f"{method}-{NAME}-ablation", _of_method(method))
+
+
+def _of_method(method: str) -> Callable[[Result], bool]:
+    return lambda result: result.method == method and _on_default_split(result)
+
+
+CHAPTER = Chapter(TITLE, show, place=20, targets=targets)

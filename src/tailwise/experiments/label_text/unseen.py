@@ -11,6 +11,7 @@ from tailwise.report.contest import Contest
 from tailwise.report.entrants import Role
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import of, table
 from tailwise.text.label_sets import UNSEEN, VOCABULARY
 
 _AMONG_UNSEEN = (
@@ -70,4 +71,9 @@ def _whole_vocabulary(contest: Contest) -> Table:
     return Table(contest.name, title, caption, header, rows, [grid.spread_note(rows), changes.NOTE])
 
 
-CHAPTER = Chapter(TITLE, show, place=21)
+TARGETS = [
+    table("unseen-labels", of(NAME, split="default")),
+    *(table(name, of(NAME, split=THESAURUS)) for name in ("unseen-thesaurus", "vocabulary")),
+]
+
+CHAPTER = Chapter(TITLE, show, place=21, targets=TARGETS)

@@ -40,12 +40,9 @@ def labels(method: Settings, size: Size) -> Cost:
     megabytes = (
         CELLS_PER_PART * 20 + largest * 16 + size.features * 70 + size.positives * 30
     ) / 1e6
-    tasks = max(n_labels / LABELS_PER_PART, n_labels * cells / CELLS_PER_PART)
     kept = _kept_megabytes(method, size) * max(1, method.folds)
     megabytes += 4 * min(TABLE_CELLS, _n_heads(method, size) * size.rows) / 1e6
-    return Cost(
-        seconds, megabytes + min(kept, KEPT_BYTES / 1e6) + 100, math.ceil(min(tasks, n_labels))
-    )
+    return Cost(seconds, megabytes + min(kept, KEPT_BYTES / 1e6) + 100, n_labels)
 
 
 def ranking(method: Settings, size: Size) -> Cost:

@@ -146,7 +146,7 @@ class TAIL(Settings):
         return algorithm.centres_per_side(positives, n_rows, gamma, self.rounding)
 
     def _parts(self, n_rows: int) -> list[np.ndarray]:
-        """The labels of each task. Like counts go together."""
+        """The labels of each task. Like counts go together, and every shard gets some."""
         labels = self.scorable()
         if not labels.size:
             raise TailwiseError("tail: there are no head labels to sample. Lower tail_fraction.")
@@ -155,7 +155,8 @@ class TAIL(Settings):
         width = 2 * self._per_side(counts, n_rows) + self.neighbours + 1
         cells = self.sample_sizes(counts, n_rows) * width
         filled = np.cumsum(np.maximum(cells, costs.CELLS_PER_PART // costs.LABELS_PER_PART)) - 1
-        return np.split(labels, np.flatnonzero(np.diff(filled // costs.CELLS_PER_PART)) + 1)
+        shard = np.arange(len(labels)) * self.n_shards_ // len(labels)
+        return np.split(labels, np.flatnonzero(np.diff(filled // costs.CELLS_PER_PART + shard)) + 1)
 
     def _check_heads(self, parts: Sequence[Part]) -> None:
         by_fold: dict[int, list[np.ndarray]] = {fold: [] for fold in range(ALL_ROWS, self.folds)}

@@ -15,6 +15,7 @@ from tailwise.report.grid import contest_table
 from tailwise.report.protocols import AS_PUBLISHED
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import of, own, table
 
 POOLED, PLAIN_POOLED = Entrant("pooled"), Entrant("pooled", "without-reweighting", Role.ABLATION)
 
@@ -41,5 +42,15 @@ def show(results: Results) -> Iterator[Table]:
     yield splits_table(same_weighting(results), "As published: Pooled without its idf", remark)
 
 
+TARGETS = [
+    table(
+        "baselines",
+        of("methods", ["pooled"]),
+        *(of(experiment, ["br", "centroid", "tail"]) for experiment in ("methods", "tuned")),
+        own,
+    ),
+    table("same-weighting", of("same-weighting"), of("splits", ["br", "tail"])),
+]
+
 EXPERIMENT = Experiment("same-weighting", trials, always=True)
-CHAPTER = Chapter(BEST, show, place=6)
+CHAPTER = Chapter(BEST, show, place=6, targets=TARGETS)

@@ -26,6 +26,7 @@ from tailwise.report.chapter import Chapter
 from tailwise.report.lines import Line, Metric, Quantity, curve, quantities
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import of, table
 
 _REPEATS_PER_JOB = 9
 _MEASURES = {
@@ -237,5 +238,10 @@ def _note(results: Results, dataset: str) -> str:
     return f"{title}: {'; '.join([*parts, *(_OPTIONS[key] for key in options)])}."
 
 
+TARGETS = [
+    table(name, of("controlled"))
+    for name in ("controlled-precision", "controlled-fit", "controlled-corrections")
+]
+
 EXPERIMENT = Experiment("controlled", tasks=tasks, kind="ratings", always=True)
-CHAPTER = Chapter(SECTION, show, place=62)
+CHAPTER = Chapter(SECTION, show, place=62, targets=TARGETS)

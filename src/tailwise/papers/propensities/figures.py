@@ -23,6 +23,7 @@ from tailwise.report.figure import (
     panels,
 )
 from tailwise.report.results import Results
+from tailwise.report.targets import AUDIT, figure, of
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -174,4 +175,11 @@ def _count_axis(axes: Axes) -> None:
     axes.set(xlabel="Training count", xlim=(0.7 * axes.dataLim.x0 - 0.3, 1.5 * axes.dataLim.x1))
 
 
-CHAPTER = Chapter(SECTION, show, place=60)
+TARGETS = [
+    figure("long-tails", of(AUDIT)),
+    figure("jpv-propensities", of(AUDIT)),
+    figure("controlled-propensities", of("controlled")),
+    figure("missing-bias", of("missing-labels")),
+]
+
+CHAPTER = Chapter(SECTION, show, place=60, targets=TARGETS)

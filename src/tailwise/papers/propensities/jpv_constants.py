@@ -38,6 +38,7 @@ from tailwise.report.findings import between, from_parts
 from tailwise.report.lines import Line, Metric, model_name
 from tailwise.report.results import Results
 from tailwise.report.table import Table
+from tailwise.report.targets import figure, of, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -249,5 +250,11 @@ def _name(a: float, b: float) -> str:
     return model_name("jpv", {"a": a, "b": b})
 
 
+TARGETS = [
+    table("jpv-constants", of("jpv-constants"), of("methods")),
+    table("jpv-rows", of("jpv-constants"), of("methods")),
+    figure("jpv-estimates", of("jpv-constants"), of("methods")),
+]
+
 EXPERIMENT = Experiment("jpv-constants", tasks=tasks)
-CHAPTER = Chapter(SECTION, show, place=65)
+CHAPTER = Chapter(SECTION, show, place=65, targets=TARGETS)

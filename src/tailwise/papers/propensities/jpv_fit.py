@@ -18,6 +18,7 @@ from tailwise.report.findings import decided, from_parts
 from tailwise.report.lines import Line, quantities
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import figure, of, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -134,5 +135,7 @@ def _misfit(results: Results, dataset: str, family: str) -> tuple[float, float, 
     return factor, low, high
 
 
+TARGETS = [table("jpv-fit", of("jpv-fit")), figure("jpv-likes", of("jpv-fit"))]
+
 EXPERIMENT = Experiment("jpv-fit", tasks=tasks, kind="ratings", always=True)
-CHAPTER = Chapter(SECTION, show, place=61)
+CHAPTER = Chapter(SECTION, show, place=61, targets=TARGETS)

@@ -34,6 +34,7 @@ from tailwise.report.findings import any_of, from_parts
 from tailwise.report.lines import Line, Metric
 from tailwise.report.results import Results
 from tailwise.report.table import Table
+from tailwise.report.targets import of, table
 
 _REMOVALS = 400
 _BIAS = "PSP@1-unnormalised-bias"
@@ -144,5 +145,7 @@ def rows_bias_estimates(results: Results) -> Claim:
     )
 
 
+TARGETS = [table("missing-by-row", of("missing-by-row"), of("methods"))]
+
 EXPERIMENT = Experiment("missing-by-row", tasks=tasks)
-CHAPTER = Chapter(SECTION, show, place=67)
+CHAPTER = Chapter(SECTION, show, place=67, targets=TARGETS)

@@ -20,6 +20,7 @@ from tailwise.report.chapter import Chapter
 from tailwise.report.lines import Line, Metric, curve
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import of, table
 
 REMOVALS = ("constant", "jpv", "power-law", "richards")
 ASSUMED = ("none", *REMOVALS)
@@ -220,5 +221,10 @@ def _mark(assumed: str, removal: str) -> str:
     return "*" if assumed == removal else ""
 
 
+TARGETS = [
+    table(name, of("missing-labels"))
+    for name in ("missing-estimates", "missing-training", "missing-crossed", "missing-or-rare")
+]
+
 EXPERIMENT = Experiment("missing-labels", tasks=tasks)
-CHAPTER = Chapter(SECTION, show, place=66)
+CHAPTER = Chapter(SECTION, show, place=66, targets=TARGETS)

@@ -32,6 +32,7 @@ from tailwise.report.findings import from_parts
 from tailwise.report.lines import Line, Metric
 from tailwise.report.results import Results
 from tailwise.report.table import Table
+from tailwise.report.targets import of, table
 
 #: Under a smaller propensity, the corrections grow exponentially with a row's labels.
 _PROPENSITY = 0.5
@@ -135,5 +136,7 @@ def joint_removal_biases(results: Results) -> Claim:
     )
 
 
+TARGETS = [table("missing-together", of("missing-together"), of("methods"))]
+
 EXPERIMENT = Experiment("missing-together", tasks=tasks)
-CHAPTER = Chapter(SECTION, show, place=68)
+CHAPTER = Chapter(SECTION, show, place=68, targets=TARGETS)

@@ -21,6 +21,7 @@ from tailwise.report.entrants import Entrant
 from tailwise.report.lines import Line, Metric, model_name, quantities
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import of, table
 
 #: The constants A and B that JPV's authors give.
 JPV_CONSTANTS = {"default": (USUAL_A, USUAL_B), "Wikipedia": (0.5, 0.4), "Amazon": (0.6, 2.6)}
@@ -71,7 +72,8 @@ def _alternatives(counts: np.ndarray, n_rows: int) -> dict[str, np.ndarray]:
 
 
 def show(results: Results) -> list[Table]:
-    return [normalisation_table(results), order_table(results)]
+    with_pfastrexml = _PFASTREXML in results.entrants()
+    return [*[normalisation_table(results)] * with_pfastrexml, order_table(results)]
 
 
 def normalisation_table(results: Results) -> Table:
@@ -167,5 +169,10 @@ def _psp_cell(results: Results, dataset: str, metric: str) -> Cell:
     return Cell(ours.mean, ours.low, ours.high, published=theirs, mark="!" * (ours.mean > 100))
 
 
+TARGETS = [
+    table("psp-normalisation", of("methods", [_PFASTREXML.method])),
+    table("propensity-sensitivity", of("propensity-sweep"), of("methods")),
+]
+
 EXPERIMENT = Experiment("propensity-sweep", tasks=tasks)
-CHAPTER = Chapter(SECTION, show, place=64)
+CHAPTER = Chapter(SECTION, show, place=64, targets=TARGETS)

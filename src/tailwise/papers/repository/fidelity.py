@@ -10,6 +10,7 @@ from tailwise.report.entrants import Entrant
 from tailwise.report.grid import spread_note, summary_cell
 from tailwise.report.results import Results, Scope, read_table
 from tailwise.report.table import Table
+from tailwise.report.targets import Outline, Result, Target, table
 
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv")).set_index(["dataset", "method"])
 
@@ -43,4 +44,14 @@ def show(results: Results) -> Iterator[Table]:
     )
 
 
-CHAPTER = Chapter(METRICS, show, place=42)
+def _is_listed(result: Result) -> bool:
+    names = [result.method, *["br"] * (result.method == "dismec")]
+    listed = any((result.dataset, name) in _PUBLISHED.index for name in names)
+    return listed and result.experiment == "methods"
+
+
+def targets(outline: Outline) -> list[Target]:
+    return [table("fidelity", _is_listed)] if outline.config["show"]["papers"] else []
+
+
+CHAPTER = Chapter(METRICS, show, place=42, targets=targets)

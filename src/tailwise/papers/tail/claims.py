@@ -84,7 +84,7 @@ def beats_br(results: Results) -> Claim:
         "TAIL must be above BR in each P@k on each data set. The repository's splits decide where "
         "they ran. BR has C = 1, as TAIL's classifiers do; tuned BR is reported, and decides "
         "nothing. The paper itself calls Bibtex a close result.",
-        ["table2", "ten-splits"],
+        ["table2-published", "ten-splits"],
         "TAIL and BR",
     )
 
@@ -102,7 +102,7 @@ def lead_as_printed(results: Results) -> Claim:
         "TAIL's lead over Binary Relevance in P@1 is as large as printed.",
         f"On each data set, our lead must fall short of the printed one by less than {MARGIN:.0%} "
         "of it.",
-        ["table2"],
+        ["table2-published"],
         "TAIL and BR",
     )
 
@@ -138,7 +138,7 @@ def best_or_second(results: Results) -> Claim:
         "Against seven rivals, TAIL is best or second best in 23 of 24 cases.",
         "A case is a data set and a metric of Table 3. TAIL must be above all rivals but one in 23 "
         "of every 24 cases. Two cases in which two rivals are above it refute that.",
-        ["table3"],
+        ["table3", "table3-published"],
         "TAIL and its rivals",
     )
 
@@ -167,7 +167,7 @@ def both_kinds_needed(results: Results) -> Claim:
         "both-kinds-needed",
         "TAIL needs both kinds of feature: distances and head scores.",
         "TAIL must be above each kind alone in each P@k on each data set.",
-        ["table4", "table5"],
+        ["table4-published", "table5-published"],
         "the `ablations` experiment",
     )
 
@@ -192,7 +192,7 @@ def loss_without_head_scores(results: Results) -> Claim:
         "head-scores-worth-30-percent",
         "Without the head scores, TAIL loses over 30% of its precision.",
         f"Distances alone must be below {share:.0%} of TAIL's value in each P@k on each data set.",
-        ["table4"],
+        ["table4-published"],
         "the `ablations` experiment",
     )
 

@@ -15,6 +15,7 @@ from tailwise.report.figure import COLOURS, Figure, grid_size, panels
 from tailwise.report.grid import not_run_notes
 from tailwise.report.results import Results, is_true
 from tailwise.report.table import Table
+from tailwise.report.targets import AUDIT, Outline, Target, figure, of, table
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -31,7 +32,7 @@ _TABLE_1 = (
 
 
 def show(results: Results) -> Iterator[Table | Figure]:
-    yield _table(results)
+    yield from _tables(results)
     if results.ran:
         yield Figure(
             "figure1",
@@ -44,26 +45,40 @@ def show(results: Results) -> Iterator[Table | Figure]:
         )
 
 
-def _table(results: Results) -> Table:
-    printed = published.DATA.loc[published.paper_datasets(results)].to_dict("index")
-    rows: list[list[object]] = []
-    for dataset in results.shown:
-        rows.append([results.dataset_title(dataset)])
-        for heading, ours, theirs in _TABLE_1:
-            values = results.statistic(dataset, ours), printed.get(dataset, {}).get(theirs)
-            rows[-1].append(statistic_cell(values[0], " per " in heading, values[1]))
+def _tables(results: Results) -> Iterator[Table]:
+    def rows(printed: dict[str, dict[str, float]], datasets: list[str]) -> list[list[object]]:
+        return [
+            [results.dataset_title(name)]
+            + [
+                statistic_cell(results.statistic(name, x), " per " in heading, theirs.get(column))
+                for heading, x, column in _TABLE_1
+            ]
+            for name in datasets
+            for theirs in [printed.get(name, {})]
+        ]
+
     caption = "The averages are over training and test rows together."
-    if results.with_papers:
-        caption += " For Wiki10 alone, the paper's rows per label count training rows only."
     header = ["Data set", *(heading for heading, _, _ in _TABLE_1)]
     title = published.numbered(results, "Table 1", "The data sets")
-    return Table("table1", title, caption, header, rows, not_run_notes(results, results.shown))
+    notes = not_run_notes(results, results.shown)
+    yield Table("table1", title, caption, header, rows({}, results.ran), notes)
+
+    shared = [name for name in published.paper_datasets(results) if name in results.ran]
+    caption += " For Wiki10 alone, the paper's rows per label count training rows only."
+    beside = rows(published.DATA.to_dict("index"), shared)
+    yield Table("table1-published", "Table 1 beside the printed figures", caption, header, beside)
+
+
+def targets(outline: Outline) -> Iterator[Target]:
+    yield from (table("table1", of(AUDIT)), figure("figure1", of(AUDIT)))
+    if outline.config["show"]["papers"]:
+        yield table("table1-published", published.on_papers_data(of(AUDIT)))
 
 
 def _draw(results: Results, canvas: Canvas) -> None:
-    table, titles = results.table("label_counts"), list(map(results.dataset_title, results.ran))
+    counted, titles = results.table("label_counts"), list(map(results.dataset_title, results.ran))
     for axes, dataset in zip(panels(canvas, titles), results.ran, strict=True):
-        labels = table[(table["dataset"] == dataset) & (table["count"] > 0)]
+        labels = counted[(counted["dataset"] == dataset) & (counted["count"] > 0)]
         counts, places = np.unique(labels["count"], return_counts=True)
         edges = np.concatenate([[0], np.cumsum(places)])
         cut = int(labels["tail"].map(is_true).sum())
@@ -82,4 +97,4 @@ def _draw(results: Results, canvas: Canvas) -> None:
         axes.set_xlabel("Labels, rarest first")
 
 
-CHAPTER = Chapter(DATA, show, place=70)
+CHAPTER = Chapter(DATA, show, place=70, targets=targets)

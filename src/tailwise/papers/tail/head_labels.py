@@ -13,6 +13,7 @@ from tailwise.report.chapter import Chapter
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.figure import COLOURS, Figure, grid_size, legend_below, panels
 from tailwise.report.results import Results, Scope
+from tailwise.report.targets import figure, of
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
@@ -89,5 +90,7 @@ def _draw(results: Results, datasets: list[str], canvas: Canvas) -> None:
     legend_below(canvas)
 
 
+TARGETS = [figure("figure2", of("head-labels"), of("methods", [BR.method, TAIL.method]))]
+
 EXPERIMENT = Experiment("head-labels", trials)
-CHAPTER = Chapter(SECTION, show, place=22)
+CHAPTER = Chapter(SECTION, show, place=22, targets=TARGETS)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from tailwise.report.chapter import Printed, Publication
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, read_table
+from tailwise.report.targets import Needs
 
 TAIL, BR, TUNED_BR = Entrant("tail"), Entrant("br"), Entrant("br", "tuned")
 INSTANCE_ONLY = Entrant("tail", "instance-only", Role.ABLATION)
@@ -77,6 +78,10 @@ PUBLICATION = Publication(
 def paper_datasets(results: Results) -> list[str]:
     """The paper's data sets, whether they ran or not; none for a run on other data."""
     return [name for name in DATA.index if results.with_papers and not results.synthetic(name)]
+
+
+def on_papers_data(*needs: Needs) -> Needs:
+    return lambda result: result.dataset in DATA.index and any(x(result) for x in needs)
 
 
 def printed(results: Results, *tables: int) -> Printed:

@@ -20,6 +20,7 @@ from tailwise.report.entrants import Entrant, Role
 from tailwise.report.findings import Part, between, from_parts, unjudged
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import of, table
 
 #: The share of the rows in each split. Seeds share their head classifiers, and so their timing;
 #: only a further share gives a further measurement.
@@ -123,5 +124,7 @@ def linear_cost(results: Results) -> Claim:
     )
 
 
+TARGETS = [table("cost-growth", of("row-shares", variant=TIMED.variant))]
+
 EXPERIMENT = Experiment("row-shares", trials)
-CHAPTER = Chapter(COSTS, show, place=82)
+CHAPTER = Chapter(COSTS, show, place=82, targets=TARGETS)

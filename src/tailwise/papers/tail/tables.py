@@ -1,9 +1,11 @@
-"""The TAIL paper's Tables 2 to 5 with our figures, and the checks on its printed rows."""
+"""The TAIL paper's Tables 2 to 5 in its own shape and beside its figures, and its printed rows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from tailwise.papers.tail.published import (
     BR,
@@ -13,59 +15,135 @@ from tailwise.papers.tail.published import (
     ROWS,
     TAIL,
     numbered,
+    on_papers_data,
+    paper_datasets,
     printed,
 )
 from tailwise.report.chapter import Chapter
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant
-from tailwise.report.grid import PROTOCOL, contest_table
+from tailwise.report.grid import PROTOCOL, contest_cell, contest_table, not_run_notes
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import Needs, Outline, Target, of, own, table
 
 SECTION = "TAIL in detail"
 
 
+#: The methods of each table, in its order, and the metrics. Tables 2 and 3 also show the user's.
+_TABLES = {
+    "table2": ([BR, TAIL], ("P", "nDCG")),
+    "table3": ([*RIVALS, TAIL], ("P", "nDCG")),
+    "table3-psp": ([*RIVALS, Entrant("pfastrexml"), TAIL], ("PSP", "PSnDCG")),
+    "table4": ([TAIL, INSTANCE_ONLY], ("P",)),
+    "table5": ([TAIL, LABEL_ONLY], ("P",)),
+}
+_ABLATIONS = {
+    4: (INSTANCE_ONLY, "distances", "the scores of head labels"),
+    5: (LABEL_ONLY, "head scores", "the distances to cluster centres"),
+}
+_BOLD = "Bold: significantly above every other method on that data set, in paired tests."
+
+
 @cache
-def contest(results: Results, table: str) -> Contest:
+def contest(results: Results, name: str) -> Contest:
     """TAIL against the others of one of the paper's tables."""
-    later = [entrant for entrant in results.competing if entrant == Entrant("pfastrexml")]
-    rivals = [*RIVALS, *later, TAIL, *results.own]
-    entrants, families = {
-        "table2": ([BR, TAIL, *results.own], ("P", "nDCG")),
-        "table3": (rivals, ("P", "nDCG")),
-        "table3-psp": (rivals, ("PSP", "PSnDCG")),
-        "table4": ([TAIL, INSTANCE_ONLY], ("P",)),
-        "table5": ([TAIL, LABEL_ONLY], ("P",)),
-    }[table]
-    scopes = [Scope(name) for name in results.shown]
-    return Contest(results, table, scopes, entrants, results.at_each_k(*families), [TAIL])
+    entrants, families = _TABLES[name]
+    entrants = [*entrants, *results.own * (entrants[0] != TAIL)]
+    scopes = [Scope(dataset) for dataset in results.shown if dataset in results.ran]
+    return Contest(results, name, scopes, entrants, results.at_each_k(*families), [TAIL])
 
 
 def show(results: Results) -> Iterator[Table]:
     found = set(results.entrants())
-    if results.with_papers or {BR, TAIL} <= found:
+    if found & {BR, TAIL} and (results.with_papers or {BR, TAIL} <= found):
         title = numbered(results, "Table 2", "TAIL against Binary Relevance")
-        yield contest_table(contest(results, "table2"), title, PROTOCOL, printed(results, 2))
-    if results.with_papers or found & set(RIVALS):
+        yield _methods_down(contest(results, "table2"), title)
+        yield _beside_printed(results, 2, PROTOCOL)
+    if found & set(RIVALS):
         title = numbered(results, "Table 3", "TAIL against other methods")
-        yield contest_table(contest(results, "table3"), title, PROTOCOL, printed(results, 3))
+        yield _methods_across(contest(results, "table3"), title, PROTOCOL)
+        yield _beside_printed(results, 3, PROTOCOL)
         caption = "The same rankings by normalised PSP@k and PSnDCG@k."
         if results.with_papers:
             caption += (
                 " The paper's caption names these, but its rows say P and nDCG and repeat TAIL's "
                 "figures from Table 2, so they stand beside the plain metrics."
             )
-        yield contest_table(contest(results, "table3-psp"), f"{title}, propensity-scored", caption)
-    for number, entrant, kept, lost in (
-        (4, INSTANCE_ONLY, "distances", "the scores of head labels"),
-        (5, LABEL_ONLY, "head scores", "the distances to cluster centres"),
-    ):
-        if results.with_papers or entrant in found:
+        yield _methods_across(
+            contest(results, "table3-psp"), f"{title}, propensity-scored", caption
+        )
+    for number, (entrant, kept, lost) in _ABLATIONS.items():
+        if entrant in found:
+            alone = replace(contest(results, f"table{number}"), entrants=[entrant])
             title = numbered(results, f"Table {number}", f"TAIL with {kept} only")
-            caption, theirs = f"TAIL in full, and without {lost}.", printed(results, 2, number)
-            yield contest_table(contest(results, f"table{number}"), title, caption, theirs)
+            yield _methods_down(alone, title, f"TAIL without {lost}. {PROTOCOL}")
+            yield _beside_printed(results, number, f"TAIL in full, and without {lost}.")
     if results.with_papers:
         yield _impossible_rows(results)
+
+
+def _methods_down(contest: Contest, title: str, caption: str = PROTOCOL) -> Table:
+    """A row for each data set and method. A lone method needs no column of its own."""
+    results, named = contest.results, len(contest.entrants) > 1
+    rows = [
+        [results.dataset_title(scope.dataset), *[results.title(entrant, scope.dataset)] * named]
+        + [contest_cell(contest, scope, entrant, metric) for metric in contest.metrics]
+        for scope in contest.scopes
+        for entrant in contest.entrants
+        if entrant in results.entrants(scope)
+    ]
+    return _table(contest, title, caption, [*["Method"] * named, *contest.metrics], rows)
+
+
+def _methods_across(contest: Contest, title: str, caption: str) -> Table:
+    """A row for each data set and metric, and a column for each method that ran."""
+    results = contest.results
+    ran = {scope: set(contest.entrants) & set(results.entrants(scope)) for scope in contest.scopes}
+    entrants = [x for x in contest.entrants if any(x in each for each in ran.values())]
+    rows = [
+        [results.dataset_title(scope.dataset), metric]
+        + [contest_cell(contest, scope, entrant, metric) for entrant in entrants]
+        for scope in contest.scopes
+        for metric in contest.metrics
+        if ran[scope]
+    ]
+    return _table(contest, title, caption, ["Metric", *map(results.title, entrants)], rows)
+
+
+def _table(contest: Contest, title: str, caption: str, header: list[str], rows: Any) -> Table:
+    notes = ["Percent; means over seeds.", *[_BOLD] * bool(contest.comparisons)]
+    notes += not_run_notes(contest.results, contest.results.shown)
+    header = ["Data set", *header]
+    return Table(contest.name, title, caption, header, rows, notes, contest, values_only=True)
+
+
+def _beside_printed(results: Results, number: int, caption: str) -> Table:
+    whole = contest(results, f"table{number}")
+    scopes = [scope for scope in whole.scopes if scope.dataset in paper_datasets(results)]
+    shared = replace(whole, name=f"{whole.name}-published", scopes=scopes)
+    title, theirs = f"Table {number} beside the printed figures", printed(results, 2, number)
+    beside = contest_table(shared, title, caption, theirs)
+    return beside if number in _ABLATIONS else replace(beside, contest=None)  # They are Table N's.
+
+
+def targets(outline: Outline) -> Iterator[Target]:
+    def usual(entrants: Iterable[Entrant]) -> Needs:
+        return of("methods", [entrant.method for entrant in entrants])
+
+    with_papers, ran = outline.config["show"]["papers"], {x.method for x in outline.results}
+    needs: dict[int, tuple[Needs, ...]] = {3: (usual(RIVALS), usual([TAIL]), own)}
+    if with_papers or {BR.method, TAIL.method} <= ran:
+        needs[2] = usual([BR, TAIL]), own
+    for number, (entrant, *_) in _ABLATIONS.items():
+        needs[number] = (of("ablations", [entrant.method], variant=entrant.variant),)
+    for number, (first, *others) in sorted(needs.items()):
+        yield table(f"table{number}", first, *others)
+        if with_papers:
+            beside = on_papers_data(first), on_papers_data(usual([TAIL]), *others)
+            yield table(f"table{number}-published", *beside)
+    yield table("table3-psp", *needs[3], usual(_TABLES["table3-psp"][0]))
+    yield from [table("impossible-rows")] * with_papers
 
 
 def _impossible_rows(results: Results) -> Table:
@@ -89,4 +167,4 @@ def _impossible_rows(results: Results) -> Table:
     return Table("impossible-rows", "Printed rows that cannot be right", caption, header, rows)
 
 
-CHAPTER = Chapter(SECTION, show, place=20)
+CHAPTER = Chapter(SECTION, show, place=20, targets=targets)

@@ -18,6 +18,7 @@ from tailwise.report.entrants import PERFECT, Entrant, Role
 from tailwise.report.figure import COLOURS, Figure, grid_size, legend_below, panels
 from tailwise.report.results import Results
 from tailwise.report.table import Table
+from tailwise.report.targets import figure, of, table
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -61,9 +62,8 @@ def show(results: Results) -> Iterator[Table | Figure]:
         yield Figure(
             "figure3",
             numbered(results, "Figure 3", "Precision by the size of the tail"),
-            "Means over seeds; a whisker is one standard deviation over seeds. A larger tail gives "
-            "more test rows a tail label, so the ceiling rises with it. TAIL's negatives are not "
-            "bounded here.",
+            "Means over seeds, with 95% intervals over test rows. A larger tail gives more test rows "
+            "a tail label, so precision rises with it. TAIL's negatives are not bounded here.",
             partial(_draw, contest, datasets),
             grid_size(len(datasets)),
             "By its text, P@5 rises with the size of the tail, and TAIL is above LEML, FastXML and "
@@ -100,24 +100,23 @@ def _draw(contest: Contest, datasets: list[str], canvas: Canvas) -> None:
         places = np.arange(len(scopes))
         for number, entrant in enumerate(contest.entrants):
             values = [results.value(scope, entrant, metric) for scope in scopes]
+            means, lows, highs = np.array([x[:3] if x else [None] * 3 for x in values], float).T
             axes.bar(
                 places - 0.4 + (number + 0.5) * width,
-                np.array([x and x.mean for x in values], float),
+                means,
                 width,
-                yerr=np.array([x and x.spread for x in values], float),
+                yerr=np.abs([means - lows, highs - means]),
                 error_kw={"lw": 0.8},
                 color=colours.get(entrant, COLOURS[1]),
                 label=as_plot_text(results.title(entrant)),
             )
-        ticks = [
-            f"{100 * (x.fraction or 0):g}%\n({results.mean(x, PERFECT, metric) or 0:.1f})"
-            for x in scopes
-        ]
-        axes.set_xticks(places, ticks)
-        axes.set(xlabel="Share of labels in the tail (and ceiling)", ylabel=f"Tail {metric} (%)")
+        axes.set_xticks(places, [f"{100 * (x.fraction or 0):g}%" for x in scopes])
+        axes.set(xlabel="Share of the labels in the tail", ylabel=f"Tail {metric} (%)")
         axes.grid(axis="x", visible=False)
     legend_below(canvas)
 
 
+TARGETS = [figure("figure3", of("tail-sizes")), table("tail-sizes", of("tail-sizes"))]
+
 EXPERIMENT = Experiment("tail-sizes", trials)
-CHAPTER = Chapter(SECTION, show, place=24)
+CHAPTER = Chapter(SECTION, show, place=24, targets=TARGETS)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from tailwise.experiments.label_text import TITLE, WITH_DEV
+from tailwise.experiments.label_text import NAME, TITLE, WITH_DEV
 from tailwise.experiments.label_text.unseen import on_split
 from tailwise.report.chapter import Chapter
 from tailwise.report.grid import contest_table
 from tailwise.report.results import Results, read_table
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import of, table
 
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
 _METRICS = ["nDCG@5", "P@5"]
@@ -31,18 +32,20 @@ def show(results: Results) -> Iterator[Table]:
     if 5 not in results.ks:
         return
     contest = on_split(results, "official-test", WITH_DEV, "all", _METRICS)
-    table = contest_table(contest, "Beside the published results of TIB-SID", _CAPTION)
+    ours = contest_table(contest, "Beside the published results of TIB-SID", _CAPTION)
     real = [scope.dataset for scope in contest.scopes if not results.synthetic(scope.dataset)]
     theirs = [
         [results.dataset_title(line["dataset"]), line["entry"], *(_cell(line[x]) for x in _METRICS)]
         for line in _PUBLISHED.to_dict("records")
         if line["dataset"] in real
     ]
-    yield replace(table, rows=[*table.rows, *theirs])
+    yield replace(ours, rows=[*ours.rows, *theirs])
 
 
 def _cell(figure: float) -> Cell:
     return Cell() if pd.isna(figure) else Cell(published=figure)
 
 
-CHAPTER = Chapter(TITLE, show, place=22)
+TARGETS = [table("official-test", of(NAME, split=WITH_DEV))]
+
+CHAPTER = Chapter(TITLE, show, place=22, targets=TARGETS)

@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from pathlib import Path
 
+from tailwise.data.entries import Files
 from tailwise.data.fetching import fetch
+from tailwise.pipeline import Config
 from tailwise.pipeline.records import write_record
 
 
-def download(
-    dataset: str, group: str, mirror: str | None, folder: str, addresses: Sequence[str], found: str
-) -> None:
-    """Find the files in the mirror or fetch them into `folder`, verify them, and record where."""
-    write_record(found, fetch(dataset, group, mirror, folder, addresses))
+def download(dataset: str, group: str, sources: Config, found: str) -> None:
+    """Find the files in the mirror or fetch them, verify them, and record where they came from."""
+    write_record(found, files_of(dataset, group, sources, found))
+
+
+def files_of(dataset: str, group: str, sources: Config, found: str) -> Files:
+    """All runs share `results/downloads/`. `found` lies in `results/<run>/work/<data set>/`."""
+    folder = Path(found).parents[3] / "downloads" / dataset
+    return fetch(dataset, group, sources["mirror"], folder, sources["addresses"])

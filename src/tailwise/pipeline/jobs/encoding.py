@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from tailwise.data.dataset import Dataset
 from tailwise.pipeline import Config
 from tailwise.text.encoder import Encoder
@@ -13,16 +11,17 @@ from tailwise.utils.clock import cpu_seconds
 
 def encode_texts(
     data: str,
-    covered: Sequence[str],
+    default: str,
     encoder: Encoder,
     shard: int,
     shards: int,
     threads: int,
     vectors: str,
 ) -> Config:
-    """Leaves out the texts of the `covered` data. The runner has limited the `threads`."""
+    """A further split leaves out the texts of the `default` one. The runner has limited the `threads`."""
     rows, labels = rows_and_labels(Dataset.load(data))
-    for done_rows, done_labels in (rows_and_labels(Dataset.load(path)) for path in covered):
+    if default != data:
+        done_rows, done_labels = rows_and_labels(Dataset.load(default))
         rows, labels = rows - done_rows, labels - done_labels
     start = cpu_seconds()
     write_vectors(vectors, encoder, sorted(rows)[shard::shards], sorted(labels)[shard::shards])

@@ -1,4 +1,4 @@
-"""The evaluation job: every ranking of one split, into tidy metrics and per-row hits."""
+"""The evaluation job: the rankings of one variant of a method, into tidy metrics and per-row hits."""
 
 from __future__ import annotations
 
@@ -9,27 +9,33 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 
 from tailwise.data.dataset import Dataset
+from tailwise.data.weighting import default_weighting
 from tailwise.errors import file_error
 from tailwise.metrics import Estimate, Judge
 from tailwise.metrics.hits_file import HitsKey, row_digests, write_hits
 from tailwise.pipeline import Config
-from tailwise.pipeline.records import write_lines, write_record
+from tailwise.pipeline.jobs.costing import cost_tables
+from tailwise.pipeline.jobs.label_sets import name_of
+from tailwise.pipeline.records import read_record, write_lines, write_record
 from tailwise.pipeline.vectors import read_vector
 from tailwise.ranking import load_rankings
 from tailwise.report.entrants import PERFECT
 from tailwise.report.labels.counting import LabelCounter
 from tailwise.report.lines import Metric
-from tailwise.text.label_sets import VOCABULARY
+from tailwise.text.label_sets import VOCABULARY, WITH_UNSEEN
 
 _CEILING = PERFECT._asdict() | {"seed": 0, "experiment": "methods"}
 
 
 def evaluate(
     data: str,
+    tail: str,
     vector: str,
     rankings: Sequence[str],
+    costs: Sequence[str],
     dataset: str,
     split: str,
+    features: str | None,
     entries: Sequence[Config],
     ks: Sequence[int],
     beta: float,
@@ -37,15 +43,17 @@ def evaluate(
     hits: str,
     by_label: str,
 ) -> None:
-    """Write the metrics of the `entries` and of a perfect ranker, the entries' hits, and for the
-    default split their results `by_label`.
+    """Write the metrics of the `entries` and of a perfect ranker, their costs, their hits, and for
+    the default split their results `by_label`.
 
-    An entry holds the columns that its lines share. Besides, it names a `file` among the
-    `rankings` and a `ranking` in that, and says whether to keep `precision_only`.
+    An entry holds the columns that its lines share. Besides, it names a `file` among the `rankings`
+    and the `costs`, says whether to keep `precision_only`, and has what costs.csv says `about` it.
     """
     prepared, (propensities, model) = Dataset.load(data), read_vector(vector)
     counts, load = prepared.train.label_counts, functools.lru_cache(1)(load_rankings)
-    brief_ceiling = all(entry["precision_only"] for entry in entries)
+    brief_ceiling = split != "default" and all(entry["precision_only"] for entry in entries)
+    own_tail = read_record(tail)["fraction"]
+    entries = [entry | {"tail_fraction": entry["tail_fraction"] or own_tail} for entry in entries]
     judges: dict[tuple[str, float], Judge] = {}
     found: list[Metric] = []
     counter = LabelCounter(prepared, max(ks), beta)
@@ -54,8 +62,11 @@ def evaluate(
         for entry in sorted(entries, key=_hits_key):
             columns, key = dict(entry), _hits_key(entry)
             file, brief = rankings[columns.pop("file")], columns.pop("precision_only")
-            ranking = load(file)[0][columns.pop("ranking")]
-            scope = key.labels, key.tail_fraction
+            rule = "" if columns.pop("about") else f"{key.variant}/"
+            name = rule + name_of(key.labels, key.tail_fraction)
+            if key.labels in WITH_UNSEEN and name not in load(file)[0]:
+                continue  # The data has no such label.
+            ranking, scope = load(file)[0][name], (key.labels, key.tail_fraction)
             if scope not in judges:
                 judges[scope] = Judge(prepared.test.Y, ranking.label_set, propensities, ks)
                 perfect = _CEILING | {"labels": key.labels, "tail_fraction": key.tail_fraction}
@@ -73,7 +84,10 @@ def evaluate(
             if split == "default":
                 counter.add(entry, ranking)
     write_record(by_label, counter.record(dataset))
-    write_lines(lines, found, 10, dataset=dataset, split=split, propensity=model)
+    place = {"dataset": dataset, "split": split}
+    features = features or default_weighting(text=prepared.schema.text)
+    tables = cost_tables([place | entry for entry in entries], rankings, costs, features)
+    write_lines(lines, found, 10, tables, **place, propensity=model)
 
 
 def _hits_key(entry: Config) -> HitsKey:

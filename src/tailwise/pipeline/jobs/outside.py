@@ -1,70 +1,82 @@
-"""The jobs that bring in rankings from outside tailwise: a user's class, or a file of scores."""
+"""The jobs that bring in rankings from outside tailwise: a plugin, or a file of scores."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from pathlib import Path
+from typing import Any
 
+from tailwise.base.plugins import Plugin, Program, make_plugin
+from tailwise.base.plugins.programs import activate
 from tailwise.data.dataset import Dataset
-from tailwise.errors import file_error
 from tailwise.pipeline import Config
-from tailwise.pipeline.jobs.fitting import chosen_in, ids_of, store_rankings
-from tailwise.pipeline.plugins import Plugin
+from tailwise.pipeline.jobs.fitting import chosen_in, total_usage, with_data_defaults
+from tailwise.pipeline.jobs.label_sets import LabelSet, ids_of, store_rankings
 from tailwise.pipeline.records import read_record
-from tailwise.ranking.lists import rank_lists
-from tailwise.text.label_sets import VOCABULARY, WITH_UNSEEN
+from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.utils.clock import cpu_seconds
 
 
 def run_plugin(
     data: str,
+    tail: str,
     search: Sequence[str],
-    label_sets: Sequence[str],
-    with_all: bool,
+    environment: Sequence[str],
+    label_sets: Sequence[LabelSet],
     depth: int,
-    path: str,
-    settings: Config,
-    features: str,
     seed: int | None,
     threads: int,
     rankings: str,
+    **source: Any,
 ) -> Config:
     """Fit and rank in one job, as a foreign model could be stored only by pickling it."""
-    dataset, chosen = Dataset.load(data), chosen_in(search)
-    plugin = Plugin(path, settings, features, seed, threads).with_params(**chosen)
-    start = cpu_seconds()
+    dataset, usage = Dataset.load(data), total_usage(list(map(read_record, search)))
+    plugin = open_plugin(dataset, environment, threads, seed, **source).with_params(
+        **chosen_in(search)
+    )
+    sets, start = ids_of(label_sets, dataset, tail), cpu_seconds()
     plugin.fit_rows(dataset.train, dataset.schema)
     fitted = cpu_seconds()
-    ranked = plugin.rank_rows(
-        dataset.test, ids_of(label_sets, with_all, dataset), depth, WITH_UNSEEN
-    )
-    store_rankings(rankings, ranked, dataset, {"class": path})
-    return {
-        "fit_seconds": fitted - start + sum(read_record(x)["fit_seconds"] for x in search),
-        "predict_seconds": cpu_seconds() - fitted,
-        "chosen": chosen,
+    ranked = plugin.rank_rows(dataset.test, sets, depth, WITH_UNSEEN)
+    end = cpu_seconds()
+    store_rankings(rankings, ranked, dataset, {})
+    if isinstance(plugin, Program):  # It fits and scores in one call.
+        return usage | {"fit_seconds": usage["fit_seconds"] + end - start}
+    return usage | {
+        "fit_seconds": usage["fit_seconds"] + fitted - start,
+        "predict_seconds": end - fitted,
     }
+
+
+def open_plugin(
+    dataset: Dataset,
+    environment: Sequence[str],
+    threads: int,
+    seed: int | None,
+    plugin: Config,
+    settings: Config,
+    features: str | None,
+) -> Plugin:
+    """`environment` is the file that names its conda environment, if it is to use one."""
+    for path in environment:
+        activate(Path(path).read_text(encoding="utf-8").strip())
+    features = with_data_defaults({"features": features}, dataset)["features"]
+    return make_plugin(plugin, settings, features, random_state=seed, n_jobs=threads)
 
 
 def import_scores(
     data: str,
-    label_sets: Sequence[str],
-    with_all: bool,
+    tail: str,
+    label_sets: Sequence[LabelSet],
     depth: int,
     path: str,
     options: Config,
     probabilities: bool,
     rankings: str,
 ) -> None:
-    from tailwise.data.scores import read_predictions
+    from tailwise.data.scores import ranked_predictions
 
     dataset = Dataset.load(data)
-    matrix = read_predictions(path, dataset, **options)
-    if probabilities and ((matrix.data < 0) | (matrix.data > 1)).any():
-        raise file_error(path, "`probabilities` is set, but some scores lie outside 0 to 1.")
-    ranked = {}
-    for name, labels in ids_of(label_sets, with_all, dataset).items():
-        unknown_from = len(labels) if name in ("all", VOCABULARY) else None
-        ranking = rank_lists(matrix, depth, labels, unknown_from)
-        ranked[name] = replace(ranking, probabilities=probabilities)
+    sets = ids_of(label_sets, dataset, tail)
+    ranked = ranked_predictions(path, dataset, sets, depth, probabilities, options)
     store_rankings(rankings, ranked, dataset, {})

@@ -1,60 +1,93 @@
-"""The four jobs that report a run. `tidy` is the outputs of `gather`, by name."""
+"""The jobs that make tables and figures, the verdicts and the page."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
+from tailwise.errors import TailwiseError
+from tailwise.metrics.hits_file import join_hits
+from tailwise.pipeline import Config
 from tailwise.pipeline.discovery import declared
+from tailwise.pipeline.jobs.gathering import TIDY_TABLES, write_tidy_tables
 from tailwise.report.chapter import Chapter, Publication
 from tailwise.report.contents import Contents
-from tailwise.report.figure import Figure
 from tailwise.report.page import render
 from tailwise.report.results import Results
 from tailwise.report.table import Table
+from tailwise.report.targets import Target
 from tailwise.report.text import as_csv
-from tailwise.utils.files import write_text
+from tailwise.utils.files import PathLike, write_json, write_text
 
 
-def contents_of(**tidy: str) -> Contents:
-    return _contents(tidy)
+def contents_of(folder: PathLike) -> Contents:
+    papers = sorted(declared(Publication), key=lambda paper: paper.title)
+    return Contents(Results(folder, papers), declared(Chapter))
 
 
-def write_tables(tables: str, **tidy: str) -> None:
-    """Write `<name>.csv`, `.md` and `.tex` of each table."""
-    _write_each(Table, contents_of(**tidy), Path(tables))
+def write_targets(
+    lines: Sequence[str],
+    audits: Sequence[str],
+    hits: Sequence[str],
+    described: Sequence[Config],
+    config: Config,
+    targets: Sequence[tuple[str, bool]],
+    written: Sequence[Path],
+) -> None:
+    """Make some tables and figures from just the results that they need. Each of the `targets` is
+    a name, and whether it is a figure's."""
+    with tempfile.TemporaryDirectory() as scratch:
+        folder, by_split = Path(scratch), defaultdict(list)
+        write_tidy_tables(lines, audits, described, {x: folder / f"{x}.csv" for x in TIDY_TABLES})
+        write_json(folder / "provenance.json", {"config": config})
+        for path in map(Path, hits):  # They lie in <data set>/<split>/<method>/.
+            by_split["/".join(path.parts[-4:-2])].append(path)
+        for split, parts in by_split.items():
+            join_hits(parts, folder / f"hits/{split}.hits")
+        contents, wanted = contents_of(folder), [Target(name, (), kind) for name, kind in targets]
+        for target in wanted:
+            contents.item(target).write(folder / Path(target.files[0]).parent)
+        for file, path in zip((x for target in wanted for x in target.files), written, strict=True):
+            shutil.move(folder / file, path)
 
 
-def draw_figures(figures: str, **tidy: str) -> None:
-    """Write `<name>.pdf` and `.png` of each figure."""
-    _write_each(Figure, contents_of(**tidy), Path(figures))
+def judge_claims(tidy: Sequence[str], hits: Iterable[str], claims: PathLike) -> None:
+    write_claims(contents_of(Path(tidy[0]).parent), claims)
 
 
-def judge_claims(claims: str, **tidy: str) -> None:
+def write_report(
+    tidy: Sequence[str],
+    hits: Iterable[str],
+    shown: Iterable[str],
+    declared: Collection[str],
+    page: str,
+) -> None:
+    contents = contents_of(Path(tidy[0]).parent)
+    for name in contents.items.keys() - set(declared):
+        raise TailwiseError(f"A chapter shows {name}, but its `targets` lack that name.")
+    write_text(page, render(contents))
+
+
+def write_claims(contents: Contents, path: PathLike) -> None:
     """Write each claim with its verdict. Its evidence is files of the run."""
-    contents = contents_of(**tidy)
     files = {
         name: f"tables/{name}.md" if isinstance(item, Table) else f"figures/{name}.png"
         for name, item in contents.items.items()
     }
     lines = [("claim", "source", "statement", "verdict", "finding", "rule", "evidence")]
     for x in contents.claims:
-        evidence = " ".join(files[name] for name in x.evidence if name in files)
+        evidence = " ".join(files[name] for name in x.evidence)
         lines.append((x.name, x.source, x.statement, x.verdict, x.finding, x.rule, evidence))
-    write_text(claims, as_csv(lines))
+    write_text(path, as_csv(lines))
 
 
-def write_report(figures: str, page: str, **tidy: str) -> None:
-    write_text(page, render(contents_of(**tidy), Path(figures)))
-
-
-def _contents(tidy: Mapping[str, str]) -> Contents:
-    papers = sorted(declared(Publication), key=lambda paper: paper.title)
-    return Contents(Results(tidy, papers), declared(Chapter))
-
-
-def _write_each(kind: type[Table | Figure], contents: Contents, folder: Path) -> None:
-    folder.mkdir()
+def write_everything(folder: Path) -> None:
+    """The tables, figures, verdicts and page of a folder that holds tidy tables and hits."""
+    contents = contents_of(folder)
     for item in contents.items.values():
-        if isinstance(item, kind):
-            item.write(folder)
+        item.write(folder / ("tables" if isinstance(item, Table) else "figures"))
+    write_claims(contents, folder / "claims.csv")
+    write_text(folder / "report.html", render(contents))

@@ -1,4 +1,4 @@
-"""The jobs that derive label sets, smaller training sets and statistics from prepared data."""
+"""The jobs that derive the tail, smaller training sets and statistics from prepared data."""
 
 from __future__ import annotations
 
@@ -9,26 +9,25 @@ import numpy as np
 from tailwise.data import holdout
 from tailwise.data.audit import audit
 from tailwise.data.dataset import Dataset
-from tailwise.data.split import split_labels
-from tailwise.pipeline.records import write_record
-from tailwise.text.label_sets import UNSEEN, WITH_UNSEEN, unseen_labels
+from tailwise.data.split import papers_fraction, split_labels
+from tailwise.data.weighting import default_weighting
+from tailwise.pipeline.records import read_record, write_record
 
 #: Labels that no row has are listed too, unless they are the most, and more than this.
 _MANY_LABELS = 100_000
 
 
 def split_head_tail(
-    data: str, name: str, tail_fraction: float | None, head_sample: int | None, label_set: str
+    data: str, fraction: float | None, at_most: int | None, by_count: bool, tail: str
 ) -> None:
-    """Write the ids of the tail labels, of a sample of the head labels, or of a set with unseen."""
-    dataset = Dataset.load(data)
-    if name in WITH_UNSEEN:
-        ids = unseen_labels(dataset) if name == UNSEEN else np.arange(dataset.train.Y.shape[1])
-    else:
-        split = split_labels(dataset.train.label_counts, tail_fraction)
-        print(f"{len(split.head)} head and {len(split.tail)} tail labels; {split.tied_at_cut} tie.")
-        ids = split.tail if head_sample is None else split.head_sample(head_sample)
-    write_record(label_set, {name: ids})
+    """Decide the share of the labels that is the tail. By default it is the paper's, unless the
+    tail is to end `by_count` of training rows."""
+    counts = Dataset.load(data).train.label_counts
+    if not (fraction or at_most or by_count):
+        fraction = papers_fraction(np.count_nonzero(counts))
+    split = split_labels(counts, fraction, at_most)
+    print(f"{len(split.head)} head and {len(split.tail)} tail labels; {split.tied_at_cut} tie.")
+    write_record(tail, {"fraction": fraction or split.fraction})
 
 
 def sample_rows(data: str, share: float, sample: str) -> None:
@@ -38,9 +37,10 @@ def sample_rows(data: str, share: float, sample: str) -> None:
     replace(whole, train=whole.train.take(kept)).save(sample)
 
 
-def audit_data(data: str, dataset: str, tail_fraction: float, findings: str) -> None:
-    """A data set's lines of data_statistics.csv, and its columns of label_counts.csv."""
-    prepared = Dataset.load(data)
+def audit_data(data: str, tail: str, dataset: str, features: str | None, findings: str) -> None:
+    """A data set's part of datasets.csv, data_statistics.csv and label_counts.csv."""
+    prepared, tail_fraction = Dataset.load(data), read_record(tail)["fraction"]
+    features = features or default_weighting(text=prepared.schema.text)
     counts, schema = prepared.train.label_counts, prepared.schema
     ids = np.arange(len(counts))
     used = np.flatnonzero(counts + prepared.test.label_counts)
@@ -51,4 +51,5 @@ def audit_data(data: str, dataset: str, tail_fraction: float, findings: str) -> 
     texts = [schema.label_texts[at] if schema.label_texts else "" for at in ids.tolist()]
     labels = [[dataset] * len(ids), ids + schema.label_base, names, counts[ids], in_tail, texts]
     statistics = [(dataset, *item) for item in audit(prepared, tail_fraction).items()]
-    write_record(findings, {"statistics": statistics, "labels": labels})
+    described = {"dataset": dataset, "features": features, "tail_fraction": tail_fraction}
+    write_record(findings, {"described": described, "statistics": statistics, "labels": labels})

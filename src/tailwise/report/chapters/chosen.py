@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from tailwise.metrics.uncertainty import ALPHA
 from tailwise.report import grid, protocols
@@ -17,6 +18,7 @@ from tailwise.report.figure import COLOURS, GREY, Figure, grid_shape, grid_size,
 from tailwise.report.metric_names import row_metrics
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import Outline, Result, Target, competing, on_equal_terms, own
 from tailwise.report.text import as_plot_text, listed
 
 if TYPE_CHECKING:
@@ -193,4 +195,20 @@ class _View:
         axes.tick_params(axis="y", length=0)
 
 
-CHAPTER = Chapter("Your tables and figures", show, place=0)
+def targets(outline: Outline) -> Iterator[Target]:
+    for choice in choices(outline.config):
+        needs = partial(_is_shown, choice, outline.config)
+        yield Target(choice.file_name, (needs,), choice.kind == "figure")
+
+
+def _is_shown(choice: Choice, config: Mapping[str, Any], result: Result) -> bool:
+    tuned = choice.terms == EQUAL_TERMS
+    usual = (on_equal_terms(result) or own(result)) if tuned else competing(result)
+    named = (result.method, result.variant) in (
+        choice.method_and_variant(text, config) for text in choice.named
+    )
+    here = result.split == "default" and result.dataset in (choice.datasets or [result.dataset])
+    return here and (named or (usual and not choice.methods))
+
+
+CHAPTER = Chapter("Your tables and figures", show, place=0, targets=targets)

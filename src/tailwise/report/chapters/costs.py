@@ -12,6 +12,7 @@ from tailwise.report.chapter import COSTS, Chapter
 from tailwise.report.entrants import Entrant
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import competing, table
 
 _COLUMNS = {
     "fit_seconds": ("Fit (CPU s)", 2),
@@ -59,4 +60,4 @@ def _cost_row(results: Results, dataset: str, entrant: Entrant) -> list[object]:
     return [*names, *cells, first["features"], ", ".join(f"{x} = {chosen[x]}" for x in chosen)]
 
 
-CHAPTER = Chapter(COSTS, show, place=80)
+CHAPTER = Chapter(COSTS, show, place=80, targets=[table("costs", competing)])

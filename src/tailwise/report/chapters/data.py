@@ -10,6 +10,7 @@ import pandas as pd
 from tailwise.report.chapter import DATA, Chapter
 from tailwise.report.results import Results, is_true
 from tailwise.report.table import Cell, Table
+from tailwise.report.targets import AUDIT, LEFT_OUT, of, table
 
 _AUDIT = {
     "tail_fraction": "Share of the labels in the tail",
@@ -81,4 +82,9 @@ def _rare_labels(results: Results) -> Table:
     return Table("rare-labels", "Some tail labels", caption, header, rows)
 
 
-CHAPTER = Chapter(DATA, show, place=72)
+TARGETS = [
+    table("audit", of(AUDIT)),
+    table("rare-labels", of(AUDIT)),
+    table("left-out", of(LEFT_OUT)),
+]
+CHAPTER = Chapter(DATA, show, place=72, targets=TARGETS)

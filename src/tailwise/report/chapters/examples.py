@@ -21,6 +21,7 @@ from tailwise.report.figure import (
 )
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import figure, on_all_labels, table
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -113,4 +114,6 @@ def _draw(results: Results, curves: Curves, canvas: Canvas) -> None:
     legend_below(canvas, 3 if len(curves) == 1 else 5)
 
 
-CHAPTER = Chapter("Results by training rows", show, place=10)
+TARGETS = [figure("examples-curve", on_all_labels), table("examples-needed", on_all_labels)]
+
+CHAPTER = Chapter("Results by training rows", show, place=10, targets=TARGETS)

@@ -22,6 +22,16 @@ from tailwise.report.figure import (
 )
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import (
+    Outline,
+    Target,
+    competing,
+    figure,
+    on_equal_terms,
+    own,
+    table,
+    tuned_for,
+)
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -91,8 +101,8 @@ def _bands(contest: Contest) -> list[Contest]:
     ran = {x: frozenset(contest.standing(x, contest.metrics[0])) for x in contest.scopes}
     widest = sorted(ran.values(), key=len, reverse=True)
     groups: dict[frozenset[Entrant], list[Scope]] = {}
-    for scope, own in ran.items():
-        groups.setdefault(next(each for each in widest if each >= own), []).append(scope)
+    for scope, here in ran.items():
+        groups.setdefault(next(each for each in widest if each >= here), []).append(scope)
     return [
         replace(contest, scopes=scopes, entrants=[x for x in contest.entrants if x in entrants])
         for entrants, scopes in groups.items()
@@ -145,8 +155,8 @@ def _panel(
     write = partial(axes.text, transform=axes.get_yaxis_transform(), va="center_baseline", size=7)
     for place, entrant in enumerate(order):
         value = results.value(scope, entrant, metric)
-        own = protocols.is_users(results, entrant)
-        colour = COLOURS[2] if own else colours.get(entrant.method, GREY)
+        users = protocols.is_users(results, entrant)
+        colour = COLOURS[2] if users else colours.get(entrant.method, GREY)
         if value and value.mean is not None and value.low is not None and value.high is not None:
             axes.plot([value.low, value.high], [place, place], color=colour)
             axes.plot(value.mean, place, "o", color=colour)
@@ -170,5 +180,11 @@ def _panel(
     axes.tick_params(axis="y", length=0)
 
 
-FIRST = Chapter(BEST, show_first, place=0)
-PUBLISHED = Chapter(BEST, show_published, place=2)
+def first_targets(outline: Outline) -> list[Target]:
+    if not any(map(tuned_for("tail"), outline.results)):
+        return [figure("headline", competing)]
+    return [figure("headline", on_equal_terms, own), table("equal-terms", on_equal_terms, own)]
+
+
+FIRST = Chapter(BEST, show_first, place=0, targets=first_targets)
+PUBLISHED = Chapter(BEST, show_published, place=2, targets=[table("tail-precision", competing)])

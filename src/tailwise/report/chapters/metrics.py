@@ -12,6 +12,7 @@ from tailwise.report.entrants import Role
 from tailwise.report.grid import contest_table, plain_table
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
+from tailwise.report.targets import competing, on_all_labels, table
 
 BY_FREQUENCY = (
     "All labels are ranked together, and each column judges the labels with that many training "
@@ -38,7 +39,7 @@ def label_wise(results: Results) -> list[str]:
 
 
 def show(results: Results) -> Iterator[Table]:
-    k, table = results.ks[-1], partial(plain_table, results, entrants=results.competing)
+    k, plain = results.ks[-1], partial(plain_table, results, entrants=results.competing)
     if any(map(results.entrants, all_labels(results).scopes)):
         caption = "PSP@k is normalised. A method that scores tail labels only has blank cells."
         yield contest_table(all_labels(results), "All labels", caption)
@@ -48,21 +49,21 @@ def show(results: Results) -> Iterator[Table]:
     caption = "Abandonment is the share of rows without a hit, so lower is better."
     for labels in ("tail", "all"):
         title = f"More metrics on {labels} labels"
-        yield table(f"more-metrics-{labels}", title, caption, labels, metrics=others)
+        yield plain(f"more-metrics-{labels}", title, caption, labels, metrics=others)
 
     for name, metric, title in (
         ("frequency-psp", f"PSP@{k}", f"Normalised PSP@{k}"),
         ("frequency-recall", f"recall@{k}-micro", f"Micro recall@{k}"),
     ):
         bins = by_frequency(results, metric)
-        yield table(name, f"{title} by label frequency", BY_FREQUENCY, "all", metrics=bins)
+        yield plain(name, f"{title} by label frequency", BY_FREQUENCY, "all", metrics=bins)
 
     caption = (
         "The share of test rows for which a method scores fewer than k tail labels. The other "
         "places count as misses."
     )
     short = results.at_each_k("short-rankings")
-    yield table("short-rankings", "Short rankings", caption, "tail", metrics=short)
+    yield plain("short-rankings", "Short rankings", caption, "tail", metrics=short)
 
 
 def by_frequency(results: Results, metric: str) -> list[str]:
@@ -75,4 +76,10 @@ def _bin_start(metric: str) -> int:
     return int(re.findall(r"\[count (\d+)", metric)[0])
 
 
-CHAPTER = Chapter(METRICS, show, place=40)
+TARGETS = [
+    table("all-labels", on_all_labels, competing, lambda result: result.role is Role.RULE),
+    *(table(x, on_all_labels) for x in ("more-metrics-all", "frequency-psp", "frequency-recall")),
+    *(table(x, competing) for x in ("more-metrics-tail", "short-rankings")),
+]
+
+CHAPTER = Chapter(METRICS, show, place=40, targets=TARGETS)

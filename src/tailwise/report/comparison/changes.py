@@ -15,9 +15,10 @@ from tailwise.errors import TailwiseError
 from tailwise.metrics.uncertainty import partly_paired_test
 from tailwise.report.comparison.origins import OriginChange, origin_changes
 from tailwise.report.comparison.pairing import Pairing
-from tailwise.report.comparison.stored import Entry, StoredData, StoredRun, row_values
+from tailwise.report.comparison.stored import Entry, StoredData
 from tailwise.report.contest import Comparison, Test
 from tailwise.report.metric_names import require_known, row_metrics
+from tailwise.report.results import Results, row_values
 from tailwise.utils.files import PathLike
 
 
@@ -70,19 +71,19 @@ class Changes:
 
 def compare_runs(first: PathLike, second: PathLike, metrics: Sequence[str] = ()) -> Changes:
     """By default the `metrics` are P@k at each k, and PSP@k at the largest."""
-    a, b = StoredRun(Path(first)), StoredRun(Path(second))
-    shared = [name for name in a.ran if name in b.ran]
+    a, b = Results(first), Results(second)
+    shared = [name for name in a.finished if name in b.finished]
     lines = [
         Change(outcome, name)
         for run, outcome in ((a, Outcome.ONLY_A), (b, Outcome.ONLY_B))
-        for name in run.ran
+        for name in run.finished
         if name not in shared
     ]
     metrics = _checked(metrics, *(run.provenance["config"]["ks"] for run in (a, b)))
     found: list[tuple[Change, Test | None]] = []
     data: dict[str, list[str]] = {}
     for name in shared:
-        if any(run.ran[name]["kind"] != "labels" for run in (a, b)):
+        if any(run.finished[name]["kind"] != "labels" for run in (a, b)):
             lines.append(Change(Outcome.UNPAIRED, name, note="ratings have no per-row hits"))
             continue
         with tempfile.TemporaryDirectory() as scratch:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tailwise.report.comparison.stored import StoredRun
+from tailwise.report.results import Results
 
 
 class OriginChange(NamedTuple):
@@ -20,12 +20,12 @@ class OriginChange(NamedTuple):
     datasets: list[str]
 
 
-def origin_changes(a: StoredRun, b: StoredRun, datasets: Sequence[str]) -> list[OriginChange]:
+def origin_changes(a: Results, b: Results, datasets: Sequence[str]) -> list[OriginChange]:
     """A reference has a provenance for each data set, so each is compared apart."""
     found: dict[str, OriginChange] = {}
     published = any("runs" in run.provenance for run in (a, b))
     for dataset in datasets:
-        records = [run.record(dataset) for run in (a, b)]
+        records = [run.provenance_of(dataset) for run in (a, b)]
         for change in _changes(*(map(_as_published, records) if published else records)):
             found.setdefault(json.dumps(change), OriginChange(*change, [])).datasets.append(dataset)
     kinds = ["config", "data", "code", "package"]

@@ -1,4 +1,4 @@
-"""A finished run or a published reference, of any release, opened to be compared."""
+"""One data set of a finished run or of a published reference, opened to be compared."""
 
 from __future__ import annotations
 
@@ -7,16 +7,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from tailwise.errors import file_error
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.metrics.rowwise import RowHits
-from tailwise.report.provenance import config_for
-from tailwise.report.reference.joining import HITS, LABELS, Folder, kept_part
+from tailwise.report.reference.joining import HITS, LABELS, kept_part
 from tailwise.report.reference.packing import unpack
-from tailwise.report.results import read_table
+from tailwise.report.results import Results, read_table
 
 
 class Entry(NamedTuple):
@@ -28,30 +25,12 @@ class Entry(NamedTuple):
     tail_fraction: float
 
 
-class StoredRun(Folder):
-    def __init__(self, path: Path) -> None:
-        for name in ("datasets.csv", "provenance.json"):
-            if not (path / name).is_file():
-                cure = "Name the folder of a finished run, such as results/study."
-                fault = f"holds no {name}" if path.exists() else "does not exist"
-                raise file_error(path, f"{fault}. {cure}")
-        super().__init__(path)
-        if "config" not in self.provenance:
-            raise file_error(path / "provenance.json", "does not hold a run's config.")
-
-    def record(self, dataset: str) -> dict[str, Any]:
-        """The provenance of one data set."""
-        whole = self.provenance
-        own = whole.get("runs", {}).get(dataset) or whole | {"data": whole["data"].get(dataset, {})}
-        return {**own, "config": config_for(dataset, own["config"])}
-
-
 class StoredData:
     """One data set of a run, on its default split. A reference's pack is opened in `scratch`."""
 
-    def __init__(self, run: StoredRun, name: str, scratch: Path) -> None:
-        self.name, self.record = name, run.record(name)
-        self.tail_fraction = float(run.ran[name]["tail_fraction"])
+    def __init__(self, run: Results, name: str, scratch: Path) -> None:
+        self.name, self.record = name, run.provenance_of(name)
+        self.tail_fraction = float(run.finished[name]["tail_fraction"])
         folder, counts = run.path / HITS / name, run.path / LABELS
         self._counts: Any = counts
         #: A published data set keeps only a few of its labels' names.
@@ -78,9 +57,3 @@ class StoredData:
 
     def seeds(self, entry: Entry) -> list[int]:
         return sorted(key.seed for key in self.entries[entry])
-
-
-def row_values(seeds: list[RowHits], metric: str) -> np.ndarray:
-    """Seeds × rows, in percent. Their mean is the metric."""
-    terms = (hits.terms(metric) for hits in seeds)
-    return 100 * np.array([gained / possible.mean() for gained, possible in terms])

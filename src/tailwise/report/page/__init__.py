@@ -24,8 +24,8 @@ from tailwise.report.provenance import facts, unequal_settings
 _OPEN_UP_TO_ROWS = 70
 
 
-def render(contents: Contents, figures: Path) -> str:
-    """The page, with the pictures that lie in the folder `figures`."""
+def render(contents: Contents) -> str:
+    """The page, with the pictures that lie in `figures/` beside the results."""
     results = contents.results
     sections = {
         title: shown
@@ -38,7 +38,7 @@ def render(contents: Contents, figures: Path) -> str:
             groups.setdefault(claim.source, []).append(claim)
 
     def picture(figure: Figure) -> str:
-        path = figures / f"{figure.name}.png"
+        path = results.path / "figures" / f"{figure.name}.png"
         return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
 
     environment = jinja2.Environment(

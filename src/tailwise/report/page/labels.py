@@ -36,7 +36,7 @@ class _Ranking(NamedTuple):
 
 def label_tables(results: Results) -> list[dict[str, Any]]:
     """One for each data set in labels.csv. Published results lack that file."""
-    if not (path := results.file("labels")):
+    if not (path := results.path / "labels.csv").exists():
         return []
     rankings, samples = _rankings(path), results.table("label_samples")
     length = max(_LEAST_LENGTH, _MOST_CHARACTERS // max(1, len(samples)))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import shutil
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from functools import cache
 from itertools import combinations
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,9 +17,8 @@ from tailwise.errors import TailwiseError, file_error
 from tailwise.report.chapters.data import LABEL_NAMES, tail_examples
 from tailwise.report.provenance import config_for
 from tailwise.report.reference.packing import pack, unpack
-from tailwise.report.results import read_table
-from tailwise.utils.files import read_json, sha256, write_json
-from tailwise.utils.secrets import masked
+from tailwise.report.results import Results
+from tailwise.utils.files import sha256, write_json
 
 PACKED, HITS, LABELS = "packed", "hits", "label_counts.csv"
 #: They decide what a table's columns mean.
@@ -29,44 +28,17 @@ _COLUMN_SETTINGS = ("ks", "beta")
 _NAMING_SETTINGS = ("plugins", "variants", "ablations")
 
 
-class Folder:
-    """The results in a run's folder, or in the reference."""
-
-    def __init__(self, path: Path) -> None:
-        self.path, self._tables = path, dict[str, pd.DataFrame]()
-        lines = read_table(path / "datasets.csv").to_dict("records")
-        #: The line of datasets.csv of each data set, and of each that has results.
-        self.listed = {line["dataset"]: line for line in lines}
-        self.ran = {name: line for name, line in self.listed.items() if line["status"] == "ok"}
-
-    @cached_property
-    def provenance(self) -> dict[str, Any]:
-        try:
-            found = dict(read_json(self.path / "provenance.json"))
-        except ValueError as error:
-            raise file_error(self.path / "provenance.json", f"cannot be read ({error}).") from None
-        for run in (found, *found.get("runs", {}).values()):
-            run["config"] = masked(run.get("config", {}))  # Not every release has done so.
-        return found
-
-    def lines(self, file: str, dataset: str) -> pd.DataFrame:
-        """A data set's lines of a tidy table, letter for letter."""
-        if not (self.path / file).exists():
-            return pd.DataFrame()
-        if file not in self._tables:
-            self._tables[file] = _as_written(self.path / file)
-        return self._tables[file][self._tables[file]["dataset"] == dataset]
-
-    def entrants(self, dataset: str) -> list[tuple[str, str]]:
-        lines = self.lines("metrics.csv", dataset)
-        return list(dict.fromkeys(zip(lines["method"], lines["variant"], strict=True)))
+def entrants_of(results: Results, dataset: str) -> list[tuple[str, str]]:
+    """The method and variant of each of a data set's lines of metrics.csv, each pair once."""
+    lines = results.table("metrics").query("dataset == @dataset")
+    return list(dict.fromkeys(zip(lines["method"], lines["variant"], strict=True)))
 
 
 class Part(NamedTuple):
     """One data set of the new reference: where its lines are, its provenance and its pack."""
 
     name: str
-    folder: Folder
+    folder: Results
     run: dict[str, Any]
     packed: Path
 
@@ -74,19 +46,18 @@ class Part(NamedTuple):
     def place(self) -> tuple[bool, int, str]:
         """Labels before ratings; then the catalogue's order; then the others by name."""
         known = [*CATALOGUE, self.name].index(self.name)
-        return self.folder.ran[self.name]["kind"] != "labels", known, self.name
+        return self.folder.finished[self.name]["kind"] != "labels", known, self.name
 
 
-def new_part(name: str, run: Folder, hits: Path) -> Part:
-    labels = run.lines(LABELS, name)
+def new_part(name: str, run: Results, hits: Path) -> Part:
+    labels = _as_written(run.path / LABELS).query("dataset == @name").copy()
     # The labels' names are the data's, and large. Only those stay that the report shows.
-    shown = tail_examples(read_table(run.path / LABELS), name).index
-    labels = labels.copy()
+    shown = tail_examples(run.table("label_counts"), name).index
     labels.loc[~labels.index.isin(shown), labels.columns.intersection(LABEL_NAMES)] = ""
     packed = run.path / f"{name}.xz"
     pack(hits.glob("*.hits"), labels.to_csv(index=False, lineterminator="\n"), packed)
 
-    costs = read_table(run.path / "costs.csv")
+    costs = run.table("costs")
     costs = costs[costs["dataset"] == name].drop_duplicates(["split", "method", "key"])
     config = config_for(name, run.provenance["config"])
     record = {key: x for key, x in run.provenance.items() if key != "code"} | {
@@ -99,7 +70,7 @@ def new_part(name: str, run: Folder, hits: Path) -> Part:
     return Part(name, run, record, packed)
 
 
-def kept_part(name: str, reference: Folder) -> Part:
+def kept_part(name: str, reference: Results) -> Part:
     record, packed = reference.provenance["runs"][name], reference.path / PACKED / f"{name}.xz"
     if not packed.exists() or sha256(packed) != record["packed_sha256"]:
         cure = f"Restore it from version control, or publish {name} again."
@@ -121,7 +92,7 @@ def require_joinable(parts: Iterable[Part]) -> None:
 
 def _meanings(part: Part) -> dict[str, Any]:
     config = part.run["config"]
-    used = {name for entrant in part.folder.entrants(part.name) for name in entrant}
+    used = {name for entrant in entrants_of(part.folder, part.name) for name in entrant}
     columns = {key: config[key] for key in _COLUMN_SETTINGS} | {"ks": sorted(config["ks"])}
     own = config["data"].get(part.name, {})
     return columns | {
@@ -132,23 +103,24 @@ def _meanings(part: Part) -> dict[str, Any]:
     }
 
 
-def join(parts: Iterable[Part], latest: Folder, tables: Iterable[str], new: Path) -> None:
+def join(parts: Iterable[Part], latest: Results, tables: Iterable[str], new: Path) -> None:
     """Write the tidy `tables` and all else that a report is made from, and the packs.
 
     The `latest` folder says why the remaining data sets did not run, and how to show results.
     """
     parts = sorted(parts, key=lambda part: part.place)
     names = [part.name for part in parts]
-    absent = [name for name in latest.listed if name not in names]
+    absent = [name for name in latest.datasets if name not in names]
     (new / PACKED).mkdir(parents=True)
     labels = []
     for part in parts:
         shutil.copyfile(part.packed, new / PACKED / part.packed.name)
         labels.append(_as_written(io.StringIO(unpack(part.packed, new / HITS / part.name))))
     _write(new / LABELS, labels)
+    sources, read = [(x.folder, x.name) for x in parts], cache(_as_written)
     for file in tables:
-        pieces = [part.folder.lines(file, part.name) for part in parts]
-        _write(new / file, [*pieces, *(latest.lines(file, name) for name in absent)])
+        paths = [(x.path / file, name) for x, name in (*sources, *((latest, x) for x in absent))]
+        _write(new / file, [read(x)[read(x)["dataset"] == name] for x, name in paths if x.exists()])
     runs = {part.name: part.run for part in parts}
     write_json(new / "provenance.json", _provenance(runs, latest.provenance["config"], absent))
 
@@ -182,6 +154,7 @@ def _provenance(
 
 
 def _as_written(source: Path | io.StringIO) -> pd.DataFrame:
+    """A tidy table letter for letter, so that publishing it again changes nothing."""
     try:
         table = pd.read_csv(source, dtype=str, keep_default_na=False)
     except ValueError as error:

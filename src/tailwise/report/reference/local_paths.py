@@ -5,16 +5,11 @@ from __future__ import annotations
 import json
 import os
 import re
-import shutil
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from markupsafe import escape
-
-from tailwise.report.latex.characters import as_latex
 from tailwise.report.results import read_table
-from tailwise.report.text import as_markdown
 from tailwise.utils.files import read_json
 
 _ABSOLUTE_PATH = re.compile(r"(?<![\w/:.>])(?:/[^\s/,;:'\"`<>()]+){2,}")
@@ -25,12 +20,9 @@ def copy_without_paths(run: Path, files: Iterable[Path], new: Path) -> None:
     for source in files:
         target = new / source.relative_to(run)
         target.parent.mkdir(parents=True, exist_ok=True)
-        if source.suffix in (".png", ".pdf"):
-            shutil.copyfile(source, target)
-            continue
         text = source.read_text(encoding="utf-8")
         for path, short in local:
-            for written in (str, as_markdown, as_latex, _as_html, _as_json):
+            for written in (str, _as_json):
                 text = text.replace(written(path), written(short))
         target.write_text(text, encoding="utf-8", newline="\n")
 
@@ -56,10 +48,6 @@ def _strings(value: Any) -> Iterator[str]:
     elif isinstance(value, dict | list):
         for each in [*value, *value.values()] if isinstance(value, dict) else value:
             yield from _strings(each)
-
-
-def _as_html(text: str) -> str:
-    return str(escape(text))
 
 
 def _as_json(text: str) -> str:

@@ -1,14 +1,13 @@
-"""The adapter that gives a user's class what the search and the workflow ask of an estimator."""
+"""A scikit-learn style class as a plugin."""
 
 from __future__ import annotations
 
-import importlib.util
+import importlib
 import inspect
 import os
 import sys
-import sysconfig
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
@@ -16,18 +15,18 @@ from typing import Any, NoReturn
 import numpy as np
 from scipy import sparse
 
+from tailwise.base.plugins.adapter import Plugin
+from tailwise.base.plugins.text import OF_LABELS, OF_ROWS, asked_by, lacking, text_arguments
 from tailwise.data.dataset import Rows, Schema
-from tailwise.data.weighting import WEIGHTINGS, Weighting
-from tailwise.errors import TailwiseError, unknown_name
+from tailwise.data.weighting import Weighting
+from tailwise.errors import TailwiseError
 from tailwise.model_selection.search import Reusable
-from tailwise.model_selection.strategies import Point, Space, middle
-from tailwise.pipeline.digest import code_of
-from tailwise.pipeline.plugin_text import OF_LABELS, OF_ROWS, asked_by, lacking, text_arguments
 from tailwise.ranking import Ranking
 from tailwise.ranking.top import rank_scores
 from tailwise.text.labels import LabelTexts
 from tailwise.utils.blocks import row_slices
 from tailwise.utils.secrets import revealed, scrubbed
+from tailwise.utils.site.sitecustomize import distrust_bytecode
 
 _SCORERS = ("top_scores", "predict_proba", "decision_function")
 #: The most cells of a dense label matrix, for a class that takes no sparse one.
@@ -35,81 +34,32 @@ _MOST_DENSE_LABELS = 1 << 28
 _NO_TEXT, _NO_LABELS = Schema(), np.empty(0, int)
 
 
-class Plugin:
-    """A scikit-learn style class, named by its import path, with its settings. They are checked by
-    making one instance. `features` is the weighting of the rows that it gets."""
+class ClassPlugin(Plugin):
+    """Its `source` is the class's import path. The settings are checked by making one instance."""
 
-    labels_apart = tail_only = False
-    reads_features = True
-
-    def __init__(
-        self,
-        path: str,
-        settings: Mapping[str, Any],
-        features: str | None = None,
-        random_state: int | None = 0,
-        n_jobs: int = 1,
-    ) -> None:
-        self.path, self.settings = path, _unfolded(settings)
-        self.random_state, self.n_jobs = random_state, n_jobs
-        self._class = _import(path)
+    def _open(self) -> None:
+        self.name, self.settings = self.source, _unfolded(self.settings)
+        self._class = _import(self.name)
         self._arguments = inspect.signature(self._class).parameters
-        #: The weighting of its own, from a setting `features` that the class does not take.
-        self.own_features: str | None = None
         if not any(each.kind is each.VAR_KEYWORD for each in self._arguments.values()):
-            if "features" in self.settings.keys() - self._arguments.keys():
-                self.own_features = self.settings.pop("features")
-                if self.own_features not in tuple(WEIGHTINGS):
-                    raise unknown_name("weighting", self.own_features, WEIGHTINGS)
-            for key in self.settings.keys() - self._arguments.keys():
-                raise unknown_name(f"{path} setting", key, self._arguments)
-        self.features = features or self.own_features or "tfidf"
+            self._require_taken(self._arguments)
         example = self._make(seed=0, threads=1)
         self._scorer = next((name for name in _SCORERS if hasattr(example, name)), "")
         if not (self._scorer and hasattr(example, "fit")):
-            raise TailwiseError(f"{path} needs `fit(X, Y)` and one of {', '.join(_SCORERS)}.")
-        self.seeded = "random_state" in self._arguments and "random_state" not in settings
-        self.threaded = "n_jobs" in self._arguments and "n_jobs" not in settings
+            raise TailwiseError(f"{self.name} needs `fit(X, Y)` and one of {', '.join(_SCORERS)}.")
+        self.seeded = "random_state" in self._arguments and "random_state" not in self.settings
+        self.threaded = "n_jobs" in self._arguments and "n_jobs" not in self.settings
         declared = getattr(example, "probabilities", self._scorer == "predict_proba")
-        self._probabilities = declared is True
-        self._search_space = getattr(example, "search_space", {})
+        self.probabilities = declared is True
+        self.search_space = getattr(example, "search_space", {})
         self._fit_asks = asked_by(example.fit, 2, (*OF_ROWS, *OF_LABELS))
         usual = 3 if self._scorer == "top_scores" else 1
         self._scorer_asks = asked_by(getattr(example, self._scorer), usual, OF_ROWS)
 
-    def gives_probabilities(self) -> bool:
-        return self._probabilities
-
     def wants_label_text(self) -> bool:
         return any(name in self._fit_asks for name in OF_LABELS)
 
-    def encoder_name(self) -> None:
-        """The workflow encodes no text for a plugin."""
-
-    def with_params(self, features: str | None = None, **settings: Any) -> Plugin:
-        given = self.settings | settings, features or self.features
-        return Plugin(self.path, *given, self.random_state, self.n_jobs)
-
-    def ranges(self) -> Any:
-        """The class's `search_space`, which has not been checked."""
-        return self._search_space
-
-    def starting_point(self, ranges: Space) -> Point:
-        """A setting whose value is unknown starts in the middle of its range."""
-        point: Point = {"features": self.features}
-        for key, values in ranges.items():
-            for value in values:
-                self.with_params(**{key: value})  # Refuses what is not valid.
-            value = self._value_of(key)
-            is_known = isinstance(value, str | int | float) or value in values
-            point[key] = value if is_known else middle(values)
-        return point
-
-    def is_at_bound(self, key: str, value: Any) -> bool:
-        return False
-
     def _value_of(self, key: str) -> Any:
-        """What a setting is, as given or by default; None if that cannot be told."""
         outer, _, inner = key.partition(".")
         if inner:
             nested = self.settings[outer]
@@ -117,25 +67,7 @@ class Plugin:
             return _value(inner, nested.get("settings", {}), taken)
         return _value(key, self.settings, self._arguments)
 
-    def modules(self) -> list[str]:
-        """Where the class, and any class that its settings name, is found and is defined."""
-        nested = [
-            x["class"] for x in _values(self.settings) if isinstance(x, Mapping) and "class" in x
-        ]
-        named = {path.replace(":", ".").rpartition(".")[0] for path in (self.path, *nested)}
-        return sorted(named | {_import(path).__module__ for path in (self.path, *nested)})
-
-    def files(self) -> list[str]:
-        """The files that its settings name, and those in the folders that they name."""
-        found: set[Path] = set()
-        for value in _values(revealed(self.settings)):
-            if isinstance(value, str) and os.path.exists(path := os.path.expanduser(value)):  # noqa: PTH110, PTH111 (they never raise)
-                holds_the_run = Path("results").resolve().is_relative_to(Path(path).resolve())
-                found |= set() if holds_the_run else {Path(path), *Path(path).rglob("*")}
-        return sorted(str(x) for x in found if x.is_file() and "__pycache__" not in x.parts)
-
     def unmet_need(self, *, label_text: bool, raw_text: bool) -> str:
-        """Why it cannot be fitted on data with or without these, or "" if it can."""
         has = {"label_text": label_text, "raw_text": raw_text}
         return lacking(self._fit_asks, **has) or lacking(self._scorer_asks, **has)
 
@@ -163,8 +95,7 @@ class Plugin:
         k: int,
         with_unseen: Collection[str] = (),
     ) -> dict[str, Ranking]:
-        """Rank the rows a block at a time, as `Estimator.rank_rows` does. The class never sees
-        their labels."""
+        """Rank the rows a block at a time."""
         test, estimator = replace(rows, X=self._weighting.apply(rows.X)), self.fitted_
         n_labels, score = test.Y.shape[1], getattr(estimator, self._scorer)
         by_set = self._scorer == "top_scores"
@@ -190,7 +121,7 @@ class Plugin:
                 np.vstack([block.labels for block in ranked]),
                 np.vstack([block.scores for block in ranked]),
                 ranked[0].label_set,
-                self._probabilities,
+                self.probabilities,
             )
             for name, ranked in blocks.items()
         }
@@ -204,7 +135,7 @@ class Plugin:
                 return self._class(**taken | settings)
         except Exception as error:
             cause = scrubbed(str(error), self.settings)
-            raise TailwiseError(f"{self.path} cannot be made with its settings: {cause}") from None
+            raise TailwiseError(f"{self.name} cannot be made with its settings: {cause}") from None
 
     def _matrix(self, estimator: Any, scores: Any, n_rows: int, n_labels: int) -> Any:
         if isinstance(scores, list) and getattr(scores[0], "ndim", 0) == 2:
@@ -213,7 +144,7 @@ class Plugin:
             scores = np.column_stack([each @ (np.asarray(classes) == 1) for each, classes in pairs])
         if (shape := np.shape(scores)) != (n_rows, n_labels):
             raise TailwiseError(
-                f"{self.path}.{self._scorer} gave scores of shape {shape} for {n_rows} rows and "
+                f"{self.name}.{self._scorer} gave scores of shape {shape} for {n_rows} rows and "
                 f"{n_labels} labels."
             )
         return scores
@@ -255,21 +186,12 @@ def _nested(value: Any) -> Any:
     return value
 
 
-def _values(setting: Any) -> Iterator[Any]:
-    """A setting, and every one within it."""
-    yield setting
-    if isinstance(setting, Mapping | list):
-        for each in setting.values() if isinstance(setting, Mapping) else setting:
-            yield from _values(each)
-
-
 def _import(path: str) -> Any:
     module, _, name = path.replace(":", ".").rpartition(".")
     if str(Path.cwd()) not in sys.path:
         sys.path.append(str(Path.cwd()))
+    distrust_bytecode()
     try:
-        if module not in sys.modules:
-            _forget_bytecode(module)
         with _refusing_exit():
             found = getattr(importlib.import_module(module), name)
     except Exception as error:
@@ -299,12 +221,3 @@ def _refusing_exit() -> Iterator[None]:
         raise TailwiseError(f"it exits the program, with status {error.code or 0}") from None
     finally:
         vars(os)["_exit"] = exit_now
-
-
-def _forget_bytecode(module: str) -> None:
-    """Python trusts bytecode whose source has the same date and size, so it could run old code."""
-    installed = sysconfig.get_path("purelib"), str(Path(__file__).parents[1])
-    for file in code_of(module).files:
-        if file.endswith(".py") and not file.startswith(installed):
-            with suppress(OSError):
-                Path(importlib.util.cache_from_source(file)).unlink()

@@ -1,0 +1,137 @@
+"""The Snakemake logger plugin of `tailwise run`: a line of progress, failures, and the result."""
+
+from __future__ import annotations
+
+import csv
+import logging
+import os
+import shutil
+import sys
+import textwrap
+from collections import Counter
+from datetime import timedelta
+from pathlib import Path
+
+from snakemake_interface_logger_plugins.base import LogHandlerBase
+
+from tailwise.pipeline.forecast import duration
+from tailwise.pipeline.job import erasure, title_of
+
+#: The starts of plain messages that are shown.
+_NEWS = "Nothing to be done", "Will exit after finishing", "Trying to restart", "Creating conda"
+#: Parts of errors that only repeat that a job failed, as the job itself has said with the cause.
+_ECHOES = "run_job.py", "Exiting because a job execution failed", "At least one job did not"
+#: The least seconds between two lines of progress in a file or pipe.
+_BETWEEN_LINES = 10
+_PLACES = {"Every number": "metrics.csv", "Each label": "labels.csv", "Tables": "tables"}
+
+
+class LogHandler(LogHandlerBase):
+    """Snakemake's own messages still go to its log."""
+
+    writes_to_stream = has_filter = has_formatter = True
+    writes_to_file = needs_rulegraph = False
+
+    def __post_init__(self) -> None:
+        self._done = self._total = 0
+        self._began = self._now = self._due = 0.0
+        #: By the number of each job: its title while it runs, and its expected seconds.
+        self._running: dict[int, str] = {}
+        self._expected: dict[int, float] = {}
+        self._expected_so_far = 0.0
+        self._results: list[Path] = []
+        self._log, self._failed, self._stopped = "", False, False
+
+    def emit(self, record: logging.LogRecord) -> None:
+        told, text, self._now = vars(record), record.getMessage(), record.created
+        match str(told.get("event")):
+            case "run_info":
+                self._total, self._began = told.get("stats", {}).get("total", 0), self._now
+            case "progress":
+                self._done, self._total = told["done"], told["total"]
+            case "job_info":
+                self._running[told["jobid"]] = title_of(told["rule_name"], dict(told["wildcards"]))
+            case "job_finished":
+                self._running.pop(told["job_id"], None)
+                self._expected_so_far += self._expected.pop(told["job_id"], 0)
+            case "job_error" | "group_error":
+                for job in told.get("job_error_info", [told]):
+                    self._fail(job, told.get("rule_msg") or "")
+            case _:
+                self._message(text, record)
+        self._draw(told.get("event") == "job_info")
+
+    def _fail(self, job: dict, cause: str) -> None:
+        if (title := self._running.pop(job["jobid"], None)) and not self._stopped:
+            log = f" Its log: {', '.join(job['log'])}" if job["log"] else ""
+            self._say(f"{title} did not finish. {cause.strip()}".strip() + log)
+
+    def _message(self, text: str, record: logging.LogRecord) -> None:
+        told = vars(record)
+        self._results += [Path(told["results"])] if "results" in told else []
+        self._expected = told.get("expected_seconds", self._expected)
+        self._failed |= "At least one job did not" in text
+        if text.startswith("Complete log(s): "):
+            self._log = text.partition(": ")[2]
+        elif text.startswith("Terminating processes on user request"):
+            self._stopped = True
+            self._say("Stopping the jobs.")
+        elif record.levelno >= logging.WARNING and not any(echo in text for echo in _ECHOES):
+            self._failed |= record.levelno >= logging.ERROR and not self._total
+            self._say(text)
+        elif text and (text.startswith(_NEWS) or "expected_seconds" in told):
+            self._say(text)
+
+    def line(self) -> str:
+        """Such as `12 of 40 jobs done, about 3 min left. Running: br on bibtex (2)`."""
+        text = f"{self._done:,} of {self._total:,} jobs done"
+        if self._expected_so_far:  # The estimates are scaled by what the finished jobs took.
+            pace = (self._now - self._began) / self._expected_so_far
+            text += f", about {duration(pace * sum(self._expected.values()))} left"
+        counts = Counter(self._running.values())
+        names = [title + f" ({count})" * (count > 1) for title, count in counts.items()]
+        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+        return f"{text}. Running: {', '.join(names[:3])}{more}" if names else text
+
+    def _draw(self, has_started_a_job: bool) -> None:
+        if self._stopped or self._done == self._total:
+            return
+        if erasure():
+            width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
+            print(erasure() + self.line()[: width - 1], end="", file=sys.stderr, flush=True)
+        elif has_started_a_job and self._now >= self._due:
+            self._due = self._now + _BETWEEN_LINES
+            self._say(self.line())
+
+    def _say(self, text: str) -> None:
+        print(erasure() + text, file=sys.stderr, flush=True)
+
+    def close(self) -> None:
+        succeeded = not (self._failed or self._stopped) and self._done == self._total
+        if self._stopped:
+            self._say("Stopped. Finished jobs are kept, and the same command goes on from there.")
+        elif self._total:
+            taken = timedelta(seconds=round(self._now - self._began))
+            counts = f"{self._done:,} of {self._total:,} jobs done in {taken}."
+            self._say("The run failed. " * self._failed + counts)
+        if self._log:
+            self._say(f"Snakemake's log: {self._log}")
+        for folder in self._results if succeeded else ():
+            _show_result(folder)
+        self.__post_init__()  # Python closes it once more as it exits.
+        super().close()
+
+
+def _show_result(folder: Path) -> None:
+    """Print who leads on each data set, as the run's claims.csv has it, and where the rest is."""
+    from tailwise.cli._shared import show  # Every start of Snakemake imports this module.
+
+    with (folder / "claims.csv").open(encoding="utf-8", newline="") as stream:
+        leaders = [x for x in csv.DictReader(stream) if x["claim"].startswith("leader-")]
+    width = min(100, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
+    for claim in (x for x in leaders if x["verdict"] != "not run"):
+        show("\n" + textwrap.fill(f"{claim['statement']} Verdict: {claim['verdict']}.", width))
+        show(textwrap.indent(textwrap.fill(claim["finding"], width - 2), "  "))
+    show("")
+    for title, name in _PLACES.items():
+        show(f"{title}: {folder / name}")

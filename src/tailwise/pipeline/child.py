@@ -1,0 +1,145 @@
+"""Do a job's work in a child process, which may crash or be killed, and measure its memory."""
+
+from __future__ import annotations
+
+import multiprocessing
+import os
+import resource
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from multiprocessing.connection import Connection
+from multiprocessing.sharedctypes import RawValue
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+from urllib.request import getproxies, getproxies_environment
+
+import psutil
+
+from tailwise.errors import DamagedFile, TailwiseError, describe
+from tailwise.pipeline import Config
+from tailwise.pipeline.job import Call
+from tailwise.pipeline.records import write_record
+from tailwise.utils import tracing
+
+_THREAD_VARIABLES = (
+    *("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"),
+    *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),  # A plugin may use Numba.
+    "RAYON_NUM_THREADS",  # An encoder's tokenizer.
+)
+#: How often the parent looks at the job. Those of a plugin may start short-lived processes.
+_SECONDS_BETWEEN_LOOKS, _FOR_A_PLUGIN = 0.5, 0.1
+
+
+class JobError(TailwiseError):
+    """A cause in the job's own words, which may quote the data."""
+
+
+@dataclass
+class Work:
+    job: Call
+    rule: str
+    arguments: Config
+    #: The files that other jobs wrote for it, its log, and where a plugin's reads are noted.
+    inputs: list[Path]
+    log: str
+    trace: Path
+    threads: int
+    mem_mb: int
+    #: The most bytes that the job's processes were seen to hold together.
+    _together: Any = field(default_factory=lambda: RawValue("q"))
+
+    def do(self, is_wanted: Callable[[], bool]) -> str:
+        """Returns the function's text. The job and all that it started stop unless `is_wanted`."""
+        _settle_proxies()
+        context = multiprocessing.get_context("fork")
+        answer, sender = context.Pipe(duplex=False)
+        child = context.Process(target=self._in_child, args=(sender,))
+        child.start()
+        sender.close()
+        pause, said = _FOR_A_PLUGIN if self.job.runs_plugin else _SECONDS_BETWEEN_LOOKS, None
+        try:
+            while not answer.poll(pause) and child.is_alive():
+                if not is_wanted():
+                    return ""
+                if self.job.runs_plugin:
+                    self._together.value = max(self._together.value, _bytes_of_descendants())
+            with suppress(EOFError):
+                said = answer.recv_bytes().decode(errors="replace") if answer.poll() else None
+            child.join()
+        finally:
+            for process in psutil.Process().children(recursive=True):
+                with suppress(psutil.Error):
+                    process.kill()
+        if (code := child.exitcode or 0) < 0:
+            hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
+            raise TailwiseError(f"The job was stopped by {signal.Signals(-code).name}{hint}.")
+        if said is None:
+            raise TailwiseError(f"The job exited with status {code} before its work was done.")
+        if code:
+            raise JobError(said)
+        return said
+
+    def _in_child(self, answer: Connection) -> None:
+        """Send the function's text, or else the cause of its failure."""
+        job, arguments = self.job, dict(self.arguments)
+        # Libraries read these when first imported, which is why the function is named, not passed.
+        os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(self.threads)))
+        try:
+            with Path(self.log).open("w") as stream:  # For native code's output too.
+                os.dup2(stream.fileno(), 1)
+                os.dup2(stream.fileno(), 2)
+            print(f"{self.rule}: {self.threads} threads", flush=True)
+            function, usage = resolve_name(job.code.roots[0]), arguments.pop("usage", None)
+            arguments |= {"threads": self.threads} if job.needs.threads else {}
+            if job.runs_plugin:
+                tracing.start(self.trace)
+            result = function(**arguments, **job.settings)
+            if usage:
+                write_record(usage, self._with_peak(result) if result else {})
+            answer.send_bytes(result.encode(errors="replace") if isinstance(result, str) else b"")
+            return
+        except (TailwiseError, OSError, MemoryError) as error:
+            cause = describe(error)
+            if isinstance(error, DamagedFile) and error.path in self.inputs:
+                error.path.unlink()
+                cause += " It has been removed, and the next run will make it again."
+        except (Exception, SystemExit) as error:
+            cause = f"{error!r}. The traceback is in {self.log}."
+            traceback.print_exc()
+        answer.send_bytes(cause.encode(errors="replace"))
+        sys.exit(1)
+
+    def _with_peak(self, usage: Config) -> Config:
+        """Add the peak memory, and its share of what was given, unless other jobs' are higher."""
+        unit = 1 if sys.platform == "darwin" else 1024
+        own, child = (
+            resource.getrusage(whose).ru_maxrss * unit
+            for whose in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN)
+        )
+        if (status := Path("/proc/self/status")).exists():  # getrusage counts the parent's peak.
+            own = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
+        peak = max(own, child, self._together.value) // 2**20
+        found = {"peak_mb": peak, "peak_share": round(peak / self.mem_mb, 2)}
+        return usage | {key: max(found[key], usage.get(key, 0)) for key in found}
+
+
+def _bytes_of_descendants() -> int:
+    total = 0
+    for process in psutil.Process().children(recursive=True):
+        with suppress(psutil.Error):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.rss)  # PSS counts a shared page only once.
+    return total
+
+
+def _settle_proxies() -> None:
+    """On macOS, asking the system for its proxies can crash a forked process. Python asks only
+    if the environment has no proxy variable, so the answer is put there before the fork."""
+    if not getproxies_environment():
+        os.environ.update({f"{scheme}_proxy": x for scheme, x in getproxies().items()})
+        os.environ["no_proxy"] = "localhost,127.0.0.1"

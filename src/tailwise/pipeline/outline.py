@@ -1,0 +1,131 @@
+"""What a run will measure and show, as far as its config tells. No job is planned for this."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from tailwise.base.estimator import Estimator
+from tailwise.errors import TailwiseError
+from tailwise.experiments.contract import Trial
+from tailwise.pipeline import discovery, sizes
+from tailwise.pipeline.fits import estimator_of
+from tailwise.pipeline.study import DataSpec
+from tailwise.report.chapter import Chapter
+from tailwise.report.contents import PAIRED_TESTS
+from tailwise.report.entrants import Role
+from tailwise.report.targets import AUDIT, LEFT_OUT, Outline, Result, Target
+from tailwise.report.text import listed
+from tailwise.text.label_sets import WITH_UNSEEN
+from tailwise.text.pretrained import folder_of
+
+#: What tells apart the jobs that results come from: data set, split, method and variant.
+Source = tuple[str, str, str, str]
+
+
+def source_of(result: Result) -> Source:
+    """An experiment's tasks count as one source, and so do a method's prediction rules."""
+    alone = result.method and result.role is not Role.RULE
+    return (
+        result.dataset,
+        result.split,
+        result.method,
+        result.variant if alone else result.experiment,
+    )
+
+
+def result_of(dataset: str, trial: Trial) -> Result:
+    return Result(dataset, *(getattr(trial, name) for name in Result._fields[1:]))
+
+
+class DataOutline:
+    """The trials that can run on a data set, each with the label sets that its method can rank."""
+
+    def __init__(self, spec: DataSpec) -> None:
+        self.spec, self.trials = spec, list[Trial]()
+        unfit: dict[str, list[Trial]] = defaultdict(list)
+        known: dict[str, tuple[str, set[str]]] = {}
+        for trial in spec.trials:
+            if (key := f"{trial.method} {trial.settings}") not in known:
+                known[key] = self._limits(trial)
+            need, beyond = known[key]
+            fraction = None if trial.tail_fraction == spec.tail_fraction else trial.tail_fraction
+            if label_sets := tuple(x for x in trial.label_sets if x not in beyond):
+                trial = replace(trial, label_sets=label_sets, tail_fraction=fraction)
+                (unfit[need] if need else self.trials).append(trial)
+        #: Sentences on the methods that the data lacks the text for.
+        self.left_out = " ".join(f"Left out {_names(x)}: {need}." for need, x in unfit.items())
+        if unfit and not self.trials:
+            raise TailwiseError(f"No method can run on {spec.name}. {self.left_out}")
+
+    def _limits(self, trial: Trial) -> tuple[str, set[str]]:
+        """Why a trial's method cannot run here, or ""; and the label sets that it cannot rank."""
+        spec, estimator = self.spec, estimator_of(trial, self.spec)
+        if not estimator:
+            return "", {*WITH_UNSEEN}
+        need = estimator.unmet_need(
+            label_text=spec.setup.has_label_text, raw_text=spec.has_raw_text
+        )
+        if isinstance(estimator, Estimator) and not need and (encoder := estimator.encoder_name()):
+            folder_of(encoder)  # Refuses a folder that is missing.
+        if estimator.tail_only:
+            return need, {"all", *WITH_UNSEEN}
+        return need, set() if estimator.wants_label_text() else {*WITH_UNSEEN}
+
+    @property
+    def results(self) -> list[Result]:
+        spec, size = self.spec, sizes.guessed_size(self.spec)
+        others = [
+            name for name, x in spec.setup.experiments.items() if any(x.tasks(spec.setup, size))
+        ]
+        others += [AUDIT] * (spec.kind == "labels") + [LEFT_OUT] * bool(self.left_out)
+        trials = (result_of(spec.name, trial) for trial in self.trials)
+        return [*trials, *(Result(spec.name, name) for name in others)]
+
+
+def _names(trials: list[Trial]) -> str:
+    """A method's own name stands for its variants too."""
+    whole = {x.method for x in trials if x.variant == "default"}
+    return listed(sorted({x.method + f" ({x.variant})" * (x.method not in whole) for x in trials}))
+
+
+class Batch(NamedTuple):
+    """Tables and figures that are made from the same results, and so by one job."""
+
+    targets: list[Target]
+    sources: frozenset[Source]
+
+    @property
+    def name(self) -> str:
+        return self.targets[0].name
+
+    @property
+    def files(self) -> list[str]:
+        return [file for target in self.targets for file in target.files]
+
+
+def batches(outline: Outline) -> list[Batch]:
+    """Every table and figure of a run. Each also gets the audit of the data sets that it shows."""
+    chapters = sorted(discovery.declared(Chapter), key=lambda chapter: chapter.place)
+    chapters.append(Chapter(targets=[PAIRED_TESTS]))
+    found: dict[frozenset[Source], list[Target]] = defaultdict(list)
+    for target in (x for chapter in chapters for x in chapter.targets_in(outline)):
+        results = [x for needs in target.needs for x in filter(needs, outline.results)]
+        found[_with_audits(results)].append(target)
+    _require_distinct([target.name for targets in found.values() for target in targets])
+    return [Batch(targets, sources) for sources, targets in found.items()]
+
+
+def _with_audits(results: list[Result]) -> frozenset[Source]:
+    audits = (Result(dataset, AUDIT) for dataset in {x.dataset for x in results})
+    return frozenset(map(source_of, [*(x for x in results if x.experiment != LEFT_OUT), *audits]))
+
+
+def _require_distinct(names: Iterable[str]) -> None:
+    seen = set()
+    for name in names:
+        if name in seen:
+            raise TailwiseError(f"Two tables or figures are named {name}. Rename yours.")
+        seen.add(name)

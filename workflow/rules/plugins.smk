@@ -1,0 +1,94 @@
+# Rankings from outside tailwise: a user's class or program, or a file of scores.
+
+SCORES = [name for run in RUNS.values() for name in run.study.config["predictions"]]
+
+
+rule run_plugin:
+    """Fit a user's class or run their program, and rank by its scores."""
+    input:
+        manifest_check("run_plugin"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=rules.split_head_tail.output.tail,
+        search=needed(rules.search_settings.output.usage),
+        environment=conda_environment,
+        files=users_files("run_plugin"),
+    output:
+        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.ranking",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/costs.json.gz",
+    log:
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/rank.log",
+    benchmark:
+        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/rank.tsv"
+    wildcard_constraints:
+        method=one_of(PLUGINS.keys() & ON_USUAL_RESOURCES),
+    conda:
+        ENVIRONMENT
+    threads: threads
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        **job_params("run_plugin"),
+    script:
+        SCRIPT
+
+
+rule import_scores:
+    """Rank by a user's file of scores."""
+    input:
+        manifest_check("import_scores"),
+        data="results/{run}/work/{dataset}/{split}/prepared.data",
+        tail=rules.split_head_tail.output.tail,
+        files=users_files("import_scores"),
+    output:
+        rankings="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.ranking",
+        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/costs.json.gz",
+    log:
+        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/rank.log",
+    wildcard_constraints:
+        method=one_of(SCORES),
+    group:
+        small_jobs
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=memory,
+        runtime=minutes,
+    params:
+        **job_params("import_scores"),
+    script:
+        SCRIPT
+
+
+for plugin in sorted(PLUGINS.keys() - ON_USUAL_RESOURCES):
+    own_resources = dict(PLUGINS[plugin]["resources"])
+    own_threads = own_resources.pop("threads", threads)
+    own_resources = {"runtime": minutes} | own_resources
+    own_resources |= {} if own_resources.keys() & {"mem", "mem_mb"} else {"mem_mb": memory}
+
+    use rule try_settings as own_try_settings with:
+        name:
+            f"try_settings_{re.sub('[.=-]', '_', plugin)}"
+        wildcard_constraints:
+            method=re.escape(plugin),
+        threads: own_threads
+        resources:
+            **own_resources,
+
+    use rule search_settings as own_search_settings with:
+        name:
+            f"search_settings_{re.sub('[.=-]', '_', plugin)}"
+        wildcard_constraints:
+            method=re.escape(plugin),
+        threads: own_threads
+        resources:
+            **own_resources,
+
+    use rule run_plugin as own_run_plugin with:
+        name:
+            f"run_plugin_{re.sub('[.=-]', '_', plugin)}"
+        wildcard_constraints:
+            method=re.escape(plugin),
+        threads: own_threads
+        resources:
+            **own_resources,
