@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import pkgutil
 from typing import TYPE_CHECKING, Any
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 _PACKAGE = "tailwise.methods"
 
 
+@functools.cache
 def method_names() -> list[str]:
     """Every module of that package is a method."""
     folders = importlib.import_module(_PACKAGE).__path__

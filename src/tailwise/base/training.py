@@ -14,9 +14,8 @@ from tailwise.base.columns import Columns
 from tailwise.base.method import RUNTIME_SETTINGS, Method
 from tailwise.base.narrowing import narrowed
 from tailwise.base.stages import CHOICE, Part, Size, Stage, Task
-from tailwise.data.dataset import Rows, Schema
+from tailwise.data.dataset import Rows, Schema, default_weighting
 from tailwise.data.split import split_labels
-from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError, overflowed
 from tailwise.text.labels import LabelTexts, has_text_of
 from tailwise.text.rows import source_of

@@ -55,6 +55,7 @@ def _dispatch(words: list[str]) -> int:
     name, *words = words
     if name == "run":  # Loading and planning make many objects and little garbage.
         gc.set_threshold(100_000)
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Each job sets its own.
     command = importlib.import_module(f"{__name__}.{name}")
     if name == "run":  # Snakemake parses these arguments.
         return int(command.execute(words))

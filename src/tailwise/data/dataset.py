@@ -155,6 +155,10 @@ class Dataset:
             return cls(rows("train"), rows("test"), schema, synthetic, filtered, skipped)
 
 
+def default_weighting(*, text: bool) -> str:
+    return "tfidf" if text else "unit"
+
+
 def as_features(X: Any) -> sparse.csr_array:
     """Any matrix as finite float32 CSR with sorted int32 column ids. `X` is never changed."""
     with np.errstate(over="ignore"):

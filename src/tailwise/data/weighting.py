@@ -85,10 +85,6 @@ def _term(X: Csr, at: int, takes_log: bool, idf: np.ndarray) -> np.float64:
     return value * idf[X.indices[at]] if len(idf) else value
 
 
-def default_weighting(*, text: bool) -> str:
-    return "tfidf" if text else "unit"
-
-
 def unit_rows(X: sparse.csr_array) -> sparse.csr_array:
     """Rows scaled to length 1; an empty row stays empty."""
     return UNIT.apply(X)

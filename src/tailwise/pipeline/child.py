@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -16,7 +17,6 @@ from multiprocessing.sharedctypes import RawValue
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
-from urllib.request import getproxies, getproxies_environment
 
 import psutil
 
@@ -55,10 +55,12 @@ class Work:
 
     def do(self, is_wanted: Callable[[], bool]) -> str:
         """Returns the function's text. The job and all that it started stop unless `is_wanted`."""
-        _settle_proxies()
+        if sys.platform == "darwin":
+            _settle_proxies()
         context = multiprocessing.get_context("fork")
         answer, sender = context.Pipe(duplex=False)
         child = context.Process(target=self._in_child, args=(sender,))
+        gc.freeze()  # Neither process need look for garbage among what has been imported.
         child.start()
         sender.close()
         pause, said = _FOR_A_PLUGIN if self.job.runs_plugin else _SECONDS_BETWEEN_LOOKS, None
@@ -89,6 +91,7 @@ class Work:
         job, arguments = self.job, dict(self.arguments)
         # Libraries read these when first imported, which is why the function is named, not passed.
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(self.threads)))
+        gc.set_threshold(100_000)  # Importing makes many objects and little garbage.
         try:
             with Path(self.log).open("w") as stream:  # For native code's output too.
                 os.dup2(stream.fileno(), 1)
@@ -140,6 +143,8 @@ def _bytes_of_descendants() -> int:
 def _settle_proxies() -> None:
     """On macOS, asking the system for its proxies can crash a forked process. Python asks only
     if the environment has no proxy variable, so the answer is put there before the fork."""
+    from urllib.request import getproxies, getproxies_environment
+
     if not getproxies_environment():
         os.environ.update({f"{scheme}_proxy": x for scheme, x in getproxies().items()})
         os.environ["no_proxy"] = "localhost,127.0.0.1"

@@ -11,9 +11,15 @@ import functools
 import hashlib
 import importlib.util
 import json
+import sys
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
+
+import platformdirs
+
+from tailwise.utils.files import read_json, write_json
 
 _PACKAGE = Path(__file__).parents[1]
 #: The libraries that can change a result.
@@ -49,7 +55,7 @@ class _Source(NamedTuple):
 
 def short_digest(content: Any) -> str:
     """A stable name for plain values."""
-    return _checksum(json.dumps(content, sort_keys=True).encode())[:10]
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
 
 
 @functools.cache
@@ -78,6 +84,7 @@ def meaning_of(path: Path) -> str:
     return _source(path, "").meaning
 
 
+@functools.cache
 def _checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
@@ -97,6 +104,7 @@ def _installed(library: str) -> str:
     return _checksum(b"".join(sorted(x for x in lines if x.startswith(start) and b",sha" in x)))
 
 
+@functools.cache
 def _path(module: str) -> Path | None:
     stem = _PACKAGE.parent.joinpath(*module.split("."))
     return next(filter(Path.is_file, (stem / "__init__.py", stem.with_suffix(".py"))), None)
@@ -104,18 +112,31 @@ def _path(module: str) -> Path | None:
 
 @functools.cache
 def _source(path: Path, function: str) -> _Source:
+    """Parsing all of tailwise would slow each start, so what it finds is kept by the content."""
+    key = short_digest(
+        [_checksum(_read(x)) for x in (path, Path(__file__))] + [function, sys.version]
+    )
+    kept = Path(platformdirs.user_cache_dir("tailwise"), "digests", f"{path.stem}-{key}.json")
+    try:
+        meaning, imports, kinds = read_json(kept)
+    except (OSError, ValueError):
+        meaning, imports, kinds = found = _parsed(path, function)
+        with suppress(OSError):  # The cache may be read-only.
+            write_json(kept, found)
+    return _Source(meaning, imports, sorted(x for kind in kinds for x in path.parent.glob(kind)))
+
+
+def _parsed(path: Path, function: str) -> tuple[str, list[str], list[str]]:
+    """The digest of a module or of one function, its imports, and the kinds of its resources."""
     try:
         tree = ast.parse(_read(path), path)
     except (SyntaxError, ValueError):  # No job can import it.
-        return _Source(_checksum(_read(path)), [], [])
+        return _checksum(_read(path)), [], []
     if function:
         tree.body = _needed_by(function, tree.body)
-    imports = list(_imports(_running(tree)))
-    text = ast.dump(tree, annotate_fields=False)
-    signs = [sign for sign in _RESOURCES if sign in text]
-    kinds = [kind for sign in signs for kind in _RESOURCES[sign]]
-    resources = sorted(file for kind in kinds for file in path.parent.glob(kind))
-    return _Source(_checksum(text.encode()), imports, resources)
+    imports, text = list(_imports(_running(tree))), ast.dump(tree, annotate_fields=False)
+    kinds = [kind for sign in _RESOURCES if sign in text for kind in _RESOURCES[sign]]
+    return _checksum(text.encode()), imports, kinds
 
 
 def _running(node: ast.AST) -> Iterator[ast.AST]:

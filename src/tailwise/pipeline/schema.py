@@ -17,7 +17,6 @@ from tailwise.utils.text_values import parse_value
 _T = TypeVar("_T")
 
 
-
 def _as_list(value: Any) -> Any:
     if isinstance(value, str | int | float):
         return [item.strip() for item in str(value).split(",")]

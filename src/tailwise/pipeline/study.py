@@ -13,11 +13,11 @@ from typing import Any, Literal
 
 from tailwise.base.registry import make_method, method_names
 from tailwise.data import catalogue
+from tailwise.data.dataset import default_weighting
 from tailwise.data.formats.companions import named_as_table
 from tailwise.data.formats.detect import detect
 from tailwise.data.formats.options import Options
 from tailwise.data.sources import check_options, files_read
-from tailwise.data.weighting import default_weighting
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.experiments.contract import Setup, Trial
 from tailwise.pipeline import Config, discovery

@@ -13,11 +13,9 @@ from scipy.special import expit
 from tailwise.data.dataset import Rows, as_labels
 from tailwise.data.holdout import sample
 from tailwise.data.ratings import LIKED, Ratings
-from tailwise.data.weighting import unit_rows
 from tailwise.metrics.hits import hit_matrix
 from tailwise.propensity.learning import PEJL, PEJL_VARIANTS, UnbiasedLogistic
 from tailwise.propensity.models import CONTROLLED_MODELS, JPV, SMALLEST, Direct, fit_controlled
-from tailwise.ranking.top import rank_scores
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,8 @@ def divide(ratings: Ratings, seed: int) -> Repeat:
     """
     liked = as_labels(ratings.chosen >= LIKED)
     features, labels = _halves(liked, np.random.default_rng([seed, 1]))
+    from tailwise.data.weighting import unit_rows  # It loads Numba, which is slow.
+
     X, controlled = unit_rows(features), ratings.controlled_users
     users = np.arange(liked.shape[0])
     training = np.setdiff1d(users, controlled) if 2 * len(controlled) <= len(users) else users
@@ -139,6 +139,8 @@ def judge(repeat: Repeat, scores: np.ndarray, drop_empty_users: bool = False) ->
     """
     truth, asked = repeat.test.Y, repeat.asked
     users = np.diff(truth.indptr) > 0 if drop_empty_users else slice(None)
+    from tailwise.ranking.top import rank_scores  # It loads Numba, which is slow.
+
     top = rank_scores(scores, 5).suggested
     hits = hit_matrix(truth, top)[users]
     shares = {

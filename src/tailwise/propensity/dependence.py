@@ -6,7 +6,6 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Rows
-from tailwise.data.weighting import unit_rows
 from tailwise.utils.blocks import row_slices
 
 #: The most that a chance differs from its label's propensity, as a share of the way to 0 or to 1.
@@ -15,6 +14,8 @@ _SPREAD = 0.8
 
 def typicality(train: Rows, test: Rows) -> np.ndarray:
     """For each test positive, its row's cosine with the mean training row of its label."""
+    from tailwise.data.weighting import unit_rows  # It loads Numba, which is slow.
+
     centres = unit_rows(sparse.csr_array(train.Y.T @ unit_rows(train.X)))
     X, (rows, labels) = unit_rows(test.X), test.Y.nonzero()
     blocks = row_slices(len(rows), X.shape[1])

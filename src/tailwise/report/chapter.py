@@ -61,6 +61,6 @@ class Publication:
     printed: Printed = field(default_factory=dict)
     #: Its names for methods that a run may lack, and for variants.
     titles: Mapping[Entrant, str] = field(default_factory=dict)
-    #: Its tables and figures that need no experiment. Any run writes them, but only a page with
+    #: Its tables that need no experiment. Any run writes them, but only a page with
     #: the papers shows them.
     extras: Sequence[str] = ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -23,7 +24,7 @@ from tailwise.report.figure import (
     panels,
 )
 from tailwise.report.results import Results
-from tailwise.report.targets import AUDIT, figure, of
+from tailwise.report.targets import AUDIT, Outline, Target, figure, of
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -35,8 +36,8 @@ _COLOURS = dict(zip(_MODELS, COLOURS, strict=True))
 
 
 def show(results: Results) -> list[Figure]:
-    makers = long_tails, jpv_curves, measured_curves, estimator_errors
-    return [figure for make in makers if (figure := make(results))]
+    makers = *[long_tails, jpv_curves] * results.with_papers, measured_curves, estimator_errors
+    return [made for make in makers if (made := make(results))]
 
 
 def long_tails(results: Results) -> Figure | None:
@@ -175,11 +176,11 @@ def _count_axis(axes: Axes) -> None:
     axes.set(xlabel="Training count", xlim=(0.7 * axes.dataLim.x0 - 0.3, 1.5 * axes.dataLim.x1))
 
 
-TARGETS = [
-    figure("long-tails", of(AUDIT)),
-    figure("jpv-propensities", of(AUDIT)),
-    figure("controlled-propensities", of("controlled")),
-    figure("missing-bias", of("missing-labels")),
-]
+def targets(outline: Outline) -> Iterator[Target]:
+    if outline.config["show"]["papers"]:
+        yield from (figure(name, of(AUDIT)) for name in ("long-tails", "jpv-propensities"))
+    yield figure("controlled-propensities", of("controlled"))
+    yield figure("missing-bias", of("missing-labels"))
 
-CHAPTER = Chapter(SECTION, show, place=60, targets=TARGETS)
+
+CHAPTER = Chapter(SECTION, show, place=60, targets=targets)

@@ -21,7 +21,7 @@ PUBLICATION = Publication(
     "On Missing Labels, Long-tails and Propensities in Extreme Multi-label Classification",
     "Schultheis, Wydmuch, Babbar and Dembczyński, a poster at KDD 2022",
     {"coat": "Coat", "yahoo-r3": "Yahoo! R3", "amazon-670k": "Amazon-670K"},
-    extras=("long-tails", "jpv-propensities", "psp-normalisation"),
+    extras=("psp-normalisation",),
 )
 #: Its two tables. It does not say which PEJL it used; we list that under the product variant.
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.base.stages import Size
-from tailwise.data.dataset import Dataset, Rows
-from tailwise.data.weighting import Weighting, default_weighting
+from tailwise.data.dataset import Dataset, Rows, default_weighting
 from tailwise.experiments.contract import Experiment, Setup, Task
 from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.lookup import INDEPENDENT, SECTION, TITLES, measured, over_repeats
@@ -50,6 +49,8 @@ def measure(data: Dataset, repeats: int, learner: Mapping[str, Any]) -> Iterator
     if reason := too_large(data.train.X.shape[1], data.train.Y.shape[1]):
         yield line(seed=0, metric="not-run", note=reason)
         return
+    from tailwise.data.weighting import Weighting  # It loads Numba, which is slow.
+
     weighting = Weighting.fit(default_weighting(text=data.schema.text), data.train.X)
     train, test = (Rows(weighting.apply(rows.X), rows.Y) for rows in (data.train, data.test))
     for seed in range(repeats):

@@ -8,8 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
-from tailwise.data.dataset import Dataset
-from tailwise.data.weighting import default_weighting
+from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.errors import file_error
 from tailwise.metrics import Estimate, Judge
 from tailwise.metrics.hits_file import HitsKey, row_digests, write_hits

@@ -11,8 +11,7 @@ from pathlib import Path
 from tailwise.base.fitting import fit_shard as fit_one_shard
 from tailwise.base.loading import open_model
 from tailwise.base.registry import make_method
-from tailwise.data.dataset import Dataset
-from tailwise.data.weighting import default_weighting
+from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.label_sets import LabelSet, ids_of, store_rankings
 from tailwise.pipeline.records import read_record

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.weighting import unit_rows
 from tailwise.errors import file_error
 from tailwise.pipeline.records import write_lines
 from tailwise.pipeline.vectors import read_vector, write_vector
@@ -49,6 +48,8 @@ def propensities_for(
     if kind == "jpv":
         model = JPV(setting["a"], setting["b"]).fit(Y)
     elif kind.startswith("pejl-"):
+        from tailwise.data.weighting import unit_rows  # It loads Numba, which is slow.
+
         variant = kind.removeprefix("pejl-")
         model = PEJL(variant, setting.get("start", PEJL.start)).fit(unit_rows(X), Y)
     else:

@@ -8,9 +8,8 @@ import numpy as np
 
 from tailwise.data import holdout
 from tailwise.data.audit import audit
-from tailwise.data.dataset import Dataset
+from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.data.split import papers_fraction, split_labels
-from tailwise.data.weighting import default_weighting
 from tailwise.pipeline.records import read_record, write_record
 
 #: Labels that no row has are listed too, unless they are the most, and more than this.
