@@ -7,6 +7,8 @@ dependencies:
   - pip:
       - --constraint ${TAILWISE_PINS}
       - numpy
+      - platformdirs
+      - psutil
       - scipy
       - sentence-transformers>=6.3
       - snakemake

@@ -9,7 +9,6 @@ dependencies:
       - --constraint ${TAILWISE_PINS}
       - jinja2
       - jmespath
-      - jsonschema
       - liblinear-official
       - markupsafe
       - matplotlib
@@ -17,7 +16,10 @@ dependencies:
       - numpy
       - pandas
       - platformdirs
+      - psutil
+      - pydantic
       - pyyaml
+      - rdata
       - rdflib
       - regex
       - requests

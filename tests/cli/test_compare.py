@@ -16,6 +16,7 @@ from tailwise.metrics.hits_file import HitsKey, write_hits
 from tailwise.metrics.rowwise import RowHits
 from tailwise.report.comparison.changes import Outcome, compare_runs
 from tailwise.report.reference import joining
+from tailwise.report.results import Results
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, read
 from tests.support import ROOT, toy_data
 
@@ -245,7 +246,7 @@ def test_it_seldom_cries_wolf_and_finds_a_real_change(copies):
 
 
 def test_a_reference_is_the_same_as_the_run_that_it_was_made_from(copies, tmp_path):
-    run, reference = joining.Folder(copies[0]), tmp_path / "reference"
+    run, reference = Results(copies[0]), tmp_path / "reference"
     part = joining.new_part("mine", run, run.path / "hits" / "mine")
     joining.join([part], run, ["datasets.csv"], reference)
     shutil.rmtree(reference / "hits")

@@ -14,8 +14,8 @@ from tailwise.experiments.contract import Search
 from tailwise.model_selection.search import search
 from tailwise.model_selection.strategies import local_search
 from tailwise.model_selection.validation import Validation, validation_split
-from tailwise.pipeline.jobs.searching import search_settings
-from tailwise.pipeline.plugins import Plugin
+from tailwise.pipeline.jobs.searching import search_settings, try_settings
+from tailwise.pipeline.records import write_record
 from tailwise.pipeline.searches import search_terms
 from tests.methods.cases import CASES, Case, each_case
 from tests.support import toy_data
@@ -101,35 +101,57 @@ def test_trials_share_the_stages_that_their_settings_leave_alone(case, fitted):
     assert stages == (fitted or dict.fromkeys(stages, 1))
 
 
-def job(data, folder, where, **more):
+def job(data, folder, function=search_settings, **more):
     data.save(folder / "data")
-    terms = {"labels": "tail", "tail_fraction": FRACTION, "budget": 8, "threads": 1}
-    space = list(where["space"].items())
-    found = search_settings(folder / "data", [], **terms | more, space=space, start=where["start"])
-    return {key: value for key, value in found.items() if key != "fit_seconds"}
+    given = {"tail": None, "vectors": [], "environment": [], "trials": [], "threads": 1}
+    given |= {"labels": "tail", "tail_fraction": FRACTION, "data": folder / "data"}
+    if "grid" not in more:
+        given["terms"] = {"budget": 8, "features": TERMS.features, "ranges": []}
+    return function(**given | more)
+
+
+def outcome(found):
+    return [found[key] for key in ("tried", "chosen", "edges")]
 
 
 def test_a_method_is_searched_alike_as_a_plugin_and_whatever_the_test_rows(tmp_path):
-    ours = method_search(new(BR), TERMS)
-    built_in = job(DATA, tmp_path, ours, method="br", settings={})
-    assert len({score for _, score in built_in["tried"]}) > 1
+    built_in = outcome(job(DATA, tmp_path, method="br", settings={}))
+    assert len({score for _, score in built_in[0]}) > 1
 
     other = replace(DATA, test=Rows(DATA.test.X * 2, DATA.test.Y[::-1]))
-    assert job(other, tmp_path, ours, method="br", settings={}) == built_in
+    assert outcome(job(other, tmp_path, method="br", settings={})) == built_in
 
     given = {"features": "raw"}  # The plugin gets rows that are weighted already.
-    theirs = search_terms("mine", Plugin("tailwise.BR", given, "unit"), TERMS)
-    assert (
-        job(DATA, tmp_path, theirs, method="tailwise.BR", settings=given, features="unit")
-        == built_in
-    )
+    plugin = {"plugin": {"class": "tailwise.BR"}, "settings": given, "features": "unit"}
+    assert outcome(job(DATA, tmp_path, **plugin)) == built_in
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_trials_that_ran_side_by_side_spare_the_search_its_fits_and_change_nothing(
+    width, tmp_path, monkeypatch
+):
+    method, records = {"method": "br", "settings": {}}, []
+    alone = job(DATA, tmp_path, **method)
+    for number in range(8 // width + 1):
+        earlier = list(records)
+        for shard in range(width):
+            part = {"shard": shard, "shards": width, "trials": earlier}
+            found = job(DATA, tmp_path, try_settings, **method, **part)
+            records.append(tmp_path / f"{number}-{shard}")
+            write_record(records[-1], found | {"peak_mb": 1, "peak_share": 1})
+
+    fits, fit_rows = [], BR.fit_rows
+    monkeypatch.setattr(BR, "fit_rows", lambda *given: fits.append(1) or fit_rows(*given))
+    together = job(DATA, tmp_path, **method, trials=records)
+    assert outcome(together) == outcome(alone)
+    assert len(fits) <= 2
+    assert together["fit_seconds"] > 0
 
 
 @pytest.mark.parametrize(("alpha", "edges"), [([0.3, 0.6], ["alpha"]), ([0, 1], [])])
 def test_an_edge_counts_unless_no_value_lies_beyond_it(alpha, edges, tmp_path):
-    where = {"space": {"alpha": alpha}, "start": {"alpha": alpha[0]}}
     settings = {"trees": 3, "C": 1}
-    found = job(DATA, tmp_path, where, method="pfastrexml", settings=settings)
+    found = job(DATA, tmp_path, grid=[("alpha", alpha)], method="pfastrexml", settings=settings)
     assert found["edges"] == edges
 
 

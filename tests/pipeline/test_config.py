@@ -1,9 +1,13 @@
 import re
+import subprocess
+import sys
 
 import pytest
+import yaml
 
 from tailwise import TailwiseError
-from tailwise.pipeline.config import Defaults, checked, read_yaml
+from tailwise.pipeline import schema
+from tailwise.pipeline.config import Defaults, read_yaml
 from tailwise.pipeline.study import load_studies
 from tests.support import DEFAULTS, ROOT
 
@@ -30,7 +34,7 @@ def no_mirror(monkeypatch):
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \t\n", "\n\n# note\n"])
 def test_a_config_means_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     (tmp_path / "c.yaml").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
-    assert checked(read_yaml(tmp_path / "c.yaml"), DEFAULTS.schema) == MEANT
+    assert DEFAULTS.checked(read_yaml(tmp_path / "c.yaml")) == MEANT
 
 
 @pytest.mark.parametrize(
@@ -78,6 +82,11 @@ def test_bad_yaml_names_the_line_and_the_cause(tmp_path, text, message):
         ({"plugins": {"br": {"class": "a.B"}}}, "'br' is taken"),
         ({"plugins": {"x": {"class": "absent.Class"}}}, "Cannot import absent.Class"),
         ({"plugins": {"x": {"class": "fractions.Fraction"}}}, "needs `fit(X, Y)`"),
+        ({"plugins": {"x": {}}}, "needs one of `class`, `command` and `example`"),
+        ({"plugins": {"x": {"class": "a.B", "conda": "b"}}}, "`conda` is for a program"),
+        ({"plugins": {"x": {"example": "parable"}}}, "Did you mean 'parabel'?"),
+        ({"data": {"cve": {"features": "tf-idf"}}}, "data.cve.features: 'tf-idf'. Did you mean"),
+        ({"seeds": [-1]}, "Config key seeds: Input should be greater than or equal to 0, not -1"),
         ({"predictions": {"x": {"files": {"synthetic": "absent"}}}}, "absent: no such file"),
     ],
 )
@@ -109,7 +118,7 @@ def test_propensity_constants_are_never_guessed_from_a_name():
 
 
 def test_every_key_of_the_schema_has_a_default():
-    assert DEFAULTS.config.keys() == DEFAULTS.schema["properties"].keys()
+    assert DEFAULTS.config.keys() == schema.Workflow.__annotations__.keys()
 
 
 @pytest.mark.parametrize("name", ["tuned", "plug-in", "head-sample"])
@@ -127,14 +136,35 @@ def test_a_variant_may_not_take_the_name_of_another_trial(name):
 def test_a_key_that_the_schema_lacks_has_the_shape_of_its_default(tmp_path):
     text = (ROOT / "config.yaml").read_text() + "toy: {sizes: [1, 2], word: a}\n"
     (tmp_path / "config.yaml").write_text(text)
-    schema = Defaults(tmp_path / "config.yaml", ROOT / "workflow/schemas/config.schema.yaml").schema
-    assert checked({"toy": {"sizes": "3, 4"}}, schema) == {"toy": {"sizes": [3, 4]}}
-    for wrong, message in (({"size": [1]}, "Did you mean 'sizes'"), ({"sizes": ["x"]}, "number")):
+    checked = Defaults(tmp_path / "config.yaml").checked
+    assert checked({"toy": {"sizes": "3, 4"}}) == {"toy": {"sizes": [3, 4]}}
+    for wrong, message in (
+        ({"size": [1]}, "Did you mean 'sizes'"),
+        ({"sizes": ["x"]}, "toy.sizes"),
+    ):
         with pytest.raises(TailwiseError, match=message):
-            checked({"toy": wrong}, schema)
+            checked({"toy": wrong})
 
 
 def test_a_sweep_may_be_one_value_a_list_in_a_text_or_nothing():
     given = {"sweeps": {"gamma": "0.1", "negatives": "1, 2", "C": None, "br": {"C": "3"}}}
     meant = {"gamma": [0.1], "negatives": [1, 2], "C": [], "br": {"C": [3]}}
-    assert checked(given, DEFAULTS.schema) == {"sweeps": meant}
+    assert DEFAULTS.checked(given) == {"sweeps": meant}
+
+
+def test_the_schemas_file_is_what_the_code_writes():
+    written = subprocess.check_output([sys.executable, "-m", schema.__name__], text=True)
+    stored = (ROOT / "workflow/schemas/config.schema.yaml").read_text()
+    assert yaml.safe_load(written) == yaml.safe_load(stored)
+
+
+def test_what_the_user_asks_for_beats_a_presets_own_settings_of_a_data_set():
+    def spec(dataset, **asked):
+        return load_studies(DEFAULTS, {"datasets": [dataset], **asked})["paper"].datasets[dataset]
+
+    assert "sweeps" not in spec("cve").setup.experiments
+    asked = spec("cve", experiments=["sweeps"], seeds=[1, 2]).setup
+    assert ("sweeps" in asked.experiments, asked.seeds) == (True, [1, 2])
+    assert spec("cve", experiments=["sweeps"]).setup.seeds == [0]
+    large = spec("amazon-670k", methods=["br"], settings={"pfastrexml": {"C": 5}})
+    assert (large.setup.methods, large.settings["pfastrexml"]) == (["br"], {"C": 5, "alpha": 0.8})

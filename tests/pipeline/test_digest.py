@@ -1,4 +1,6 @@
+import hashlib
 import json
+import shutil
 import subprocess
 import sys
 
@@ -34,14 +36,14 @@ method.rank_rows(data.test, {"tail": "tail"}, 3)
 sys.setprofile(None)
 print(*(path for path in ran if path.startswith(sys.argv[3])), sep="\\n")
 """
-PLUGIN = '''"""A plugin."""
-import helper
-from . import sibling
-from package.sibling import OTHER
+MODULE = '''"""A module."""
+from tailwise.helper import f
+from tailwise import sibling
+from tailwise.sibling import OTHER
 SCALE = 2
 def fit(x):
     """Fit."""
-    return helper.f(x) * SCALE * sibling.ONE  # Doubled.
+    return f(x) * SCALE * sibling.ONE  # Doubled.
 def draw():
     return "red", OTHER
 '''
@@ -87,12 +89,15 @@ def test_a_fit_runs_no_module_or_kernel_that_its_digest_lacks(case, tmp_path):
 
 def digest(folder, root, old="", new=""):
     """The digest of a small project after one edit, in a process that has seen no other."""
-    (folder / "package").mkdir(parents=True)
+    (folder / "tailwise/pipeline").mkdir(parents=True)
+    for name in ("pipeline/digest.py", "utils/files.py"):
+        (folder / "tailwise" / name).parent.mkdir(exist_ok=True)
+        shutil.copy(PACKAGE / name, folder / "tailwise" / name)
     files = {
-        "package/plugin.py": PLUGIN,
-        "package/sibling.py": "ONE = 1\nOTHER = 0\n",
-        "package/__init__.py": "READY = 'yes'\n",
-        "helper.py": "def f(x):\n    return abs(x)\n",
+        "tailwise/__init__.py": "",
+        "tailwise/module.py": MODULE,
+        "tailwise/sibling.py": "ONE = 1\nOTHER = 0\n",
+        "tailwise/helper.py": "def f(x):\n    return abs(x)\n",
     }
     assert not old or any(old in text for text in files.values())
     for name, text in files.items():
@@ -106,24 +111,30 @@ def digest(folder, root, old="", new=""):
     [
         ("# Doubled.", "\n\n# Twice.", False, False),
         ('"""Fit."""', "", False, False),
-        ("A plugin.", "Another.", False, False),
+        ("A module.", "Another.", False, False),
         ("SCALE = 2", "SCALE = (\n 2)", False, False),
         ('"red"', '"blue"', True, False),
         ("SCALE = 2", "SCALE = 3", True, True),
         ("SCALE = 2", "SCALE = 2\nSCALE += 1", True, True),
         ("abs(x)", "x", True, True),
         ("ONE = 1", "ONE = -1", True, True),
-        ("'yes'", "'no'", True, True),
     ],
 )
 def test_the_digest_follows_what_the_code_does(tmp_path, old, new, changes_module, changes_fit):
-    for root, changes in (("package.plugin", changes_module), ("package.plugin:fit", changes_fit)):
+    for root, changes in (
+        ("tailwise.module", changes_module),
+        ("tailwise.module:fit", changes_fit),
+    ):
         before, after = (tmp_path / root[-3:] / name for name in ("before", "after"))
         assert (digest(before, root) != digest(after, root, old, new)) == changes
 
 
-def test_libraries_count_and_a_plugin_covers_what_tailwise_exports(tmp_path, monkeypatch):
-    (tmp_path / "uses_exports.py").write_text("import tailwise, yaml\n")
-    monkeypatch.syspath_prepend(tmp_path)
-    assert {"yaml", "numpy", "tailwise.methods.br"} <= code_of("uses_exports").parts.keys()
+def test_the_libraries_that_can_change_a_result_count():
+    parts = code_of(*JOBS["br"]).parts
+    assert len({parts[name] for name in ("numpy", "scipy", "numba", "liblinear")}) == 4
+    assert len({code_of("sklearn").digest, code_of("yaml").digest}) == 2
+    assert hashlib.sha256(b"").hexdigest() not in {
+        *parts.values(),
+        *code_of("sklearn").parts.values(),
+    }
     assert "yaml" not in code_of("tailwise.pipeline.config").parts

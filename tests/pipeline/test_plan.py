@@ -1,72 +1,65 @@
 import subprocess
 import sys
 from collections import Counter
-from dataclasses import replace
 
 import pytest
 
 from tailwise import TailwiseError
-from tailwise.experiments.contract import Experiment, Trial
+from tailwise.base.stages import Size
 from tailwise.pipeline.forecast import forecast
+from tailwise.pipeline.graph import Graph
 from tailwise.pipeline.job import MEMORY_VARIABLE
-from tailwise.pipeline.ledger import Ledger
-from tailwise.pipeline.plan import Plan
 from tailwise.pipeline.study import load_studies
+from tests.pipeline.support import (
+    LARGE,
+    SMALL,
+    digests,
+    job_of_target,
+    jobs,
+    leading_to,
+    of_rule,
+    run_of,
+)
 from tests.support import DEFAULTS
 
-SMALL = {"rows": 5000, "features": 2000, "labels": 150, "nonzeros": 300_000, "positives": 12_000}
-LARGE = {
-    "rows": 490_000,
-    "features": 136_000,
-    "labels": 670_000,
-    "nonzeros": 37 * 10**6,
-    "positives": 3 * 10**6,
-}
-
-
-class Anywhere(dict):
-    """Stands in for the paths of a rule's outputs."""
-
-    def __init__(self, rule, wildcards):
-        names = ["metrics", "parts", "usage", "model", "rankings", "label_set", "vector", "sample"]
-        names += ["vectors"]
-        super().__init__({x: f"absent/{rule}-{'-'.join(wildcards.values())}.{x}" for x in names})
-
-
-def jobs(rule=None, size=SMALL, content="a", **overrides):
-    overrides = {"datasets": ["bibtex"], "experiments": [], "seeds": [0]} | overrides
-    spec = load_studies(DEFAULTS, overrides)["paper"].datasets["bibtex"]
-    status = {"size": size | {"test_rows": 2500}, "text": False, "seen_labels": size["labels"]}
-    status["labels_by_count"] = [[0, 2, 5, 9], [3, 10, 30, 120]]
-    Plan(ledger := Ledger("paper", Anywhere), spec, "default", "data", status | {"sha256": content})
-    return [job for job in ledger.jobs.values() if rule in (None, job.rule)]
-
-
-def keys(rule=None, **overrides):
-    return {job.wildcards.get("key") for job in jobs(rule, **overrides)} - {None}
+EVERY_EXPERIMENT = DEFAULTS.config["presets"]["paper"]["experiments"]
 
 
 def test_seeds_and_sweeps_share_the_head_classifiers():
     experiments = {"experiments": ["sweeps", "ablations"], "sweeps": {"neighbours": [1, 3, 5]}}
-    shards = jobs("fit_shard", methods=["tail"], seeds=[0, 1, 2], **experiments)
-    stages = Counter(job.wildcards["stage"] for job in shards)
-    assert stages == {"heads": 1, "labels": 3 * (1 + 2 + 3 + 2 + 3)}
+    rules = Counter(job.rule for job in jobs(methods=["tail"], seeds=[0, 1, 2], **experiments))
+    assert (rules["fit_heads"], rules["fit_tail_labels"]) == (1, 3 * (1 + 2 + 3 + 2 + 3))
+
+
+def test_a_fit_is_named_after_its_variant_and_its_seed():
+    found = jobs("merge", methods=["tail", "br"], seeds=[0, 7], experiments=["tuned", "ablations"])
+    assert {(job.wildcards["method"], job.wildcards["fit"]) for job in found} == {
+        *(
+            ("tail", f"{x}-seed{y}")
+            for x in ("default", "instance-only", "label-only")
+            for y in (0, 7)
+        ),
+        *(("br", x) for x in ("default", "tuned")),
+    }
+
+
+def test_names_are_safe_in_a_path_and_differ_even_without_letter_case():
+    graph, wanted = Graph({}), ["../a b", "a/b", "A_b", "a/b", "a_b-2"]
+    names = [graph.named("fit", name, name).wildcards["fit"] for name in wanted]
+    assert names == ["a_b", "a_b-2", "A_b-3", "a_b-2", "a_b-2-2"]
 
 
 def test_a_method_that_ignores_the_cut_is_fitted_once_for_every_tail_size():
     (ranking,) = jobs("rank", methods=["fastxml"], experiments=["tail-sizes"])
-    assert (len(ranking.inputs["label_sets"]), ranking.settings["with_all"]) == (4, True)
+    assert len(ranking.settings["label_sets"]) == 5
 
 
-def test_a_tail_of_at_most_n_rows_takes_the_place_of_the_catalogues_fraction():
-    def fits(**tail):
-        return keys(methods=["tail", "br"], data={"bibtex": tail})
-
-    assert fits(tail_at_most=6) == fits(tail_fraction=40 / 160) != fits()
-    with pytest.raises(TailwiseError, match=r"data\.bibtex: .* the rarest label has 2"):
-        fits(tail_at_most=1)
+def test_only_a_fit_that_uses_the_tail_reads_it():
+    shards = [x for x in jobs(methods=["tail", "br"]) if "stage" in x.wildcards]
+    reading = {x.rule for x in shards if of_rule(x.upstream, "split_head_tail")}
+    assert reading == {"fit_heads", "fit_tail_labels"}
     with pytest.raises(TailwiseError, match="not both"):
-        fits(tail_at_most=6, tail_fraction=0.5)
+        jobs(data={"bibtex": {"tail_at_most": 6, "tail_fraction": 0.5}})
 
 
 def test_a_method_that_ignores_the_seed_runs_once():
@@ -74,76 +67,93 @@ def test_a_method_that_ignores_the_seed_runs_once():
     assert {entry["seed"] for entry in evaluation.settings["entries"]} == {4}
 
 
-def test_other_data_changes_every_key_and_other_means_change_none():
-    usual = keys(methods=["tail", "br"])
-    assert not usual & keys(methods=["tail", "br"], content="b")
-    assert usual == keys(methods=["br", "tail"], shards=3, threads=4)
+def test_the_order_of_the_methods_the_threads_and_the_mirror_change_no_digest(tmp_path):
+    usual = digests(methods=["tail", "br"])
+    assert usual == digests(methods=["br", "tail"], threads=4, mirror=str(tmp_path))
 
 
 def test_only_a_method_that_uses_jpv_gets_its_constants():
     other = {"data": {"bibtex": {"propensities": {"a": 0.7}}}}
     for method, same in (("br", True), ("pfastrexml", False)):
-        assert (keys("rank", methods=[method]) == keys("rank", methods=[method], **other)) == same
+        found = (digests("fit_shard", methods=[method], **more) for more in ({}, other))
+        assert (next(found) == next(found)) == same
 
 
-def test_there_are_no_more_shards_than_tasks():
-    assert (
-        len(
-            jobs(
-                "fit_shard",
-                methods=["fastxml"],
-                settings={"fastxml": {"trees": 7, "C": 1}},
-                shards=200,
-            )
-        )
-        == 7
-    )
+def test_shards_spread_the_tail_labels_and_are_no_more_than_the_tasks():
+    for shards, count in ((3, 3), (16, 16), (200, 16)):
+        assert len(jobs("fit_tail_labels", methods=["tail"], shards=shards)) == count
+    trees = {"fastxml": {"trees": 7, "C": 1}}
+    assert len(jobs("fit_shard", methods=["fastxml"], settings=trees, shards=200)) == 7
+    own = {"data": {"mine": {"train": "absent.txt"}}, "methods": ["tail"], "shards": 64}
+    assert len(jobs("fit_tail_labels", "mine", **own)) == 64
 
 
 def test_shards_and_memory_follow_the_size_and_grow_on_a_retry():
-    (small,), (large, *others) = (jobs("fit_shard", x, methods=["br"]) for x in (SMALL, LARGE))
-    assert others
-    assert small.needs.threads == 1 < large.needs.threads
-    assert small.needs.mem_mb(1) < large.needs.mem_mb(1)
-    assert large.needs.mem_mb(2, 3) == 4 * large.needs.mem_mb(2, 1)
-    assert large.needs.runtime(2) == 2 * large.needs.runtime(1)
+    (job,), shards = (
+        jobs("fit_shard", methods=["br"]),
+        jobs("fit_shard", "amazon-670k", methods=["br"]),
+    )
+    small, large = job.needs(SMALL), shards[0].needs(LARGE)
+    assert len(shards) > 1
+    assert small.threads == 1 < large.threads
+    assert small.mem_mb(1) < large.mem_mb(1)
+    assert large.mem_mb(2, 3) == 4 * large.mem_mb(2, 1)
+    assert large.runtime(2) == 2 * large.runtime(1)
 
 
-def test_only_the_further_splits_of_sets_of_labels_are_prepared():
-    datasets = load_studies(DEFAULTS, {})["paper"].datasets
-    assert datasets["bibtex"].splits == ["default", *(f"xc{number}" for number in range(1, 11))]
-    assert (datasets["coat"].splits, datasets["coat"].trials) == (["default"], [])
+def test_preparing_a_downloaded_set_gets_memory_by_its_size():
+    small, large = (
+        jobs("prepare", x, methods=["br"])[0].needs(SMALL) for x in ("bibtex", "tib-sid")
+    )
+    assert small.mem_mb(1) < 1600 < 2500 < large.mem_mb(1)
+
+
+def test_only_the_splits_that_a_trial_names_are_prepared():
+    def splits(dataset, experiments):
+        return {x.wildcards["split"] for x in jobs("prepare", dataset, experiments=experiments)}
+
+    assert splits("bibtex", ["splits"]) == {"default", *(f"xc{x}" for x in range(1, 11))}
+    assert splits("coat", ["splits"]) == splits("tib-sid", ["splits"]) == {"default"}
 
 
 def test_a_candidate_for_validation_gets_room_for_its_whole_model():
-    choice, *_, fit = jobs("fit_shard", LARGE, methods=["br"], settings={"br": {"C": [1, 3]}})
-    assert choice.needs.mem_mb(1) > fit.needs.mem_mb(1) + 3000
+    found = jobs(None, "amazon-670k", methods=["br"], settings={"br": {"C": [1, 3]}})
+    choice, fit = (
+        of_rule(found, rule)[0].needs(LARGE) for rule in ("choose_settings", "fit_shard")
+    )
+    assert choice.mem_mb(1) > fit.mem_mb(1) + 3000
 
 
 def test_no_job_asks_for_over_16_gib_at_the_size_of_wiki10():
-    size = dict(zip(SMALL, (14_146, 101_938, 30_938, 9_526_572, 263_705), strict=True))
-    found = jobs(size=size, experiments=["tuned"])
-    assert max(job.needs.mem_mb(job.needs.threads or 1) for job in found) < 16 * 1024
+    size = Size(14_146, 101_938, 30_938, 9_526_572, 263_705, 6616)
+    needs = [job.needs(size) for job in jobs(None, "wiki10", experiments=["tuned"])]
+    assert max(each.mem_mb(each.threads or 1) for each in needs) < 16 * 1024
 
 
 def test_a_job_gets_no_threads_that_its_tasks_cannot_use():
-    shards = jobs("fit_shard", LARGE, methods=["pdsparse", "fastxml"])
-    serial = [x for x in shards if {"choice", "pdsparse"} & set(x.wildcards.values())]
-    assert {job.needs.threads for job in serial} == {1}
+    found = jobs(None, "wiki10", methods=["pdsparse", "fastxml"])
+    serial = [x for x in found if x.wildcards.get("stage") in ("choice", "stopping", "weights")]
+    assert {job.needs(LARGE).threads for job in serial} == {1}
 
 
 @pytest.mark.parametrize(("memory", "warned"), [(10**7, False), (1200, True)])
 def test_only_a_long_run_has_a_forecast(monkeypatch, memory, warned):
     monkeypatch.setenv(MEMORY_VARIABLE, str(memory))
-    assert forecast(jobs(methods=["br"]), []) == ""
-    said = forecast(jobs(size=LARGE, methods=["br"]), ["mine"])
-    assert all(words in said for words in ("hours of CPU time", "br on bibtex", "until read: mine"))
+    small, large = (run_of(name, methods=["br"]) for name in ("bibtex", "amazon-670k"))
+    assert forecast(list(map(small.call, small.planned)), []) == ""
+    said = forecast(list(map(large.call, large.planned)), ["mine"])
+    assert all(x in said for x in ("hours of CPU time", "br on amazon-670k", "the size of mine"))
     assert ("too little" in said) == warned
 
 
 def test_the_runner_loads_no_library_before_it_has_set_their_threads():
     code = "import sys, tailwise.pipeline.runner; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_what_a_script_is_given_holds_no_path_that_another_python_could_not_load():
+    run = run_of(experiments=EVERY_EXPERIMENT)
+    assert not [job for job in run.planned if "Path(" in repr(run.call(job))]
 
 
 def test_seeds_share_a_search_and_each_label_set_has_its_own():
@@ -154,27 +164,27 @@ def test_seeds_share_a_search_and_each_label_set_has_its_own():
 
 
 def test_every_method_gets_the_same_weightings_and_budget():
-    searches = jobs("search_settings", experiments=["equal-terms"])
-    assert len(searches) == len(DEFAULTS.config["presets"]["paper"]["methods"])
-    offered = {
-        (frozenset(dict(x.settings["space"])["features"]), x.settings["budget"]) for x in searches
-    }
+    terms = [job.settings["terms"] for job in jobs("search_settings", experiments=["equal-terms"])]
+    assert len(terms) == len(DEFAULTS.config["presets"]["paper"]["methods"])
+    offered = {(frozenset(each["features"]), each["budget"]) for each in terms}
     assert offered == {(frozenset(["raw", "unit", "tfidf", "log-tfidf"]), 12)}
 
 
 def test_equal_terms_leaves_the_published_fits_as_they_are():
-    usual = {"methods": ["tail", "br"], "experiments": ["equal-terms"]}
-    published, both = keys("fit_shard", methods=["tail", "br"]), keys("fit_shard", **usual)
+    usual = {"methods": ["br"], "experiments": ["equal-terms"]}
+    published, both = digests("fit_shard", methods=["br"]), digests("fit_shard", **usual)
     assert published < both
-    # A file that shared the first half of its key with another would be tidied away as outdated.
-    assert len({key.partition("-")[0] for key in both}) == len(both)
-    changes = (
-        {"trials": 5},
-        {"features": ["unit"]},
-        {"ranges": {"br": {"C": [1]}, "tail": {"C": [1]}}},
-    )
-    for change in changes:
-        assert keys("fit_shard", **usual, equal_terms=change) & both == published
+    for change in ({"trials": 5}, {"features": ["unit"]}, {"ranges": {"br": {"C": [1]}}}):
+        assert digests("fit_shard", **usual, equal_terms=change) & both == published
+
+
+def test_shards_put_rounds_of_trials_before_a_search():
+    found = jobs(methods=["br"], experiments=["equal-terms"], shards=3)
+    (search,), trials = of_rule(found, "search_settings"), of_rule(found, "try_settings")
+    assert of_rule(search.upstream, "try_settings") == trials
+    waits = Counter(len(of_rule(job.upstream, "try_settings")) for job in trials)
+    assert waits == dict.fromkeys((0, 3, 6, 9, 12), 3)
+    assert not jobs("try_settings", methods=["br"], experiments=["equal-terms"])
 
 
 @pytest.mark.parametrize(
@@ -193,11 +203,38 @@ def test_a_bad_range_is_refused_before_any_job(ranges, message):
         load_studies(DEFAULTS, {"equal_terms": {"ranges": ranges}})
 
 
-def test_a_special_split_is_no_resplit_and_is_prepared_only_for_a_trial_that_names_it():
-    overrides = {"datasets": ["tib-sid"], "experiments": ["splits"]}
-    spec = load_studies(DEFAULTS, overrides)["paper"].datasets["tib-sid"]
-    assert "splits" in spec.setup.experiments
-    assert spec.splits == ["default"]
-    official = Experiment("official", lambda _: [Trial("br", split="with-dev")])
-    spec = replace(spec, setup=replace(spec.setup, experiments={"official": official}))
-    assert spec.splits == ["default", "with-dev"]
+@pytest.mark.parametrize(
+    ("target", "fits"),
+    [
+        ("table1", set()),
+        ("table2", {"br/default", "tail/default-seed0"}),
+        ("table4", {"tail/instance-only-seed0"}),
+        ("table5-published", {"tail/default-seed0", "tail/label-only-seed0"}),
+        ("missing-bias", set()),
+        (
+            "sensitivity-neighbours",
+            {"tail/default-seed0", *(f"tail/neighbours={x}-seed0" for x in (1, 3, 10))},
+        ),
+    ],
+)
+def test_a_table_needs_only_its_own_fits(target, fits):
+    needed = leading_to(job_of_target(run_of(experiments=EVERY_EXPERIMENT), target))
+    assert {"{method}/{fit}".format(**x.wildcards) for x in of_rule(needed, "rank")} == fits
+    assert {job.wildcards["split"] for job in of_rule(needed, "prepare")} == {"default"}
+
+
+def test_small_jobs_share_few_submissions_and_shards_and_plugins_share_none():
+    def submissions(run):
+        return {run.group(job.wildcards) or job for job in run.planned if job.rule != "download"}
+
+    assert len(submissions(run_of(experiments=EVERY_EXPERIMENT, seeds=[0, 1, 2]))) <= 100
+    plugin = {"ridge2": {"class": "sklearn.linear_model.RidgeClassifier"}}
+    run = run_of(methods=["tail"], shards=16, plugins=plugin)
+    alone = Counter(getattr(each, "rule", "group") for each in submissions(run))
+    assert (alone["fit_tail_labels"], alone["run_plugin"], alone["group"]) == (16, 1, 1)
+
+
+def test_a_long_job_takes_its_whole_method_out_of_the_groups():
+    run = run_of("wiki10", methods=["centroid", "fastxml"])
+    groups = {x.wildcards.get("method"): run.group(x.wildcards) for x in run.planned}
+    assert groups == {None: "wiki10-data", "centroid": "wiki10-centroid", "fastxml": None}

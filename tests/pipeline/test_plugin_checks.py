@@ -90,7 +90,7 @@ FAULTS = {
 @pytest.mark.filterwarnings("ignore:invalid value")
 @pytest.mark.parametrize("faulty", FAULTS)
 def test_a_fault_fails_its_own_check_and_no_other(faulty):
-    findings = check_plugin(f"{__name__}.{faulty.__name__}", {})
+    findings = check_plugin({"class": f"{__name__}.{faulty.__name__}"}, {})
     (failed,) = (x for x in findings if x.outcome == "FAILED")
     assert failed.check == FAULTS[faulty][0]
     assert FAULTS[faulty][1] in failed.text
@@ -98,7 +98,9 @@ def test_a_fault_fails_its_own_check_and_no_other(faulty):
 
 def test_every_check_has_a_fault_above_and_passes_a_sound_class():
     assert [check for check, _ in FAULTS.values()] == list(_CHECKS)
-    assert [x.outcome for x in check_plugin(f"{__name__}.Sound", {})] == ["ok"] * len(_CHECKS)
+    assert [x.outcome for x in check_plugin({"class": f"{__name__}.Sound"}, {})] == ["ok"] * len(
+        _CHECKS
+    )
 
 
 def test_the_command_prints_findings_and_its_status_says_whether_any_failed(capsys):

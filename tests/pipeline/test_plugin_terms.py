@@ -8,18 +8,22 @@ from scipy import sparse
 
 import tailwise
 from tailwise import TailwiseError
+from tailwise.base.plugins import ClassPlugin as Plugin
 from tailwise.pipeline.jobs.outside import run_plugin
 from tailwise.pipeline.jobs.searching import search_settings
-from tailwise.pipeline.ledger import Ledger
-from tailwise.pipeline.plan import Plan
-from tailwise.pipeline.plugins import Plugin
-from tailwise.pipeline.records import write_record
-from tailwise.pipeline.text_needs import left_out
 from tailwise.ranking import load_rankings
-from tests.pipeline.test_encodings import of_rule, status
-from tests.pipeline.test_plan import Anywhere
-from tests.pipeline.test_text_terms import jobs_of, judged, spec_of
+from tests.pipeline.support import judged, of_rule, run_of
 from tests.support import named_data, toy_data
+
+#: A search with no file but the data.
+ALONE = {
+    "tail": None,
+    "vectors": [],
+    "environment": [],
+    "trials": [],
+    "tail_fraction": 0.5,
+    "threads": 1,
+}
 
 
 class Overlap:
@@ -42,6 +46,9 @@ class TopOverlap(Overlap):
 
 
 class Optional:
+    def __init__(self, sign=1, layers=(1,)):
+        self.sign = sign
+
     def fit(self, X, Y, texts=None, label_texts=None):
         self.given = texts, label_texts
 
@@ -49,18 +56,18 @@ class Optional:
         return texts[:, :30]
 
 
-def spec_with(dataset="bibtex", plugin="Overlap", **config):
+def run_with(dataset="eurlex-titles", plugin="Overlap", **config):
     plugins = {"mine": {"class": f"{__name__}.{plugin}"}}
-    return spec_of(dataset, **{"plugins": plugins, "methods": ["centroid"]} | config)
+    return run_of(dataset, **{"plugins": plugins, "methods": ["centroid"]} | config)
 
 
 @pytest.mark.parametrize("plugin", ["Overlap", "TopOverlap"])
 def test_text_reaches_it_and_labels_with_no_row_rank_last_but_in_their_own_sets(plugin, tmp_path):
     data, out = named_data(), tmp_path / "rankings"
     data.save(tmp_path / "data")
-    write_record(tmp_path / "sets.json.gz", {"vocabulary": np.arange(31), "unseen": [30]})
-    sets = [tmp_path / "sets.json.gz"]
-    run_plugin(tmp_path / "data", [], sets, True, 31, f"{__name__}.{plugin}", {}, "unit", 0, 1, out)
+    sets = [(labels, 0.5, None) for labels in ("all", "vocabulary", "unseen")]
+    source = {"plugin": {"class": f"{__name__}.{plugin}"}, "settings": {}, "features": "unit"}
+    run_plugin(tmp_path / "data", None, [], [], sets, 31, 0, 1, out, **source)
     ranked = load_rankings(out)[0]
 
     words = [f"{data.schema.label_texts[x]} {data.schema.label_descriptions[x]}" for x in range(31)]
@@ -87,19 +94,20 @@ def test_an_argument_with_a_default_gets_text_only_where_there_is_some():
 
 
 @pytest.mark.parametrize(
-    ("lacks", "reason"),
-    [("named_labels", "the labels have no text"), ("characters", "the rows have no raw text")],
+    ("names", "reason"),
+    [(False, "the labels have no text"), ("names", "the rows have no raw text")],
 )
-def test_it_is_left_out_where_the_text_that_it_needs_is_missing(lacks, reason):
-    bare = status()
-    bare["size"][lacks] = 0
-    plan = Plan(ledger := Ledger("paper", Anywhere), spec_with(), "default", "data", bare)
-    assert {method for method, *_ in judged(ledger.jobs.values())} == {"centroid"}
-    assert left_out(plan.unfit).startswith(f"Left out mine: {reason}")
+def test_it_is_left_out_where_the_text_that_it_needs_is_missing(names, reason, tmp_path):
+    (tmp_path / "rows.txt").write_text("1 2 2\n0 1:1\n")
+    run = run_with(
+        "mine", data={"mine": {"train": str(tmp_path / "rows.txt"), "label_text": names}}
+    )
+    assert {method for method, *_ in judged(run.planned)} == {"centroid"}
+    assert run.outline("mine").left_out.startswith(f"Left out mine: {reason}")
 
 
 def test_it_is_judged_on_unseen_labels_if_it_reads_label_text():
-    assert ("mine", "default", "unseen") in judged(jobs_of(spec_with("eurlex-titles")))
+    assert ("mine", "default", "unseen") in judged(run_with(experiments=["label-text"]).planned)
 
 
 @pytest.mark.parametrize("labels", ["all", "tail"])
@@ -109,32 +117,36 @@ def test_a_list_is_chosen_from_as_for_a_built_in_method(labels, tmp_path):
     ours = tailwise.BR(C=values, choose_on=labels, tail_fraction=0.5).fit(
         data.train.X, data.train.Y
     )
-    plugin = "tailwise.BR", {"features": "raw"}
-    found = search_settings(
-        tmp_path / "data", [], *plugin, labels, 0.5, [("C", values)], 1, features="unit"
-    )
+    given = {
+        "plugin": {"class": "tailwise.BR"},
+        "settings": {"features": "raw"},
+        "features": "unit",
+    }
+    given |= {"data": tmp_path / "data", "labels": labels, "grid": [("C", values)]}
+    found = search_settings(**ALONE, **given)
     assert found["chosen"] == ours.chosen_ != {"C": values[0]}
 
 
 def test_tuning_and_equal_terms_reach_each_of_the_ten_splits():
-    spec = spec_with(
+    run = run_with(
+        "bibtex",
+        "Optional",
         experiments=["tuned", "equal-terms", "splits"],
         tuned={"mine": {"sign": [-1, 1], "layers": [[2, 3]], "choose_on": "tail"}},
         split_methods=["mine"],
         equal_terms={"split_methods": ["mine"]},
     )
-    assert len(spec.splits) == 11
-    plan = Plan(ledger := Ledger("paper", Anywhere), spec, spec.splits[-1], "data", status())
-    jobs = list(ledger.jobs.values())
-    assert {variant for _, variant, _ in judged(jobs)} == {"default", "tuned", "equal-terms"}
-    (choice,) = (x.settings for x in of_rule(jobs, "search_settings") if x not in plan.searches)
-    assert (choice["space"], choice["labels"]) == ([("sign", [-1, 1])], "tail")
+    assert len(of_rule(run.planned, "prepare")) == 11
+    assert {x for _, x, _ in judged(run.planned, "xc10")} == {"default", "tuned", "equal-terms"}
+    searches = of_rule(run.planned, "search_settings", "xc10")
+    (choice,) = (job.settings for job in searches if job.wildcards["search"] == "tuned")
+    assert (choice["grid"], choice["labels"]) == ([("sign", [-1, 1])], "tail")
     assert choice["settings"] == {"sign": -1, "layers": [2, 3]}
 
 
 def test_a_sweep_takes_lists_as_values_and_the_weighting_as_a_setting():
     swept = {"layers": [[1], [2, 3]], "features": ["raw"]}
-    jobs = jobs_of(spec_with(experiments=["sweeps"], sweeps={"mine": swept}))
+    jobs = run_with(experiments=["sweeps"], sweeps={"mine": swept}).planned
     fits = {
         (str(x.settings["settings"]), x.settings["features"]) for x in of_rule(jobs, "run_plugin")
     }
@@ -159,11 +171,11 @@ def test_a_dotted_setting_reaches_any_depth():
         ({"tuned": {"mine": {"sign": []}}}, "sign has no value"),
         ({"tuned": {"mine": {"sign": [1], "choose_on": "head"}}}, "Unknown choose_on 'head'"),
         ({"tuned": {"mine": {"sing": [1, 2]}}}, "Did you mean 'sign'"),
-        ({"tuned": {"mine": {"layers": [{"class": "a.B"}]}}}, "compare classes"),
+        ({"tuned": {"mine": {"layers": [{"class": "a.B"}]}}}, "Cannot import a.B"),
         ({"sweeps": {"mine": {"features": ["tf"]}}}, "Unknown weighting 'tf'"),
         ({"sweeps": {"br": {"C": [[1, 2]]}}}, "single values"),
     ],
 )
 def test_bad_terms_are_refused_before_any_job(config, message):
     with pytest.raises(TailwiseError, match=message):
-        spec_with(**config)
+        run_with(**config)

@@ -3,9 +3,9 @@ import pytest
 from sklearn.linear_model import RidgeClassifier
 
 from tailwise import TailwiseError
+from tailwise.base.plugins import ClassPlugin as Plugin
 from tailwise.metrics.hits import hit_matrix
 from tailwise.pipeline.plugin_checks import check_plugin
-from tailwise.pipeline.plugins import Plugin
 from tests.support import toy_data
 
 DATA = toy_data()
@@ -56,7 +56,9 @@ def test_the_plt_example_cuts_nothing_off_before_the_tail_mask():
 
 def test_the_plt_example_passes_the_contract_test():
     pytest.importorskip("napkinxc")
-    assert {finding.outcome for finding in check_plugin("tailwise.examples.PLT", {})} == {"ok"}
+    assert {
+        finding.outcome for finding in check_plugin({"class": "tailwise.examples.PLT"}, {})
+    } == {"ok"}
 
 
 class Narrow:

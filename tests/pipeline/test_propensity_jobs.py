@@ -35,7 +35,7 @@ def test_constants_are_recorded_and_not_guessed_from_the_name(here):
     assert np.array_equal(propensities, JPV().fit(toy_data().train.Y).propensities_)
     assert propensities[-1] > 0  # This label has no training row.
     assert fitted(a=0.6, b=2.6)[1] == "jpv(a=0.6 b=2.6)"
-    recorded = {line["quantity"]: line["value"] for line in read_record("lines")["Quantity"]}
+    recorded = {line["quantity"]: line["value"] for line in read_record("lines")["propensities"]}
     assert (recorded["a"], recorded["b"], recorded["rows"]) == (0.6, 2.6, 300)
 
 

@@ -59,14 +59,18 @@ def config_keys():
     """Every key of the config's schema, with * for a name of the user's."""
 
     def walk(schema, place):
+        schema = whole["$defs"][schema["$ref"].rpartition("/")[2]] if "$ref" in schema else schema
+        for choice in schema.get("anyOf", ()):
+            yield from walk(choice, place)
         others = schema.get("additionalProperties")
+        others = {} if others is True else others
         below = schema.get("properties", {}) | ({"*": others} if isinstance(others, dict) else {})
         for key, each in below.items():
             yield f"{place}{key}"
             yield from walk(each, f"{place}{key}.")
 
-    schema = (ROOT / "workflow/schemas/config.schema.yaml").read_text(encoding="utf-8")
-    return sorted(walk(yaml.safe_load(schema), ""))
+    whole = yaml.safe_load((ROOT / "workflow/schemas/config.schema.yaml").read_text("utf-8"))
+    return sorted(walk(whole, ""))
 
 
 def rules():

@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from tailwise.pipeline.ledger import KEY
 
 import tailwise
 from tailwise.cli import main
 from tailwise.data.dataset import Dataset
-from tailwise.pipeline.ledger import KEY
 from tailwise.ranking import load_rankings
 from tailwise.report.verify import verify
 from tests.workflow.support import run

@@ -13,6 +13,8 @@ from tests.support import toy_data
 CHANGED_DEFAULTS = {("features", "'unit'"), ("y", None)}
 #: Methods that no user's page showed. They served the code of the methods themselves.
 FORMER_HOOKS = {"classifiers", "extend", "settled", "shortcut", "tail_for_part"}
+#: Rules that made nothing for users. CHANGELOG.md names them.
+FORMER_RULES = {"finish_split", "require_every_dataset"}
 
 
 @pytest.fixture(params=sorted(Path(__file__).parent.glob("*.json")), ids=lambda path: path.stem)
@@ -65,7 +67,7 @@ def test_config_keys_stay(released):
 
 @pytest.mark.workflow
 def test_rules_and_targets_keep_their_names(released):
-    assert set(released["rules"]) <= set(surface.rules())
+    assert set(released["rules"]) - FORMER_RULES <= set(surface.rules())
 
 
 def test_the_reference_keeps_its_columns_and_claims(released):

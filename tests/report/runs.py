@@ -10,28 +10,23 @@ import pandas as pd
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
 from tailwise.data.split import split_labels
 from tailwise.pipeline.jobs import reporting
+from tailwise.pipeline.jobs.costing import cost_tables
 from tailwise.pipeline.jobs.evaluation import evaluate
-from tailwise.pipeline.jobs.gathering import gather
+from tailwise.pipeline.jobs.gathering import TIDY_TABLES, gather, gather_hits
+from tailwise.pipeline.jobs.label_sets import name_of
+from tailwise.pipeline.jobs.reporting import contents_of
 from tailwise.pipeline.jobs.splitting import audit_data
 from tailwise.pipeline.records import write_lines, write_record
 from tailwise.pipeline.vectors import write_vector
 from tailwise.ranking import save_rankings
 from tailwise.ranking.top import rank_scores
+from tailwise.report.page import render
+from tailwise.report.table import Table
 from tests.support import DEFAULTS
 
 LABELS, FRACTION = 40, 0.25
 STRONG, FAIR, WEAK = 3.5, 1.5, 0.0
 
-_TIDY = {
-    name: f"{name}.csv" for name in ("metrics", "propensities", "datasets", "costs", "trials")
-} | {
-    "statistics": "data_statistics.csv",
-    "label_counts": "label_counts.csv",
-    "labels": "labels.csv",
-    "label_samples": "label_samples.csv",
-    "provenance": "provenance.json",
-    "hits": "hits",
-}
 #: The experiment, role, parameter and value of each variant that the tests use.
 _VARIANTS = {
     "equal-terms": ("equal-terms", "equal-terms", "tuned_for", "tail"),
@@ -50,37 +45,31 @@ _TITLES = {"br": "BR", "tail": "TAIL", "coh": "CoH", "dismec": "DiSMEC", "pooled
 _BUILT_IN = DEFAULTS.config["presets"]["demo"]["methods"]
 
 
-def tidy(folder):
-    return {name: str(Path(folder, file)) for name, file in _TIDY.items()}
-
-
-def contents_of(folder):
-    return reporting.contents_of(**tidy(folder))
-
-
-def write_everything(folder, figures=True):
-    reporting.write_tables(folder / "tables", **tidy(folder))
-    if figures:
-        reporting.draw_figures(folder / "figures", **tidy(folder))
-    reporting.judge_claims(folder / "claims.csv", **tidy(folder))
-    reporting.write_report(folder / "figures", folder / "report.html", **tidy(folder))
+def write_everything(folder):
+    reporting.write_everything(folder)
     return folder
+
+
+def write_tables(folder, into=None):
+    for item in contents_of(folder).items.values():
+        if isinstance(item, Table):
+            item.write(into or folder / "tables")
 
 
 def page_of(folder):
     """The page with empty pictures, since drawing is slow."""
     (folder / "figures").mkdir(exist_ok=True)
-    for name in contents_of(folder).items:
+    for name in (contents := contents_of(folder)).items:
         (folder / "figures" / f"{name}.png").touch()
-    reporting.write_report(folder / "figures", folder / "report.html", **tidy(folder))
-    return (folder / "report.html").read_text()
+    (folder / "report.html").write_text(page := render(contents))
+    return page
 
 
 class MadeUpRun:
     def __init__(self, folder, **config):
         self.folder, self.config = Path(folder), config
-        names = "lines", "audits", "usage", "row_hits", "by_label", "fits", "splits", "described"
-        self._gathered = {name: [] for name in (*names, "searches", "searched")}
+        self._gathered = {name: [] for name in ("lines", "audits", "by_label", "described")}
+        self._hits = {}
 
     def describe(self, dataset, kind="labels", reason="", title="", synthetic=False):
         line = {"dataset": dataset, "title": title or dataset, "kind": kind, "synthetic": synthetic}
@@ -111,27 +100,32 @@ class MadeUpRun:
         """`skills` has keys such as `tail` or `br/tuned`. Equal `luck` gives equal rankings."""
         data, scratch = data or _data(split, names), self.folder / "work" / dataset / split
         data.save(scratch / "data")
-        counts, entries, files = data.train.label_counts, [], []
+        counts, entries, files, costs = data.train.label_counts, [], [], []
         for key, skill in skills.items():
             for seed in seeds:
                 line = _columns(key, split) | {"seed": seed}
                 rng = np.random.default_rng(zlib.crc32(f"{luck or key} {split} {seed}".encode()))
                 scores = rng.normal(size=data.test.Y.shape) + skill * data.test.Y.toarray()
                 sets = _label_sets(line["method"], line["variant"], counts)
+                method, is_rule = line["method"], line["role"] == "rule"
+                marks = {"own_features": method == "dismec", "reconstruction": method == "coh"}
+                marks["title"] = _TITLES.get(method, method)
                 place = line | {"file": len(files), "precision_only": False}
-                entries += [
-                    place | {"labels": x[0], "tail_fraction": x[1], "ranking": str(x)} for x in sets
-                ]
-                files.append(scratch / str(len(files)))
-                save_rankings(
-                    files[-1], {str(x): rank_scores(scores, 5, sets[x]) for x in sets}, {}
-                )
-                self._add_cost(line | {"dataset": dataset, "split": split}, seconds)
+                place["about"] = None if is_rule else marks
+                entries += [place | {"labels": x[0], "tail_fraction": x[1]} for x in sets]
+                files.append(scratch / f"{len(files)}.ranking")
+                start = f"{line['variant']}/" * is_rule
+                ranked = {start + name_of(*x): rank_scores(scores, 5, sets[x]) for x in sets}
+                save_rankings(files[-1], ranked, {})
+                costs.append(files[-1].with_suffix(".costs"))
+                write_record(costs[-1], {"fit_seconds": seconds, "peak_mb": 150})
         write_vector(scratch / "vector", (counts + 5) / 800, "jpv")
-        inputs, ks = (scratch / "data", scratch / "vector", files), self.config.get("ks", (1, 3, 5))
-        outputs = map(self._file, ("lines", "row_hits", "by_label"))
-        evaluate(*inputs, dataset, split, entries, ks, 1, *outputs)
-        self._gathered["splits"].append((dataset, split))
+        inputs = scratch / "data", self._tail(), scratch / "vector", files, costs
+        self._hits[dataset, split] = scratch / "hits"
+        outputs = self._file("lines"), scratch / "hits", self._file("by_label")
+        evaluate(
+            *inputs, dataset, split, None, entries, self.config.get("ks", (1, 3, 5)), 1, *outputs
+        )
         if split == "default":
             self.audit(dataset, data).describe(dataset, **{"title": dataset.title()} | about)
         return self
@@ -140,14 +134,16 @@ class MadeUpRun:
         """The record of a search whose trials, of C = 0, 1, …, had these scores."""
         tried = [({"C": C}, score) for C, score in enumerate(scores)]
         record = {"tried": tried, "chosen": {"C": int(np.argmax(scores))}, "edges": edges}
-        write_record(self._file("searches"), record)
-        place = {"dataset": dataset, "split": "default", "method": method, "labels": "tail"}
-        self._gathered["searched"].append(place)
+        write_record(self.folder / "work" / "search", record)
+        entry = _columns(f"{method}/equal-terms", "default") | {"file": 0, "seed": 0}
+        entry |= {"dataset": dataset, "split": "default", "labels": "tail", "about": {"title": ""}}
+        trials = cost_tables([entry], ["fit"], [self.folder / "work" / "search"], "")["trials"]
+        write_lines(self._file("lines"), [], more={"trials": trials})
         return self
 
     def audit(self, dataset, data):
         data.save(self.folder / "work" / "data")
-        audit_data(self.folder / "work" / "data", dataset, FRACTION, self._file("audits"))
+        audit_data(self.folder / "work" / "data", self._tail(), dataset, None, self._file("audits"))
         return self
 
     def finish(self):
@@ -155,14 +151,18 @@ class MadeUpRun:
         ran = [line["dataset"] for line in self._gathered["described"]]
         config = DEFAULTS.config | {"datasets": ran, "methods": [], "presets": {}} | self.config
         config["show"] = DEFAULTS.config["show"] | {"papers": True} | self.config.get("show", {})
-        gather(**self._gathered, origin={"config": config, "data": {}}, **tidy(self.folder))
+        tables = {
+            name: self.folder / f"{name}.csv" for name in (*TIDY_TABLES, "labels", "label_samples")
+        }
+        origin = {"summaries": [], "prepared": [], "config": config, "origin": {"data": {}}}
+        gather(**self._gathered, **origin, **tables, provenance=self.folder / "provenance.json")
+        for (dataset, split), hits in self._hits.items():
+            gather_hits([hits], self.folder / "hits" / dataset / f"{split}.hits")
         return self.folder
 
-    def _add_cost(self, line, seconds):
-        method = line["method"]
-        marks = {"own_features": method == "dismec", "reconstruction": method == "coh"}
-        self._gathered["fits"].append([line | marks | {"title": _TITLES.get(method, method)}])
-        write_record(self._file("usage"), {"fit_seconds": seconds, "peak_mb": 150})
+    def _tail(self):
+        write_record(self.folder / "work" / "tail", {"fraction": FRACTION})
+        return self.folder / "work" / "tail"
 
     def _file(self, kind):
         self._gathered[kind].append(self.folder / "work" / f"{kind}-{len(self._gathered[kind])}")

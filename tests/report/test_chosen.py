@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from tailwise.errors import TailwiseError
-from tailwise.pipeline.choices import check_choices
+from tailwise.pipeline.report_jobs import Report
+from tailwise.pipeline.run import Run
 from tailwise.pipeline.study import load_studies
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, read, write_everything
 from tests.support import DEFAULTS, ROOT
@@ -43,7 +44,7 @@ def guide(language):
 
 def checked_study(config):
     study = load_studies(DEFAULTS, config)["default"]
-    check_choices(study)
+    assert Report(Run(study, None, None)).batches
     return study
 
 

@@ -11,7 +11,6 @@ from tests.report.runs import (
     MadeUpRun,
     contents_of,
     read,
-    tidy,
     write_everything,
 )
 
@@ -65,7 +64,7 @@ def test_a_users_method_that_a_data_set_lacks_is_named_in_a_study_of_the_papers(
 ):
     run, built_in = MadeUpRun(tmp_path, plugins={"mine": {}}), {"pooled": STRONG, "br": WEAK}
     run.add(other, built_in | {"mine": FAIR}).add("a", built_in)
-    reporting.judge_claims(tmp_path / "claims.csv", **tidy(run.finish()))
+    reporting.write_claims(contents_of(run.finish()), tmp_path / "claims.csv")
     claims = read(tmp_path / "claims.csv")
     assert claims.query("claim == 'mine-default-a'")["verdict"].tolist() == verdicts
     assert claims.query(f"claim == 'mine-default-{other}'")["verdict"].tolist() == ["does not hold"]

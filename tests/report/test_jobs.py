@@ -3,7 +3,6 @@ import re
 import matplotlib.figure
 import pytest
 
-from tailwise.pipeline.jobs.reporting import write_tables
 from tests.report.runs import (
     FAIR,
     STRONG,
@@ -11,8 +10,8 @@ from tests.report.runs import (
     MadeUpRun,
     contents_of,
     read,
-    tidy,
     write_everything,
+    write_tables,
 )
 
 NAMES = ("=1+1", "<script>", "a_b & c", r"$\x$")
@@ -113,7 +112,7 @@ def test_figures_show_the_numbers_of_the_tables(paper):
 
 
 def test_writing_again_gives_the_same_bytes(own, tmp_path):
-    write_tables(tmp_path / "tables", **tidy(own))
+    write_tables(own, tmp_path / "tables")
     contents_of(own).items["headline"].write(tmp_path / "figures")
     again = {path.relative_to(tmp_path): path.read_bytes() for path in tmp_path.glob("*/*")}
     assert len(again) > 20

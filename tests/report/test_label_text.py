@@ -4,7 +4,6 @@ import matplotlib.figure
 import numpy as np
 import pytest
 
-from tailwise.pipeline.jobs import reporting
 from tailwise.report.verify import verify
 from tests.report import runs
 from tests.report.runs import (
@@ -16,7 +15,7 @@ from tests.report.runs import (
     MadeUpRun,
     contents_of,
     read,
-    tidy,
+    write_tables,
 )
 
 SKILLS = {
@@ -48,7 +47,7 @@ def folder(tmp_path_factory):
         run.add("tib-sid", SKILLS, luck="same")
         run.add("tib-sid", {"pooled": STRONG}, "with-dev")
         run.add("tib-sid", {"pooled": STRONG, "bm25": WEAK}, "thesaurus")
-    reporting.write_tables(run.finish() / "tables", **tidy(run.folder))
+    write_tables(run.finish())
     return run.folder
 
 

@@ -6,6 +6,7 @@ import string
 import pytest
 
 from tailwise.report.reference import joining
+from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
 from tests.report.latex import document, faults, needs_latex
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of
@@ -31,9 +32,9 @@ def tables_of(folder):
 @pytest.fixture(scope="module")
 def reference(tmp_path_factory):
     """The tables that today's code makes of the published results."""
-    folder, new = joining.Folder(ROOT / "results" / "reference"), tmp_path_factory.mktemp("joined")
+    folder, new = Results(ROOT / "results" / "reference"), tmp_path_factory.mktemp("joined")
     tidy = {path.name for path in folder.path.glob("*.csv")} - {"claims.csv"}
-    joining.join([joining.kept_part(name, folder) for name in folder.ran], folder, tidy, new)
+    joining.join([joining.kept_part(name, folder) for name in folder.finished], folder, tidy, new)
     return tables_of(new)
 
 
@@ -58,7 +59,7 @@ def drawn():
         return " ".join(next(words) for _ in range(rng.choice([1, 1, 1, 2, 9])))
 
     def cell(numeric):
-        x, bold = rng.choice([1, -1e3, 1e30]) * rng.random(), rng.random() < 0.3
+        x, bold = rng.choice([1, -1e3, 1e30]) * rng.random(), rng.finisheddom() < 0.3
         return Cell(x, x, x, x, mark="↑", bold=bold) if numeric else Cell(text(), note=text())
 
     tables = []

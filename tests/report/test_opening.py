@@ -11,7 +11,7 @@ from tailwise.pipeline.jobs import reporting
 from tailwise.pipeline.study import load_studies
 from tailwise.report.page.answers import answers
 from tailwise.report.page.cautions import data_warnings
-from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, page_of, read, tidy
+from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, page_of, read
 from tests.support import DEFAULTS, toy_data
 
 
@@ -95,7 +95,7 @@ def test_a_papers_data_set_alone_brings_nothing_of_the_paper(tmp_path):
     words = re.sub(r'(?s)<(style|script|pre).*?</\1>|data:[^"]*', "", page)
     assert not re.findall(r"(?i)not run|paper|poster|published \d|Delicious|TAIL in detail", words)
     assert set(re.findall('href="#(.*?)"', page)) <= set(re.findall(' id="(.*?)"', page))
-    reporting.judge_claims(tmp_path / "claims.csv", **tidy(tmp_path))
+    reporting.write_claims(reporting.contents_of(tmp_path), tmp_path / "claims.csv")
     claims = set(read(tmp_path / "claims.csv")["claim"])
     assert "leader-bibtex" in claims
     assert claims.isdisjoint({"tail-beats-br", "jpv-fits-badly"})

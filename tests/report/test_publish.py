@@ -9,12 +9,13 @@ from tailwise.errors import TailwiseError
 from tailwise.metrics.hits_file import HitsFile
 from tailwise.pipeline.jobs import reporting
 from tailwise.report.figure import Figure
+from tailwise.report.page import render
 from tailwise.report.publish import publish, republish
 from tailwise.report.reference.packing import pack, unpack
 from tailwise.report.results import NOT_ASKED_FOR
 from tailwise.report.verify import verify
 from tailwise.utils.files import read_json, write_json
-from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, read, tidy
+from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, read, write_tables
 
 SKILLS = {"a": {"br": FAIR, "tail": WEAK}, "b": {"tail": STRONG, "br": FAIR, "br/tuned": FAIR}}
 CONFIG = {"methods": ["tail", "br"], "data": {"a": {"train": "/home/my_name/a b/x.csv"}}}
@@ -27,9 +28,9 @@ def show(folder):
     for name, item in contents_of(folder).items.items():
         for suffix in ("png", "pdf") if isinstance(item, Figure) else ():
             (folder / "figures" / f"{name}.{suffix}").touch()
-    reporting.write_tables(folder / "tables", **tidy(folder))
-    reporting.judge_claims(folder / "claims.csv", **tidy(folder))
-    reporting.write_report(folder / "figures", folder / "report.html", **tidy(folder))
+    write_tables(folder)
+    reporting.write_claims(reporting.contents_of(folder), folder / "claims.csv")
+    (folder / "report.html").write_text(render(reporting.contents_of(folder)))
 
 
 def show_nothing(folder):

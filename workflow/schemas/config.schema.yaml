@@ -1,213 +1,439 @@
-$schema: https://json-schema.org/draft/2020-12/schema
-description: >-
-  The workflow's settings, which config.yaml explains. A key of config.yaml that is not described
-  here must have the shape of its default.
+# Written by `python -m tailwise.pipeline.schema`.
 $defs:
-  name: &name
-    type: string
-    pattern: "^[A-Za-z0-9][A-Za-z0-9_.=-]{0,59}$"
-    description: a name of at most 60 letters, digits and the signs _ . = -
-  names: &names {type: array, items: *name}
-  text: &text {type: string, minLength: 1}
-  count: &count {type: integer, minimum: 1}
-  fraction: &fraction {type: number, exclusiveMinimum: 0, maximum: 1}
-  count_or_auto: &count_or_auto
-    type: [integer, string]
-    minimum: 1
-    pattern: "^auto$"
-    description: auto, or a whole number from 1
-  seeds: &seeds {type: array, minItems: 1, items: {type: integer, minimum: 0}}
-  # Method name → its settings, which the method itself checks.
-  settings: &settings {type: object, additionalProperties: {type: object}}
-  variants: &variants {type: object, propertyNames: *name, additionalProperties: *settings}
-  options: &options {type: object, additionalProperties: {type: [string, integer, boolean]}}
-  learner: &learner
-    type: object
+  Controlled:
     additionalProperties: false
     properties:
-      penalty: {type: array, minItems: 1, items: {type: number, minimum: 0}}
-      step: {type: number, exclusiveMinimum: 0}
-      batch: *count
-      epochs: *count
-      patience: *count
-  weighting: &weighting {type: string, enum: [raw, unit, tfidf, log-tfidf]}
-  equal_terms: &equal_terms
+      repeats: {minimum: 1, title: Repeats, type: integer}
+      learner: {$ref: '#/$defs/Learner'}
+      fit_target:
+        enum: [inverse, log]
+        title: Fit Target
+        type: string
+      leak_test_users: {title: Leak Test Users, type: boolean}
+      drop_empty_users: {title: Drop Empty Users, type: boolean}
+      simulated: {$ref: '#/$defs/Simulated'}
+    title: Controlled
     type: object
+  Data:
     additionalProperties: false
     properties:
-      trials: *count
-      features: {type: array, minItems: 1, items: *weighting}
-      labels: {type: array, minItems: 1, items: {type: string, enum: [tail, all]}}
+      methods:
+        items: {type: string}
+        title: Methods
+        type: array
+      seeds:
+        items: {minimum: 0, type: integer}
+        minItems: 1
+        title: Seeds
+        type: array
+      experiments:
+        items: {type: string}
+        title: Experiments
+        type: array
+      settings:
+        additionalProperties: {additionalProperties: true, type: object}
+        title: Settings
+        type: object
+      variants:
+        additionalProperties:
+          additionalProperties: {additionalProperties: true, type: object}
+          type: object
+        title: Variants
+        type: object
+      ablations:
+        additionalProperties:
+          additionalProperties: {additionalProperties: true, type: object}
+          type: object
+        title: Ablations
+        type: object
+      equal_terms: {$ref: '#/$defs/EqualTerms'}
+      text_terms: {$ref: '#/$defs/TextTerms'}
+      train: {minLength: 1, title: Train, type: string}
+      test: {minLength: 1, title: Test, type: string}
+      train_labels: {minLength: 1, title: Train Labels, type: string}
+      test_labels: {minLength: 1, title: Test Labels, type: string}
+      label_text: {title: Label Text}
+      filter_pairs: {minLength: 1, title: Filter Pairs, type: string}
+      test_share: {exclusiveMaximum: 1, exclusiveMinimum: 0, title: Test Share, type: number}
+      split_seed: {minimum: 0, title: Split Seed, type: integer}
+      options:
+        additionalProperties:
+          anyOf:
+          - {type: string}
+          - {type: integer}
+          - {type: boolean}
+        title: Options
+        type: object
+      title: {minLength: 1, title: Title, type: string}
+      synthetic: {title: Synthetic, type: boolean}
+      features:
+        enum: [raw, unit, tfidf, log-tfidf]
+        title: Features
+        type: string
+      tail_fraction: {exclusiveMinimum: 0, maximum: 1, title: Tail Fraction, type: number}
+      tail_at_most: {minimum: 1, title: Tail At Most, type: integer}
+      propensities: {additionalProperties: true, title: Propensities, type: object}
+    title: Data
+    type: object
+  EqualTerms:
+    additionalProperties: false
+    properties:
+      trials: {minimum: 1, title: Trials, type: integer}
+      features:
+        items:
+          enum: [raw, unit, tfidf, log-tfidf]
+          type: string
+        minItems: 1
+        title: Features
+        type: array
+      labels:
+        items:
+          enum: [tail, all]
+          type: string
+        minItems: 1
+        title: Labels
+        type: array
       ranges:
+        additionalProperties:
+          additionalProperties:
+            items: {}
+            minItems: 1
+            type: array
+          type: object
+        title: Ranges
         type: object
-        additionalProperties: {type: object, additionalProperties: {type: array, minItems: 1}}
-      methods: *names
-      split_methods: *names
-  figure: &figure
+      methods:
+        items: {type: string}
+        title: Methods
+        type: array
+      split_methods:
+        items: {type: string}
+        title: Split Methods
+        type: array
+    title: EqualTerms
     type: object
-    additionalProperties: false
-    properties: &shown
-      title: *text
-      caption: *text
-      methods: {type: array, items: *text}
-      terms: {type: string, enum: [as-published, equal-terms]}
-      datasets: *names
-      metrics: {type: array, items: *text}
-      labels: {type: array, minItems: 1, items: *text}
-      against: *text
-      intervals: {type: boolean}
-  file_name: &file_name
-    pattern: "^[a-z0-9][a-z0-9_-]{0,59}$(?!\\n)"
-    description: a name of at most 60 small letters, digits and the signs _ -
-  runs: &runs {type: array, items: *text}
-  text_terms: &text_terms
-    type: object
+  Figure:
     additionalProperties: false
     properties:
-      without: *settings
-      variants: *variants
-      skip: *names
-      splits:
+      title: {minLength: 1, title: Title, type: string}
+      caption: {minLength: 1, title: Caption, type: string}
+      methods:
+        items: {minLength: 1, type: string}
+        title: Methods
+        type: array
+      terms:
+        enum: [as-published, equal-terms]
+        title: Terms
+        type: string
+      datasets:
+        items: {type: string}
+        title: Datasets
+        type: array
+      metrics:
+        items: {minLength: 1, type: string}
+        title: Metrics
+        type: array
+      labels:
+        items: {minLength: 1, type: string}
+        minItems: 1
+        title: Labels
+        type: array
+      against: {minLength: 1, title: Against, type: string}
+      intervals: {title: Intervals, type: boolean}
+    title: Figure
+    type: object
+  Learner:
+    additionalProperties: false
+    properties:
+      penalty:
+        items: {minimum: 0, type: number}
+        minItems: 1
+        title: Penalty
+        type: array
+      step: {exclusiveMinimum: 0, title: Step, type: number}
+      batch: {minimum: 1, title: Batch, type: integer}
+      epochs: {minimum: 1, title: Epochs, type: integer}
+      patience: {minimum: 1, title: Patience, type: integer}
+    title: Learner
+    type: object
+  Plugin:
+    additionalProperties: false
+    properties:
+      class: {minLength: 1, title: Class, type: string}
+      command:
+        anyOf:
+        - {minLength: 1, type: string}
+        - items: {type: string}
+          minItems: 1
+          type: array
+        title: Command
+      example: {minLength: 1, title: Example, type: string}
+      title: {minLength: 1, title: Title, type: string}
+      settings: {additionalProperties: true, title: Settings, type: object}
+      search_space:
+        additionalProperties:
+          items: {}
+          minItems: 1
+          type: array
+        title: Search Space
         type: object
-        additionalProperties: false
-        properties: {thesaurus: *runs, with-dev: *runs}
-
-type: object
-additionalProperties: false
-properties:
-  datasets: *names
-  name: *name
-  methods: *names
-  seeds: *seeds
-  experiments: *names
-  data:
+      probabilities: {title: Probabilities, type: boolean}
+      raw_text: {title: Raw Text, type: boolean}
+      options:
+        additionalProperties:
+          anyOf:
+          - {type: string}
+          - {type: integer}
+          - {type: boolean}
+        title: Options
+        type: object
+      conda: {minLength: 1, title: Conda, type: string}
+      resources:
+        additionalProperties:
+          anyOf:
+          - {type: integer}
+          - {type: string}
+        title: Resources
+        type: object
+    title: Plugin
     type: object
-    propertyNames: *name
-    additionalProperties:
-      type: object
-      additionalProperties: false
-      properties:
-        train: *text
-        test: *text
-        train_labels: *text
-        test_labels: *text
-        label_text:
-          type: [string, boolean]
-          minLength: 1
-          not: {const: true}
-          description: a file, `names` or false
-        filter_pairs: *text
-        test_share: {type: number, exclusiveMinimum: 0, exclusiveMaximum: 1}
-        split_seed: {type: integer, minimum: 0}
-        options: *options
-        title: *text
-        synthetic: {type: boolean}
-        features: *weighting
-        tail_fraction: *fraction
-        tail_at_most: {type: integer, minimum: 1}
-        propensities: {type: object}
-        settings: *settings
-        seeds: *seeds
-        methods: *names
-        experiments: *names
-        equal_terms: *equal_terms
-        text_terms: *text_terms
-        ablations: *variants
-        variants: *variants
-  settings: *settings
-  plugins:
+  Predictions:
+    additionalProperties: false
+    properties:
+      files:
+        additionalProperties: {minLength: 1, type: string}
+        title: Files
+        type: object
+      title: {minLength: 1, title: Title, type: string}
+      probabilities: {title: Probabilities, type: boolean}
+      options:
+        additionalProperties:
+          anyOf:
+          - {type: string}
+          - {type: integer}
+          - {type: boolean}
+        title: Options
+        type: object
+    required: [files]
+    title: Predictions
     type: object
-    propertyNames: *name
-    additionalProperties:
-      type: object
-      additionalProperties: false
-      required: [class]
-      properties:
-        class: *text
-        title: *text
-        settings: {type: object}
-  predictions:
+  Presets:
+    additionalProperties: false
+    description: Each is checked as a config of its own.
+    properties:
+      demo: {additionalProperties: true, title: Demo, type: object}
+      paper: {additionalProperties: true, title: Paper, type: object}
+    title: Presets
     type: object
-    propertyNames: *name
-    additionalProperties:
-      type: object
-      additionalProperties: false
-      required: [files]
-      properties:
-        files: {type: object, additionalProperties: *text}
-        title: *text
-        probabilities: {type: boolean}
-        options: *options
-  variants: *variants
-  mirror: {type: [string, "null"]}
-  addresses: {type: array, items: *text}
-  ks: {type: array, minItems: 1, items: *count}
-  beta: {type: number, exclusiveMinimum: 0}
-  depth: *count
-  compare_with: *names
-  show:
+  Repeated:
+    additionalProperties: false
+    properties:
+      repeats: {minimum: 1, title: Repeats, type: integer}
+      learner: {$ref: '#/$defs/Learner'}
+    title: Repeated
     type: object
+  Show:
     additionalProperties: false
     properties:
       tables:
+        additionalProperties: {$ref: '#/$defs/Table'}
+        title: Tables
         type: object
-        propertyNames: *file_name
-        additionalProperties:
-          type: object
-          additionalProperties: false
-          properties: {<<: *shown, differences: {type: boolean}}
       figures:
+        additionalProperties: {$ref: '#/$defs/Figure'}
+        title: Figures
         type: object
-        propertyNames: *file_name
-        additionalProperties: *figure
-      papers: {type: boolean}
-      texts: {type: boolean}
-  unstable_methods: *names
-  equal_terms: *equal_terms
-  text_terms: *text_terms
-  tuned: *settings
-  ablations: *variants
+      papers: {title: Papers, type: boolean}
+      texts: {title: Texts, type: boolean}
+    title: Show
+    type: object
+  Simulated:
+    additionalProperties: false
+    properties:
+      users: {minimum: 20, title: Users, type: integer}
+      items: {minimum: 20, title: Items, type: integer}
+    title: Simulated
+    type: object
+  Table:
+    additionalProperties: false
+    properties:
+      title: {minLength: 1, title: Title, type: string}
+      caption: {minLength: 1, title: Caption, type: string}
+      methods:
+        items: {minLength: 1, type: string}
+        title: Methods
+        type: array
+      terms:
+        enum: [as-published, equal-terms]
+        title: Terms
+        type: string
+      datasets:
+        items: {type: string}
+        title: Datasets
+        type: array
+      metrics:
+        items: {minLength: 1, type: string}
+        title: Metrics
+        type: array
+      labels:
+        items: {minLength: 1, type: string}
+        minItems: 1
+        title: Labels
+        type: array
+      against: {minLength: 1, title: Against, type: string}
+      intervals: {title: Intervals, type: boolean}
+      differences: {title: Differences, type: boolean}
+    title: Table
+    type: object
+  TailSizes:
+    additionalProperties: false
+    properties:
+      fractions:
+        items: {exclusiveMinimum: 0, maximum: 1, type: number}
+        title: Fractions
+        type: array
+      methods:
+        items: {type: string}
+        title: Methods
+        type: array
+    title: TailSizes
+    type: object
+  TextSplits:
+    additionalProperties: false
+    properties:
+      thesaurus:
+        items: {minLength: 1, type: string}
+        title: Thesaurus
+        type: array
+      with-dev:
+        items: {minLength: 1, type: string}
+        title: With-Dev
+        type: array
+    title: TextSplits
+    type: object
+  TextTerms:
+    additionalProperties: false
+    properties:
+      without:
+        additionalProperties: {additionalProperties: true, type: object}
+        title: Without
+        type: object
+      variants:
+        additionalProperties:
+          additionalProperties: {additionalProperties: true, type: object}
+          type: object
+        title: Variants
+        type: object
+      skip:
+        items: {type: string}
+        title: Skip
+        type: array
+      splits: {$ref: '#/$defs/TextSplits'}
+    title: TextTerms
+    type: object
+additionalProperties: false
+properties:
+  methods:
+    items: {type: string}
+    title: Methods
+    type: array
+  seeds:
+    items: {minimum: 0, type: integer}
+    minItems: 1
+    title: Seeds
+    type: array
+  experiments:
+    items: {type: string}
+    title: Experiments
+    type: array
+  settings:
+    additionalProperties: {additionalProperties: true, type: object}
+    title: Settings
+    type: object
+  variants:
+    additionalProperties:
+      additionalProperties: {additionalProperties: true, type: object}
+      type: object
+    title: Variants
+    type: object
+  ablations:
+    additionalProperties:
+      additionalProperties: {additionalProperties: true, type: object}
+      type: object
+    title: Ablations
+    type: object
+  equal_terms: {$ref: '#/$defs/EqualTerms'}
+  text_terms: {$ref: '#/$defs/TextTerms'}
+  datasets:
+    items: {type: string}
+    title: Datasets
+    type: array
+  name: {title: Name, type: string}
+  data:
+    additionalProperties: {$ref: '#/$defs/Data'}
+    title: Data
+    type: object
+  plugins:
+    additionalProperties: {$ref: '#/$defs/Plugin'}
+    title: Plugins
+    type: object
+  predictions:
+    additionalProperties: {$ref: '#/$defs/Predictions'}
+    title: Predictions
+    type: object
+  mirror:
+    anyOf:
+    - {type: string}
+    - {type: 'null'}
+    title: Mirror
+  addresses:
+    items: {minLength: 1, type: string}
+    title: Addresses
+    type: array
+  ks:
+    items: {minimum: 1, type: integer}
+    minItems: 1
+    title: Ks
+    type: array
+  beta: {exclusiveMinimum: 0, title: Beta, type: number}
+  depth: {minimum: 1, title: Depth, type: integer}
+  compare_with:
+    items: {type: string}
+    title: Compare With
+    type: array
+  unstable_methods:
+    items: {type: string}
+    title: Unstable Methods
+    type: array
+  show: {$ref: '#/$defs/Show'}
+  tuned:
+    additionalProperties: {additionalProperties: true, type: object}
+    title: Tuned
+    type: object
+  swept_method: {title: Swept Method, type: string}
   sweeps:
-    type: object
-    additionalProperties: {type: [array, object], additionalProperties: {type: array}}
-  swept_method: *name
-  head_sample: *count
-  tail_sizes:
-    type: object
-    additionalProperties: false
-    properties:
-      fractions: {type: array, items: *fraction}
-      methods: *names
-  split_methods: *names
-  controlled:
-    type: object
-    additionalProperties: false
-    properties:
-      repeats: *count
-      fit_target: {type: string, enum: [inverse, log]}
-      leak_test_users: {type: boolean}
-      drop_empty_users: {type: boolean}
-      simulated:
+    additionalProperties:
+      anyOf:
+      - additionalProperties:
+          items: {}
+          type: array
         type: object
-        additionalProperties: false
-        properties:
-          users: {type: integer, minimum: 20}
-          items: {type: integer, minimum: 20}
-      learner: *learner
-  missing_labels:
+      - items: {}
+        type: array
+    title: Sweeps
     type: object
-    additionalProperties: false
-    properties:
-      repeats: *count
-      learner: *learner
-  shards: *count_or_auto
-  shard_seconds: {type: number, exclusiveMinimum: 0}
-  threads: *count_or_auto
-  finished_only: {type: boolean}
-  # Each preset is checked against this schema too.
-  presets:
-    type: object
-    additionalProperties: false
-    properties:
-      demo: {type: object}
-      paper: {type: object}
+  head_sample: {minimum: 1, title: Head Sample, type: integer}
+  tail_sizes: {$ref: '#/$defs/TailSizes'}
+  split_methods:
+    items: {type: string}
+    title: Split Methods
+    type: array
+  controlled: {$ref: '#/$defs/Controlled'}
+  missing_labels: {$ref: '#/$defs/Repeated'}
+  shards: {title: Shards}
+  shard_seconds: {exclusiveMinimum: 0, title: Shard Seconds, type: number}
+  threads: {title: Threads}
+  finished_only: {title: Finished Only, type: boolean}
+  presets: {$ref: '#/$defs/Presets'}
+title: Config
+type: object

@@ -1,4 +1,4 @@
-"""A worked example of plugging in a method: copy it to start your own (docs/own-method.md)."""
+"""Worked examples of plugins: a class here, and the programs of programs.yaml beside it."""
 
 from __future__ import annotations
 

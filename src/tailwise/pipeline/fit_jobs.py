@@ -115,20 +115,14 @@ class FitPlanner:
 
     def _shards(self, graph: Graph, fit: Fit, method: Estimator, search: list[Job]) -> list[Job]:
         """The jobs of every stage. Fits that agree on what a stage depends on share its jobs."""
-        split, jobs = self._split, list[Job]()
+        split, vectors, jobs = self._split, self._vectors(fit), list[Job]()
         own_tail = [split.tail] if fit.settings.get("tail_fraction", 0) is None else []
         for stage, digest in stages_of(method):
-            waits = fit.search and stage.name not in fit.search.fixed_stages
-            vectors = self._vectors(fit)
-            key = short_digest(
-                [
-                    digest,
-                    waits and fit.search and fit.search.settings,
-                    [x.wildcards for x in vectors],
-                ]
-            )
+            waits = bool(fit.search and stage.name not in fit.search.fixed_stages)
+            searched = fit.search.settings if fit.search and waits else None
+            key = short_digest([digest, searched, [job.wildcards for job in vectors]])
             if key not in self._shared:
-                upstream = [split.data, *own_tail, *vectors, *search * bool(waits), *jobs]
+                upstream = [split.data, *own_tail, *vectors, *search * waits, *jobs]
                 self._shared[key] = self._stage(graph, fit, stage, key, upstream)
             jobs += self._shared[key]
         return jobs

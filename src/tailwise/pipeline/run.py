@@ -25,8 +25,6 @@ from tailwise.utils.files import remove
 #: The names of a run's own passing files. A user's file with any other name is left alone.
 _HALF_WRITTEN = r"\.([0-9a-f]{8}-\d+-)?[0-9a-f]{12}\.partial(\..*)?"
 _PASSING = {LEASES: r"[0-9a-f]{12}", FAILURES: r".+\.failure"}
-#: A file of the user is read once, however many jobs depend on it.
-_checksum = functools.cache(checksum)
 
 
 class Run:
@@ -42,6 +40,7 @@ class Run:
         self.study, self._folder_of, self.outputs_of = study, folder_of, outputs_of
         self.graph, self._uses_conda = Graph({"run": study.name}), uses_conda
         self.outline = functools.cache(lambda name: DataOutline(study.datasets[name]))
+        self._checksum = functools.cache(checksum)
         self.plan = functools.cache(self._plan)
         self.digest = functools.cache(self._digest)
         self.is_finished = functools.cache(self._is_finished)
@@ -69,7 +68,7 @@ class Run:
 
     def user_files(self, job: Job) -> dict[str, str | None]:
         """The checksum of each as the run began. If one cannot be read, its job will say so."""
-        return {path: _checksum(path) for path in job.files}
+        return {path: self._checksum(path) for path in job.files}
 
     def is_outdated(self, job: Job) -> bool:
         """Whether it has left anything that today's inputs would not give. A job without inputs

@@ -250,6 +250,7 @@ def _like(default: Any) -> Any:
 
 
 if __name__ == "__main__":
+    print("# Written by `python -m tailwise.pipeline.schema`.")
     print(
         yaml.safe_dump(adapter({}).json_schema(), sort_keys=False, default_flow_style=None), end=""
     )

@@ -118,10 +118,6 @@ def own_prompts(name: str) -> tuple[str, str]:
     return _E5_PROMPTS if _E5.fullmatch(Path(name).name) else (usual, usual)
 
 
-def estimated_tokens(text: str) -> int:
-    return min(MAX_TOKENS, 2 + len(text) // 4)
-
-
 def folder_of(encoder: str) -> Path | None:
     """The encoder's folder, or None if it is named as a model on the hub."""
     if encoder and (folder := Path(encoder).expanduser()).is_dir():

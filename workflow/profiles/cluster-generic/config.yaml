@@ -1,14 +1,14 @@
 # Any scheduler with a submit command, through snakemake-executor-plugin-cluster-generic
-# (`./run setup cluster`). As it stands, this is for PBS; docs/clusters.md has others.
+# (`./run setup cluster`). As it stands, this is for PBS. The profile `lsf` is for LSF.
 executor: cluster-generic
 cluster-generic-submit-cmd: >-
   qsub -V -j oe -o .snakemake/log
   -l select=1:ncpus={threads}:mem={resources.mem_mb}mb -l walltime=0:{resources.runtime}:0
 cluster-generic-cancel-cmd: qdel
 jobs: 200
-# All jobs together. Without it, a job would count the cores that it sees and not those it was given.
-cores: 4096
-# Downloads, merges and reports run where you start the workflow.
+# The most cores of one submission. Small jobs share one, and run this many at a time.
+cores: 8
+# Downloads and reports run where you start the workflow.
 local-cores: 2
 # Each retry doubles the job's memory and run time.
 retries: 2

@@ -2,7 +2,9 @@
 # Each job's threads, memory and run time come from the size of the data.
 executor: slurm
 jobs: 200
-# Downloads, merges and reports run where you start the workflow.
+# The most cores of one submission. Small jobs share one, and run this many at a time.
+cores: 8
+# Downloads and reports run where you start the workflow.
 local-cores: 2
 # Each retry doubles the job's memory and run time.
 retries: 2

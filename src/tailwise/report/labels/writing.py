@@ -33,15 +33,16 @@ def write_labels(
     samples: PathLike,
 ) -> None:
     """`audited` has each data set's columns of label_counts.csv. A label not in it gets no line."""
-    rows: list[Sequence[object]] = [("dataset", "row", "id", "text", "labels")]
+    rows: dict[str, dict[int, Sequence[object]]] = {dataset: {} for dataset in audited}
     with atomic(labels) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")
         writer.writerow(_COLUMNS)
         for record in (record for record in records if record["results"]):
             writer.writerows(_lines(record, audited[record["dataset"]]))
             for number, *texts, true in record["rows"]:
-                rows.append((record["dataset"], number, *(texts if with_texts else ("", "")), true))
-    write_text(samples, as_csv(rows))
+                rows[record["dataset"]][number] = *(texts if with_texts else ("", "")), true
+    lines = [(name, number, *rows[name][number]) for name in rows for number in sorted(rows[name])]
+    write_text(samples, as_csv([("dataset", "row", "id", "text", "labels"), *lines]))
 
 
 def _lines(record: Mapping[str, Any], audited: Sequence[Any]) -> Iterator[tuple[object, ...]]:
