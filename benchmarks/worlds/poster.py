@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -32,7 +32,7 @@ from tailwise.ranking.top import rank_scores
 from tailwise.report.claim import Claim, Verdict
 from tailwise.report.entrants import Entrant
 from tailwise.report.lines import Line, Metric, Quantity
-from tailwise.report.results import Results, Scope, Summary
+from tailwise.report.results import Case, Results, Scope, Summary
 
 #: As many test rows as Bibtex has, and as many training rows.
 _TEST, _TRAIN = 2500, 5000
@@ -56,10 +56,11 @@ class _Worlds:
         def judge(rng: _Rng) -> Verdict:
             run, lines = SyntheticRun(rng), list(self.lines(rng, *settings))
             run.datasets["yahoo-r3"] = _LINE  # One claim asks for this name.
-            run._tables = {
+            tables = {
                 "metrics": self._table(lines, Metric(metric="")),
                 "propensities": self._table(lines, Quantity(quantity="", value=0)),
             }
+            run.table = cache(tables.__getitem__)
             return run.verdict(self.judge)
 
         return World(self.claim, words, true, judge, clear, self.runs, self.quick_runs)
@@ -174,8 +175,8 @@ class _Weighted(SyntheticRun):
         super().__init__(rng)
         self.datasets, self._values = dict.fromkeys(("one", "two"), _LINE), {}
         for scope in (self.settled(Scope(name, "all")) for name in self.datasets):
-            self._index[scope] = {Entrant(f"method{number}"): {} for number in range(12)}
-            for entrant in self._index[scope]:
+            for entrant in (Entrant(f"method{number}") for number in range(12)):
+                self._cases.append(Case(scope, entrant, "methods", "", ""))
                 hit = rng.random(_TEST) < (others if self._values else best) / 200
                 self._values[scope.dataset, entrant] = 100 * hit * (1 + rng.exponential(1, _TEST))
 

@@ -58,7 +58,7 @@ class SyntheticRun(Results):
         self.config = {"methods": [], "datasets": [], "compare_with": []}
         self.ks, self.costs, self.datasets, self._titles = list(KS), [], {}, {}
         self.with_papers, self.publications = with_papers, ()
-        self._rng, self._index, self._cases = rng, {}, []
+        self._rng, self._cases = rng, []
         self._ranks: dict[tuple[Scope, Entrant], tuple[np.ndarray, Shape]] = {}
 
     def add(
@@ -96,7 +96,6 @@ class SyntheticRun(Results):
         self.datasets[case.scope.dataset] = line
         scope = self.settled(case.scope)
         self._ranks[scope, case.entrant] = ranks, shape
-        self._index.setdefault(scope, {})[case.entrant] = {}
         self._cases.append(case._replace(scope=scope))
 
     def row_values(self, scope: Scope, entrant: Entrant, metric: str) -> np.ndarray | None:

@@ -7,7 +7,9 @@ from functools import partial
 import numpy as np
 import pytest
 
+import tailwise
 from tailwise import TailwiseError
+from tailwise.base.plugins.classes import ClassPlugin
 from tailwise.base.registry import make_method, method_class
 from tailwise.data.dataset import Rows
 from tailwise.experiments.contract import Search
@@ -140,8 +142,8 @@ def test_trials_that_ran_side_by_side_spare_the_search_its_fits_and_change_nothi
             records.append(tmp_path / f"{number}-{shard}")
             write_record(records[-1], found | {"peak_mb": 1, "peak_share": 1})
 
-    fits, fit_rows = [], BR.fit_rows
-    monkeypatch.setattr(BR, "fit_rows", lambda *given: fits.append(1) or fit_rows(*given))
+    fits, fit_rows = [], tailwise.BR.fit_rows
+    monkeypatch.setattr(tailwise.BR, "fit_rows", lambda *given: fits.append(1) or fit_rows(*given))
     together = job(DATA, tmp_path, **method, trials=records)
     assert outcome(together) == outcome(alone)
     assert len(fits) <= 2
@@ -157,14 +159,14 @@ def test_an_edge_counts_unless_no_value_lies_beyond_it(alpha, edges, tmp_path):
 
 def test_a_failed_trial_stops_the_search_and_names_its_settings(tmp_path):
     huge = replace(DATA, train=Rows(DATA.train.X * np.float32(1e30), DATA.train.Y))
-    where = method_search(new(BR), Search(8, ["unit", "raw"]))
+    terms = {"budget": 8, "features": ["unit", "raw"], "ranges": []}
     with pytest.raises(TailwiseError, match="In the trial with features = raw, C = 1"):
-        job(huge, tmp_path, where, method="br", settings={})
+        job(huge, tmp_path, method="br", settings={}, terms=terms)
 
 
 def test_a_plugins_range_may_reach_into_a_class_that_a_setting_names():
     inner = {"estimator": {"class": "sklearn.svm.LinearSVC"}}
-    plugin = Plugin("sklearn.multiclass.OneVsRestClassifier", inner, "unit")
+    plugin = ClassPlugin("sklearn.multiclass.OneVsRestClassifier", inner, "unit")
     where = search_terms("ovr", plugin, Search(4, ["unit"], {"estimator.C": [10, 1, 0.1]}))
     assert where["start"] == {"features": "unit", "estimator.C": 1}
     assert where["space"]["estimator.C"] == [0.1, 1, 10]

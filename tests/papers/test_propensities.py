@@ -64,7 +64,7 @@ def test_everything_is_made_from_what_the_tasks_measure(tmp_path):
     contents = contents_of(run.finish())
 
     tables = {x.name: x for x in contents.sections[SECTION] if isinstance(x, Table)}
-    assert len(tables) == 14
+    assert len(tables) == 13
     for table in tables.values():
         assert "nan" not in table.csv()
     yahoo = tables["controlled-precision"].cells[-1]
@@ -88,7 +88,7 @@ def test_everything_is_made_from_what_the_tasks_measure(tmp_path):
 def test_more_data_sets_than_colours_are_drawn_apart(tmp_path):
     run, data = MadeUpRun(tmp_path), toy_data()
     used, model, _ = propensities_for(data, {"model": "jpv", "a": 0.5, "b": 1})
-    for name in "abcdefghi":
+    for name in ["bibtex", *"abcdefgh"]:
         run.describe(name).audit(name, data)
         run.measure(name, "evaluation", curve(data.train.label_counts, used, model))
     items = contents_of(run.finish()).items

@@ -71,7 +71,8 @@ def test_every_resource_belongs_to_some_module():
     paths = (x.relative_to(PACKAGE.parent).with_suffix("") for x in PACKAGE.rglob("*.py"))
     covered = code_of(*(".".join(x.parts).removesuffix(".__init__") for x in paths)).files
     kinds = ".yaml", ".jinja", ".css", ".csv"
-    assert {str(x) for x in PACKAGE.rglob("*") if x.suffix in kinds} <= covered.keys()
+    examples = {*PACKAGE.glob("examples/*")}  # They become part of the config.
+    assert {str(x) for x in {*PACKAGE.rglob("*")} - examples if x.suffix in kinds} <= covered.keys()
 
 
 @each_case

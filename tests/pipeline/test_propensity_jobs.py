@@ -98,8 +98,9 @@ def test_yahoo_is_prepared_alike_from_both_layouts(here, base, separator):
         table = np.column_stack([part.row + base, part.col + base, part.data])
         file = here / "yahoo-r3" / f"ydata-ymusic-rating-study-v1_0-{name}.txt"
         np.savetxt(file, table, "%d", separator)
-    write_record("found", catalogue.fetch("yahoo-r3", "default", here, "unused"))
-    prepare_listed("yahoo-r3", "default", "found", "data", "status")
+    found, sources = "results/paper/work/yahoo-r3/found", {"mirror": here, "addresses": []}
+    write_record(found, catalogue.fetch("yahoo-r3", "default", here, "unused"))
+    prepare_listed("yahoo-r3", "default", found, sources, "data", "summary", None, {})
     prepared = Ratings.load("data")
     for ours, theirs in ((prepared.chosen, ratings.chosen), (prepared.random, ratings.random)):
         np.testing.assert_array_equal(sparse.find(ours), sparse.find(theirs))

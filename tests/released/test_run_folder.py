@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from tailwise.pipeline.ledger import KEY
 
 import tailwise
 from tailwise.cli import main
@@ -73,9 +72,8 @@ def test_its_models_read_the_text_and_give_its_rankings(folder):
             np.testing.assert_allclose(found.scores, ranking.scores, rtol=1e-3, atol=1e-4)
 
 
-def versionless(folder):
-    """Its files' paths, less the half of each key that changes with the code."""
-    return {KEY.sub(r"\1", str(path.relative_to(folder))) for path in folder.rglob("[!.]*")}
+def contents(folder):
+    return {x.relative_to(folder): x.read_bytes() for x in folder.rglob("[!.]*") if x.is_file()}
 
 
 @pytest.mark.workflow
@@ -88,8 +86,11 @@ def test_it_runs_again_to_the_same_outputs_and_verifies(folder):
         config.write_text(config.read_text().replace("true}", "true, tail_fraction: 0.1}"))
 
     assert ("moved to" not in run(folder)) == has_checksums
-    for name in ("tables", "figures", "models", "rankings", "hits"):
-        assert versionless(before / name) <= versionless(study / name)
+    for name in ("models", "rankings"):
+        assert contents(before / name).items() < contents(study / name).items()
+    for name in ("tables", "figures", "hits"):
+        gone = {x.stem for x in contents(before / name).keys() - contents(study / name).keys()}
+        assert gone <= {"long-tails", "jpv-propensities", "psp-normalisation"}
     for name in sorted(path.name for path in before.glob("*.csv")):
         was, now = (pd.read_csv(each / name) for each in (before, study))
         assert list(now)[: len(list(was))] == list(was)

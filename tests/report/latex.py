@@ -29,10 +29,7 @@ def document(folder, tables, options):
         (folder / f"{table.name}.tex").write_text(text, encoding="ascii")
         needs = re.match(r"% Needs (.*?)\.", text)[1].split(" and ")
         packages.update(needs)
-        line = rf"\input{{{table.name}.tex}}"
-        if "twocolumn" in options and "longtable" in needs:
-            line = rf"\onecolumn{line}\twocolumn"
-        body.append(rf"{line}\clearpage")
+        body.append(rf"\input{{{table.name}.tex}}\clearpage")
     head = rf"\documentclass[{options}]{{article}}\usepackage{{{','.join(sorted(packages))}}}"
     strict = r"\tracinglostchars=1 \hfuzz=0pt \vfuzz=0pt"
     return "\n".join([head, strict, r"\begin{document}\listoftables", *body, r"\end{document}"])

@@ -41,7 +41,8 @@ def table(run, name):
 def test_a_cell_is_the_mean_over_seeds_beside_the_published_figure(paper):
     metrics = read(paper / "metrics.csv").query("variant == 'default' and metric == 'P@3'")
     seeds = metrics.query("method == 'tail'")["percent"].astype(float)
-    line = table(paper, "table2").loc["Bibtex", "TAIL"]
+    assert float(table(paper, "table2").loc["Bibtex", "TAIL"]["P@3"]) == round(seeds.mean(), 4)
+    line = table(paper, "table2-published").loc["Bibtex", "TAIL"]
     assert float(line["P@3"]) == pytest.approx(seeds.mean(), abs=1e-4)
     assert float(line["P@3 spread"]) == pytest.approx(seeds.std(), abs=1e-4)
     assert line["P@1 published"] == "9.18"
@@ -50,15 +51,15 @@ def test_a_cell_is_the_mean_over_seeds_beside_the_published_figure(paper):
 def test_only_a_significant_lead_over_all_others_is_bold(paper):
     lines = table(paper, "table2")
     assert lines.index[lines["P@1 bold"] == "yes"].tolist() == [("Bibtex", "TAIL")]
-    assert lines.loc["Bibtex", "BR"]["P@1 mark"] == "↓"
-    assert "P@1 bold" not in table(paper, "table3")  # DiSMEC is as strong as TAIL.
+    assert table(paper, "table2-published").loc["Bibtex", "BR"]["P@1 mark"] == "↓"
+    assert "P@1 bold" not in table(paper, "table3-published")  # DiSMEC is as strong as TAIL.
 
 
 def test_what_did_not_run_says_so(paper):
-    line = table(paper, "table2").loc["eurlex", "BR"]
+    line = table(paper, "table2-published").loc["eurlex", "BR"]
     assert (line["P@1"], line["P@1 published"]) == ("not run", "6.98")
     assert "eurlex was not run: No network." in (paper / "tables" / "table2.md").read_text()
-    assert table(paper, "table3").loc["Bibtex", "SLEEC"]["P@1"] == "not run"
+    assert table(paper, "table3-published").loc["Bibtex", "SLEEC"]["P@1"] == "not run"
 
 
 def test_marks_and_users_methods_reach_every_comparison(paper):

@@ -41,7 +41,9 @@ def seeded(tmp_path_factory):
 
 @pytest.mark.parametrize("labels", ["all", "tail"])
 def test_each_line_against_peers_and_a_slow_count(run, labels):
-    ranking = load_rankings(run / "work/one/default/0")[0][str((labels, 0.25))]
+    ranking = load_rankings(run / "work/one/default/0.ranking")[0][
+        "all" if labels == "all" else "tail@0.25"
+    ]
     chosen = np.zeros_like(TRUTH)
     np.put_along_axis(chosen, ranking.labels, True, axis=1)
     confusion = multilabel_confusion_matrix(TRUTH, chosen)

@@ -59,7 +59,7 @@ def drawn():
         return " ".join(next(words) for _ in range(rng.choice([1, 1, 1, 2, 9])))
 
     def cell(numeric):
-        x, bold = rng.choice([1, -1e3, 1e30]) * rng.random(), rng.finisheddom() < 0.3
+        x, bold = rng.choice([1, -1e3, 1e30]) * rng.random(), rng.random() < 0.3
         return Cell(x, x, x, x, mark="↑", bold=bold) if numeric else Cell(text(), note=text())
 
     tables = []
@@ -76,7 +76,7 @@ def drawn():
 def test_every_table_fits(tables, options, tmp_path, request):
     tables = request.getfixturevalue(tables)
     assert len(tables) > 10
-    # A long table knows its columns' widths, and the list of tables is read, in the second pass.
+    # The list of tables is read in the second pass.
     passes = 2 if options == PAGES[0] else 1
     assert faults(tmp_path, document(tmp_path, tables, options), passes) == []
 
@@ -89,5 +89,5 @@ def test_the_guide_leads_to_a_paper(tmp_path):
 
 def test_a_table_that_overflows_would_be_noticed(tmp_path):
     source = document(tmp_path, [Table("t", "T", "", ["a"], [["word " * 30]])], "a4paper")
-    narrow = source.replace(r"\begin{document}", r"\textwidth=200pt\begin{document}")
-    assert any("Overfull" in line for line in faults(tmp_path, narrow))
+    unshrunk = source.replace(r"\begin{document}", r"\def\resizebox#1#2{}\textwidth=99pt\begin{document}")
+    assert any("Overfull" in line for line in faults(tmp_path, unshrunk))

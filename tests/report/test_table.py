@@ -64,7 +64,7 @@ def test_latex_shows_each_number_once_in_the_line_of_its_name(rows, columns):
         for number in re.findall(r"[\d.]+", rest)
     ]
     assert sorted(found) == sorted((x[0], round(y, 2)) for x in lines for y in x[1:])
-    assert ("longtable" in text.splitlines()[0]) == (r"\begin{longtable}" in text) == (rows > 3)
+    assert ("Continued." in text) == (rows > 3)
 
 
 def test_latex_does_not_number_a_table_twice():

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support import toy_data
+from tests.support import ROOT, toy_data
 
 COMMAND = [sys.executable, "-m", "tailwise"]
 #: Names that break spreadsheets, pages, LaTeX and plots. The rarest labels get them.
@@ -30,8 +30,12 @@ def run(folder, *words, fails=False, unless="", **variables):
 
     It must end as `fails` says, `unless` it prints these words.
     """
+    return _output_of([*COMMAND, "run", *words], folder, fails, unless, variables)
+
+
+def _output_of(command, folder, fails, unless, variables):
     done = subprocess.run(
-        [*COMMAND, "run", *words],
+        command,
         cwd=folder,
         env=environment(**variables),
         stdout=subprocess.PIPE,
@@ -43,6 +47,26 @@ def run(folder, *words, fails=False, unless="", **variables):
     return done.stdout
 
 
+def snakemake(folder, *words, fails=False, unless="", **variables):
+    """Plain Snakemake, on the folder's own Snakefile or else on ours. Returns all that it printed."""
+    command = [sys.executable, "-m", "snakemake", *words, "--cores", "2"]
+    command += [] if (folder / "Snakefile").exists() else ["--snakefile", ROOT / "Snakefile"]
+    command += ["--configfile", "tailwise.yaml"] * (folder / "tailwise.yaml").exists()
+    return _output_of(command, folder, fails, unless, variables)
+
+
+def write_users_rule(folder, *inputs, workflow=ROOT):
+    """A Snakefile that includes ours, with a rule that joins these files into `mine.txt`."""
+    (folder / "Snakefile").write_text(f"""
+include: "{workflow}/workflow/Snakefile"
+
+rule mine:
+    input: {list(inputs)}
+    output: "mine.txt"
+    shell: "cat {{input}} > {{output}}"
+""")
+
+
 def snakemakes_log(printed):
     """The text of the log that a run's output points to."""
     return Path(re.search(r"^Snakemake's log: (.*)", printed, re.MULTILINE)[1]).read_text()
@@ -51,7 +75,7 @@ def snakemakes_log(printed):
 def planned(folder, *words):
     """How many jobs of each (rule, method) a run would start."""
     text = run(folder, *words, "--dry-run", "--profile", "none", "--cores", "1")
-    jobs = re.findall(r"^(?:local)?(?:rule|checkpoint) (\w+):\n((?:    .*\n)*)", text, re.MULTILINE)
+    jobs = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", text, re.MULTILINE)
     return Counter((rule, "".join(re.findall(r"method=([\w-]+)", body))) for rule, body in jobs)
 
 

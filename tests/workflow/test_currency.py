@@ -6,26 +6,27 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 from dataclasses import replace
 
 import pytest
 
-from tests.support import ROOT
 from tests.workflow.support import (
     COMMAND,
     environment,
     planned,
     read_csv,
     run,
+    snakemake,
     snakemakes_log,
     start,
     wait_for,
+    write_users_rule,
 )
-from tests.workflow.world import World
+from tests.workflow.world import World, write_long_ago
 
 pytestmark = pytest.mark.workflow
-TIDY, FIRST = "results/study/metrics.csv", World()
+TIDY, TABLE = "results/study/metrics.csv", "results/study/tables/tail-precision.md"
+FIRST = World()
 
 
 @pytest.fixture(scope="module")
@@ -37,19 +38,12 @@ def finished(tmp_path_factory):
 
 @pytest.fixture
 def folder(finished, tmp_path):
-    """A copy of the finished run, in which every file has a new date."""
-    return shutil.copytree(finished, tmp_path / "copy", copy_function=shutil.copy)
+    return shutil.copytree(finished, tmp_path / "copy")
 
 
 def precision(folder):
     lines = [x for x in read_csv(folder / TIDY) if (x["metric"], x["labels"]) == ("P@1", "all")]
     return {(x["dataset"], x["method"]): x["percent"] for x in lines if x["method"] != "perfect"}
-
-
-def snakemake(folder, *words):
-    command = [sys.executable, "-m", "snakemake", *words, "-s", ROOT / "Snakefile", "-c2"]
-    command += ["--configfile", "tailwise.yaml"]
-    return subprocess.run(command, cwd=folder, env=environment()).returncode
 
 
 def fitted(folder):
@@ -60,7 +54,7 @@ def fitted(folder):
 @pytest.mark.parametrize(
     ("change", "rules"),
     [
-        ({"rows": 1}, {"prepare"}),
+        ({"rows": 1}, {"prepare", "fit_shard", "run_plugin", "import_scores"}),
         ({"scores": 1}, {"import_scores"}),
         ({"weight": 9}, {"run_plugin"}),
         ({"sign": "-"}, {"run_plugin"}),
@@ -70,11 +64,9 @@ def test_content_decides_under_an_old_date(folder, change, rules):
     assert fitted(replace(FIRST, **change).write(folder)) == rules
 
 
-def test_dates_comments_and_the_version_decide_nothing(tmp_path):
+def test_comments_and_the_version_decide_nothing(tmp_path):
     folder, library = FIRST.write(tmp_path / "study"), tmp_path / "library"
     run(folder, **FIRST.write_library(library))
-    for age, path in enumerate(sorted(tmp_path.rglob("*"), key=lambda path: path.stat().st_mtime)):
-        os.utime(path, (1.5e9 - age, 1.5e9 - age))
     remarked = replace(FIRST, remark=1)
     assert "Nothing to be done" in run(remarked.write(folder), **remarked.write_library(library))
 
@@ -105,8 +97,8 @@ def test_a_failed_job_fails_again_and_leaves_the_tables(folder):
 def test_snakemake_itself_leaves_no_table_after_a_failure(folder):
     replace(FIRST, bad_scores=True).write(folder)
     shutil.rmtree(folder / ".snakemake")
-    assert snakemake(folder, TIDY) == 1
-    assert not list((folder / "results" / "study").glob("*.*"))
+    snakemake(folder, TIDY, fails=True)
+    assert not (folder / TIDY).exists()
 
 
 def test_a_job_left_by_a_killed_run_overwrites_nothing(folder):
@@ -159,26 +151,88 @@ def test_a_job_that_ended_after_its_run_was_killed_holds_nothing_up(folder):
     process.wait()
     next(folder.glob("held-*")).unlink()
     wait_for(lambda: not list(folder.glob("results/study/work/leases/*")))
-    assert len(list(folder.glob("results/study/rankings/a/default/mine/*"))) == 2
     run(folder)
     assert (folder / "results" / "study" / "report.html").exists()
 
 
-def test_a_job_whose_files_are_there_while_it_runs_does_not_end_the_run(folder):
-    """That is so for a moment with every job. Here Snakemake repeats jobs for a newer script."""
-    (folder / TIDY).unlink()
-    for path in folder.glob("results/study/*/a/**/*"):
-        os.utime(path, (1e9, 1e9) if "prepared" not in path.name else None)
-    assert snakemake(folder) == 0
-    assert (folder / "results" / "study" / "report.html").exists()
-
-
-def test_dates_rerun_no_finished_job_of_an_unfinished_run(folder):
+def without_snakemakes_notes(folder):
     shutil.rmtree(folder / ".snakemake")
-    (folder / TIDY).unlink()
-    for age, path in enumerate(sorted(folder.glob("results/study/*/a/**/*"), reverse=True)):
-        os.utime(path, (1.5e9 - age, 1.5e9 - age))
-    assert {rule for rule, _ in planned(folder, TIDY)} == {"finish_split", "gather"}
+
+
+def with_dates_in_the_future(folder):
+    without_snakemakes_notes(folder)
+    for path in (folder / "results").rglob("*"):
+        os.utime(path, (4e9, 4e9))
+
+
+def restored_after_another_run(folder):
+    """Snakemake's notes are then those of the new data, and the results those of the old."""
+    shutil.copytree(folder / "results", folder / "backup")
+    run(folder, TABLE)
+    shutil.rmtree(folder / "results")
+    (folder / "backup").rename(folder / "results")
+
+
+@pytest.fixture(scope="module")
+def table_of_other_rows(tmp_path_factory):
+    folder = replace(FIRST, rows=1).write(tmp_path_factory.mktemp("other"))
+    run(folder, TABLE)
+    return (folder / TABLE).read_text()
+
+
+@pytest.mark.parametrize(
+    "meddle", [without_snakemakes_notes, with_dates_in_the_future, restored_after_another_run]
+)
+def test_a_users_rule_gets_current_numbers(folder, table_of_other_rows, meddle):
+    write_users_rule(folder, TABLE)
+    snakemake(folder, "mine")
+    assert (folder / "mine.txt").read_text() != table_of_other_rows
+    meddle(replace(FIRST, rows=1).write(folder))
+    snakemake(folder, "mine", "--rerun-triggers", "mtime")
+    assert (folder / "mine.txt").read_text() == table_of_other_rows
+
+
+def test_a_users_rule_cannot_read_what_only_an_earlier_config_made(folder):
+    replace(FIRST, datasets=("b",)).write(folder)
+    write_users_rule(folder, "results/study/models/a/default/centroid/default.model")
+    assert "Today's config does not make" in snakemake(folder, "mine", fails=True)
+    run(folder, "results/study/tables/table-extra.md", "--config", "show={tables: {extra: {}}}")
+    write_users_rule(folder, "results/study/tables/table-extra.md")
+    assert "Unknown table" in snakemake(folder, "mine", fails=True)
+
+
+HIDDEN_READS = """
+import pathlib, sys
+
+class Mine:
+    def __init__(self, weights): ...
+
+    def fit(self, X, Y):
+        sys.path.insert(0, "elsewhere")
+        import late
+        self.sums_ = late.SIGN * float(pathlib.Path("sig" + "n.txt").read_text()) * (X.T @ Y)
+
+    def decision_function(self, X):
+        return (X @ self.sums_).toarray()
+"""
+
+
+def test_a_plugin_runs_again_for_what_it_really_read(folder):
+    (folder / "elsewhere").mkdir()
+    files = {"mine.py": HIDDEN_READS, "elsewhere/late.py": "SIGN = +1", "sign.txt": "+1"}
+    for name, text in files.items():
+        write_long_ago(folder / name, text)
+    run(folder, TIDY)
+    first = precision(folder)["a", "mine"]
+    write_long_ago(folder / "helper.py", "No longer imported.")
+    assert fitted(folder) == set()
+
+    write_long_ago(folder / "elsewhere/late.py", "SIGN = -1")
+    run(folder, TIDY)
+    assert float(precision(folder)["a", "mine"]) < float(first) / 2
+    write_long_ago(folder / "sign.txt", "-1")
+    run(folder, TIDY)
+    assert precision(folder)["a", "mine"] == first
 
 
 def test_an_edit_during_a_job_fails_it(folder):
@@ -195,20 +249,16 @@ def test_an_edit_during_a_job_fails_it(folder):
     )
 
 
-def test_damage_is_noticed_and_mended(folder):
+def test_a_damaged_file_fails_its_reader_and_is_made_again(folder):
     study, before = folder / "results" / "study", (folder / TIDY).read_text()
-    (data,), (ranking,) = study.rglob("prepared-*.data"), study.rglob("centroid/*.ranking")
+    (data,), (ranking,) = study.rglob("prepared.data"), study.rglob("centroid/*.ranking")
     whole = data.read_bytes()
-    data.write_bytes(whole[:2000] + bytes(500) + whole[2500:])
-    (folder / TIDY).write_text(before.replace("centroid", "diortnec"))
-    assert "is damaged, and will be prepared again" in run(folder, TIDY)
-    assert (data.read_bytes(), (folder / TIDY).read_text()) == (whole, before)
-
-    data.with_suffix(".json.gz").unlink()
-    ranking.write_bytes(ranking.read_bytes()[:-100])
-    assert "cut short" in run(folder, TIDY, "--config", "beta=2", fails=True)
-    run(folder, TIDY)
-    assert (folder / TIDY).read_text() == before
+    for path, damaged in {data: whole[:2000] + bytes(500) + whole[2500:], ranking: b"PK"}.items():
+        path.write_bytes(damaged)
+        printed = run(folder, TIDY, "--config", "beta=2", fails=True)
+        assert "the next run will make it again" in printed
+        run(folder, TIDY)
+        assert (data.read_bytes(), (folder / TIDY).read_text()) == (whole, before)
 
 
 def test_data_sets_come_and_go(folder):

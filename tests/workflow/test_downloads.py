@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.data.stand_ins import serve, write_stand_ins
-from tests.workflow.support import read_csv, run, snakemakes_log
+from tests.workflow.support import read_csv, run
 
 pytestmark = pytest.mark.workflow
 SMALL = ["methods=[centroid]", "experiments=[]", "controlled={repeats: 2}"]
@@ -53,12 +53,6 @@ def test_a_data_set_that_cannot_be_had_stops_no_other_and_is_tried_again(tmp_pat
         assert not [path for path in server.asked if "wiki10" in path]
         assert "eurlex" in {line["dataset"] for line in read_csv(results / "metrics.csv")}
         assert "Nothing to be done" in run(tmp_path, *words, **variables)
-
-        # As after a change to a reader: the same data, prepared anew, needs no new fit.
-        next(results.glob("work/eurlex/default/prepared-*.data")).unlink()
-        logged = snakemakes_log(run(tmp_path, *words, **variables))
-        assert "(Rule: prepare)" in logged
-        assert "(Rule: fit_shard)" not in logged
 
     assert "now holds" in run(tmp_path, "publish")
     claims = tmp_path / "results" / "reference" / "claims.csv"

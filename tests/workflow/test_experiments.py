@@ -70,7 +70,7 @@ def test_a_run_filters_pairs_from_every_ranking_and_keeps_label_text(tmp_path):
     run(tmp_path, "results/study/metrics.csv", "--config", given)
 
     study = tmp_path / "results" / "study"
-    data = Dataset.load(next(study.rglob("prepared-*.data")))
+    data = Dataset.load(next(study.rglob("prepared.data")))
     assert data.schema.label_texts[:3] == ["", "apples", ""]
     rankings = [load_rankings(path)[0]["all"] for path in study.rglob("*.ranking")]
     assert [set(ranking.labels[:, -1]) for ranking in rankings] == [{0}] * 3

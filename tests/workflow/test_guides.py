@@ -72,15 +72,19 @@ def test_a_second_run_has_nothing_to_do(study):
         ("methods=[br,tail]", set()),
         ("methods=[br,tail,centroid]", {("fit_shard", "centroid")}),
         ("settings={br: {C: 0.5}}", {("fit_shard", "br")}),
-        ("settings={tail: {gamma: 0.3}}", {("fit_shard", "tail")}),
-        ("seeds=[0,1]", {("fit_shard", "tail")}),
-        ("data={mine: {tail_fraction: 0.3}}", {("fit_heads", "tail"), ("fit_shard", "tail")}),
+        ("settings={tail: {gamma: 0.3}}", {("fit_tail_labels", "tail")}),
+        ("seeds=[0,1]", {("fit_tail_labels", "tail")}),
+        (
+            "data={mine: {tail_fraction: 0.3}}",
+            {("fit_heads", "tail"), ("fit_tail_labels", "tail")},
+        ),
         ("data={mine: {propensities: {a: 0.6}}}", set()),
     ],
 )
 def test_a_change_refits_just_what_it_affects(study, change, refitted):
     jobs = planned(study[0], "--config", change, "experiments=[]")
-    assert {job for job in jobs if job[0] in ("fit_shard", "fit_heads", "prepare")} == refitted
+    rules = "prepare", "fit_shard", "fit_heads", "fit_tail_labels"
+    assert {job for job in jobs if job[0] in rules} == refitted
     assert jobs["write_report", ""] == 1
 
 
@@ -118,7 +122,10 @@ def test_own_method_and_predictions_join_the_tables(tmp_path):
 
     with (folder / "my_method.py").open("a") as source:
         source.write("\nEDITED = True\n")
-    assert {job for job in planned(folder) if job[1]} == {("run_plugin", "mean-row")}
+    assert {job for job in planned(folder) if job[1]} == {
+        ("run_plugin", "mean-row"),
+        ("evaluate", "mean-row"),
+    }
 
 
 def test_own_model(tmp_path):

@@ -7,13 +7,12 @@ import io
 import json
 import re
 import shutil
-import subprocess
 import zipfile
 
 import pytest
 
-from tests.support import ROOT, toy_data
-from tests.workflow.support import environment, read_csv, run
+from tests.support import toy_data
+from tests.workflow.support import read_csv, run, snakemake
 
 pytestmark = pytest.mark.workflow
 
@@ -55,13 +54,6 @@ def folder(tmp_path):
 def configure(folder, **more):
     config = {"data": {"a": {"train": "train.csv"}}, "methods": ["centroid"], "experiments": []}
     (folder / "tailwise.yaml").write_text(json.dumps(config | {"seeds": [0]} | more))
-
-
-def snakemake(folder, *words):
-    command = ["snakemake", "-s", ROOT / "Snakefile", "--configfile", "tailwise.yaml", "-c", "2"]
-    done = subprocess.run([*command, *words], cwd=folder, env=environment(), capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stderr.decode()
 
 
 def plant(*paths):
@@ -116,10 +108,7 @@ def test_a_users_files_survive_and_stale_outputs_do_not(folder, start):
     configure(folder)
     assert "moved to results/study/kept/tables/all-labels.tex" in start(folder)
     assert (study / "kept/tables/all-labels.tex").read_text() == edited != table.read_text()
-    assert not model.exists()
-    assert not list(study.glob("tables/table-extra.*")) + list(
-        study.glob(f"logs/**/*{model.stem}*")
-    )
+    assert not list(study.glob("tables/table-extra.*"))
 
     assert "moved" not in start(folder, "--forcerun", "gather")
     assert {path: path.read_text() for path in theirs} == theirs

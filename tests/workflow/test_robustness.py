@@ -1,6 +1,7 @@
 """The rankings are the same however the work is shared out or interrupted."""
 
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -35,7 +36,7 @@ def test_a_killed_run_resumes_without_redoing_finished_shards(tmp_path, expected
     words = [*RANK, "shards=3", "threads=2"]
     process = start(tmp_path, *words)
     # Once the second stage has started, every shard of the first has finished.
-    wait_for(lambda: list(tmp_path.glob("results/study/logs/*/*/*/means/*.log")))
+    wait_for(lambda: list(tmp_path.glob("results/study/logs/*/*/*/*/stages/means/*.log")))
     os.killpg(process.pid, signal.SIGSTOP)
     assert "Another run is using" in run(tmp_path, *words, fails=True)
     os.killpg(process.pid, signal.SIGKILL)
@@ -77,31 +78,35 @@ def test_a_full_disk_fails_clearly_and_the_run_resumes(tmp_path, expected):
     assert rankings(tmp_path) == expected
 
 
-def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(tmp_path, expected):
-    """A stand-in qsub records its arguments, fails the first ranking job, and runs the others."""
-    qsub = tmp_path / "bin" / "qsub"
-    qsub.parent.mkdir()
-    qsub.write_text(
-        """#!/bin/bash
-        script=${!#}; rule=$(basename "$script" | cut -d. -f2)
-        echo "$rule $*" >> submitted.txt
-        [ "$rule" != rank ] || ! mkdir failed-once 2> /dev/null || exit 1
-        bash "$script" > /dev/null 2>&1 &
-        echo $!
-        """
-    )
-    qsub.chmod(0o755)
-    path = f"{qsub.parent}{os.pathsep}{environment()['PATH']}"
-    quickly = ["--seconds-between-status-checks", "1"]
-    run(tmp_path, *RANK, "threads=8", "--profile", "cluster-generic", *quickly, PATH=path)
-    submitted = [line.split() for line in (tmp_path / "submitted.txt").read_text().splitlines()]
-    asked = [(words[0], words[7].split(":")[1:]) for words in submitted]
-    assert {rule for rule, _ in asked} == {"prepare", "fit_shard", "rank", "evaluate"}
-    assert dict(asked)["fit_shard"][0] == "ncpus=8"
-    first, retry = (
-        int(needs[1][len("mem=") : -len("mb")]) for rule, needs in asked if rule == "rank"
-    )
+#: Stand-ins that note their arguments, fail the first job of `rank`, and run the others.
+SUBMIT = """#!/bin/bash
+script=${!#}; rule=$(basename "$script" | cut -d. -f2)
+echo "$rule $*" >> submitted.txt
+[ "$rule" != rank ] || ! mkdir failed-once 2> /dev/null || exit 1
+bash "$script" > /dev/null 2>&1 &
+"""
+SCHEDULERS = {
+    "cluster-generic": ("qsub", "echo $!", r"ncpus=(\d+):mem=(\d+)mb"),
+    "lsf": ("bsub", 'echo "Job <$!> is submitted to queue <normal>."', r"-n (\d+) .* -M (\d+)MB"),
+}
+
+
+@pytest.mark.parametrize("profile", SCHEDULERS)
+def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(tmp_path, expected, profile):
+    name, answer, needs = SCHEDULERS[profile]
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin" / name).write_text(SUBMIT + answer)
+    (tmp_path / "bin" / name).chmod(0o755)
+    path = f"{tmp_path / 'bin'}{os.pathsep}{environment()['PATH']}"
+    words = "threads=8", "shards=2", "--profile", profile, "--seconds-between-status-checks", "1"
+    log = snakemakes_log(run(tmp_path, *RANK, *words, PATH=path))
+    assert re.search(r"with external jobid '\d+'", log)
+
+    submitted = (tmp_path / "submitted.txt").read_text()
+    asked = re.findall(rf"^(\S+) .*{needs}", submitted, re.MULTILINE)
+    assert ("fit_shard", "8") in {(rule, cpus) for rule, cpus, _ in asked}
+    first, retry = (int(memory) for rule, _, memory in asked if rule == "rank")
     assert retry == 2 * first
-    (log,) = tmp_path.glob("results/study/logs/*/*/*/trees/*.log")
-    assert log.read_text().startswith("fit_shard: 8 threads")
+    logs = list(tmp_path.glob("results/study/logs/**/trees/*.log"))
+    assert [x.read_text().splitlines()[0] for x in logs] == ["fit_shard: 8 threads"] * 2
     assert rankings(tmp_path) == expected

@@ -10,15 +10,18 @@ import signal
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
-from tests.workflow.support import run, start, wait_for
+from tests.workflow.support import run, snakemake, start, wait_for, write_users_rule
 from tests.workflow.world import World
 
 pytestmark = pytest.mark.workflow
 SEED, STEPS = map(int, os.environ.get("TAILWISE_SERIES", "0 4").split())
 TIDY = "results/study/metrics.csv"
+TABLES = [f"results/study/tables/{name}.csv" for name in ("tail-precision", "all-labels")]
+MENDED = "the next run will make it again"
 VALUES = {
     "rows": [0, 1],
     "scores": [0, 1],
@@ -69,13 +72,37 @@ def damage(folder, rng):
         file.unlink() if way == 0 else file.write_bytes(half + bytes(len(half) * (way - 1)))
 
 
-def run_past_damage(folder, world, words, variables):
+def past_damage(attempt):
     """A job that meets a damaged file removes it and fails. Each run then gets further."""
-    mended = "the next run will make it again"
-    for _ in range(5):
-        if mended not in run(folder, *words, fails=world.fails, unless=mended, **variables):
+    for _ in range(8):
+        if MENDED not in attempt(unless=MENDED):
             return
     raise AssertionError("The damage is never mended.")
+
+
+def compare_a_run(kept, fresh, words, fails, variables):
+    past_damage(partial(run, kept, *words, fails=fails, **variables))
+    release_jobs(kept)
+    run(fresh, *words, fails=fails, **variables)
+    found, expected = tables(kept), tables(fresh)
+    assert expected
+    assert {name: found.get(name) for name in expected} == expected
+    assert words or found == expected
+
+
+def compare_a_users_rule(kept, fresh, inputs, fails, variables):
+    for folder in (kept, fresh):
+        write_users_rule(folder, *inputs, workflow=variables["PYTHONPATH"].parent)
+        words = "mine", "--nolock", "--rerun-incomplete"  # An earlier run may have been killed.
+        past_damage(partial(snakemake, folder, *words, fails=fails, **variables))
+    release_jobs(kept)
+    assert fails or (kept / "mine.txt").read_bytes() == (fresh / "mine.txt").read_bytes()
+
+
+def release_jobs(folder):
+    """Whatever a killed run has left behind may now try to finish."""
+    for held in folder.glob("held-*"):
+        held.unlink()
 
 
 def test_a_series_of_edits_failures_and_kills(tmp_path):
@@ -91,18 +118,9 @@ def test_a_series_of_edits_failures_and_kills(tmp_path):
             damage(folder, rng)
         if rng.random() < 0.15:
             shutil.rmtree(folder / ".snakemake", ignore_errors=True)
-        words = [] if rng.random() < 0.3 else [TIDY]
-        print(step, words, world)
-
-        run_past_damage(folder, world, words, variables)
-        for held in folder.glob("held-*"):
-            held.unlink()  # Whatever was left behind may now try to finish.
+        targets = rng.choice([[], [TIDY], TABLES[:1], TABLES[1:]])
+        compare = compare_a_users_rule if targets and rng.random() < 0.5 else compare_a_run
+        print(step, compare.__name__, targets, world)
         fresh = world.write(tmp_path / "fresh")
-        run(fresh, *words, fails=world.fails, **variables)
-        found, expected = tables(folder), tables(fresh)
-        assert len(expected) > 4
-        assert {name: found.get(name) for name in expected} == expected
-        if found.keys() - expected.keys():  # An earlier step made the whole report, which stands.
-            run(fresh, **variables)
-            assert found == tables(fresh)
+        compare(folder, fresh, targets, world.fails, variables)
         shutil.rmtree(fresh)

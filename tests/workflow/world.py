@@ -76,7 +76,7 @@ class World:
             data = toy_data(rows=120, features=40, labels=12, seed=seed)
             files |= {f"{name}-train.txt": _text(data.train), f"{name}-test.txt": _text(data.test)}
         for name, text in files.items():
-            _write_long_ago(folder / name, text)
+            write_long_ago(folder / name, text)
         return folder
 
     def write_library(self, folder):
@@ -98,7 +98,7 @@ Centroid.score_blocks = lambda *given: (
         }
         for name, more in edits.items():
             path = Path("src", "tailwise", name)
-            _write_long_ago(folder / path, (ROOT / path).read_text() + more)
+            write_long_ago(folder / path, (ROOT / path).read_text() + more)
         return {"PYTHONPATH": folder / "src"}
 
     def _config(self):
@@ -116,7 +116,7 @@ Centroid.score_blocks = lambda *given: (
         }
 
 
-def _write_long_ago(path, text):
+def write_long_ago(path, text):
     path.write_text(text)
     os.utime(path, (LONG_AGO, LONG_AGO))
 

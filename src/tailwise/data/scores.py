@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -18,30 +17,7 @@ from tailwise.data.formats.detect import detect
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.interpret import layout, score_labels, score_matrices, score_tables
 from tailwise.errors import TailwiseError, file_error
-from tailwise.ranking import Ranking
-from tailwise.ranking.lists import rank_lists
 from tailwise.utils.files import PathLike
-
-
-def ranked_predictions(
-    path: PathLike,
-    dataset: Dataset,
-    label_sets: Mapping[str, np.ndarray],
-    k: int,
-    probabilities: bool,
-    options: Mapping[str, Any],
-) -> dict[str, Ranking]:
-    """A file's ranking within each label set. Among all labels, one that the data lacks is a miss."""
-    matrix, n_labels = read_predictions(path, dataset, **options), dataset.test.Y.shape[1]
-    if probabilities and ((matrix.data < 0) | (matrix.data > 1)).any():
-        raise file_error(path, "`probabilities` is set, but some scores lie outside 0 to 1.")
-    return {
-        name: replace(
-            rank_lists(matrix, k, labels, n_labels if len(labels) == n_labels else None),
-            probabilities=probabilities,
-        )
-        for name, labels in label_sets.items()
-    }
 
 
 def read_predictions(path: PathLike, dataset: Dataset, **options: Any) -> sparse.csr_array:

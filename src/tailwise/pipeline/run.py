@@ -44,6 +44,7 @@ class Run:
         self.plan = functools.cache(self._plan)
         self.digest = functools.cache(self._digest)
         self.is_finished = functools.cache(self._is_finished)
+        self._ungrouped = functools.cache(self._large)
 
     @functools.cached_property
     def folder(self) -> Path:
@@ -129,13 +130,9 @@ class Run:
     def group(self, wildcards: Mapping[str, str]) -> str | None:
         """On a cluster, the submission that a job shares with other small ones."""
         kind = wildcards.get("method") or ("experiments" if "experiment" in wildcards else "data")
-        return (
-            f"{wildcards['dataset']}-{kind}"
-            if kind not in self._large(wildcards["dataset"])
-            else None
-        )
+        dataset = wildcards["dataset"]
+        return None if kind in self._ungrouped(dataset) else f"{dataset}-{kind}"
 
-    @functools.cache  # noqa: B019 (a run lives as long as its process)
     def _large(self, dataset: str) -> set[str]:
         """The methods with a long or sharded job, or with needs of their own. None of their jobs
         is grouped, since a group must not wait for a job that waits for the group."""
@@ -163,6 +160,16 @@ class Run:
         for folder, pattern in (*folders.items(), (Path(), _HALF_WRITTEN)):
             paths = (self.folder / folder).rglob(".*" if pattern == _HALF_WRITTEN else "*")
             remove(*(path for path in paths if re.fullmatch(pattern, path.name)))
+
+    def remove_superseded_shards(self) -> None:
+        """Those of a stage that has since been fitted in another number of shards."""
+        for job in (x for x in self.planned if x.wildcards.get("shard") == "0"):
+            first = Path(self.outputs_of(job)[0])
+            for path in first.parent.glob("*-of-*") if first.exists() else ():
+                name, current = self.manifests.name(path), f"-of-{job.wildcards['shards']}."
+                if current not in path.name and self.manifests.of(name):
+                    path.unlink()
+                    self.manifests.forget(name)
 
     def clear(self, names: Iterable[str]) -> None:
         """Take these tables and figures away, and keep those that are not as a job wrote them."""

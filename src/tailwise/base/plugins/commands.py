@@ -22,6 +22,7 @@ SUPPLIED = *_FILES, "seed", "threads"
 _FIELD = re.compile(r"(?<!\$)\{([A-Za-z_][\w.-]*)\}")
 _SHELLS = {"sh", "bash", "dash", "ksh", "zsh"}
 _OPERATOR = re.compile(r"\||\|\||&&|;|[12&]?>>?(\{\w+\}|&\d)?|<(\{\w+\})?")
+_QUOTED, _BARE = re.compile(r"""(?<=["'])[^"'\n]+"""), re.compile(r"[\w./~+-]+")
 #: A larger text file is taken to be data, and is not searched for the names of other files.
 _SCRIPT_BYTES = 100_000
 
@@ -69,7 +70,7 @@ class Command:
             if script.suffix == ".py" or script.stat().st_size > _SCRIPT_BYTES:
                 continue
             text = script.read_bytes().decode(errors="replace")
-            words = () if "\0" in text else re.findall(r"""(?<=["'])[^"'\n]+|[\w./~+-]+""", text)
+            words = () if "\0" in text else _QUOTED.findall(text) + _BARE.findall(text)
             paths = {x for word in words for x in (word, f"{script.parent}/{word}")}
             new = {os.path.normpath(x) for x in paths if os.path.isfile(x)} - found  # noqa: PTH113 (it never raises)
             found |= new

@@ -66,7 +66,7 @@ class Program(Plugin):
         with_unseen: Collection[str] = (),
     ) -> dict[str, Ranking]:
         with tempfile.TemporaryDirectory() as folder, clock.paused():  # Only the program counts.
-            from tailwise.data.scores import ranked_predictions
+            from tailwise.data.predictions import ranked_predictions
 
             test = Rows(
                 rows.X, sparse.csr_array(rows.Y.shape, dtype=rows.Y.dtype), texts=rows.texts

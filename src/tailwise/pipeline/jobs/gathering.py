@@ -95,7 +95,9 @@ def write_tidy_tables(
     tables = {name: [x for each in records for x in each.get(name, ())] for name in _COLUMNS}
     # Each evaluation has the perfect ranker's lines.
     ceilings = {str(x): x for x in tables["metrics"] if x["role"] == Role.CEILING}.values()
-    tables["metrics"] = [*ceilings, *(x for x in tables["metrics"] if x["role"] != Role.CEILING)]
+    metrics = [*ceilings, *(x for x in tables["metrics"] if x["role"] != Role.CEILING)]
+    places = {line["dataset"]: place for place, line in enumerate(described)}
+    tables["metrics"] = sorted(metrics, key=lambda line: places[line["dataset"]])
     audited = {each["described"]["dataset"]: each["described"] for each in found}
     tables["datasets"] = [line | audited.get(line["dataset"], {}) for line in described]
     for name, columns in _COLUMNS.items():

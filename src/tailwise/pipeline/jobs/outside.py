@@ -74,7 +74,7 @@ def import_scores(
     probabilities: bool,
     rankings: str,
 ) -> None:
-    from tailwise.data.scores import ranked_predictions
+    from tailwise.data.predictions import ranked_predictions
 
     dataset = Dataset.load(data)
     sets = ids_of(label_sets, dataset, tail)

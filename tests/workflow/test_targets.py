@@ -1,0 +1,151 @@
+"""Snakemake sees every job from the start, so any file is a target and its options tell the truth."""
+
+import json
+import re
+import shutil
+
+import pytest
+
+import tailwise
+from tailwise.data.dataset import Dataset
+from tests.workflow.support import planned, rankings, read_csv, run, snakemake
+from tests.workflow.world import World
+
+pytestmark = pytest.mark.workflow
+BIBTEX = "--config", "datasets=[bibtex]"
+WORLD = World(methods=("tail", "br"), experiments=("tail-sizes",))
+
+
+def test_the_rule_graph_of_a_fresh_folder_tells_the_science(tmp_path):
+    graph = snakemake(tmp_path, "paper", *BIBTEX, "--rulegraph")
+    names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
+    edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
+    chain = "download prepare split_head_tail fit_heads fit_tail_labels merge rank evaluate".split()
+    assert edges >= {*zip(chain, chain[1:], strict=False), ("fit_propensities", "evaluate")}
+
+
+def test_table2_needs_only_its_own_fits(tmp_path):
+    jobs = planned(tmp_path, "results/paper/tables/table2.tex", *BIBTEX)
+    assert {method for rule, method in jobs if rule == "rank"} == {"tail", "br", "leml", "pd_sparse"}
+    assert jobs["fit_heads", "tail"] == 1
+    assert not {rule for rule, _ in jobs} & {"gather", "run_experiment", "search_settings"}
+
+
+def test_until_download_covers_every_file_that_a_run_reads(tmp_path):
+    def downloads(*words):
+        printed = snakemake(tmp_path, "paper", "-n", *words, *BIBTEX)
+        return set(re.findall(r"results/downloads/[^\s,]+(?<!\.log)", printed))
+
+    assert downloads("--until", "download") == downloads()
+    assert any("Split" in path for path in downloads("--until", "download"))
+
+
+def test_until_and_omit_from_stop_where_they_say(tmp_path):
+    study = WORLD.write(tmp_path) / "results" / "study"
+    rules = {rule for rule, _ in planned(tmp_path, "--omit-from", "fit_tail_labels")}
+    assert rules > {"fit_heads", "fit_shard", "rank"}
+    assert not rules & {"fit_tail_labels", "gather"}
+    run(tmp_path, "--until", "fit_heads")
+    assert {path.parent.name for path in study.rglob("*.shard")} == {"choice", "heads"}
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = WORLD.write(tmp_path_factory.mktemp("finished"))
+    run(folder)
+    return folder
+
+
+def test_until_leaves_the_tables_of_a_finished_study(finished, tmp_path):
+    folder = shutil.copytree(finished, tmp_path / "copy")
+    (heads,) = folder.glob("results/study/work/a/default/tail/*/heads/*.shard")
+    before = heads.read_bytes()
+    run(folder, "--until", "fit_heads", "--config", "settings={tail: {features: raw}}")
+    assert heads.read_bytes() != before
+    assert (folder / "results/study/report.html").exists()
+
+
+def test_a_table_or_figure_made_alone_is_that_of_the_whole_run(finished, tmp_path):
+    targets = ["results/study/tables/all-labels.tex", "results/study/figures/figure3.png"]
+    run(WORLD.write(tmp_path), *targets)
+    assert not (tmp_path / "results/study/metrics.csv").exists()
+    for path in tmp_path.glob("results/study/*/*.[tp][en][xg]"):
+        assert path.read_bytes() == (finished / path.relative_to(tmp_path)).read_bytes(), path
+    assert all((tmp_path / target).exists() for target in targets)
+
+
+def test_a_misspelt_table_gets_the_names_that_there_are(finished):
+    printed = run(finished, "results/study/tables/all-label.tex", fails=True)
+    assert "Did you mean 'all-labels'?" in printed
+
+
+def test_tails_model_is_found_by_looking_and_costly_jobs_have_benchmarks(finished):
+    study = finished / "results" / "study"
+    model = tailwise.load_model(study / "models/a/default/tail/default-seed0.model")
+    assert len(model.tail_labels_) == 6
+    assert list(study.glob("benchmarks/a/default/tail/default-seed0/tail-labels/*.tsv"))
+
+
+def test_shards_spread_tails_labels_and_change_no_ranking(finished, tmp_path):
+    run(WORLD.write(tmp_path), "results/study/metrics.csv", "--config", "shards=3")
+    shards = sorted(tmp_path.glob("results/study/work/a/default/tail/*/tail-labels/*.shard"))
+    sizes = [path.stat().st_size for path in shards]
+    assert len(sizes) == 3
+    assert max(sizes) < 2 * min(sizes)
+    assert rankings(tmp_path) == rankings(finished)
+    run(tmp_path, "results/study/metrics.csv")
+    assert [x.name for x in shards[0].parent.glob("*.shard")] == ["0-of-1.shard"]
+
+
+def test_trials_side_by_side_choose_what_one_job_chooses(tmp_path):
+    terms = "equal_terms={features: [tfidf, raw], ranges: {br: {C: [0.1, 1, 10]}}}"
+    found = []
+    for shards in (1, 2):
+        folder = World(methods=("br",), experiments=("equal-terms",)).write(tmp_path / str(shards))
+        words = "results/study/metrics.csv", "--config", terms, f"shards={shards}", "plugins={}"
+        assert bool(planned(folder, *words)["try_settings", "br"]) == (shards > 1)
+        run(folder, *words)
+        trials = read_csv(folder / "results/study/trials.csv")
+        found.append([(x["method"], x["settings"], x["best"]) for x in trials])
+    assert found[0] == found[1] != []
+
+
+PROGRAM = r"""
+import subprocess, sys
+
+child = "import time; block = b'x' * 400_000_000\nwhile time.process_time() < 1: pass"
+subprocess.run([sys.executable, "-c", child], check=True)
+header, *rows = open(sys.argv[2]).read().splitlines()
+assert all(row.startswith(" ") for row in rows), "A row to score has its labels."
+with open(sys.argv[3], "w") as scores:
+    scores.write(f"{sys.argv[4]}:1\n" * len(rows))
+"""
+
+
+def test_a_program_is_tuned_timed_and_given_its_resources(tmp_path):
+    config = json.loads((World().write(tmp_path) / "tailwise.yaml").read_text())
+    program = {
+        "command": "python program.py {train} {test} {scores} {label}",
+        "settings": {"label": 0},
+        "search_space": {"label": [0, 7]},
+        "resources": {"gpu": 1, "mem_mb": 1234, "threads": 2},
+    }
+    config |= {"plugins": {"one-label": program}, "experiments": ["equal-terms"]}
+    (tmp_path / "tailwise.yaml").write_text(json.dumps(config | {"equal_terms": {"features": ["raw"]}}))
+    (tmp_path / "program.py").write_text(PROGRAM)
+    jobs = re.findall(r"rule \w+_one_label:\n((?:    .*\n)*)", snakemake(tmp_path, "-n"))
+    assert len(jobs) > 2
+    assert all(x in job for job in jobs for x in ("gpu=1", "mem_mb=1234", "threads: 2"))
+
+    run(tmp_path, "results/study/metrics.csv")
+    study = tmp_path / "results" / "study"
+    wanted = {"method": "one-label", "variant": "default"}.items()
+    (cost,) = (x for x in read_csv(study / "costs.csv") if wanted <= x.items())
+    assert float(cost["fit_seconds"]) > 1
+    assert float(cost["peak_mb"]) > 400
+    lines = (x for x in read_csv(study / "metrics.csv") if wanted <= x.items())
+    (line,) = (x for x in lines if (x["labels"], x["metric"]) == ("all", "P@1"))
+    test = Dataset.load(study / "work/a/default/prepared.data").test
+    assert float(line["percent"]) == pytest.approx(100 * test.label_counts[0] / 60, abs=1e-4)
+    tried = [x["settings"] for x in read_csv(study / "trials.csv") if x["method"] == "one-label"]
+    assert {json.loads(each)["label"] for each in tried} == {0, 7}
