@@ -70,7 +70,7 @@ def test_without_label_text_its_methods_are_left_out_unless_no_other_is_left():
     assert run.outline("eurlex-titles").left_out.startswith(
         "Left out bm25: the labels have no text"
     )
-    with pytest.raises(TailwiseError, match="No method can run on eurlex-titles. Left out bm25"):
+    with pytest.raises(TailwiseError, match=r"No method can run on eurlex-titles\. Left out bm25"):
         jobs_of(methods=["bm25"], **hidden)
 
 

@@ -89,5 +89,7 @@ def test_the_guide_leads_to_a_paper(tmp_path):
 
 def test_a_table_that_overflows_would_be_noticed(tmp_path):
     source = document(tmp_path, [Table("t", "T", "", ["a"], [["word " * 30]])], "a4paper")
-    unshrunk = source.replace(r"\begin{document}", r"\def\resizebox#1#2{}\textwidth=99pt\begin{document}")
+    unshrunk = source.replace(
+        r"\begin{document}", r"\def\resizebox#1#2{}\textwidth=99pt\begin{document}"
+    )
     assert any("Overfull" in line for line in faults(tmp_path, unshrunk))

@@ -48,7 +48,7 @@ def _output_of(command, folder, fails, unless, variables):
 
 
 def snakemake(folder, *words, fails=False, unless="", **variables):
-    """Plain Snakemake, on the folder's own Snakefile or else on ours. Returns all that it printed."""
+    """Plain Snakemake, on the folder's own Snakefile or else on ours. Returns its output."""
     command = [sys.executable, "-m", "snakemake", *words, "--cores", "2"]
     command += [] if (folder / "Snakefile").exists() else ["--snakefile", ROOT / "Snakefile"]
     command += ["--configfile", "tailwise.yaml"] * (folder / "tailwise.yaml").exists()
@@ -74,9 +74,13 @@ def snakemakes_log(printed):
 
 def planned(folder, *words):
     """How many jobs of each (rule, method) a run would start."""
-    text = run(folder, *words, "--dry-run", "--profile", "none", "--cores", "1")
-    jobs = re.findall(r"^(?:local)?rule (\w+):\n((?:    .*\n)*)", text, re.MULTILINE)
+    jobs = described_jobs(run(folder, *words, "--dry-run", "--profile", "none", "--cores", "1"))
     return Counter((rule, "".join(re.findall(r"method=([\w-]+)", body))) for rule, body in jobs)
+
+
+def described_jobs(printed):
+    """The rule of each job in Snakemake's output, and the lines about it."""
+    return re.findall(r"^ *(?:local)?rule (\w+):\n((?:    +\w+: .*\n)*)", printed, re.MULTILINE)
 
 
 def start(folder, *words, **variables):

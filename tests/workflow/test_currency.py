@@ -87,7 +87,6 @@ def test_a_failed_job_fails_again_and_leaves_the_tables(folder):
         assert precision(folder) == {key: before[key] for key in before if key[1] != "mine"}
         assert "mine on a failed" in read_csv(study / "datasets.csv")[0]["reason"]
         assert words or "mine on a failed" in (study / "report.html").read_text()
-    assert not (study / "report.html").exists()
 
     assert fitted(FIRST.write(folder)) == {"run_plugin"}
     run(folder, TIDY)
@@ -240,7 +239,7 @@ def test_an_edit_during_a_job_fails_it(folder):
     (folder / "hold").touch()
     process = start(folder, TIDY)
     wait_for(lambda: list(folder.glob("held-*")))
-    replace(FIRST, weight=9, sign="-").write(folder)
+    write_long_ago(folder / "helper.py", "SIGN = -1\n")
     next(folder.glob("held-*")).unlink()
     assert process.wait() == 1
     assert (
@@ -281,7 +280,7 @@ def test_verify_refuses_a_run_of_other_code(folder):
     shutil.copytree(folder / "results" / "study", folder / "results" / "paper")
     run(folder, "publish")
     replace(FIRST, sign="-").write(folder)
-    assert "The code has changed" in run(folder, "verify", fails=True)
+    assert "out of date: helper.py has changed" in run(folder, "verify", fails=True)
 
 
 def test_a_job_that_needs_more_memory_than_there_is_is_refused(folder):

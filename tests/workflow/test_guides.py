@@ -128,6 +128,17 @@ def test_own_method_and_predictions_join_the_tables(tmp_path):
     }
 
 
+def test_a_program_joins_the_tables(tmp_path):
+    folder, printed = follow("programs.md", tmp_path)
+    assert "It learns nothing" in printed
+    data = tailwise.read_dataset(folder / "train.csv", folder / "test.csv")
+    expected = 100 * data.test.label_counts[data.train.label_counts.argmax()] / len(data.test)
+    shown = {
+        x["Method"]: x["P@1"] for x in read_csv(folder / "results/study/tables/all-labels.csv")
+    }
+    assert float(shown["Most frequent labels"]) == pytest.approx(expected, abs=1e-3)
+
+
 def test_own_model(tmp_path):
     folder, printed = follow("own-model.md", tmp_path)
     assert '"PSP@5"' in printed

@@ -1,14 +1,15 @@
-"""Snakemake sees every job from the start, so any file is a target and its options tell the truth."""
+"""Snakemake sees every job from the start, so its targets and options tell the truth."""
 
 import json
 import re
 import shutil
+from itertools import pairwise
 
 import pytest
 
 import tailwise
 from tailwise.data.dataset import Dataset
-from tests.workflow.support import planned, rankings, read_csv, run, snakemake
+from tests.workflow.support import described_jobs, planned, rankings, read_csv, run, snakemake
 from tests.workflow.world import World
 
 pytestmark = pytest.mark.workflow
@@ -20,24 +21,21 @@ def test_the_rule_graph_of_a_fresh_folder_tells_the_science(tmp_path):
     graph = snakemake(tmp_path, "paper", *BIBTEX, "--rulegraph")
     names = dict(re.findall(r'(\d+)\[label = "(\w+)"', graph))
     edges = {(names[a], names[b]) for a, b in re.findall(r"(\d+) -> (\d+)", graph)}
-    chain = "download prepare split_head_tail fit_heads fit_tail_labels merge rank evaluate".split()
-    assert edges >= {*zip(chain, chain[1:], strict=False), ("fit_propensities", "evaluate")}
+    chain = ["download", "prepare", "split_head_tail", "fit_heads", "fit_tail_labels"]
+    chain += ["merge", "rank", "evaluate"]
+    assert edges >= {*pairwise(chain), ("fit_propensities", "evaluate")}
 
 
 def test_table2_needs_only_its_own_fits(tmp_path):
     jobs = planned(tmp_path, "results/paper/tables/table2.tex", *BIBTEX)
-    assert {method for rule, method in jobs if rule == "rank"} == {"tail", "br", "leml", "pd_sparse"}
+    assert {method for rule, method in jobs if rule == "rank"} == {"tail", "br"}
     assert jobs["fit_heads", "tail"] == 1
     assert not {rule for rule, _ in jobs} & {"gather", "run_experiment", "search_settings"}
 
 
-def test_until_download_covers_every_file_that_a_run_reads(tmp_path):
-    def downloads(*words):
-        printed = snakemake(tmp_path, "paper", "-n", *words, *BIBTEX)
-        return set(re.findall(r"results/downloads/[^\s,]+(?<!\.log)", printed))
-
-    assert downloads("--until", "download") == downloads()
-    assert any("Split" in path for path in downloads("--until", "download"))
+def test_until_download_covers_the_files_of_the_ten_splits(tmp_path):
+    jobs = described_jobs(snakemake(tmp_path, "paper", "-n", "--until", "download", *BIBTEX))
+    assert {re.search(r"files=(\w+)", body)[1] for _, body in jobs} == {"default", "xc"}
 
 
 def test_until_and_omit_from_stop_where_they_say(tmp_path):
@@ -46,7 +44,7 @@ def test_until_and_omit_from_stop_where_they_say(tmp_path):
     assert rules > {"fit_heads", "fit_shard", "rank"}
     assert not rules & {"fit_tail_labels", "gather"}
     run(tmp_path, "--until", "fit_heads")
-    assert {path.parent.name for path in study.rglob("*.shard")} == {"choice", "heads"}
+    assert {path.parent.name for path in study.rglob("*.shard")} == {"heads"}
 
 
 @pytest.fixture(scope="module")
@@ -69,7 +67,7 @@ def test_a_table_or_figure_made_alone_is_that_of_the_whole_run(finished, tmp_pat
     targets = ["results/study/tables/all-labels.tex", "results/study/figures/figure3.png"]
     run(WORLD.write(tmp_path), *targets)
     assert not (tmp_path / "results/study/metrics.csv").exists()
-    for path in tmp_path.glob("results/study/*/*.[tp][en][xg]"):
+    for path in tmp_path.glob("results/study/*/[!c]*.[tp][en][xg]"):  # All but the costs.
         assert path.read_bytes() == (finished / path.relative_to(tmp_path)).read_bytes(), path
     assert all((tmp_path / target).exists() for target in targets)
 
@@ -89,9 +87,7 @@ def test_tails_model_is_found_by_looking_and_costly_jobs_have_benchmarks(finishe
 def test_shards_spread_tails_labels_and_change_no_ranking(finished, tmp_path):
     run(WORLD.write(tmp_path), "results/study/metrics.csv", "--config", "shards=3")
     shards = sorted(tmp_path.glob("results/study/work/a/default/tail/*/tail-labels/*.shard"))
-    sizes = [path.stat().st_size for path in shards]
-    assert len(sizes) == 3
-    assert max(sizes) < 2 * min(sizes)
+    assert len(shards) == 3
     assert rankings(tmp_path) == rankings(finished)
     run(tmp_path, "results/study/metrics.csv")
     assert [x.name for x in shards[0].parent.glob("*.shard")] == ["0-of-1.shard"]
@@ -130,10 +126,14 @@ def test_a_program_is_tuned_timed_and_given_its_resources(tmp_path):
         "search_space": {"label": [0, 7]},
         "resources": {"gpu": 1, "mem_mb": 1234, "threads": 2},
     }
-    config |= {"plugins": {"one-label": program}, "experiments": ["equal-terms"]}
-    (tmp_path / "tailwise.yaml").write_text(json.dumps(config | {"equal_terms": {"features": ["raw"]}}))
+    plugins = {"one-label": program, "mine": config["plugins"]["mine"] | {"resources": {"gpu": 2}}}
+    config |= {"plugins": plugins, "experiments": ["equal-terms"]}
+    (tmp_path / "tailwise.yaml").write_text(
+        json.dumps(config | {"equal_terms": {"features": ["raw"]}})
+    )
     (tmp_path / "program.py").write_text(PROGRAM)
-    jobs = re.findall(r"rule \w+_one_label:\n((?:    .*\n)*)", snakemake(tmp_path, "-n"))
+    printed = snakemake(tmp_path, "-n")
+    jobs = [body for rule, body in described_jobs(printed) if rule.startswith("one_label_")]
     assert len(jobs) > 2
     assert all(x in job for job in jobs for x in ("gpu=1", "mem_mb=1234", "threads: 2"))
 

@@ -8,7 +8,7 @@ import functools
 import os
 import re
 import sys
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from snakemake.io import IOFile
@@ -59,7 +59,7 @@ def output_patterns(rule):
 
 
 def outputs_of(job):
-    if job.rule == "write_targets":
+    if "name" in job.wildcards:
         batch = REPORTS[job.wildcards["run"]].by_name[job.wildcards["name"]]
         return [f"{folder_of(job.wildcards['run'])}/{file}" for file in batch.files]
     return [pattern.format(**job.wildcards) for pattern in output_patterns(job.rule)]
@@ -104,38 +104,6 @@ def job_of(rule, wildcards):
     return job
 
 
-def files(paths):
-    """Paths to which a module's `prefix` must not be added again."""
-    return [local(path) for path in paths]
-
-
-def needed(*patterns, **fixed):
-    """The files of these forms that a job reads, such as each shard of a stage."""
-
-    def paths(wildcards):
-        jobs = jobs_with(fixed or wildcards).values()
-        upstream = dict.fromkeys(each for job in jobs for each in job.upstream)
-        return files(
-            pattern.format(**job.wildcards)
-            for job in upstream
-            if job.rule != "write_targets"
-            for pattern in output_patterns(job.rule)
-            if pattern.endswith(tuple(map(str, patterns)))
-        )
-
-    return paths
-
-
-def users_files(rule):
-    """They count by their content, which is in the digest, and not by their dates."""
-
-    def paths(wildcards):
-        checksums = RUNS[wildcards.run].user_files(job_of(rule, wildcards))
-        return list(map(ancient, files(path for path in checksums if checksums[path])))
-
-    return paths
-
-
 def job_params(rule, **fixed):
     def call(wildcards):
         return RUNS[(fixed or wildcards)["run"]].call(job_of(rule, fixed or wildcards))
@@ -144,30 +112,6 @@ def job_params(rule, **fixed):
         return RUNS[(fixed or wildcards)["run"]].digest(job_of(rule, fixed or wildcards))
 
     return {"digest": digest, "call": call}
-
-
-def manifest_check(rule, **fixed):
-    """No input. It has Snakemake run a job whose manifests show what its own notes do not: see
-    `tailwise.pipeline.manifests`."""
-
-    def check(wildcards):
-        job, run = job_of(rule, fixed or wildcards), RUNS[(fixed or wildcards)["run"]]
-        if run.is_outdated(job):
-            if not has_other_digest(job, run.digest(job)):
-                workflow.dag.forcefiles.update(outputs_of(job))
-            if is_running():
-                with without_traceback():
-                    run.clear(run.foreign_files(job))
-        return []
-
-    return check
-
-
-def has_other_digest(job, digest):
-    """Whether Snakemake has noted one, and so will run the job by itself."""
-    noted = [workflow.persistence.params(IOFile(path)) for path in outputs_of(job)]
-    watches = RerunTrigger.PARAMS in workflow.rerun_triggers
-    return watches and all(each and repr(digest) not in each for each in noted)
 
 
 def is_running():
@@ -198,3 +142,30 @@ def small_jobs(wildcards):
         settings = workflow.group_settings
         settings.group_components = {name: sys.maxsize, **settings.group_components}
     return name
+
+
+def in_report(path):
+    """Snakemake's own report shows the tables as CSV, and the figures as PNG."""
+    kind = {".csv": "tables", ".png": "figures"}.get(Path(path).suffix)
+    return report(path, caption=f"../report/{kind}.rst", category=kind.title()) if kind else path
+
+
+def shared_batches():
+    """A config may suit only the run that it is meant for. Using another will say what is wrong."""
+    for run, planned in REPORTS.items():
+        with suppress(TailwiseError):
+            yield from ((run, batch) for batch in planned.batches if len(batch.targets) > 1)
+
+
+def with_own_resources(rule, plugin):
+    """What the statement `use … with` compiles to. That cannot take a computed name."""
+    given = {"runtime": minutes, **PLUGINS[plugin]["resources"]}
+    given |= {} if given.keys() & {"mem", "mem_mb"} else {"mem_mb": memory}
+
+    @workflow.userule([rule], name_modifier=re.sub(r"\W", "_", f"{plugin}_{rule}"))
+    @workflow.register_wildcard_constraints(method=re.escape(plugin))
+    @workflow.threads(given.pop("threads", threads))
+    @workflow.resources(**given)
+    @workflow.run
+    def inherited():
+        pass

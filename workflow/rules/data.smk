@@ -28,11 +28,6 @@ rule download:
         SCRIPT
 
 
-def downloaded(wildcards):
-    """For a catalogue's data set, the record of its files."""
-    return {"found": path for path in needed(rules.download.output.found)(wildcards)}
-
-
 rule prepare:
     """Read one split, and store it in the form that every later job reads."""
     input:

@@ -31,7 +31,9 @@ rule evaluate:
         SCRIPT
 
 
-RESULT_LINES = [x.output.lines for x in (rules.evaluate, rules.fit_propensities, rules.run_experiment)]
+RESULT_LINES = [
+    x.output.lines for x in (rules.evaluate, rules.fit_propensities, rules.run_experiment)
+]
 
 
 rule gather:

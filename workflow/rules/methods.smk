@@ -3,7 +3,9 @@
 # A fit is named after the first trial that needs it, as in `default-seed0`. A stage that several
 # fits share, such as TAIL's head classifiers, lies in the folder of the first.
 
-SHARD = "results/{run}/work/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.shard"
+SHARD = (
+    "results/{run}/work/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.shard"
+)
 
 
 rule choose_settings:
@@ -167,7 +169,9 @@ rule rank:
         tail=rules.split_head_tail.output.tail,
         vectors=needed(rules.encode_texts.output.vectors),
         model=rules.merge.output.model,
-        fitting=needed(*(x.output.usage for x in (rules.encode_texts, rules.search_settings, *STAGES))),
+        fitting=needed(
+            *(x.output.usage for x in (rules.encode_texts, rules.search_settings, *STAGES))
+        ),
     output:
         rankings="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.ranking",
         usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/costs.json.gz",

@@ -61,34 +61,5 @@ rule import_scores:
 
 
 for plugin in sorted(PLUGINS.keys() - ON_USUAL_RESOURCES):
-    own_resources = dict(PLUGINS[plugin]["resources"])
-    own_threads = own_resources.pop("threads", threads)
-    own_resources = {"runtime": minutes} | own_resources
-    own_resources |= {} if own_resources.keys() & {"mem", "mem_mb"} else {"mem_mb": memory}
-
-    use rule try_settings as own_try_settings with:
-        name:
-            f"try_settings_{re.sub('[.=-]', '_', plugin)}"
-        wildcard_constraints:
-            method=re.escape(plugin),
-        threads: own_threads
-        resources:
-            **own_resources,
-
-    use rule search_settings as own_search_settings with:
-        name:
-            f"search_settings_{re.sub('[.=-]', '_', plugin)}"
-        wildcard_constraints:
-            method=re.escape(plugin),
-        threads: own_threads
-        resources:
-            **own_resources,
-
-    use rule run_plugin as own_run_plugin with:
-        name:
-            f"run_plugin_{re.sub('[.=-]', '_', plugin)}"
-        wildcard_constraints:
-            method=re.escape(plugin),
-        threads: own_threads
-        resources:
-            **own_resources,
+    for name in ("try_settings", "search_settings", "run_plugin"):
+        with_own_resources(name, plugin)

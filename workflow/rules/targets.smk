@@ -21,7 +21,9 @@ def whole_run(target):
 
 
 def calls_to_run():
-    return {job: job.params.call for job in workflow.dag.needrun_jobs() if "call" in job.params.keys()}
+    return {
+        job: job.params.call for job in workflow.dag.needrun_jobs() if "call" in job.params.keys()
+    }
 
 
 def announce():

@@ -2,28 +2,12 @@
 
 from tailwise.base.plugins import completed
 from tailwise.base.registry import method_names
-from tailwise.pipeline.digest import short_digest
-from tailwise.pipeline.manifests import checksum
 
 PLUGINS = {x: completed(y) for run in RUNS.values() for x, y in run.study.config["plugins"].items()}
 METHODS = method_names()
 # A plugin with `resources` of its own gets rules of its own, in plugins.smk.
 ON_USUAL_RESOURCES = [*METHODS, *(x for x in PLUGINS if "resources" not in PLUGINS[x])]
 TRIALS = "results/{run}/work/{dataset}/{split}/{method}/{search}/trials/round{round}-{shard}-of-{shards}.json.gz"
-
-
-def conda_spec(wildcards):
-    """A program's `conda`. Snakemake would look for a relative path beside this file."""
-    given = PLUGINS[wildcards.method]["conda"]
-    return str(Path(given).absolute()) if Path(given).exists() else given
-
-
-def conda_environment(wildcards):
-    if not (USES_CONDA and "conda" in PLUGINS.get(wildcards.method, ())):
-        return []
-    version = short_digest([conda_spec(wildcards), checksum(conda_spec(wildcards))])
-    (pattern,) = output_patterns("create_environment")
-    return [ancient(local(pattern.format(method=wildcards.method, version=version)))]
 
 
 rule create_environment:

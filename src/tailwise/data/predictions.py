@@ -24,7 +24,7 @@ def ranked_predictions(
     probabilities: bool,
     options: Mapping[str, Any],
 ) -> dict[str, Ranking]:
-    """A file's ranking within each label set. Among all labels, one that the data lacks is a miss."""
+    """A file's ranking in each label set. Among all labels, one that the data lacks is a miss."""
     matrix, n_labels = read_predictions(path, dataset, **options), dataset.test.Y.shape[1]
     if probabilities and ((matrix.data < 0) | (matrix.data > 1)).any():
         raise file_error(path, "`probabilities` is set, but some scores lie outside 0 to 1.")

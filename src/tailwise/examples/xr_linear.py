@@ -1,4 +1,4 @@
-"""PECOS's XR-Linear as a program. PECOS needs NumPy 1, so it cannot share tailwise's environment."""
+"""XR-Linear by PECOS, as a program. PECOS uses NumPy 1, so it needs an environment of its own."""
 
 import sys
 from pathlib import Path

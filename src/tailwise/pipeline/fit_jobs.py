@@ -75,8 +75,9 @@ class FitPlanner:
         )
 
     def _vectors(self, fit: Fit) -> list[Job]:
-        encodes = isinstance(fit.estimator, Estimator) and fit.estimator.encoder_name()
-        return self._split.vectors(asked_encoder(fit.estimator)) if encodes else []
+        if isinstance(fit.estimator, Estimator) and fit.estimator.encoder_name():
+            return self._split.vectors(asked_encoder(fit.estimator))
+        return []
 
     def _search(self, name: str, fit: Fit, search: Tuning) -> list[Job]:
         """The job that chooses the settings. If that is costly, rounds of jobs first run the

@@ -110,14 +110,14 @@ def _plugin_fit(entry: Config, trial: Trial, seed: int, spec: DataSpec) -> Fit:
     plugin, grid = plugin_for(entry, spec.settings_of(trial), trial)
     features, files, search = plugin.own_features or spec.features, plugin.files(), None
     source = {key: x for key, x in entry.items() if key not in ("title", "settings", "resources")}
-    settings = {"plugin": source, "settings": plugin.settings, "features": features}
+    settings: Config = {"plugin": source, "settings": plugin.settings, "features": features}
     if trial.search:
         budget = trial.search.budget
         search = Tuning(settings | _terms(trial), partial(_plugin_cost, fits=budget))
     elif grid.values:
         points = combinations(grid.values)
         files = sorted({x for point in points for x in plugin.with_params(**point).files()})
-        terms = {"labels": grid.labels, "tail_fraction": trial.tail_fraction}
+        terms: Config = {"labels": grid.labels, "tail_fraction": trial.tail_fraction}
         terms["grid"] = list(grid.values.items())  # As pairs, since their order counts.
         search = Tuning(settings | terms, partial(_plugin_cost, fits=len(points)), is_grid=True)
     about = {"title": completed(entry).get("title", trial.method), "features": features}

@@ -12,8 +12,9 @@ from tailwise.pipeline.manifests import Manifests, checksum
 from tailwise.pipeline.records import read_record
 from tailwise.utils.files import keep_aside
 
-#: The folders whose files only jobs read. People open, and may edit, the others.
-_INTERNAL = "work/", "models/", "rankings/"
+FITS = "models/", "rankings/"
+#: The folders whose files only programs read. People open, and may edit, the others.
+_INTERNAL = "work/", *FITS
 
 
 def is_shown(name: str) -> bool:

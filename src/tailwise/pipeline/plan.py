@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -14,7 +14,7 @@ from tailwise.pipeline.fit_jobs import FitPlanner
 from tailwise.pipeline.fits import Fit, fit_of
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import Needs
-from tailwise.pipeline.outline import DataOutline, result_of, source_of
+from tailwise.pipeline.outline import DataOutline, Source, result_of, source_of
 from tailwise.pipeline.splits import Split
 from tailwise.report.targets import AUDIT, Result
 
@@ -26,7 +26,7 @@ class Plan:
         self._spec, self._config = outline.spec, outline.spec.setup.config
         self.graph, self.default = graph, Split(outline.spec, graph)
         #: The jobs that the run's tables are made from, by the `source_of` their results.
-        self.sources: dict[Hashable, list[Job]] = defaultdict(list)
+        self.sources: dict[Source, list[Job]] = defaultdict(list)
         #: Each method's ranking of all labels, as published and with the first seed.
         self._usual_rankings: dict[str, Job] = {}
 
@@ -58,7 +58,8 @@ class Plan:
 
     def _plan_method(self, split: Split, method: str, trials: list[Trial]) -> None:
         """A method's fits, and for each of its variants a job that evaluates all their seeds."""
-        planner, entries = FitPlanner(split, method), defaultdict(list)
+        planner = FitPlanner(split, method)
+        entries: dict[Source, list[tuple[Job, Config]]] = defaultdict(list)
         for fit in self._fits(trials):
             ranking = planner.ranking(fit)
             for trial, seed in fit.trials:

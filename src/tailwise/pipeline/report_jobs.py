@@ -115,7 +115,7 @@ class Report:
         return {job.rule: job for job in (gather, claims, page)}
 
     def _hits_of(self, dataset: str) -> list[Job]:
-        by_split = defaultdict(list)
+        by_split: dict[str | None, list[Job]] = defaultdict(list)
         for job in self._jobs_of(self._sources(dataset)):
             by_split[job.wildcards.get("split")] += [job] * (job.rule == "evaluate")
         return [

@@ -60,7 +60,7 @@ class Run:
     # What is current.
 
     def _digest(self, job: Job) -> str:
-        """Of a job's code and settings, the user's files that it reads, and its other inputs' names."""
+        """Of a job's code and settings, the user's files that it reads, and its inputs' names."""
         given = job.identity or [job.settings, self.user_files(job)]
         upstream = [[each.rule, each.wildcards | {"run": ""}] for each in job.upstream]
         return short_digest(
@@ -77,10 +77,11 @@ class Run:
         manifests, paths = self.manifests, self.outputs_of(job)
         names = list(map(manifests.name, paths))
         if not any(map(manifests.of, names)) and not any(Path(x).exists() for x in paths):
-            return not job.upstream
-        return bool(self.foreign_files(job)) or not all(
-            manifests.holds(x, self.digest(job)) for x in names
-        )
+            return not job.upstream and self.folder.exists()
+        # Snakemake would leave a model missing if all that was made from it is current.
+        is_lost = any(x.startswith(keeping.FITS) and not (self.folder / x).exists() for x in names)
+        holds = all(manifests.holds(x, self.digest(job)) for x in names)
+        return is_lost or not holds or bool(self.foreign_files(job))
 
     def foreign_files(self, job: Job) -> list[str]:
         """Those of a job's tables and figures that someone has edited or put there."""
@@ -110,7 +111,7 @@ class Run:
         )
 
     def needs(self, job: Job) -> Needs:
-        """From the size of the prepared data once that is there, and until then from an estimate."""
+        """From the size of the prepared data, or from an estimate until that is there."""
         if not (dataset := job.wildcards.get("dataset")):
             return Needs()
         split = self.plan(dataset).default

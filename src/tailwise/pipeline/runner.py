@@ -25,6 +25,7 @@ from tailwise.utils.files import remove
 from tailwise.utils.secrets import scrubbed
 from tailwise.utils.site.sitecustomize import is_library
 
+_INSTALLED_IN = Path(__file__).parents[2]
 _TAKEN_OVER = "A newer run has taken the folder over."
 
 
@@ -120,7 +121,7 @@ def _require_unchanged(job: Call) -> None:
 
 
 def _read_by_plugin(trace: Path, lease: Path, inputs: list[Path]) -> dict[str, str | None]:
-    """A path in the working folder is relative, so that a copy of the folder checks its own file."""
+    """A path in the working folder is relative, so that a copied folder checks its own file."""
     found, began = {}, lease.stat().st_ctime_ns
     for path in tracing.files_read(trace) - {str(each.absolute()) for each in inputs}:
         relative, value = os.path.relpath(path), fingerprint(path)
@@ -128,10 +129,10 @@ def _read_by_plugin(trace: Path, lease: Path, inputs: list[Path]) -> dict[str, s
             if path.endswith(".py"):
                 raise TailwiseError(f"{relative} changed during the run. Start it again.")
             value = "changed while the job ran"
-        inside = not relative.startswith("..")
-        found |= dict.fromkeys(
-            [path] if is_library(path) else {relative, relative if inside else path}, value
-        )
+        if is_library(path) or Path(path).is_relative_to(_INSTALLED_IN):
+            found[path] = value
+        else:
+            found |= dict.fromkeys([relative, *[path] * relative.startswith("..")], value)
     return found
 
 

@@ -240,13 +240,17 @@ def _section(keys: Mapping[str, Any]) -> Any:
     return TypedDict("Config", keys, total=False)  # type: ignore[operator]
 
 
+_Number = Parsed[int | float]
+_Anything = Parsed[Any]
+_SCALARS: dict[type, Any] = {bool: bool, int: _Number, float: _Number, str: str}
+
+
 def _like(default: Any) -> Any:
     if isinstance(default, dict):
         return _section({key: _like(each) for key, each in default.items()}) if default else Values
     if isinstance(default, list):
         return List[_like(default[0] if default else None)]  # type: ignore[misc]
-    kinds = {bool: bool, int: Parsed[int | float], float: Parsed[int | float], str: str}
-    return kinds.get(type(_parsed(default)), Parsed[Any])
+    return _SCALARS.get(type(_parsed(default)), _Anything)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""A data set's size before it is read. Snakemake must know every job, and so every shard, by then."""
+"""A data set's size before it is read. Snakemake must know every shard by then."""
 
 from __future__ import annotations
 

@@ -62,6 +62,7 @@ class Split:
         if self.row_share:
             more: Config = {"upstream": [self.default.data]}
             return add("sample_rows", ["splitting:sample_rows"], {"share": self.row_share}, **more)
+        settings: Config
         if spec.own:
             function, settings, more = "prepare_own", {"own": spec.own}, {"files": spec.own_files()}
         elif spec.name in catalogue.CATALOGUE:

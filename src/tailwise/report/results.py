@@ -287,7 +287,10 @@ class Results:
         table = table.assign(spread=groups["percent"].std()).where(table["percent"].notna(), axis=0)
         table = table.astype(object).where(table.notna(), None).assign(seeds=groups.size())
         summaries = zip(table.itertuples(name=None), groups["note"].first(), strict=True)
-        return {key: Summary(*x, note if pd.notna(note) else "") for (key, *x), note in summaries}
+        return {
+            key: Summary._make([*x, note if pd.notna(note) else ""])
+            for (key, *x), note in summaries
+        }
 
 
 def _read_provenance(path: Path) -> dict[str, Any]:

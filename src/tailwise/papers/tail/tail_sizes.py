@@ -62,8 +62,9 @@ def show(results: Results) -> Iterator[Table | Figure]:
         yield Figure(
             "figure3",
             numbered(results, "Figure 3", "Precision by the size of the tail"),
-            "Means over seeds, with 95% intervals over test rows. A larger tail gives more test rows "
-            "a tail label, so precision rises with it. TAIL's negatives are not bounded here.",
+            "Means over seeds, with 95% intervals over test rows. A larger tail gives more "
+            "test rows a tail label, so precision rises with it. TAIL's negatives are not "
+            "bounded here.",
             partial(_draw, contest, datasets),
             grid_size(len(datasets)),
             "By its text, P@5 rises with the size of the tail, and TAIL is above LEML, FastXML and "

@@ -18,7 +18,7 @@ def encode_texts(
     threads: int,
     vectors: str,
 ) -> Config:
-    """A further split leaves out the texts of the `default` one. The runner has limited the `threads`."""
+    """A further split leaves out the texts of the `default` one. The runner limits `threads`."""
     rows, labels = rows_and_labels(Dataset.load(data))
     if default != data:
         done_rows, done_labels = rows_and_labels(Dataset.load(default))

@@ -1,4 +1,4 @@
-"""The evaluation job: the rankings of one variant of a method, into tidy metrics and per-row hits."""
+"""The evaluation job: the rankings of one variant of a method, into metrics and per-row hits."""
 
 from __future__ import annotations
 

@@ -65,7 +65,7 @@ def rank(
     with stored_vectors(vectors):
         ranked = method.rank_rows(dataset.test, sets, depth, WITH_UNSEEN)
     store_rankings(rankings, ranked, dataset, {"method": method.name})
-    usage = total_usage(usages) | {"predict_seconds": cpu_seconds() - start}
+    usage: Config = total_usage(usages) | {"predict_seconds": cpu_seconds() - start}
     chosen = method.chosen_ | usage.get("chosen", {})
     return usage | {"chosen": chosen, "model_mb": Path(model).stat().st_size / 1e6}
 

@@ -24,7 +24,7 @@ def name_of(labels: str, tail_fraction: float) -> str:
 
 
 def ids_of(label_sets: Sequence[LabelSet], dataset: Dataset, tail: str) -> dict[str, np.ndarray]:
-    """The columns of each by its name. Without unseen labels, the sets that have them are left out."""
+    """The columns of each by name. Without unseen labels, the sets for them are left out."""
     found, counts = {}, dataset.train.label_counts
     for labels, fraction, head_sample in label_sets:
         fraction = fraction or read_record(tail)["fraction"]

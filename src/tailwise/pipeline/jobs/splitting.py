@@ -23,7 +23,7 @@ def split_head_tail(
     tail is to end `by_count` of training rows."""
     counts = Dataset.load(data).train.label_counts
     if not (fraction or at_most or by_count):
-        fraction = papers_fraction(np.count_nonzero(counts))
+        fraction = papers_fraction(int(np.count_nonzero(counts)))
     split = split_labels(counts, fraction, at_most)
     print(f"{len(split.head)} head and {len(split.tail)} tail labels; {split.tied_at_cut} tie.")
     write_record(tail, {"fraction": fraction or split.fraction})
