@@ -53,12 +53,15 @@ data: {}
 # value chosen on a validation part of the training rows.
 settings: {}
 
-# Scikit-learn style classes, which join the tables and figures that compare methods:
+# Scikit-learn style classes and programs (docs/programs.md), which join the tables and figures that
+# compare methods:
 #   plt: {class: tailwise.examples.PLT, settings: {arity: 2}}
+#   mine: {command: "./fit {train} {test} {scores}", conda: mine.yaml, resources: {gpu: 1}}
+#   bonsai: {example: bonsai}
 plugins: {}
 
 # Score files from other tools, by data set, which join them too:
-#   bonsai: {files: {eurlex: scores.txt}, probabilities: false, options: {}}
+#   my-tool: {files: {eurlex: scores.txt}, probabilities: false, options: {}}
 predictions: {}
 
 # Further runs of a method with other settings, by the name that the tables give them:

@@ -27,9 +27,10 @@ seeds: [0]
 # `equal-terms` tunes every method alike on validation rows. It takes about ten fits of each.
 experiments: [equal-terms, rules]
 
-# Your method: a scikit-learn style class, installed or in this folder.
+# Your method: a scikit-learn style class, installed or in this folder, or any program.
 # plugins:
 #   ridge: {{class: sklearn.linear_model.RidgeClassifier, settings: {{alpha: 1.0}}}}
+#   mine: {{command: "python mine.py {{train}} {{test}} {{scores}}"}}
 
 # Your predictions for the test rows, from any tool.
 # predictions:

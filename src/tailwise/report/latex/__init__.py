@@ -16,8 +16,9 @@ if TYPE_CHECKING:
 
 #: In characters: where a cell's text and a heading wrap, and what fits one column of two.
 _CELL_WIDTH, _HEADING_WIDTH, _COLUMN_WIDTH = 40, 14, 50
-#: The lines that fit a page beside a caption and notes. A longer table goes on in further floats.
-_PAGE_LINES = 36
+#: The lines that fit a page, and the characters of a caption or note that take up one of them. A
+#: longer table goes on in further floats.
+_PAGE_LINES, _PROSE_WIDTH = 38, 70
 _SHRUNK = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}"
 
 
@@ -29,7 +30,9 @@ def render(table: Table) -> str:
     kind = "table" if sum(width + 4 for width in widths) <= _COLUMN_WIDTH else "table*"
     # LaTeX puts its own number first.
     title = re.sub(r"^(Table \d+): (.*)", r"\2 (published as \1)", table.title).rstrip(".")
-    listed = table.name if CODE_POINT in as_latex(title) else title  # It may not be defined yet.
+    # The list of tables breaks no long word, and may come before `CODE_POINT` is defined.
+    is_plain = CODE_POINT not in as_latex(title) and not re.search(r"\S{20}", title)
+    listed = title if is_plain else table.name
     caption = rf"\caption[{{{_prose(listed)}}}]{{{_prose(f'{title}. {table.caption}')}}}"
 
     pages, floats = list(_pages(table, sides)), []
@@ -54,16 +57,17 @@ def render(table: Table) -> str:
 def _pages(table: Table, sides: list[str]) -> Iterator[list[list[str]]]:
     """The rows of each float. A rule parts the groups of rows that share their first cell."""
     shown, page, height = table.shown(), list[list[str]](), 0
+    room = _PAGE_LINES - len("".join([table.title, table.caption, *table.notes])) // _PROSE_WIDTH
     grouped = any(row[0].value is None for row in shown)
     for row, whole in zip(shown, table.cells, strict=True):
-        if page and height + max(len(_lines(cell)) for cell in row) > _PAGE_LINES:
+        if page and height + max(len(_lines(cell)) for cell in row) > max(room, _PAGE_LINES // 3):
             yield page
             page, height = [], 0
         starts_group = row[0].value is not None
         cells = list(map(_lines, [row[0] if starts_group or page else whole[0], *row[1:]]))
         first, *others = (_stacked(x, side, "t") for x, side in zip(cells, sides, strict=True))
         page.append([r"\midrule " * bool(grouped and starts_group and page) + first, *others])
-        height += max(map(len, cells))
+        height += max(1, *map(len, cells))
     yield page
 
 
