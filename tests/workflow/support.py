@@ -44,6 +44,7 @@ def _output_of(command, folder, fails, unless, variables):
         timeout=900,
     )
     assert bool(done.returncode) == fails or (unless and unless in done.stdout), done.stdout
+    assert "`targets` lack that name" not in done.stdout
     return done.stdout
 
 

@@ -54,6 +54,13 @@ def test_a_data_set_that_cannot_be_had_stops_no_other_and_is_tried_again(tmp_pat
         assert "eurlex" in {line["dataset"] for line in read_csv(results / "metrics.csv")}
         assert "Nothing to be done" in run(tmp_path, *words, **variables)
 
+        # Without ratings, the poster's tables have none of our results, and so no files.
+        run(tmp_path, "paper", "--config", "datasets=[wiki10]", *words[3:], **variables)
+        evidence = " ".join(x["evidence"] for x in read_csv(results / "claims.csv")).split()
+        assert evidence
+        assert all((results / name).exists() for name in evidence)
+        assert not (results / "tables" / "controlled-precision.md").exists()
+
     assert "now holds" in run(tmp_path, "publish")
     claims = tmp_path / "results" / "reference" / "claims.csv"
     judged = claims.read_text()

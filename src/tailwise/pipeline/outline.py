@@ -106,14 +106,19 @@ class Batch(NamedTuple):
         return [file for target in self.targets for file in target.files]
 
 
+def declared_targets(outline: Outline) -> list[Target]:
+    """The chapters' tables and figures, whether or not the run has results for them."""
+    chapters = sorted(discovery.declared(Chapter), key=lambda chapter: chapter.place)
+    return [*(x for chapter in chapters for x in chapter.targets_in(outline)), PAIRED_TESTS]
+
+
 def batches(outline: Outline) -> list[Batch]:
     """Every table and figure of a run. Each also gets the audit of the data sets that it shows."""
-    chapters = sorted(discovery.declared(Chapter), key=lambda chapter: chapter.place)
-    chapters.append(Chapter(targets=[PAIRED_TESTS]))
     found: dict[frozenset[Source], list[Target]] = defaultdict(list)
-    for target in (x for chapter in chapters for x in chapter.targets_in(outline)):
-        results = [x for needs in target.needs for x in filter(needs, outline.results)]
-        found[_with_audits(results)].append(target)
+    for target in declared_targets(outline):
+        if not target.needs or any(map(target.needs[0], outline.results)):
+            results = [x for needs in target.needs for x in filter(needs, outline.results)]
+            found[_with_audits(results)].append(target)
     _require_distinct([target.name for targets in found.values() for target in targets])
     return [Batch(targets, sources) for sources, targets in found.items()]
 

@@ -13,7 +13,7 @@ from tailwise.pipeline import Config, discovery, keeping
 from tailwise.pipeline.choices import check_choices
 from tailwise.pipeline.graph import Job
 from tailwise.pipeline.job import FAILURES, Call, failures_in
-from tailwise.pipeline.outline import Batch, Source, batches
+from tailwise.pipeline.outline import Batch, Source, batches, declared_targets
 from tailwise.pipeline.run import Run, code_of_job
 from tailwise.pipeline.study import DataSpec
 from tailwise.report.results import NOT_ASKED_FOR
@@ -29,10 +29,14 @@ class Report:
         self._sources, self._plan_hits = cache(self._sources_of), cache(self._hits_of)
 
     @cached_property
-    def batches(self) -> list[Batch]:
+    def _outline(self) -> Outline:
         results = [x for name in self._study.datasets for x in self._run.outline(name).results]
         check_choices(self._config, results)
-        return batches(Outline(self._config, results))
+        return Outline(self._config, results)
+
+    @cached_property
+    def batches(self) -> list[Batch]:
+        return batches(self._outline)
 
     @cached_property
     def by_name(self) -> dict[str, Batch]:
@@ -106,9 +110,12 @@ class Report:
         gather = graph.add("gather", ["gathering:gather"], settings, upstream=[*results, *prepared])
         hits = [job for name in self._study.datasets for job in self._plan_hits(name)]
         upstream, code = [gather, *hits], discovery.module_names()
-        claims = graph.add("judge_claims", ["reporting:judge_claims", *code], {}, upstream=upstream)
+        settings = {"written": list(self.by_name)}
+        claims = graph.add(
+            "judge_claims", ["reporting:judge_claims", *code], settings, upstream=upstream
+        )
         upstream = [*upstream, *map(self.batch_job, self.batches)]
-        settings = {"declared": list(self.by_name)}
+        settings = {"declared": [target.name for target in declared_targets(self._outline)]}
         page = graph.add(
             "write_report", ["reporting:write_report", *code], settings, upstream=upstream
         )

@@ -43,9 +43,7 @@ class Chapter:
     targets: Sequence[Target] | Callable[[Outline], Iterable[Target]] = ()
 
     def targets_in(self, outline: Outline) -> list[Target]:
-        """Those that a run has results for."""
-        targets = self.targets(outline) if callable(self.targets) else self.targets
-        return [x for x in targets if not x.needs or any(map(x.needs[0], outline.results))]
+        return list(self.targets(outline) if callable(self.targets) else self.targets)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
-from tailwise.errors import TailwiseError
 from tailwise.metrics.hits_file import join_hits
 from tailwise.pipeline import Config
 from tailwise.pipeline.discovery import declared
@@ -54,8 +53,10 @@ def write_targets(
             shutil.move(folder / file, path)
 
 
-def judge_claims(tidy: Sequence[str], hits: Iterable[str], claims: PathLike) -> None:
-    write_claims(contents_of(Path(tidy[0]).parent), claims)
+def judge_claims(
+    tidy: Sequence[str], hits: Iterable[str], written: Collection[str], claims: PathLike
+) -> None:
+    write_claims(contents_of(Path(tidy[0]).parent), claims, written)
 
 
 def write_report(
@@ -64,22 +65,29 @@ def write_report(
     shown: Iterable[str],
     declared: Collection[str],
     page: str,
-) -> None:
+) -> str:
     contents = contents_of(Path(tidy[0]).parent)
-    for name in contents.items.keys() - set(declared):
-        raise TailwiseError(f"A chapter shows {name}, but its `targets` lack that name.")
     write_text(page, render(contents))
+    return "\n".join(
+        f"warning: {name} is only on the page, since its chapter's `targets` lack that name."
+        for name in contents.items
+        if name not in declared
+    )
 
 
-def write_claims(contents: Contents, path: PathLike) -> None:
-    """Write each claim with its verdict. Its evidence is files of the run."""
+def write_claims(
+    contents: Contents, path: PathLike, written: Collection[str] | None = None
+) -> None:
+    """Write each claim with its verdict. Its evidence is files of the run: the tables and figures
+    that are `written`. One that holds only published figures is on the page alone."""
     files = {
         name: f"tables/{name}.md" if isinstance(item, Table) else f"figures/{name}.png"
         for name, item in contents.items.items()
+        if written is None or name in written
     }
     lines = [("claim", "source", "statement", "verdict", "finding", "rule", "evidence")]
     for x in contents.claims:
-        evidence = " ".join(files[name] for name in x.evidence)
+        evidence = " ".join(files[name] for name in x.evidence if name in files)
         lines.append((x.name, x.source, x.statement, x.verdict, x.finding, x.rule, evidence))
     write_text(path, as_csv(lines))
 
