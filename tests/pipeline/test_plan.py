@@ -170,6 +170,13 @@ def test_every_method_gets_the_same_weightings_and_budget():
     assert offered == {(frozenset(["raw", "unit", "tfidf", "log-tfidf"]), 12)}
 
 
+def test_a_search_gets_the_values_that_a_user_lists():
+    given = {"settings": {"br": {"loss": ["logistic", "squared_hinge"]}}, "methods": ["br"]}
+    (job,) = jobs("search_settings", experiments=["equal-terms"], **given)
+    assert job.settings["settings"]["loss"] == ["logistic", "squared_hinge"]
+    assert job.settings["terms"]["order"][0] == "loss"
+
+
 def test_equal_terms_leaves_the_published_fits_as_they_are():
     usual = {"methods": ["br"], "experiments": ["equal-terms"]}
     published, both = digests("fit_shard", methods=["br"]), digests("fit_shard", **usual)

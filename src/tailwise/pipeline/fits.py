@@ -113,7 +113,9 @@ def _plugin_fit(entry: Config, trial: Trial, seed: int, spec: DataSpec) -> Fit:
     settings: Config = {"plugin": source, "settings": plugin.settings, "features": features}
     if trial.search:
         budget = trial.search.budget
-        search = Tuning(settings | _terms(trial), partial(_plugin_cost, fits=budget))
+        search = Tuning(
+            settings | _terms(trial, plugin.ranges()), partial(_plugin_cost, fits=budget)
+        )
     elif grid.values:
         points = combinations(grid.values)
         files = sorted({x for point in points for x in plugin.with_params(**point).files()})
@@ -130,11 +132,11 @@ def _plugin_fit(entry: Config, trial: Trial, seed: int, spec: DataSpec) -> Fit:
 def _built_in_fit(method: Estimator, trial: Trial) -> Fit:
     search = None
     if trial.search:
-        unseeded = _plain(result_settings(replace(method.with_best_params(), random_state=0)))
-        terms = search_terms(method.name, method, trial.search)
+        unseeded = _plain(result_settings(replace(method, random_state=0)))
+        declared, terms = method.ranges(), search_terms(method.name, method, trial.search)
         method, space = method.with_best_params().with_params(**terms["start"]), terms["space"]
         if any(len(values) > 1 for values in space.values()):
-            settings = {"method": method.name, "settings": unseeded} | _terms(trial)
+            settings = {"method": method.name, "settings": unseeded} | _terms(trial, declared)
             cost = partial(_search_cost, method, space, trial.search.budget)
             search = Tuning(settings, cost, fixed_stages=_fixed_stages(method, space))
     about = {key: getattr(method, key) for key in ("title", "features", "reconstruction")}
@@ -148,10 +150,11 @@ def _built_in_fit(method: Estimator, trial: Trial) -> Fit:
     )
 
 
-def _terms(trial: Trial) -> Config:
+def _terms(trial: Trial, declared: Space) -> Config:
     assert trial.search
     (labels,), terms = trial.label_sets, asdict(trial.search)
-    terms["ranges"] = list(trial.search.ranges.items())  # As pairs, since their order counts.
+    # The order of the ranges changes what is tried, and a digest ignores that of a mapping's keys.
+    terms |= {"ranges": list(trial.search.ranges.items()), "order": list(declared)}
     return {"labels": labels, "tail_fraction": trial.tail_fraction, "terms": terms}
 
 
