@@ -170,6 +170,14 @@ def test_every_method_gets_the_same_weightings_and_budget():
     assert offered == {(frozenset(["raw", "unit", "tfidf", "log-tfidf"]), 12)}
 
 
+@pytest.mark.parametrize("dataset", ["bibtex", "delicious", "wiki10"])
+def test_eight_grouped_jobs_fit_a_small_node(dataset):
+    run = run_of(dataset, experiments=["equal-terms", "missing-labels"])
+    grouped = [job for job in run.planned if run.group(job.wildcards)]
+    assert all(8 * run.needs(job).mem_mb(1) <= 16_000 for job in grouped)
+    assert dataset != "bibtex" or len(grouped) == len(run.planned)
+
+
 def test_a_search_gets_the_values_that_a_user_lists():
     given = {"settings": {"br": {"loss": ["logistic", "squared_hinge"]}}, "methods": ["br"]}
     (job,) = jobs("search_settings", experiments=["equal-terms"], **given)

@@ -25,6 +25,8 @@ from tailwise.utils.files import remove
 #: The names of a run's own passing files. A user's file with any other name is left alone.
 _HALF_WRITTEN = r"\.([0-9a-f]{8}-\d+-)?[0-9a-f]{12}\.partial(\..*)?"
 _PASSING = {LEASES: r"[0-9a-f]{12}", FAILURES: r".+\.failure"}
+#: A group asks for the memory of all the jobs that it runs at once. Eight of these fit 16 GB.
+_MOST_GROUPED_MB = 2000
 
 
 class Run:
@@ -130,24 +132,21 @@ class Run:
 
     def group(self, wildcards: Mapping[str, str]) -> str | None:
         """On a cluster, the submission that a job shares with other small ones."""
-        kind = wildcards.get("method") or ("experiments" if "experiment" in wildcards else "data")
-        dataset = wildcards["dataset"]
+        dataset, kind = wildcards["dataset"], _kind_of(wildcards)
         return None if kind in self._ungrouped(dataset) else f"{dataset}-{kind}"
 
     def _large(self, dataset: str) -> set[str]:
-        """The methods with a long or sharded job, or with needs of their own. None of their jobs
-        is grouped, since a group must not wait for a job that waits for the group."""
-        size, config = self.plan(dataset).default.size, self.study.config
-        return {
-            job.wildcards.get("method", "experiments" * ("experiment" in job.wildcards))
-            for job in self.planned
-            if job.wildcards.get("dataset") == dataset
-            and (
-                job.runs_plugin
-                or job.settings.get("shards", 1) > 1
-                or job.needs(size).seconds > config["shard_seconds"]
-            )
-        }
+        """The methods with a long, large or sharded job, or with needs of their own. None of their
+        jobs is grouped, since a group must not wait for a job that waits for the group."""
+        size, most_seconds = self.plan(dataset).default.size, self.study.config["shard_seconds"]
+
+        def is_large(job: Job) -> bool:
+            needs, is_sharded = job.needs(size), job.settings.get("shards", 1) > 1
+            is_heavy = needs.seconds > most_seconds or needs.mem_mb(1) > _MOST_GROUPED_MB
+            return job.runs_plugin or is_sharded or is_heavy
+
+        jobs = (job for job in self.planned if job.wildcards.get("dataset") == dataset)
+        return {_kind_of(job.wildcards) for job in jobs if is_large(job)}
 
     @property
     def planned(self) -> list[Job]:
@@ -177,6 +176,10 @@ class Run:
         inputs = {path for job in self.planned for path in job.files}
         for name in filter(keeping.is_shown, names):
             keeping.clear(self.manifests, name, inputs)
+
+
+def _kind_of(wildcards: Mapping[str, str]) -> str:
+    return wildcards.get("method") or ("experiments" if "experiment" in wildcards else "data")
 
 
 def code_of_job(job: Job) -> Code:
