@@ -250,6 +250,6 @@ def test_small_jobs_share_few_submissions_and_shards_and_plugins_share_none():
 
 
 def test_a_long_job_takes_its_whole_method_out_of_the_groups():
-    run = run_of("wiki10", methods=["centroid", "fastxml"])
+    run = run_of("bibtex", methods=["centroid", "fastxml"], shard_seconds=1)
     groups = {x.wildcards.get("method"): run.group(x.wildcards) for x in run.planned}
-    assert groups == {None: "wiki10-data", "centroid": "wiki10-centroid", "fastxml": None}
+    assert groups == {None: "bibtex-data", "centroid": "bibtex-centroid", "fastxml": None}
