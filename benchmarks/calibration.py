@@ -74,7 +74,7 @@ def _errors(model: Any, test: Rows) -> Iterator[dict[str, Any]]:
     def bins(ranking: tailwise.Ranking, hits: np.ndarray | None = None) -> Any:
         hits = hit_matrix(test.Y, ranking.labels) if hits is None else hits
         given = ranking.scores.clip(0, 1 - 1e-7)
-        return Judged(given, hits, kinds_of(model)[ranking.labels], test.Y.nnz).bins()
+        return Judged(given, hits, kinds_of(model)[ranking.labels], np.diff(test.Y.indptr)).bins()
 
     rng, own = np.random.default_rng(0), model.rank_rows(test, {"all": "all", "tail": "tail"}, 5)
     for labels, kinds in (("all", ("head", "tail")), ("tail", ("tail",))):

@@ -14,7 +14,7 @@ from scipy import stats
 from benchmarks.worlds import World, ratings
 from benchmarks.worlds.rankers import SyntheticRun
 from benchmarks.worlds.ratings import COAT_SIZE, YAHOO_SIZE, jpv_with, power_law
-from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
 from tailwise.papers.propensities import (
     claims,
@@ -26,7 +26,6 @@ from tailwise.papers.propensities import (
 from tailwise.papers.propensities.effect_lines import effect_line
 from tailwise.papers.propensities.missing_labels import COMMON, HARM, RARE
 from tailwise.propensity.missing import by_row
-from tailwise.propensity.models import jpv
 from tailwise.ranking import Ranking
 from tailwise.ranking.top import rank_scores
 from tailwise.report.claim import Claim, Verdict

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from tailwise._jpv import jpv
 from tailwise.data.ratings import Ratings
-from tailwise.propensity.models import jpv
 
 #: Takes the items' counts and the number of users, and gives the items' propensities.
 Curve = Callable[[np.ndarray, int], np.ndarray]

@@ -1,3 +1,16 @@
-"""The usual constants A and B of the propensity model of Jain, Prabhu and Varma (JPV)."""
+"""The propensity model of Jain, Prabhu and Varma (JPV), and its usual constants A and B."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
 
 USUAL_A, USUAL_B = 0.55, 1.5
+
+
+def jpv(counts: Any, n_rows: float, a: float = USUAL_A, b: float = USUAL_B) -> np.ndarray:
+    """The propensities of labels that `counts` of the `n_rows` training rows have."""
+    odds = (math.log(n_rows) - 1) * ((b + 1) / (np.asarray(counts, np.float64) + b)) ** a
+    return np.asarray(1 / (1 + odds))

@@ -15,10 +15,11 @@ from sklearn.linear_model import LogisticRegression
 import tailwise
 from tailwise import TailwiseError
 from tailwise.base.calibration import curves, fitting
-from tailwise.base.calibration.judged import Judged, wilson
+from tailwise.base.calibration.judged import Judged
 from tailwise.base.calibration.pairs import Pairs
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.metrics.hits import hit_matrix
+from tailwise.metrics.uncertainty import wilson
 from tailwise.utils.store import Store, write_store
 from tests.methods.cases import each_case
 from tests.stored.write import SMALL
@@ -135,20 +136,25 @@ def test_wilsons_bound_is_scipys():
     assert [wilson(17 / 20, 20, z) for z in (-1.96, 1.96)] == pytest.approx(bound, abs=1e-4)
 
 
+def threshold(rows, precision, k):
+    curve = rows.curve(k)
+    return curve.at(curve.choose(precision))
+
+
 def test_a_threshold_by_hand():
     # 100 of 100 at 0.9, then 80 of 100 at 0.6, then none. The lower bounds are .974, .860 and .553.
     rows = judged([[0.9, 0.6, 0.1]] * 100, [[1, 1, 0]] * 80 + [[1, 0, 0]] * 20, n_true=200)
-    assert rows.threshold(0.85, 5) == pytest.approx((0.6, 0.9, 0.9))
-    assert rows.threshold(0.87, 5) == pytest.approx((0.9, 1, 0.5))
-    assert rows.threshold(0.5, 5) == pytest.approx((0.1, 0.6, 0.9))
-    assert rows.threshold(0.5, 1) == pytest.approx((0.9, 1, 0.5))
-    with pytest.raises(TailwiseError, match=r"No threshold .* 0\.98.* 100 validation .* is 0\.97"):
-        rows.threshold(0.98, 5)
+    assert threshold(rows, 0.85, 5) == pytest.approx((0.6, 0.9, 0.9))
+    assert threshold(rows, 0.87, 5) == pytest.approx((0.9, 1, 0.5))
+    assert threshold(rows, 0.5, 5) == pytest.approx((0.1, 0.6, 0.9))
+    assert threshold(rows, 0.5, 1) == pytest.approx((0.9, 1, 0.5))
+    with pytest.raises(TailwiseError, match=r"No threshold .* 0\.98.* 100 rows .* is 0\.97"):
+        threshold(rows, 0.98, 5)
 
 
 def test_one_lucky_hit_gives_no_threshold():
     with pytest.raises(TailwiseError, match="No threshold"):
-        judged([[0.9], [0.2], [0.2]], [[1], [0], [0]]).threshold(0.5, 5)
+        threshold(judged([[0.9], [0.2], [0.2]], [[1], [0], [0]]), 0.5, 5)
 
 
 @pytest.mark.parametrize(("k", "labels"), [(5, None), (2, "tail"), (10, "head")])
@@ -215,7 +221,7 @@ def test_new_labels_need_a_calibration_that_met_labels_without_rows():
         {"coefficients": np.zeros((6, 2))},
         {"sets": ["tail"]},
         {"all.hits": np.zeros((1, 1), bool)},
-        {"all.n_true": 0},
+        {"all.true_counts": 0},
     ],
 )
 def test_a_damaged_calibration_is_refused(damage, tmp_path):

@@ -3,9 +3,9 @@ import pytest
 from scipy import sparse, stats
 
 from benchmarks.worlds.ratings import COAT_SIZE, draw, jpv_with
+from tailwise._jpv import jpv
 from tailwise.data.ratings import Ratings
 from tailwise.propensity.misfit import Likes, any_jpv, expected_counts, usual_jpv
-from tailwise.propensity.models import jpv
 
 
 def ratings_with(counts, liked):

@@ -5,11 +5,12 @@ import numpy as np
 import pytest
 from scipy import sparse
 
+from tailwise._jpv import jpv
 from tailwise.data.ratings import read_coat
 from tailwise.errors import TailwiseError
 from tailwise.propensity import JPV, Direct, FittedJPV, PowerLaw, Richards
 from tailwise.propensity.controlled import divide, measure
-from tailwise.propensity.models import fit_error, jpv
+from tailwise.propensity.models import fit_error
 from tests.support import real_data
 
 

@@ -18,6 +18,7 @@ from tailwise.base.narrowing import (
     narrow_features,
     narrow_labels,
 )
+from tailwise.data.copies import row_hashes
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.split import split_labels
 from tailwise.data.vocabulary import Vocabulary
@@ -69,6 +70,8 @@ class Columns:
     row_text: str | None = None
     #: The declared features that are stop words, ascending; None unless the features are words.
     stop_words: np.ndarray | None = None
+    #: The training rows' `row_hashes`, ascending. Models before format 5 have none.
+    row_hashes: np.ndarray | None = None
 
     @classmethod
     def of(cls, train: Rows, weighting: str, schema: Schema) -> Columns:
@@ -78,8 +81,13 @@ class Columns:
         widths, fitted = (train.X.shape[1], train.Y.shape[1]), Weighting.fit(weighting, narrow.X)
         words = words_of(train, schema)
         stop_words = find_stop_words(train.X, narrow.Y, words) if words else None
-        counts = narrow.label_counts
-        return cls(*widths, features, labels, counts, fitted, schema, stop_words=stop_words)
+        columns = cls(*widths, features, labels, narrow.label_counts, fitted, schema)
+        return replace(columns, stop_words=stop_words, row_hashes=np.sort(row_hashes(train.X)))
+
+    @property
+    def n_rows(self) -> int:
+        """The number of training rows, or for a model that did not keep it, of their labels."""
+        return int(self.counts.sum()) if self.row_hashes is None else len(self.row_hashes)
 
     @property
     def width(self) -> int:
@@ -187,6 +195,7 @@ class Columns:
             "vector_target": self.vector_target,
             "row_text": self.row_text,
             "stop_words": self.stop_words,
+            "row_hashes": self.row_hashes,
             "weighting": self.weighting.kind,
             "idf": self.weighting.idf,
             "schema": asdict(self.schema),
@@ -216,7 +225,10 @@ class Columns:
             group["vector_target"],
             group["row_text"],
             group["stop_words"],
+            group["row_hashes"],
         )
+        if columns.row_hashes is not None:
+            check.values(group, "row_hashes", None, dtype=np.uint64)
         if columns.stop_words is not None:
             check.ids(group, "stop_words", None, below=len(columns.schema.feature_names or ()))
         check.require(columns.n_features or not columns.schema.feature_names, "it lacks features")

@@ -11,7 +11,6 @@ from scipy import sparse
 
 from tailwise.base import fitting, inputs, scoring, suggestions
 from tailwise.base.calibration.fitting import fit_calibration, require_rows
-from tailwise.base.calibration.judged import Threshold
 from tailwise.base.calibration.model import ALL, calibration_of, required_calibration
 from tailwise.base.calibration.plot import plot_reliability
 from tailwise.base.columns import Batch
@@ -19,12 +18,13 @@ from tailwise.base.explanations import Explanation, explain
 from tailwise.base.label_sets import Labels
 from tailwise.base.method import Method
 from tailwise.base.model_file import save_model
-from tailwise.base.suggestions import Suggestion
+from tailwise.base.suggestions import Request, Suggestion
 from tailwise.data.dataset import Dataset, Rows, Schema
 from tailwise.data.lists import from_lists
 from tailwise.data.strings import Strings
 from tailwise.data.vocabulary import as_texts, holds_text
 from tailwise.errors import TailwiseError
+from tailwise.metrics.thresholds import Threshold
 from tailwise.model_selection.search import Reusable
 from tailwise.ranking import NO_LABEL, Ranking
 from tailwise.text.encoder import remembering
@@ -83,7 +83,12 @@ class Estimator(Method):
 
     @overload
     def suggest(  # type: ignore[overload-overlap]
-        self, texts: str, k: int = 5, labels: Labels = None, threshold: float | None = None
+        self,
+        texts: str,
+        k: int = 5,
+        labels: Labels = None,
+        threshold: float | None = None,
+        rule: str | None = None,
     ) -> list[Suggestion]: ...
 
     @overload
@@ -93,21 +98,30 @@ class Estimator(Method):
         k: int = 5,
         labels: Labels = None,
         threshold: float | None = None,
+        rule: str | None = None,
     ) -> list[list[Suggestion]]: ...
 
     def suggest(
-        self, texts: Any, k: int = 5, labels: Labels = None, threshold: float | None = None
+        self,
+        texts: Any,
+        k: int = 5,
+        labels: Labels = None,
+        threshold: float | None = None,
+        rule: str | None = None,
     ) -> Any:
         """For each of several strings, a list of up to `k` labels; for one string, its list.
 
         Each is a named tuple of `label` (its id in your files, as a string), `score` and `name`
         (None without label text), best first. `labels` is as for `top_k`. Scores under `threshold`
         are left out. A text with only stop words, or words that the model does not know, gets none.
+
+        A `rule` chooses more rare labels among the probable ones, and needs probabilities:
+        "propensity" aims at PSP@k, and "macro-f" and "coverage" at those metrics.
         """
         self.require_fit()
         self.keep_in_memory()
         batch = self.columns_.batch_of(as_texts(texts))
-        found = list(suggestions.suggest(self, batch, k, labels, threshold))
+        found = list(suggestions.suggest(self, batch, Request(k, labels, threshold, rule)))
         return found[0] if isinstance(texts, str) else found
 
     @overload
@@ -118,6 +132,7 @@ class Estimator(Method):
         labels: Labels = None,
         threshold: float | None = None,
         reasons: int = 5,
+        rule: str | None = None,
     ) -> list[Explanation]: ...
 
     @overload
@@ -128,6 +143,7 @@ class Estimator(Method):
         labels: Labels = None,
         threshold: float | None = None,
         reasons: int = 5,
+        rule: str | None = None,
     ) -> list[list[Explanation]]: ...
 
     def explain(
@@ -137,6 +153,7 @@ class Estimator(Method):
         labels: Labels = None,
         threshold: float | None = None,
         reasons: int = 5,
+        rule: str | None = None,
     ) -> Any:
         """What `suggest` gives, with the words, neighbours or name that led to each label.
 
@@ -145,7 +162,7 @@ class Estimator(Method):
         """
         if isinstance(X, list) and not X:
             return []
-        found = list(explain(self, self._batch(X), k, labels, threshold, reasons))
+        found = list(explain(self, self._batch(X), Request(k, labels, threshold, rule), reasons))
         return found[0] if isinstance(X, str) else found
 
     def top_k(self, X: Any, k: int = 5, labels: Labels = None) -> Ranking:
@@ -156,10 +173,17 @@ class Estimator(Method):
         scores. `X` may be a data set's rows or, if the model was trained on raw text, strings.
         """
         batch = self._batch(X)
-        suggestions.check_request(self, k)
+        suggestions.check_request(self, Request(k))
         return suggestions.top_k(self, batch, k, labels)
 
-    def threshold_for(self, precision: float, k: int = 5, labels: Labels = None) -> Threshold:
+    def threshold_for(
+        self,
+        precision: float | None = None,
+        k: int = 5,
+        labels: Labels = None,
+        *,
+        rule: str | None = None,
+    ) -> Threshold:
         """The lowest threshold at which `suggest` has this `precision`, for a calibrated model.
 
         It is chosen on the validation rows, with a margin for chance. The named tuple holds the
@@ -167,8 +191,9 @@ class Estimator(Method):
         `top_k`. If no threshold will do, a `TailwiseError` says what can be reached.
         """
         self.require_fit()
-        suggestions.check_request(self, k)
-        return required_calibration(self).threshold(self, precision, k, labels)
+        suggestions.check_request(self, Request(k))
+        curve = required_calibration(self).curve(self, k, labels)
+        return curve.at(curve.choose(precision))
 
     def reliability(
         self, X: Any = None, y: Any = None, *, plot: PathLike | None = None

@@ -10,11 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.base.columns import Batch
-from tailwise.base.label_sets import Labels
 from tailwise.base.method import Method
 from tailwise.base.reasons import BIAS, NEIGHBOUR, WORD, Pairs, Terms
 from tailwise.base.registry import method_class, method_names
-from tailwise.base.suggestions import check_request, suggest
+from tailwise.base.suggestions import Request, check_request, suggest
 from tailwise.errors import TailwiseError
 from tailwise.text.encoder import remembering
 from tailwise.utils.blocks import one_blas_thread, slices
@@ -61,23 +60,23 @@ def check_explains(method: Method, most: int) -> None:
 
 
 def explain(
-    method: Method, batch: Batch, k: int, labels: Labels, threshold: float | None, most: int
+    method: Method, batch: Batch, request: Request, most: int
 ) -> Iterator[list[Explanation]]:
     """Each row's suggestions, with up to `most` reasons of each kind."""
     check_explains(method, most)
-    check_request(method, k, threshold)
+    check_request(method, request)
     n_rows = batch.X.n_rows
     terms_per_pair = len(batch.X.data) // max(1, n_rows) + (1000 if method.names_rows else 1)
-    for rows in slices(n_rows, max(1, _TERMS_AT_ONCE // (k * terms_per_pair))):
+    for rows in slices(n_rows, max(1, _TERMS_AT_ONCE // (request.k * terms_per_pair))):
         with remembering():
-            found = _explained(method, batch.rows(rows), k, labels, threshold, most)
+            found = _explained(method, batch.rows(rows), request, most)
         yield from found
 
 
 def _explained(
-    method: Method, batch: Batch, k: int, labels: Labels, threshold: float | None, most: int
+    method: Method, batch: Batch, request: Request, most: int
 ) -> list[list[Explanation]]:
-    suggested, columns = list(suggest(method, batch, k, labels, threshold)), method.columns_
+    suggested, columns = list(suggest(method, batch, request)), method.columns_
     rows = np.repeat(np.arange(len(suggested)), list(map(len, suggested)))
     if not rows.size:
         return [[] for _ in suggested]

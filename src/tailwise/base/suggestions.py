@@ -3,21 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import NamedTuple
 
 import numpy as np
 
+from tailwise.base import rules
 from tailwise.base.calibration.model import calibration_of
 from tailwise.base.columns import Batch
 from tailwise.base.evidence import has_evidence
 from tailwise.base.label_sets import Labels, label_set
 from tailwise.base.method import Method
 from tailwise.base.scoring import rank_sets
-from tailwise.errors import TailwiseError
+from tailwise.errors import TailwiseError, unknown_name
 from tailwise.ranking import Ranking
 
 _WHOLE = int, Integral  # The first is much quicker to check.
+
+
+class Request(NamedTuple):
+    """Which labels to suggest for each row. `Estimator.suggest` explains the fields."""
+
+    k: int = 5
+    labels: Labels = None
+    threshold: float | None = None
+    rule: str | None = None
 
 
 class Suggestion(NamedTuple):
@@ -37,38 +48,67 @@ def top_k(method: Method, batch: Batch, k: int, labels: Labels) -> Ranking:
     return rank_sets(method, batch, [label_set(method, labels)], k)[0]
 
 
-def suggest(
-    method: Method, batch: Batch, k: int, labels: Labels, threshold: float | None
-) -> Iterator[list[Suggestion]]:
-    """Each row's best labels, less those that lack evidence or fall short of `threshold`."""
-    check_request(method, k, threshold)
-    ranking, X = top_k(method, batch, k, labels), batch.X
-    key, names = method.columns_.key, method.schema_.label_texts or ()
-    floor, least = method.floor, -np.inf if threshold is None else threshold
-
-    def of_row(row: int) -> list[Suggestion]:
+def suggested_ranking(method: Method, batch: Batch, request: Request) -> Ranking:
+    """Each row's suggestions, best first. The places after them have the score -inf."""
+    check_request(method, request)
+    k, labels, threshold, rule = request
+    ranking = top_k(method, batch, max(k, rules.CANDIDATES) if rule else k, labels)
+    ids, scores, X = ranking.labels, ranking.scores, batch.X
+    if ranking.floor > -np.inf:
+        scores[scores <= ranking.floor] = -np.inf
+    if threshold is not None:
+        scores[scores < np.float64(threshold)] = -np.inf
+    for row in range(X.n_rows):
         features = X.indices[X.indptr[row] : X.indptr[row + 1]].tolist()
         if not has_evidence(method, features, batch.texts[row] if batch.texts else None):
-            return []
+            scores[row] = -np.inf
+    return _chosen(ranking, rules.gains(method, rule, ids, scores), k) if rule else ranking
+
+
+def _chosen(ranking: Ranking, gains: np.ndarray, k: int) -> Ranking:
+    """Each row's `k` labels that gain most, if they gain anything, in the order that they had."""
+    passed_over = gains <= 0
+    np.put_along_axis(passed_over, np.argsort(-gains, axis=1, kind="stable")[:, k:], True, 1)
+    ranking = ranking.without(passed_over)
+    return replace(ranking, labels=ranking.labels[:, :k], scores=ranking.scores[:, :k])
+
+
+def suggest(method: Method, batch: Batch, request: Request) -> Iterator[list[Suggestion]]:
+    """The `suggested_ranking`, with the labels' ids and names."""
+    ranking = suggested_ranking(method, batch, request)
+    key, names, empty = method.columns_.key, method.schema_.label_texts or (), -np.inf
+
+    def of_row(row: int) -> list[Suggestion]:
         ranked = zip(ranking.labels[row].tolist(), ranking.scores[row].tolist(), strict=True)
         return [
             Suggestion(key(label), score, names[label] or None if label < len(names) else None)
             for label, score in ranked
-            if score > floor and score >= least
+            if score > empty
         ]
 
-    return map(of_row, range(X.n_rows))
+    return map(of_row, range(batch.X.n_rows))
 
 
-def check_request(method: Method, k: int, threshold: float | None = None) -> None:
+def has_probabilities(method: Method) -> bool:
+    return bool(calibration_of(method)) or method.with_best_params().gives_probabilities()
+
+
+def check_request(method: Method, request: Request) -> None:
+    k, _, threshold, rule = request
     if not isinstance(k, _WHOLE) or k < 1:
         raise TailwiseError(f"k must be a whole number of at least 1, not {k!r}.")
+    if rule not in (None, *rules.RULES):
+        raise unknown_name("rule", rule, rules.RULES)
+    if rule and not has_probabilities(method):
+        raise TailwiseError(
+            f"The {rule} rule needs probabilities, and this model's scores are not. "
+            "Fit it with --calibrate, or in Python calibrate=True."
+        )
     if threshold is None:
         return
     if not (isinstance(threshold, Real) and threshold == threshold):
         raise TailwiseError(f"`threshold` must be a number, not {threshold!r}.")
-    probabilities = calibration_of(method) or method.with_best_params().gives_probabilities()
-    if probabilities and not 0 <= threshold <= 1:
+    if not 0 <= threshold <= 1 and has_probabilities(method):
         raise TailwiseError(
             f"`threshold` must be from 0 to 1, not {threshold:g}, since this model's scores are "
             "probabilities."

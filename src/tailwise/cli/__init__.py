@@ -20,9 +20,13 @@ _COMMANDS = {
     "inspect": "Show what a data file holds.",
     "fit": "Fit a method and save the model.",
     "predict": "Write each row's best labels.",
-    "evaluate": "Compute every metric of a file of scores.",
+    "evaluate": "Measure a model, or a file of scores, against true labels.",
+    "threshold": "Show precision against recall, and choose a threshold.",
+    "audit": "List the labels that rows probably lack, and those that are probably wrong.",
+    "update-labels": "Bring a model up to date with a new release of its vocabulary.",
+    "serve": "Answer HTTP requests for labels, as Annif's REST API does.",
     "check": "Test whether a class of your own is fit to be a plugin.",
-    "compare": "Say what changed between two runs, and whether significantly.",
+    "compare": "Say what changed between two runs or two models, and whether significantly.",
 }
 
 
@@ -56,16 +60,15 @@ def _dispatch(words: list[str]) -> int:
     if name == "run":  # Loading and planning make many objects and little garbage.
         gc.set_threshold(100_000)
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Each job sets its own.
-    command = importlib.import_module(f"{__name__}.{name}")
+    command = importlib.import_module(f"{__name__}.{name.replace('-', '_')}")
     if name == "run":  # Snakemake parses these arguments.
         return int(command.execute(words))
     command.add_arguments(parsers[name])
     arguments = parsers[name].parse_args(words)
     try:
-        command.execute(arguments)
+        return command.execute(arguments) or 0
     except TailwiseError as error:
         raise TailwiseError(_naming_flags(str(error), vars(arguments))) from None
-    return 0
 
 
 def _naming_flags(message: str, options: Container[str]) -> str:

@@ -9,14 +9,11 @@ from io import BufferedIOBase
 from itertools import chain, repeat
 from typing import Any, cast
 
-from tailwise.base.calibration.model import required_calibration
 from tailwise.base.columns import Batch
 from tailwise.base.explanations import check_explains, explain
-from tailwise.base.label_sets import label_ids
-from tailwise.base.loading import open_model
 from tailwise.base.method import Method
-from tailwise.base.suggestions import check_request, suggest
-from tailwise.cli import _predictions, _shared
+from tailwise.base.suggestions import Request, suggest
+from tailwise.cli import _predictions, _requests, _shared
 from tailwise.cli._predictions import Answer
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.read import read_like
@@ -24,8 +21,6 @@ from tailwise.data.stream import Text, read_texts
 from tailwise.errors import TailwiseError
 
 _PIPE = "-"
-#: `k`, `labels` and `threshold`.
-_Request = tuple[int, str | None, float | None]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -42,21 +37,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "or .json, and else XC score text; add .gz, .bz2 or .xz to compress it (default, or -: "
         "JSON Lines on standard output).",
     )
-    parser.add_argument("--k", type=int, default=5, help="Labels per row (default: 5).")
-    parser.add_argument(
-        "--labels",
-        choices=("tail", "head", "all", "unseen"),
-        help="The labels to rank (default: all that the method scores).",
-    )
-    cut = parser.add_mutually_exclusive_group()
-    cut.add_argument("--threshold", type=float, metavar="S", help="Leave out scores under S.")
-    cut.add_argument(
-        "--precision",
-        type=float,
-        metavar="P",
-        help="Use the threshold at which a share P of the labels is right. It needs a model that "
-        "was fitted with --calibrate.",
-    )
+    _requests.add_choice(parser)
+    _requests.add_threshold(parser)
     parser.add_argument(
         "--explain",
         type=int,
@@ -71,22 +53,17 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(arguments: Namespace) -> None:
-    if arguments.k < 1:
-        raise TailwiseError(f"--k must be at least 1, not {arguments.k}.")
     data, out = (_PIPE if path is None else path for path in (arguments.data, arguments.out))
     form = "jsonl" if out == _PIPE else _predictions.form_of(out)
     if out != _PIPE:
         inputs = [arguments.model, "/dev/stdin" if data == _PIPE else data, arguments.label_xml]
         _shared.check_output(out, inputs, "predictions")
-    model = open_model(arguments.model).set_params(n_jobs=arguments.threads)
-    model.check_settings()
-    check_request(model, arguments.k, arguments.threshold)
-    label_ids(model, arguments.labels)  # Refuses labels that the method cannot rank.
+    model = _requests.open_with_threads(arguments.model, arguments.threads)
     if arguments.explain is not None:
         check_explains(model, arguments.explain)
         if form not in ("jsonl", "json"):
             raise TailwiseError("--explain needs JSON Lines. End --out in .jsonl, or leave it out.")
-    request = arguments.k, arguments.labels, _threshold(model, arguments)
+    request = _requests.request_for(model, arguments)
     batches: Iterable[Iterable[Answer]]
     if data == _PIPE:
         texts = _piped(model, arguments)
@@ -98,18 +75,6 @@ def execute(arguments: Namespace) -> None:
         _print(batches)
     else:
         _predictions.write(out, chain.from_iterable(batches), model.columns_)
-
-
-def _threshold(model: Method, arguments: Namespace) -> float | None:
-    if arguments.precision is None:
-        return cast(float | None, arguments.threshold)
-    request = arguments.precision, arguments.k, arguments.labels
-    threshold, precision, recall = required_calibration(model).threshold(model, *request)
-    _shared.note(
-        f"Threshold {threshold:.4g}: on the validation rows, precision {precision:.3f} and "
-        f"recall {recall:.3f}."
-    )
-    return threshold
 
 
 def _piped(model: Method, arguments: Namespace) -> Iterator[list[Text]]:
@@ -124,7 +89,7 @@ def _piped(model: Method, arguments: Namespace) -> Iterator[list[Text]]:
     return read_texts(cast(BufferedIOBase, sys.stdin.buffer), "standard input", options)
 
 
-def _answer_file(model: Method, request: _Request, arguments: Namespace) -> Iterator[Answer]:
+def _answer_file(model: Method, request: Request, arguments: Namespace) -> Iterator[Answer]:
     widths = model.n_features_in_, model.columns_.n_labels
     options = _shared.reader_options(arguments)
     rows = read_like(arguments.data, model.schema_, *widths, skip="labels", **options)
@@ -132,17 +97,17 @@ def _answer_file(model: Method, request: _Request, arguments: Namespace) -> Iter
 
 
 def _answer_texts(
-    model: Method, texts: list[Text], request: _Request, arguments: Namespace
+    model: Method, texts: list[Text], request: Request, arguments: Namespace
 ) -> Iterator[Answer]:
     batch = model.columns_.batch_of([each.text for each in texts])
     return map(Answer, [each.id for each in texts], _found(model, batch, request, arguments))
 
 
-def _found(model: Method, batch: Batch, request: _Request, arguments: Namespace) -> Iterator[Any]:
+def _found(model: Method, batch: Batch, request: Request, arguments: Namespace) -> Iterator[Any]:
     if not arguments.explain:
-        return suggest(model, batch, *request)
+        return suggest(model, batch, request)
     model.keep_in_memory()  # Explaining takes many passes over the model.
-    return explain(model, batch, *request, arguments.explain)
+    return explain(model, batch, request, arguments.explain)
 
 
 def _print(batches: Iterable[Iterable[Answer]]) -> None:

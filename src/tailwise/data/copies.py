@@ -25,6 +25,11 @@ def feature_keys(X: sparse.csr_array) -> Iterator[bytes | None]:
         yield _digest(ids[start:end].tobytes() + values[start:end].tobytes())
 
 
+def row_hashes(X: sparse.csr_array) -> np.ndarray:
+    """The first 64 bits of each row's `feature_keys`, and 0 for a row without features."""
+    return np.frombuffer(b"".join((key or bytes(8))[:8] for key in feature_keys(X)), "<u8")
+
+
 def text_key(text: str) -> bytes | None:
     """A digest that texts share if they differ only in letter case, digits or punctuation.
 

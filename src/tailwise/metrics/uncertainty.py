@@ -61,6 +61,12 @@ def estimate_ratio(
     return Estimate(100 * ratio, 100 * min(low, ratio), 100 * max(high, ratio))
 
 
+def wilson(share: np.ndarray, size: np.ndarray, z: float) -> np.ndarray:
+    """The end of Wilson's interval at `z` standard errors, which are negative for the lower."""
+    spread = z * np.sqrt(share * (1 - share) / size + (z / size) ** 2 / 4)
+    return np.asarray((share + z**2 / (2 * size) + spread) / (1 + z**2 / size))
+
+
 def worth_of_a_hit(percent: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
     """The points that one toss is worth, read back from `estimate_ratio`'s interval for a share."""
     ends = low * high + (100 - low) * (100 - high)

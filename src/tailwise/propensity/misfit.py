@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse, special
 
-from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.data.ratings import LIKED, Ratings
 from tailwise.metrics.uncertainty import ALPHA
-from tailwise.propensity.models import SMALLEST, jpv
+from tailwise.propensity.models import SMALLEST
 
 GROUPS = 4
 

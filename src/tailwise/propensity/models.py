@@ -13,7 +13,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.data.dataset import as_labels
 from tailwise.errors import TailwiseError, unknown_name
 
@@ -21,12 +21,6 @@ from tailwise.errors import TailwiseError, unknown_name
 SMALLEST = 1e-3
 
 _TARGETS = {"inverse": np.reciprocal, "log": np.log}
-
-
-def jpv(counts: Any, n_rows: float, a: float, b: float) -> np.ndarray:
-    """The formula of Jain, Prabhu and Varma (2016), for labels seen `counts` times."""
-    odds = (math.log(n_rows) - 1) * ((b + 1) / (np.asarray(counts, np.float64) + b)) ** a
-    return np.asarray(1 / (1 + odds))
 
 
 def richards(priors: np.ndarray, *parameters: float) -> np.ndarray:

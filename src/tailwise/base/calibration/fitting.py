@@ -38,7 +38,7 @@ class _Ranked(NamedTuple):
     hits: np.ndarray
     #: Each row's part. Its probabilities are judged by curves from the other parts.
     parts: np.ndarray
-    n_true: int
+    true_counts: np.ndarray
 
 
 def require_rows(rows: Rows) -> None:
@@ -90,9 +90,8 @@ def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _R
         sets["head"] = "head"
     if with_unseen:
         sets["unseen"] = "unseen"
-    true = np.bincount(kinds_of(model)[held_out.Y.indices], minlength=len(KINDS)).tolist()
-    n_true = dict(zip(KINDS, true, strict=True))
-    n_true[ALL] = n_true["tail"] if model.tail_only else sum(true)
+    true = {kind: held_out.Y @ (kinds_of(model) == at) for at, kind in enumerate(KINDS)}
+    true[ALL] = true["tail"] if model.tail_only else sum(true.values())
     found = ranked_pairs(model, Batch.of(held_out), sets, DEPTH, sets if with_unseen else ())
     parts = fold_numbers(for_splitting(held_out, method.schema_), FOLDS)
     growth = len(rows) / len(train)  # A label with the same share of all rows has more of them.
@@ -101,7 +100,7 @@ def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _R
             Pairs(*map(_padded, pairs._replace(positives=pairs.positives * growth))),
             _padded(hit_matrix(held_out.Y, ranking.labels)),
             parts,
-            n_true[name],
+            true[name].astype(np.int32),
         )
         for name, (ranking, pairs) in found.items()
     }
@@ -124,8 +123,8 @@ def _padded(values: np.ndarray) -> np.ndarray:
 
 
 def _joined(pieces: list[_Ranked]) -> _Ranked:
-    pairs, hits, parts, n_true = zip(*pieces, strict=True)
-    return _Ranked(Pairs.joined(pairs), np.concatenate(hits), np.concatenate(parts), sum(n_true))
+    pairs, *arrays = zip(*pieces, strict=True)
+    return _Ranked(Pairs.joined(pairs), *map(np.concatenate, arrays))
 
 
 def _fit_curves(sets: dict[str, _Ranked], without: int | None = None) -> Curves | None:
@@ -141,4 +140,4 @@ def _judged(ranked: _Ranked, without_part: list[Curves]) -> Judged:
     for part, curves in enumerate(without_part):
         rows = ranked.parts == part
         probabilities[rows] = curves.probabilities(ranked.pairs.take(rows))
-    return Judged(probabilities, ranked.hits, ranked.pairs.kind, ranked.n_true)
+    return Judged(probabilities, ranked.hits, ranked.pairs.kind, ranked.true_counts)

@@ -10,13 +10,14 @@ from scipy import sparse
 
 from tailwise.base import checks as check
 from tailwise.base.calibration.curves import N_CURVES, SHIFTS, Curves
-from tailwise.base.calibration.judged import Judged, Threshold, best_first
+from tailwise.base.calibration.judged import Judged, best_first
 from tailwise.base.calibration.pairs import KINDS, ranked_pairs
 from tailwise.base.columns import Batch
 from tailwise.base.label_sets import Labels, label_ids
 from tailwise.base.method import Method
 from tailwise.errors import TailwiseError
 from tailwise.metrics.hits import hit_matrix
+from tailwise.metrics.thresholds import PrecisionRecallCurve
 from tailwise.ranking import Ranking
 from tailwise.utils.store import Group
 
@@ -47,18 +48,19 @@ class Calibration:
         """The probabilities of rows, beside their true labels `Y`."""
         ranking, pairs = ranked_pairs(method, rows, {ALL: None}, 1, {ALL})[ALL]
         hits = hit_matrix(Y, ranking.labels)
-        return Judged(self.curves.probabilities(pairs), hits, pairs.kind, Y.nnz)
+        return Judged(self.curves.probabilities(pairs), hits, pairs.kind, np.diff(Y.indptr))
 
-    def threshold(self, method: Method, precision: float, k: int, labels: Labels) -> Threshold:
+    def curve(self, method: Method, k: int, labels: Labels) -> PrecisionRecallCurve:
+        """What each threshold gives on the validation rows."""
         label_ids(method, labels)  # Refuses labels that the method cannot rank.
         if k > DEPTH or not (labels is None or isinstance(labels, str)):
             raise TailwiseError(
-                f"A threshold can be chosen for a `k` of up to {DEPTH}, and for the `labels` all, "
-                "head, tail or unseen."
+                f"On the validation rows, a threshold can be chosen for a `k` of up to {DEPTH}, "
+                "and for the `labels` all, head, tail or unseen."
             )
         if (name := labels or ALL) not in self.held_out:
             raise TailwiseError(f"The validation rows were ranked for no {name} label.")
-        return self.held_out[name].threshold(precision, k)
+        return self.held_out[name].curve(k)
 
     def group(self) -> Group:
         sets = self.held_out.items()
@@ -84,9 +86,12 @@ def _stored_set(group: Group, name: str) -> Judged:
     check.require(np.all((given >= 0) & (given < 1)), "a probability is out of range")
     hits = check.values(group, f"{name}.hits", *given.shape, dtype=np.bool_)
     kinds = check.ids(group, f"{name}.kinds", *given.shape, below=len(KINDS))
-    n_true = check.whole(group, f"{name}.n_true")
-    check.require(n_true >= hits.sum(), "it has more hits than true labels")
-    return Judged(given, hits, kinds, n_true)
+    if isinstance(true_counts := group[f"{name}.true_counts"], int):
+        check.require(true_counts >= hits.sum(), "it has more hits than true labels")
+    else:
+        check.ids(group, f"{name}.true_counts", len(given), below=2**31)
+        check.require(np.all(true_counts >= hits.sum(axis=1)), "it has more hits than true labels")
+    return Judged(given, hits, kinds, true_counts)
 
 
 def late_settings(method: Method) -> dict[str, Any]:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from tailwise.base.calibration.judged import BINS, Bins, wilson
+from tailwise.base.calibration.judged import BINS, Bins
 from tailwise.errors import TailwiseError, file_error
+from tailwise.metrics.uncertainty import wilson
 from tailwise.utils.files import PathLike, atomic
 from tailwise.utils.outputs import PLOT_METADATA, check_output
 

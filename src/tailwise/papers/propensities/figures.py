@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tailwise._jpv import jpv
 from tailwise.papers.propensities.lookup import SECTION, TITLES, measured
 from tailwise.papers.propensities.missing_labels import ASSUMED, REMOVALS, estimator_error
 from tailwise.papers.propensities.sweep import JPV_CONSTANTS
-from tailwise.propensity.models import jpv
 from tailwise.report.chapter import Chapter
 from tailwise.report.figure import (
     COLOURS,

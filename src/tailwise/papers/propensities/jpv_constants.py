@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.base.stages import Size
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
@@ -27,7 +27,6 @@ from tailwise.papers.propensities.effects import (
 from tailwise.papers.propensities.lookup import SECTION, SOURCE, measured
 from tailwise.papers.propensities.sweep import JPV_CONSTANTS, USUAL_JPV
 from tailwise.propensity.missing import by_row
-from tailwise.propensity.models import jpv
 from tailwise.ranking import Ranking
 from tailwise.report.chapter import Chapter
 from tailwise.report.claim import Claim, Verdict, all_of

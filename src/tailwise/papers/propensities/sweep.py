@@ -7,14 +7,14 @@ from itertools import combinations
 
 import numpy as np
 
-from tailwise._jpv import USUAL_A, USUAL_B
+from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.base.stages import Size
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
 from tailwise.metrics import Judge
 from tailwise.papers.propensities.lookup import SECTION, measured, published
 from tailwise.papers.repository.fidelity import listed_figures
-from tailwise.propensity.models import jpv, smoothed_priors
+from tailwise.propensity.models import smoothed_priors
 from tailwise.ranking import Ranking
 from tailwise.report.chapter import Chapter
 from tailwise.report.entrants import Entrant

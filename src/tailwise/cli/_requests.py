@@ -1,0 +1,76 @@
+"""The flags that say which labels a model is to suggest."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+
+from tailwise.base.estimator import Estimator
+from tailwise.base.label_sets import label_ids
+from tailwise.base.loading import open_model
+from tailwise.base.rules import RULES
+from tailwise.base.suggestions import Request, check_request
+from tailwise.cli import _shared
+from tailwise.errors import TailwiseError
+
+
+def add_choice(parser: ArgumentParser, k: int = 5) -> None:
+    """--k, --labels and --rule."""
+    parser.add_argument("--k", type=int, default=k, help=f"Labels per row (default: {k}).")
+    parser.add_argument(
+        "--labels",
+        choices=("tail", "head", "all", "unseen"),
+        help="The labels to rank (default: all that the method scores).",
+    )
+    add_rule(parser)
+
+
+def add_rule(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--rule",
+        choices=RULES,
+        help="Suggest more rare labels, at some cost in precision. The model must give "
+        "probabilities.",
+    )
+
+
+def add_threshold(parser: ArgumentParser) -> None:
+    """--threshold, --precision and --best-f1."""
+    cut = parser.add_mutually_exclusive_group()
+    cut.add_argument("--threshold", type=float, metavar="S", help="Leave out scores under S.")
+    cut.add_argument(
+        "--precision",
+        type=float,
+        metavar="P",
+        help="Use the threshold at which a share P of the labels is right. It needs a calibrated "
+        "model.",
+    )
+    cut.add_argument(
+        "--best-f1",
+        action="store_true",
+        help="Use the threshold with the best F1. It needs a calibrated model.",
+    )
+
+
+def open_with_threads(path: str, threads: int) -> Estimator:
+    model = open_model(path).set_params(n_jobs=threads)
+    model.check_settings()
+    return model
+
+
+def request_for(model: Estimator, arguments: Namespace) -> Request:
+    """What the flags ask for, once it is known that the model can give it."""
+    if arguments.k < 1:
+        raise TailwiseError(f"--k must be at least 1, not {arguments.k}.")
+    request = Request(arguments.k, arguments.labels, arguments.threshold, arguments.rule)
+    check_request(model, request)
+    label_ids(model, request.labels)  # Refuses labels that the method cannot rank.
+    if arguments.precision is None and not arguments.best_f1:
+        return request
+    threshold, precision, recall = model.threshold_for(
+        arguments.precision, request.k, request.labels, rule=request.rule
+    )
+    _shared.note(
+        f"Threshold {threshold:.4g}: on the validation rows, precision {precision:.3f} and "
+        f"recall {recall:.3f}."
+    )
+    return request._replace(threshold=threshold)
