@@ -20,13 +20,15 @@ from tailwise.base.narrowing import (
 )
 from tailwise.data.copies import row_hashes
 from tailwise.data.dataset import Rows, Schema
+from tailwise.data.deprecated import successors
 from tailwise.data.split import split_labels
 from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import UNIT, WEIGHTINGS, Weighting
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError
 from tailwise.model_selection.validation import words_of
-from tailwise.text.labels import LabelTexts, has_text_of
+from tailwise.ranking import NO_LABEL
+from tailwise.text.labels import LabelTexts
 from tailwise.text.rows import ROW_TEXTS, texts_of
 from tailwise.text.stop_words import find_stop_words
 from tailwise.utils.csr import Csr
@@ -72,6 +74,8 @@ class Columns:
     stop_words: np.ndarray | None = None
     #: The training rows' `row_hashes`, ascending. Models before format 5 have none.
     row_hashes: np.ndarray | None = None
+    #: The labels' text as the method reads it, if an update has made the schema's differ.
+    scoring_texts: LabelTexts | None = None
 
     @classmethod
     def of(cls, train: Rows, weighting: str, schema: Schema) -> Columns:
@@ -149,16 +153,20 @@ class Columns:
             return labels
         return (self._kept_first if self.row_text else self.labels)[labels]
 
+    @property
+    def kept_labels(self) -> np.ndarray:
+        return np.arange(len(self.counts)) if self.labels is None else self.labels
+
     @cached_property
     def _kept_first(self) -> np.ndarray:
         """A method that reads text sees the labels that narrowing left out, after the others."""
-        kept = np.arange(len(self.counts)) if self.labels is None else self.labels
+        kept = self.kept_labels
         return np.concatenate([kept, np.delete(np.arange(self.n_labels), kept)])
 
     @cached_property
     def texts(self) -> LabelTexts:
         """The text of every label, in the order in which the method sees them."""
-        texts = LabelTexts.of(self.schema)
+        texts = self.scoring_texts or LabelTexts.of(self.schema)
         return texts if self.labels is None else texts.take(self._kept_first)
 
     @cached_property
@@ -180,10 +188,23 @@ class Columns:
         """The method's ids of the labels that it can score, ascending."""
         return np.sort(np.concatenate([self.seen, self.unseen]), kind="stable")
 
-    def with_schema(self, schema: Schema) -> Columns:
-        """The same columns, and one more for each label that `schema` adds at the end."""
-        kept = np.arange(len(self.counts)) if self.labels is None else self.labels
-        return replace(self, n_labels=len(LabelTexts.of(schema)), labels=kept, schema=schema)
+    @cached_property
+    def successors(self) -> np.ndarray | None:
+        """If an update has merged or retired labels that the method scores: the user's id that
+        each label now counts as, or -1."""
+        if not (deprecated := self.schema.deprecated_labels):
+            return None
+        if deprecated.keys().isdisjoint(map(self.key, self.declared(self.known).tolist())):
+            return None
+        return successors(self.schema, self.n_labels)
+
+    def current(self, labels: np.ndarray, unless: np.ndarray | None = None) -> np.ndarray:
+        """The user's ids that the method's `labels` now count as. One that they share with the
+        labels `unless` is left out."""
+        if self.successors is None:
+            return self.declared(labels)
+        shared = () if unless is None else self.current(unless)
+        return np.setdiff1d(self.successors[self.declared(labels)], [NO_LABEL, *shared])
 
     def group(self) -> Group:
         return {
@@ -196,6 +217,7 @@ class Columns:
             "row_text": self.row_text,
             "stop_words": self.stop_words,
             "row_hashes": self.row_hashes,
+            "scoring_texts": self.scoring_texts and asdict(self.scoring_texts),
             "weighting": self.weighting.kind,
             "idf": self.weighting.idf,
             "schema": asdict(self.schema),
@@ -226,6 +248,7 @@ class Columns:
             group["row_text"],
             group["stop_words"],
             group["row_hashes"],
+            group["scoring_texts"] and LabelTexts(**group["scoring_texts"]),
         )
         if columns.row_hashes is not None:
             check.values(group, "row_hashes", None, dtype=np.uint64)
@@ -234,7 +257,9 @@ class Columns:
         check.require(columns.n_features or not columns.schema.feature_names, "it lacks features")
         if columns.row_text is not None:
             check.require(columns.row_text in ROW_TEXTS, "the source of its words is unknown")
-            check.require(has_text_of(columns.schema, columns.n_labels), "label text is missing")
+            texts = LabelTexts.of(columns.schema), columns.scoring_texts
+            whole = (each is None or each.cover(columns.n_labels) for each in texts)
+            check.require(all(whole), "label text is missing")
         if "tfidf" in group["weighting"] or group["idf"] is not None:
             check.values(group, "idf", columns.width, dtype=np.float64)
         return columns
@@ -242,13 +267,14 @@ class Columns:
 
 def _checked_schema(schema: Schema) -> Schema:
     names = schema.label_names, schema.feature_names, schema.label_texts, schema.label_descriptions
+    lists = chain(dict(schema.label_synonyms).values(), dict(schema.deprecated_labels).values())
     check.require(
         all(isinstance(base, int) for base in (schema.feature_base, schema.label_base))
         and schema.word_rule in range(1, RULE + 1)
         and all(each is None or isinstance(each, list) for each in names)
         and all(map(isinstance, chain(names[0] or (), names[1] or ()), repeat(str)))
         and all(isinstance(each, dict) for each in (schema.options, schema.deprecated_labels))
-        and all(isinstance(x, str) for each in dict(schema.label_synonyms).values() for x in each)
+        and all(isinstance(x, str) for each in lists for x in each)
         and (schema.tail_fraction is None or 0 < schema.tail_fraction <= 1),
         "its schema is not one",
     )

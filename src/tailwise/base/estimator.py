@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Self, overload
 import numpy as np
 from scipy import sparse
 
-from tailwise.base import fitting, inputs, scoring, suggestions
+from tailwise.base import assessment, fitting, inputs, label_updates, scoring, suggestions
 from tailwise.base.calibration.fitting import fit_calibration, require_rows
-from tailwise.base.calibration.model import ALL, calibration_of, required_calibration
+from tailwise.base.calibration.model import ALL, required_calibration
 from tailwise.base.calibration.plot import plot_reliability
 from tailwise.base.columns import Batch
 from tailwise.base.explanations import Explanation, explain
@@ -28,7 +28,6 @@ from tailwise.metrics.thresholds import Threshold
 from tailwise.model_selection.search import Reusable
 from tailwise.ranking import NO_LABEL, Ranking
 from tailwise.text.encoder import remembering
-from tailwise.text.labels import with_new_labels
 from tailwise.utils.csr import Csr
 from tailwise.utils.files import PathLike
 
@@ -183,16 +182,27 @@ class Estimator(Method):
         labels: Labels = None,
         *,
         rule: str | None = None,
+        X: Any = None,
+        y: Any = None,
     ) -> Threshold:
-        """The lowest threshold at which `suggest` has this `precision`, for a calibrated model.
+        """The lowest threshold at which `suggest` has this `precision`, with a margin for chance;
+        or without a `precision`, the threshold with the best mean F1 of the rows.
 
-        It is chosen on the validation rows, with a margin for chance. The named tuple holds the
-        `threshold`, and its `precision` and `recall` there. `labels` is a set's name, as for
-        `top_k`. If no threshold will do, a `TailwiseError` says what can be reached.
+        It is chosen on new rows `X` with the labels `y`, or by default on the validation rows of a
+        calibrated model. The named tuple holds the `threshold`, and its `precision` and `recall`
+        there. If no threshold will do, a `TailwiseError` says what can be reached.
         """
         self.require_fit()
-        suggestions.check_request(self, Request(k))
-        curve = required_calibration(self).curve(self, k, labels)
+        suggestions.check_request(self, request := Request(k, labels, rule=rule))
+        if not (given := self._labelled(X, y)):
+            curve = required_calibration(self).curve(self, k, labels, rule)
+        elif (fitted := assessment.training_rows(self, given[0].X.to_scipy())).any():
+            raise TailwiseError(
+                f"The model was fitted on {fitted.sum():,} of these {len(fitted):,} rows, so a "
+                "threshold from them would promise too much. Give rows that are new to it."
+            )
+        else:
+            curve = assessment.curve_on(self, *given, request)
         return curve.at(curve.choose(precision))
 
     def reliability(
@@ -206,13 +216,9 @@ class Estimator(Method):
         """
         self.require_fit()
         calibration = required_calibration(self)
-        if (X is None) != (y is None):
-            raise TailwiseError("Give both X and their labels y, or neither.")
         judged, which = calibration.held_out[ALL], "validation rows"
-        if X is not None:
-            batch, Y = self._batch(X), inputs.later_labels(self, y)
-            Rows(batch.X.to_scipy(), Y)  # Refuses another number of rows.
-            judged, which = calibration.judge(self, batch, Y), "rows"
+        if given := self._labelled(X, y):
+            judged, which = calibration.judge(self, *given), "rows"
         bins = judged.bins()
         if plot is not None:
             plot_reliability(plot, bins, f"{self.title}, top five of {len(judged.hits):,} {which}")
@@ -247,20 +253,22 @@ class Estimator(Method):
         `texts` gives each new id a name, or a name and a description.
         """
         self.require_fit()
-        if not self.reads_text:
-            raise TailwiseError(
-                f"This {self.title} model was not fitted with label text, so it cannot rank a "
-                "label by its name. Fit Pooled with `label_text`."
-            )
-        if (calibration := calibration_of(self)) and "unseen" not in calibration.held_out:
-            raise TailwiseError(
-                "This model was calibrated without any label that lacks a training row, so it has "
-                "no probabilities for one. Put the new labels into `label_text`, and fit it again."
-            )
-        schema = with_new_labels(self.schema_, texts)
-        if not self.takes_new_labels:
-            raise TailwiseError(f"{self.title} needs a refit for new labels. Pooled does not.")
-        self.columns_ = self.columns_.with_schema(schema)
+        self.columns_ = label_updates.with_added_labels(self, texts)
+        return self
+
+    def update_labels(self, vocabulary: Any, **options: Any) -> Self:
+        """Add, rename, merge and retire labels as a new release of the vocabulary says.
+
+        `vocabulary` is the whole of it, in any form that `label_text` takes, and `options` are
+        reader options such as `language`. Afterwards `label_changes_` lists what was done.
+        """
+        from tailwise.data.vocabularies.updates import updated_schema  # Slow to import.
+
+        self.require_fit()
+        columns = self.columns_
+        counts = np.bincount(columns.kept_labels, self.counts, columns.n_labels).astype(int)
+        schema, self.label_changes_ = updated_schema(columns.schema, counts, vocabulary, options)
+        self.columns_ = label_updates.with_schema(self, schema)
         return self
 
     def save(self, path: PathLike) -> None:
@@ -309,7 +317,7 @@ class Estimator(Method):
         """Do now what the first call for scores would do. Processes forked later share it."""
         self.keep_in_memory()
         empty = Batch(Csr.from_arrays([0, 0], [], [], self.n_features_in_), [""])
-        labels = self.columns_.declared(self.scorable()[:1])
+        labels = self.columns_.current(self.scorable())[:1]
         scoring.rank(self, empty, {"any": labels}, 1, {"any"})
         if self.schema_.text and len(self.schema_.feature_names or ()) == self.n_features_in_:
             self.columns_.batch_of(["é"])  # The pattern for words beyond ASCII is slow to make.
@@ -327,6 +335,15 @@ class Estimator(Method):
         if batch.X.n_rows <= _FEW_ROWS:
             self.keep_in_memory()
         return batch
+
+    def _labelled(self, X: Any, y: Any) -> tuple[Batch, sparse.csr_array] | None:
+        if (X is None) != (y is None):
+            raise TailwiseError("Give both X and their labels y, or neither.")
+        if X is None:
+            return None
+        batch, Y = self._batch(X), inputs.later_labels(self, y)
+        Rows(batch.X.to_scipy(), Y)  # Refuses another number of rows.
+        return batch, Y
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "parts_")

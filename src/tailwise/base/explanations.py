@@ -10,9 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.base.columns import Batch
+from tailwise.base.label_sets import label_set
 from tailwise.base.method import Method
 from tailwise.base.reasons import BIAS, NEIGHBOUR, WORD, Pairs, Terms
 from tailwise.base.registry import method_class, method_names
+from tailwise.base.scoring import own_scores
 from tailwise.base.suggestions import Request, check_request, suggest
 from tailwise.errors import TailwiseError
 from tailwise.text.encoder import remembering
@@ -80,13 +82,25 @@ def _explained(
     rows = np.repeat(np.arange(len(suggested)), list(map(len, suggested)))
     if not rows.size:
         return [[] for _ in suggested]
-    own_id = np.zeros(columns.n_labels, np.int64)
-    own_id[columns.declared(columns.known)] = columns.known
-    pairs = Pairs(rows, own_id[columns.with_keys(x.label for found in suggested for x in found)])
+    labels = columns.with_keys(x.label for found in suggested for x in found)
+    pairs = Pairs(rows, _own_labels(method.with_best_params(), batch, rows, labels))
     with one_blas_thread():
         by_kind = method.with_best_params().reasons(columns.for_scoring(batch), pairs)
     reasons = _reasons(method, by_kind, len(rows), most)
     return [[Explanation(*each, *next(reasons)) for each in found] for found in suggested]
+
+
+def _own_labels(method: Method, batch: Batch, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """The method's id of each suggested label; of labels that were merged, the one that won."""
+    columns, scored = method.columns_, labels.copy()
+    if merges := label_set(method, None).merges:
+        for label in np.intersect1d(labels, merges.targets):
+            wanted = label_set(method, [label])
+            best = own_scores(method, batch, wanted, wanted.scored_ids).argmax(axis=1)
+            scored[labels == label] = wanted.scored_ids[best[rows[labels == label]]]
+    own_id = np.zeros(columns.n_labels, np.int64)
+    own_id[columns.declared(columns.known)] = columns.known
+    return np.asarray(own_id[scored])
 
 
 def _reasons(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from scipy import sparse
 from tailwise.base.columns import Batch
 from tailwise.base.method import Method
 from tailwise.data.dataset import Rows, as_features, as_labels
+from tailwise.data.deprecated import without_deprecated
 from tailwise.data.lists import from_lists
 from tailwise.data.strings import Strings
 from tailwise.data.vocabulary import as_texts, holds_text
@@ -61,4 +63,6 @@ def later_labels(method: Method, y: Any) -> sparse.csr_array:
     is_matrix = is_frame or (matrix is y and np.ndim(y) == 2)
     if (names and misnamed) or (is_matrix and Y.shape[1] < n_labels):
         raise TailwiseError(f"y does not have the model's {n_labels:,} labels.")
-    return Y
+    Y.resize(Y.shape[0], max(Y.shape[1], n_labels))
+    schema = replace(method.schema_, label_names=names or known)
+    return without_deprecated(Rows(Y[:, :0], Y), schema).Y

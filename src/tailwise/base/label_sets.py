@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from tailwise.base.merges import Merges
 from tailwise.base.method import Method
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.ranking import NO_LABEL, distinct
@@ -27,6 +28,13 @@ class LabelSet:
     known: np.ndarray
     #: For each of the method's ids, the user's column if it is among `known`, and else -1.
     id_of: np.ndarray
+    #: Set if an update has merged labels into any of the `ids`.
+    merges: Merges | None = None
+
+    @property
+    def scored_ids(self) -> np.ndarray:
+        """The columns under which the method scores: the `ids`, and those merged into them."""
+        return self.merges.scored_ids if self.merges else self.ids
 
 
 def label_set(method: Method, labels: Labels, with_unseen: bool = True) -> LabelSet:
@@ -39,10 +47,13 @@ def label_set(method: Method, labels: Labels, with_unseen: bool = True) -> Label
 def _label_set(method: Method, labels: Labels, with_unseen: bool) -> LabelSet:
     columns, ids = method.columns_, distinct(label_ids(method, labels))
     known = columns.known if with_unseen else columns.seen
-    known = known[np.isin(columns.declared(known), ids)]
+    own, successors = columns.declared(known), columns.successors
+    known = known[np.isin(own if successors is None else successors[own], ids)]
     id_of = np.full(columns.n_labels if method.reads_text else len(method.counts), NO_LABEL)
     id_of[known] = columns.declared(known)
-    return LabelSet(*(read_only(each, np.int32) for each in (ids, known, id_of)))
+    merges = None if successors is None else Merges.of(ids, id_of[known], successors)
+    ids, known, id_of = (read_only(each, np.int32) for each in (ids, known, id_of))
+    return LabelSet(ids, known, id_of, merges)
 
 
 def label_ids(method: Method, labels: Labels) -> np.ndarray:
@@ -59,14 +70,17 @@ def label_ids(method: Method, labels: Labels) -> np.ndarray:
     elif labels == "all":
         require_memory(24 * columns.n_labels, "A list of all labels", "Ask for the head or tail.")
         ids = np.arange(columns.n_labels, dtype=np.int32)
-    elif labels in ("tail", "head"):
-        ids = columns.declared(getattr(method.label_split, labels))
+        ids = ids if columns.successors is None else ids[columns.successors == ids]
+    elif labels == "tail":
+        ids = method.tail_labels_
+    elif labels == "head":
+        ids = columns.current(method.label_split.head)
     elif labels == "unseen":
-        if not (ids := columns.declared(columns.unseen)).size:
+        if not (ids := columns.current(columns.unseen, unless=columns.seen)).size:
             raise TailwiseError("This model knows no label by its text alone.")
     else:
         raise unknown_name("label set", labels, ("all", "tail", "head", "unseen"))
-    if method.tail_only and not np.isin(ids, columns.declared(method.scorable())).all():
+    if method.tail_only and not np.isin(ids, columns.current(method.scorable())).all():
         raise TailwiseError(
             f"{method.title} learns classifiers for tail labels only, so it cannot rank other "
             "labels. Ask for the tail, or use a method such as br or pooled."

@@ -17,7 +17,7 @@ from tailwise.data.dataset import Schema
 from tailwise.data.split import LabelSplit, split_labels
 from tailwise.data.weighting import WEIGHTINGS
 from tailwise.errors import TailwiseError, unknown_name
-from tailwise.ranking import Block
+from tailwise.ranking import NO_LABEL, Block
 from tailwise.ranking.top import TopK
 from tailwise.utils.memory import list_if_it_fits
 
@@ -251,15 +251,18 @@ class Method(_Settings):
 
     @property
     def label_counts_(self) -> np.ndarray:
-        """The number of training positives of each label."""
-        counts = np.zeros(self.columns_.n_labels, self.counts.dtype)
-        counts[self.columns_.declared(np.arange(len(self.counts)))] = self.counts
+        """The number of training positives of each label, with those of labels merged into it."""
+        columns = self.columns_
+        ids = columns.kept_labels
+        ids = ids if columns.successors is None else columns.successors[ids]
+        counts = np.zeros(columns.n_labels, self.counts.dtype)
+        np.add.at(counts, ids[ids != NO_LABEL], self.counts[ids != NO_LABEL])
         return counts
 
     @property
     def tail_labels_(self) -> np.ndarray:
         """The ids of the tail labels, ascending."""
-        return self.columns_.declared(self.label_split.tail)
+        return self.columns_.current(self.label_split.tail, unless=self.label_split.head)
 
     @property
     def chosen_(self) -> dict[str, Any]:

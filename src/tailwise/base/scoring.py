@@ -37,7 +37,7 @@ def rank(
 def rank_sets(method: Method, batch: Batch, sets: Sequence[LabelSet], k: int) -> list[Ranking]:
     """As `rank`, for a method that has one value of each setting."""
     n_rows = batch.X.n_rows
-    tops = [TopK(n_rows, each.ids, k, each.id_of) for each in sets]
+    tops = [TopK(n_rows, x.scored_ids, x.merges.depth(k) if x.merges else k, x.id_of) for x in sets]
     known = sets[0].known if len(sets) == 1 else np.unique(np.hstack([x.known for x in sets]))
     test, rankings = method.columns_.for_scoring(batch), []
     try:
@@ -46,10 +46,11 @@ def rank_sets(method: Method, batch: Batch, sets: Sequence[LabelSet], k: int) ->
                 method.push_scores(test, known, tops)
     except NanScores:
         raise overflowed(method.title) from None
-    for top in tops:
-        rankings.append(top.finish(probabilities=method.gives_probabilities(), floor=method.floor))
+    for top, wanted in zip(tops, sets, strict=True):
+        ranking = top.finish(probabilities=method.gives_probabilities(), floor=method.floor)
         if top.has_infinity:
             raise overflowed(method.title)
+        rankings.append(wanted.merges.ranking(ranking, k) if wanted.merges else ranking)
     return rankings
 
 
@@ -59,15 +60,23 @@ def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
     wanted = label_set(method, labels)
     shown = np.arange(method.columns_.n_labels) if labels is None else label_ids(method, labels)
     require_memory(4 * n_rows * len(shown), "A dense matrix of these scores", "Use top_k.")
-    columns = distinct(shown)
-    scores = np.full((n_rows, len(columns)), -np.inf, np.float32)
+    columns = distinct(shown if labels is None else wanted.scored_ids)
+    scores = own_scores(method, batch, wanted, columns)
+    if wanted.merges:
+        wanted.merges.move_scores(scores, columns)
+    return scores if np.array_equal(columns, shown) else scores[:, np.searchsorted(columns, shown)]
+
+
+def own_scores(method: Method, batch: Batch, wanted: LabelSet, columns: np.ndarray) -> np.ndarray:
+    """(n_rows, n_columns), before labels are merged. The `columns` ascend and hold the wanted."""
+    scores = np.full((batch.X.n_rows, len(columns)), -np.inf, np.float32)
     for first, scored, block in _blocks(method, batch, wanted.known):
         ids = wanted.id_of[scored]
         block = block.compress(ids != NO_LABEL, axis=1)
         if not block.max(initial=0) < np.inf:
             raise overflowed(method.title)
         scores[first : first + len(block), np.searchsorted(columns, ids[ids != NO_LABEL])] = block
-    return scores if np.array_equal(columns, shown) else scores[:, np.searchsorted(columns, shown)]
+    return scores
 
 
 def _blocks(method: Method, batch: Batch, known: np.ndarray) -> Iterator[Block]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -69,8 +68,7 @@ def _chosen(ranking: Ranking, gains: np.ndarray, k: int) -> Ranking:
     """Each row's `k` labels that gain most, if they gain anything, in the order that they had."""
     passed_over = gains <= 0
     np.put_along_axis(passed_over, np.argsort(-gains, axis=1, kind="stable")[:, k:], True, 1)
-    ranking = ranking.without(passed_over)
-    return replace(ranking, labels=ranking.labels[:, :k], scores=ranking.scores[:, :k])
+    return ranking.without(passed_over).top(k)
 
 
 def suggest(method: Method, batch: Batch, request: Request) -> Iterator[list[Suggestion]]:

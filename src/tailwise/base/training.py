@@ -17,7 +17,7 @@ from tailwise.base.stages import CHOICE, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows, Schema, default_weighting
 from tailwise.data.split import split_labels
 from tailwise.errors import TailwiseError, overflowed
-from tailwise.text.labels import LabelTexts, has_text_of
+from tailwise.text.labels import LabelTexts
 from tailwise.text.rows import source_of
 from tailwise.utils.blocks import one_blas_thread, thread_map
 from tailwise.utils.memory import require_memory
@@ -88,7 +88,7 @@ def _row_text(method: Method, rows: Rows, schema: Schema) -> str | None:
             who = method.title if method.needs_label_text else "An encoder"
             raise TailwiseError(f"{who} needs the labels' names. Give them with `label_text`.")
         return None
-    if not has_text_of(schema, rows.Y.shape[1]):
+    if not LabelTexts.of(schema).cover(rows.Y.shape[1]):
         raise TailwiseError(f"The label text is not that of these {rows.Y.shape[1]:,} labels.")
     if method.encoder_name() and rows.texts is None:
         raise TailwiseError("An encoder needs the rows' raw text, but they have only features.")

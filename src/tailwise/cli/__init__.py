@@ -22,6 +22,7 @@ _COMMANDS = {
     "predict": "Write each row's best labels.",
     "evaluate": "Measure a model, or a file of scores, against true labels.",
     "threshold": "Show precision against recall, and choose a threshold.",
+    "rules": "Show what each prediction rule gains on rare labels, and what it costs.",
     "audit": "List the labels that rows probably lack, and those that are probably wrong.",
     "update-labels": "Bring a model up to date with a new release of its vocabulary.",
     "serve": "Answer HTTP requests for labels, as Annif's REST API does.",

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
+from collections.abc import Sequence
 
 from tailwise.base.estimator import Estimator
 from tailwise.base.label_sets import label_ids
@@ -12,19 +13,21 @@ from tailwise.base.suggestions import Request, check_request
 from tailwise.cli import _shared
 from tailwise.errors import TailwiseError
 
+_LABEL_SETS = "tail", "head", "all", "unseen"
 
-def add_choice(parser: ArgumentParser, k: int = 5) -> None:
+
+def add_choice(parser: _shared.Flags, label_sets: Sequence[str] = _LABEL_SETS, k: int = 5) -> None:
     """--k, --labels and --rule."""
     parser.add_argument("--k", type=int, default=k, help=f"Labels per row (default: {k}).")
     parser.add_argument(
         "--labels",
-        choices=("tail", "head", "all", "unseen"),
+        choices=label_sets,
         help="The labels to rank (default: all that the method scores).",
     )
     add_rule(parser)
 
 
-def add_rule(parser: ArgumentParser) -> None:
+def add_rule(parser: _shared.Flags) -> None:
     parser.add_argument(
         "--rule",
         choices=RULES,
@@ -33,7 +36,7 @@ def add_rule(parser: ArgumentParser) -> None:
     )
 
 
-def add_threshold(parser: ArgumentParser) -> None:
+def add_threshold(parser: _shared.Flags) -> None:
     """--threshold, --precision and --best-f1."""
     cut = parser.add_mutually_exclusive_group()
     cut.add_argument("--threshold", type=float, metavar="S", help="Leave out scores under S.")

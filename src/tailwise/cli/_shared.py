@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import json
 import sys
-from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable, Mapping
+from argparse import ArgumentParser, Namespace, _ActionsContainer
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from tailwise.data.formats.companions import companions
 from tailwise.data.formats.options import OPTIONS
 from tailwise.utils import outputs
+
+#: A parser, or a group of its flags.
+Flags = _ActionsContainer
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
@@ -40,7 +43,7 @@ def add_tail_size(parser: ArgumentParser) -> None:
     )
 
 
-def add_threads(parser: ArgumentParser) -> None:
+def add_threads(parser: Flags) -> None:
     parser.add_argument(
         "--threads", type=int, default=-1, metavar="N", help="Threads to use (default: all cores)."
     )
@@ -61,6 +64,18 @@ def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
         text = f"{value:,.6g}" if isinstance(value, float) else value
         text = ", ".join(map(str, value)) if isinstance(value, list) else text
         show(f"{name:<{width}}  {text}")
+
+
+def print_table(titles: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:
+    """Text stands to the left, and numbers to the right with two decimals."""
+    columns = []
+    for title, *values in zip(titles, *rows, strict=True):
+        is_text = isinstance(values[0], str)
+        cells = [title, *("" if x is None else format(x, "" if is_text else ".2f") for x in values)]
+        side = f"{'<' if is_text else '>'}{max(map(len, cells))}"
+        columns.append([format(cell, side) for cell in cells])
+    for line in zip(*columns, strict=True):
+        show("  ".join(line).rstrip())
 
 
 def show(text: str) -> None:

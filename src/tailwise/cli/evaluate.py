@@ -1,44 +1,60 @@
-"""`tailwise evaluate`: every metric of a file of scores."""
+"""`tailwise evaluate`: the metrics of a saved model, or of a file of scores."""
 
 from __future__ import annotations
 
 from argparse import ArgumentParser, Namespace
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from tailwise._jpv import USUAL_A, USUAL_B
-from tailwise.cli import _shared
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.suggestions import suggested_ranking
+from tailwise.cli import _requests, _shared, _test_rows
+from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import with_filter, without_pairs
 from tailwise.data.label_text import with_label_text
 from tailwise.data.read import read_truth
 from tailwise.data.scores import read_predictions
 from tailwise.data.split import split_labels
 from tailwise.errors import TailwiseError
-from tailwise.metrics import Estimate, evaluate_in_detail
+from tailwise.metrics import Estimate, Judge, evaluate_in_detail
 from tailwise.propensity import JPV
 from tailwise.propensity.vector import read_propensities
+from tailwise.ranking import Ranking
 from tailwise.ranking.lists import rank_lists
 
 #: The other reader options describe the training and test files.
 _PREDICTION_OPTIONS = "prediction_form", "prediction_column", "id_column"
+_FOR_SCORES = "train", "train_labels", "label_text"
+_FOR_MODELS = "rule", "threshold", "precision", "best_f1", "keep_training_rows"
+
+
+class _Subject(NamedTuple):
+    """What is judged: a model or a file of scores."""
+
+    data: Dataset
+    #: Each label's training rows, and the number of all.
+    counts: np.ndarray
+    n_train: int
+    #: From a depth and the labels to rank, or None for all of them.
+    rank: Callable[[int, np.ndarray | None], Ranking]
+    model: Estimator | None = None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "--train", required=True, metavar="FILE", help="Its labels give the tail and propensities."
-    )
-    parser.add_argument("--test", required=True, metavar="FILE", help="Its labels are the truth.")
-    parser.add_argument("--predictions", required=True, metavar="FILE", help="The scores.")
-    for part in ("train", "test"):
-        parser.add_argument(f"--{part}-labels", metavar="FILE", help="Labels that are apart.")
-    parser.add_argument("--label-text", metavar="FILE", help="The model's vocabulary.")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("--model", metavar="PATH", help="A saved model.")
+    source.add_argument("--predictions", metavar="FILE", help="Scores from any tool.")
+    _test_rows.add_arguments(parser, required=True)
     parser.add_argument("--filter-pairs", metavar="FILE", help="Rows and labels to leave out.")
     parser.add_argument(
         "--labels",
         choices=("tail", "all", "seen"),
-        default="all",
-        help="Rank and judge within these labels; `seen` have a training positive (default: all).",
+        help="Rank and judge within these labels; `seen` have a training positive (default: all, "
+        "or the tail for a model that scores no other).",
     )
     _shared.add_tail_size(parser)
     parser.add_argument("--k", type=int, nargs="+", default=[1, 3, 5], help="Default: 1 3 5.")
@@ -56,11 +72,70 @@ def add_arguments(parser: ArgumentParser) -> None:
         help=f"The constants of the JPV propensity model (default: {USUAL_A} {USUAL_B}).",
     )
     source.add_argument("--propensities", metavar="FILE", help="Your own, one for each label.")
-    parser.add_argument("--json", action="store_true", help="Print flat JSON, in percent.")
+    parser.add_argument("--all", action="store_true", help="Print every metric.")
+    parser.add_argument("--json", action="store_true", help="Print every metric as flat JSON.")
+    group = parser.add_argument_group("with --predictions")
+    group.add_argument("--train", metavar="FILE", help="Its labels give the tail and propensities.")
+    group.add_argument("--train-labels", metavar="FILE", help="Those labels, if they are apart.")
+    group.add_argument("--label-text", metavar="FILE", help="The model's vocabulary.")
+    group = parser.add_argument_group("with --model")
+    _requests.add_rule(group)
+    _requests.add_threshold(group)
+    _shared.add_threads(group)
     _shared.add_reader_options(parser)
 
 
 def execute(arguments: Namespace) -> None:
+    other, flags = ("predictions", _FOR_SCORES) if arguments.model else ("model", _FOR_MODELS)
+    for flag in flags:
+        if (value := getattr(arguments, flag)) is not None and value is not False:
+            raise TailwiseError(f"`{flag}` goes with `{other}` only.")
+    subject = _model(arguments) if arguments.model else _scores(arguments)
+    data, counts, name = subject.data, subject.counts, arguments.labels or "all"
+    about: dict[str, Any] = {}
+    labels = np.flatnonzero(counts) if name == "seen" else np.arange(len(counts))
+    if name == "tail":
+        labels, about["tail_fraction"] = _tail(subject, arguments)
+    propensities = _propensities(subject, arguments)
+    if propensities is not None and not arguments.propensities:
+        about["jpv_a"], about["jpv_b"] = arguments.jpv
+
+    k = max(arguments.k)
+    spare = 0 if data.filtered is None else int(np.diff(data.filtered.indptr).max())
+    ranking = subject.rank(k + spare, None if name == "all" else labels)
+    ranking = without_pairs(ranking, data.filtered)
+    found = evaluate_in_detail(
+        data.test.Y,
+        ranking,
+        propensities,
+        arguments.k,
+        labels=labels,
+        label_counts=counts,
+        beta=arguments.beta,
+        drop_empty_rows=arguments.drop_empty_rows,
+    )
+    metrics = found.metrics
+    if name != "tail" and counts.any():
+        tail, _ = _tail(subject, arguments)
+        metrics[f"tail-recall@{k}"] = Judge(data.test.Y, labels, ks=k).recall_of(ranking, tail)
+    about = {"rows": found.rows, "empty_rows": found.empty_rows, "labels": len(labels)} | about
+    if arguments.json:
+        percents = {name: estimate.percent for name, estimate in metrics.items()}
+        if propensities is None:
+            names = [f"{name}@{k}" for name in ("PSP", "PSnDCG") for k in arguments.k]
+            percents |= dict.fromkeys([*names, *(f"{name}-unnormalised" for name in names)])
+        _shared.print_values(percents | about, as_json=True)
+        return
+    print(f"Percent, with 95% intervals, on {found.rows:,} rows within the label set {name!r}.")
+    main = [f"P@{each}" for each in sorted(arguments.k)]
+    main += [f"{each}@{k}" for each in ("nDCG", "F1", "PSP", "tail-recall")]
+    lines = {x: _line(metrics[x]) for x in (metrics if arguments.all else main) if x in metrics}
+    _shared.print_values(about | lines if arguments.all else lines, as_json=False)
+
+
+def _scores(arguments: Namespace) -> _Subject:
+    if not arguments.train:
+        raise TailwiseError("`predictions` needs `train`, whose labels give the tail.")
     apart = {"train_labels": arguments.train_labels, "test_labels": arguments.test_labels}
     options = _shared.reader_options(arguments)
     data = read_truth(arguments.train, arguments.test, **apart, **options)
@@ -73,47 +148,57 @@ def execute(arguments: Namespace) -> None:
             f"{arguments.predictions}: {unknown:,} of its {scores.nnz:,} suggestions are of labels "
             "that the data lacks. Among all labels, they count as wrong."
         )
-    about: dict[str, Any] = {}
-    labels = np.flatnonzero(counts) if arguments.labels == "seen" else np.arange(len(counts))
-    if arguments.labels == "tail":
-        split = split_labels(counts, arguments.tail_fraction, arguments.tail_at_most)
-        labels, about["tail_fraction"] = split.tail, split.fraction
 
-    propensities = None
+    def rank(k: int, labels: np.ndarray | None) -> Ranking:
+        if labels is None:
+            return rank_lists(scores, k, np.arange(len(counts)), len(counts))
+        return rank_lists(scores, k, labels)
+
+    return _Subject(data, counts, len(data.train), rank)
+
+
+def _model(arguments: Namespace) -> _Subject:
+    """It is judged on what `predict` gives with the same flags."""
+    if arguments.rule and arguments.filter_pairs:
+        raise TailwiseError(
+            "A `rule` would choose among the `filter_pairs`. Give one or the other."
+        )
+    model = _requests.open_with_threads(arguments.model, arguments.threads)
+    arguments.labels = arguments.labels or ("tail" if model.tail_only else "all")
+    named = "all" if arguments.labels == "seen" else arguments.labels
+    flags = vars(arguments) | {"k": max(arguments.k), "labels": named}
+    request = _requests.request_for(model, Namespace(**flags))
+    (data,) = _test_rows.read_for([(arguments.model, model)], arguments, arguments.filter_pairs)
+    counts = np.pad(model.label_counts_, (0, data.test.Y.shape[1] - model.columns_.n_labels))
+
+    def rank(k: int, labels: np.ndarray | None) -> Ranking:
+        return suggested_ranking(model, Batch.of(data.test), request._replace(k=k, labels=labels))
+
+    return _Subject(data, counts, model.columns_.n_rows, rank, model)
+
+
+def _tail(subject: _Subject, arguments: Namespace) -> tuple[np.ndarray, float]:
+    """The tail's labels, and their share."""
+    if subject.model and arguments.tail_fraction is None and arguments.tail_at_most is None:
+        return subject.model.tail_labels_, subject.model.label_split.fraction
+    split = split_labels(subject.counts, arguments.tail_fraction, arguments.tail_at_most)
+    return split.tail, split.fraction
+
+
+def _propensities(subject: _Subject, arguments: Namespace) -> np.ndarray | None:
     if arguments.propensities:
-        propensities = read_propensities(arguments.propensities, len(counts), data.schema)
-    else:
-        try:
-            propensities = JPV(*arguments.jpv).fit(data.train.Y).propensities_
-            about["jpv_a"], about["jpv_b"] = arguments.jpv
-        except TailwiseError as error:
-            if len(data.train) >= 3:
-                raise
-            _shared.note(f"{arguments.train}: {error} So PSP@k and PSnDCG@k are undefined.")
-
-    spare = 0 if data.filtered is None else int(np.diff(data.filtered.indptr).max())
-    unknown_from = len(counts) if arguments.labels == "all" else None
-    ranking = rank_lists(scores, max(arguments.k) + spare, labels, unknown_from)
-    found = evaluate_in_detail(
-        data.test.Y,
-        without_pairs(ranking, data.filtered),
-        propensities,
-        arguments.k,
-        label_counts=counts,
-        beta=arguments.beta,
-        drop_empty_rows=arguments.drop_empty_rows,
-    )
-    about = {"rows": found.rows, "empty_rows": found.empty_rows, "labels": len(labels)} | about
-    if arguments.json:
-        percents = {name: estimate.percent for name, estimate in found.metrics.items()}
-        if propensities is None:
-            names = [f"{name}@{k}" for name in ("PSP", "PSnDCG") for k in arguments.k]
-            percents |= dict.fromkeys([*names, *(f"{name}-unnormalised" for name in names)])
-        _shared.print_values(percents | about, as_json=True)
-        return
-    print(f"Percent, with 95% intervals, within the label set {arguments.labels!r}.")
-    lines = {name: _line(estimate) for name, estimate in found.metrics.items()}
-    _shared.print_values(about | lines, as_json=False)
+        return read_propensities(arguments.propensities, len(subject.counts), subject.data.schema)
+    if subject.model and subject.model.columns_.row_hashes is None:
+        _shared.note(f"{arguments.model} did not keep its number of rows, which PSP@k needs.")
+        return None
+    try:
+        return JPV(*arguments.jpv).fit_counts(subject.counts, subject.n_train).propensities_
+    except TailwiseError as error:
+        if subject.n_train >= 3:
+            raise
+        source = arguments.train or arguments.model
+        _shared.note(f"{source}: {error} So PSP@k and PSnDCG@k are undefined.")
+        return None
 
 
 def _line(estimate: Estimate) -> str:

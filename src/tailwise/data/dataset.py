@@ -75,6 +75,11 @@ class Rows:
             if (values := getattr(self, name)) is not None and len(values) != len(self):
                 raise TailwiseError(f"There are {len(self)} rows but {len(values)} {name}.")
 
+    @classmethod
+    def standing_for(cls, counts: np.ndarray) -> Rows:
+        """One row in place of a model's training rows, which has every label that they had."""
+        return cls(sparse.csr_array((1, 0)), as_labels(counts[None] > 0))
+
     def __len__(self) -> int:
         return int(self.X.shape[0])
 

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Dataset, Rows, Schema, as_labels
+from tailwise.data.deprecated import without_deprecated
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import number
 from tailwise.data.interpret.align import label_keys
@@ -37,7 +38,7 @@ def with_label_text(dataset: Dataset, source: LabelSource) -> Dataset:
         return dataset
     dataset = without_label_text(dataset)
     if not (isinstance(source, str) and source == "names"):
-        return _with_concepts(dataset, read_vocabulary(source, dataset))
+        return with_concepts(dataset, read_vocabulary(source, dataset))
     if _are_numbers(names := label_keys(dataset.schema, dataset.train.Y.shape[1])):
         raise TailwiseError(
             "The labels have no names but their numbers, which say nothing. Give their names in "
@@ -51,9 +52,9 @@ def without_label_text(dataset: Dataset) -> Dataset:
     return replace(dataset, schema=schema)
 
 
-def _with_concepts(dataset: Dataset, concepts: Concepts) -> Dataset:
+def with_concepts(dataset: Dataset, concepts: Concepts) -> Dataset:
     asked, deprecated = dataset.schema.options.get("language"), concepts.deprecated()
-    language = concepts.language(asked, dataset.train)
+    language = concepts.language(asked, dataset.train, dataset.schema.label_language)
     current = [key for key in concepts.lines if key not in deprecated]
     _check_fit(concepts, current, dataset.schema)
 
@@ -135,22 +136,6 @@ def _note_deprecated(concepts: Concepts, deprecated: dict[str, list[str]], data:
                 f"Rows have {len(used):,} deprecated labels, such as {shown(used[0])}. Each gave "
                 "way to its replacement if it has just one, and was otherwise dropped."
             )
-
-
-def without_deprecated(rows: Rows, schema: Schema) -> Rows:
-    """The rows with each deprecated label changed to its sole replacement, or else dropped.
-
-    Its column stays, without a row or text, so no method scores it.
-    """
-    if not ((deprecated := schema.deprecated_labels) and rows.Y.nnz):
-        return rows
-    keys = label_keys(schema, rows.Y.shape[1])
-    current = {key: at for at, key in enumerate(keys) if key not in deprecated}
-    targets = (deprecated.get(key, [key]) for key in keys)
-    moves = [(at, current[x[0]]) for at, x in enumerate(targets) if len(x) == 1 and x[0] in current]
-    cells = np.array(moves, int).reshape(-1, 2).T
-    moving = sparse.csr_array((np.ones(len(moves)), tuple(cells)), (len(keys), len(keys)))
-    return replace(rows, Y=as_labels(rows.Y @ moving > 0))
 
 
 def with_vocabulary(dataset: Dataset, texts: Mapping[str, LabelText]) -> Dataset:

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
+from tailwise.data.deprecated import without_deprecated
 from tailwise.data.describe import describe
 from tailwise.data.filtering import with_filter
 from tailwise.data.formats import citeulike
@@ -18,7 +19,7 @@ from tailwise.data.formats.lines import filled_lines
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.holdout import hold_out
 from tailwise.data.interpret import align, checks
-from tailwise.data.label_text import LabelSource, with_label_text, without_deprecated
+from tailwise.data.label_text import LabelSource, with_label_text
 from tailwise.data.load import Source, checked, load
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError, file_error
@@ -114,13 +115,47 @@ def read_like(
     With `skip="labels"`, a table's label cells are not looked at. Rows without labels are there to
     be answered, so a table's empty rows are kept, and each answer has the number of its row.
     """
+    content, chosen = _later_content(path, schema, labels, skip, options)
+    rows, _ = _later_rows(_complete(content, "features"), schema, n_features, n_labels, chosen)
+    return rows if content.labels else rows.with_empty_rows(content.skipped_rows)
+
+
+def read_test_like(
+    path: Source,
+    schema: Schema,
+    n_features: int,
+    counts: np.ndarray,
+    labels: Source = None,
+    **options: Any,
+) -> Dataset:
+    """Labelled rows for a model whose labels have these training `counts`, as a data set's `test`.
+
+    The schema also names the labels that only these rows have.
+    """
+    content, chosen = _later_content(path, schema, labels, None, options)
+    test, schema = _later_rows(_complete(content), schema, n_features, len(counts), chosen)
+    if not test.Y.nnz:
+        raise file_error(content.any_columns.path, "none of its rows has a current label.")
+    dataset = Dataset(Rows.standing_for(counts), test, schema)
+    checks.check_test(dataset, content.any_columns.path, chosen)
+    return dataset
+
+
+def _later_content(
+    path: Source, schema: Schema, labels: Source, skip: str | None, options: dict[str, Any]
+) -> tuple[Content, Options]:
     bases = {k: v for k, v in schema.options.items() if k in ("feature_base", "label_base")}
     chosen = Options(**bases | check_options(options), like=schema, skip=skip)
     content = load(path, labels, chosen)
-    content = _complete(content.test or content, "features")
-    rows, names = _rows_like(content, schema, n_features, n_labels, chosen)
-    rows = without_deprecated(rows, replace(schema, label_names=names))
-    return rows if content.labels else rows.with_empty_rows(content.skipped_rows)
+    return content.test or content, chosen
+
+
+def _later_rows(
+    content: Content, schema: Schema, n_features: int, n_labels: int, options: Options
+) -> tuple[Rows, Schema]:
+    rows, names = _rows_like(content, schema, n_features, n_labels, options)
+    schema = replace(schema, label_names=names)
+    return without_deprecated(rows, schema), schema
 
 
 def read_xc_splits(data: PathLike, train_ids: PathLike, test_ids: PathLike, column: int) -> Dataset:

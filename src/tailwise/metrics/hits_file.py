@@ -39,7 +39,8 @@ class HitsWriter:
         if _truth_group(key) not in self._store.groups:
             truth = {"best": _packed(hits.best), "true_counts": hits.true_counts}
             self._store.add(_truth_group(key), truth)
-        self._store.add(str(len(self._keys)), {"gains": _packed(hits.gains)})
+        own = {"gains": _packed(hits.gains), "suggested": hits.suggested}
+        self._store.add(str(len(self._keys)), own)
         self._keys.append(key)
 
 
@@ -100,8 +101,9 @@ class HitsFile:
         return self._group("rows")["digests"] if "rows" in self._store.groups else None
 
     def read(self, key: HitsKey) -> RowHits:
-        truth, gains = self._group(_truth_group(key)), self._group(self.keys[key])["gains"]
-        return RowHits(gains.toarray(), truth["best"].toarray(), truth["true_counts"])
+        truth, own = self._group(_truth_group(key)), self._group(self.keys[key])
+        gains, best = own["gains"].toarray(), truth["best"].toarray()
+        return RowHits(gains, best, truth["true_counts"], own.get("suggested"))
 
 
 def _truth_group(key: HitsKey) -> str:

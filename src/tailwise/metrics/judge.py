@@ -102,6 +102,8 @@ class _Top(NamedTuple):
 
     labels: np.ndarray
     hits: np.ndarray
+    #: Each row's number of suggestions.
+    suggested: np.ndarray
     #: The deepest k that the ranking can answer for.
     reach: float
 
@@ -143,12 +145,18 @@ class Judge:
         """The best value that any ranking can get in each row-wise metric."""
         return dict(self._row_metrics(self.perfect, math.inf))
 
-    def hits(self, ranking: Ranking) -> RowHits:
-        return self._hits(self._top(ranking), self.perfect, self._gains)
+    def hits(self, ranking: Ranking, labels: np.ndarray | None = None) -> RowHits:
+        """With `labels`, the ranking stays as it is, but only those count as true."""
+        return self._hits(self._top(ranking), labels)
+
+    def recall_of(self, ranking: Ranking, labels: np.ndarray) -> Estimate:
+        """The share of the rows' true `labels` that are suggested, at the largest k."""
+        top, k = self._top(ranking), self.ks[-1]
+        return self._estimate(*self._hits(top, labels).terms(f"recall@{k}-micro"), k, top.reach)
 
     def row_metrics(self, ranking: Ranking) -> dict[str, Estimate]:
         top = self._top(ranking)
-        metrics = dict(self._row_metrics(self._hits(top, self.perfect, self._gains), top.reach))
+        metrics = dict(self._row_metrics(self._hits(top), top.reach))
         for k in self.ks:
             short = np.sum(top.labels != NO_LABEL, axis=1) < min(k, len(self.labels))
             metrics[f"short-rankings@{k}"] = self._estimate(short, np.ones(self.rows), k, top.reach)
@@ -166,10 +174,7 @@ class Judge:
         top, metrics = self._top(ranking), {}
         formulas = ("recall@{}-micro", "PSP@{}") if self._weighted else ("recall@{}-micro",)
         for suffix, ids in bins.items():
-            member, key = self._member(ids), ids.tobytes()
-            if key not in self._best_by_bin:
-                self._best_by_bin[key] = self._perfect_for(_within(self._truth, member))
-            hits = self._hits(top, self._best_by_bin[key], self._gains * member)
+            hits = self._hits(top, ids)
             for formula in formulas:
                 for k in self.ks:
                     name = formula.format(k)
@@ -183,10 +188,17 @@ class Judge:
 
     def _perfect_for(self, truth: sparse.csr_array) -> RowHits:
         best = best_gains(truth, self._gains, self._depth)
-        return RowHits(best, best, np.diff(truth.indptr))
+        return RowHits(best, best, np.diff(truth.indptr), np.diff(truth.indptr))
 
-    def _hits(self, top: _Top, perfect: RowHits, gains: np.ndarray) -> RowHits:
-        return RowHits(top.hits * gains[top.labels], perfect.best, perfect.true_counts)
+    def _hits(self, top: _Top, labels: np.ndarray | None = None) -> RowHits:
+        perfect, gains = self.perfect, self._gains
+        if labels is not None:
+            member, key = self._member(labels), labels.tobytes()
+            if key not in self._best_by_bin:
+                self._best_by_bin[key] = self._perfect_for(_within(self._truth, member))
+            perfect, gains = self._best_by_bin[key], gains * member
+        found = top.hits * gains[top.labels]
+        return RowHits(found, perfect.best, perfect.true_counts, top.suggested)
 
     def _top(self, ranking: Ranking) -> _Top:
         if len(ranking.labels) != self._shape[0]:
@@ -197,12 +209,16 @@ class Judge:
         labels = ranking.suggested[self._kept]
         reach = math.inf if labels.shape[1] >= len(ranking.label_set) else labels.shape[1]
         member = self._member(self.labels)
+        unknown = None if ranking.unknown is None else ranking.unknown[self._kept]
         if not member[ranking.label_set].all():
+            unknown = None
             inside = member[labels] & (labels != NO_LABEL)
             order = np.argsort(~inside, axis=1, kind="stable")[:, : self._depth]
             labels = np.take_along_axis(np.where(inside, labels, NO_LABEL), order, axis=1)
         labels = labels[:, : self.ks[-1]]
-        return _Top(labels, hit_matrix(self._truth, labels), reach)
+        filled = (labels != NO_LABEL) | (unknown is not None and unknown[:, : self.ks[-1]])
+        suggested = filled.sum(axis=1, dtype=np.min_scalar_type(self.ks[-1]))
+        return _Top(labels, hit_matrix(self._truth, labels), suggested, reach)
 
     def _row_metrics(self, hits: RowHits, reach: float) -> Iterator[tuple[str, Estimate]]:
         largest_gain = float(self._gains[self.labels].max())

@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
+from tailwise.errors import TailwiseError
+
 
 @dataclass(frozen=True)
 class RowHits:
@@ -22,6 +24,8 @@ class RowHits:
     best: np.ndarray
     #: The number of true labels of each row.
     true_counts: np.ndarray
+    #: How many of each row's ranks hold a suggestion. The hits of earlier releases lack it.
+    suggested: np.ndarray | None = None
 
     def terms(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
         """Each row's part of the numerator and the denominator of a metric such as `PSP@3`."""
@@ -34,7 +38,7 @@ class _Top:
     """The sums over each row's first k ranks that the formulas share."""
 
     def __init__(self, hits: RowHits, k: int) -> None:
-        self.k, self.true_counts = k, hits.true_counts
+        self.k, self.true_counts, self._suggested = k, hits.true_counts, hits.suggested
         self.gains, self.best = hits.gains[:, :k], hits.best[:, :k]
         self.ones = np.ones(len(hits.gains))
         self._discounts = 1 / np.log2(np.arange(k) + 2)
@@ -48,6 +52,15 @@ class _Top:
     def ideal_dcg(self) -> np.ndarray:
         """The DCG of min(k, true labels) hits. An empty row gets 1, so that it scores 0."""
         return np.asarray(np.cumsum(self._discounts)[np.clip(self.true_counts, 1, self.k) - 1])
+
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """Each row's suggestions and true labels together, and at least 1."""
+        if self._suggested is None:
+            raise TailwiseError("An earlier tailwise made these results, and they lack F1@k.")
+        return np.asarray(
+            np.maximum(self._suggested.astype(int).clip(max=self.k) + self.true_counts, 1)
+        )
 
     def total(self, values: np.ndarray) -> np.ndarray:
         return np.asarray(values @ np.ones(values.shape[1]))
@@ -67,6 +80,7 @@ FORMULAS: dict[str, Callable[[_Top], tuple[np.ndarray, np.ndarray]]] = {
     "PSnDCG@k-unnormalised-fixed-denominator": lambda t: (t.dcg(t.gains) / t.full_dcg, t.ones),
     "recall@k-mean": lambda t: (t.total(t.hits) / np.maximum(t.true_counts, 1), t.ones),
     "recall@k-micro": lambda t: (t.total(t.hits), t.true_counts.astype(float)),
+    "F1@k": lambda t: (2 * t.total(t.hits) / t.sizes, t.ones),
     "abandonment@k": lambda t: ((t.total(t.hits) == 0).astype(float), t.ones),
 }
 

@@ -16,7 +16,7 @@ from tailwise.data import catalogue
 from tailwise.data.dataset import default_weighting
 from tailwise.data.formats.companions import named_as_table
 from tailwise.data.formats.detect import detect
-from tailwise.data.formats.options import Options
+from tailwise.data.formats.options import VOCABULARY_OPTIONS, Options
 from tailwise.data.sources import check_options, files_read
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.experiments.contract import Setup, Trial
@@ -36,7 +36,6 @@ _SHAPES = {"synthetic": "demo"}
 _ROW_FILES = ("train", "test", "train_labels", "test_labels")
 _FILE_KEYS = (*_ROW_FILES, "label_text", "filter_pairs")
 _READING_KEYS = (*_FILE_KEYS, "test_share", "split_seed", "options", "synthetic")
-_VOCABULARY_OPTIONS = {"language", "label_text_columns", "encoding"}
 #: Config keys of experiments that a data set may change for itself.
 _OWN_TERMS = ("equal_terms", "text_terms", "ablations", "variants")
 _WITHOUT_TEXT = ("xc", "libsvm", "dense", "npz", "mat", "citeulike")
@@ -214,7 +213,7 @@ class Study:
         for name, given in config["data"].items():
             entry = catalogue.CATALOGUE.get(name)
             allowed = ["label_text"] if entry and entry.kind == "labels" else []
-            for_vocabulary = given.get("options", {}).keys() <= _VOCABULARY_OPTIONS
+            for_vocabulary = given.get("options", {}).keys() <= set(VOCABULARY_OPTIONS)
             if allowed and given.get("label_text") and for_vocabulary:
                 allowed.append("options")
             stray = [key for key in _READING_KEYS if key in given and key not in allowed]

@@ -43,7 +43,10 @@ class JPV:
 
     def fit(self, Y: Any) -> Self:
         """Count the labels of the training rows `Y`, which is rows × labels."""
-        counts, n_rows = _counts(Y)
+        return self.fit_counts(*_counts(Y))
+
+    def fit_counts(self, counts: np.ndarray, n_rows: int) -> Self:
+        """The same, from each label's number of rows among `n_rows`."""
         check_jpv_constants(self.a, self.b)
         _check_jpv_rows(n_rows)
         with np.errstate(over="ignore"):

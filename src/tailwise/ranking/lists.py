@@ -32,4 +32,6 @@ def rank_lists(
     found = listed.take(starts[:-1, None] + best.labels, mode="clip")
     known = (best.scores > -np.inf) & np.isin(found, labels)
     scores = np.where(known, best.scores, np.float32(-np.inf))
-    return replace(best, labels=np.where(known, found, labels[0]), scores=scores, label_set=labels)
+    ids, unknown = np.where(known, found, labels[0]), (best.scores > -np.inf) & ~known
+    ranking = replace(best, labels=ids, scores=scores, label_set=labels)
+    return replace(ranking, unknown=unknown) if unknown.any() else ranking

@@ -49,6 +49,8 @@ class Ranking:
     probabilities: bool = False
     #: A score at or below this says nothing of the row, such as 0 from a neighbour vote.
     floor: float = -np.inf
+    #: The places where a file suggests a label that the data lacks. They look like padding.
+    unknown: np.ndarray | None = None
 
     @property
     def suggested(self) -> np.ndarray:
@@ -60,12 +62,17 @@ class Ranking:
         """How many of each row's ranked labels have a score above the floor."""
         return np.asarray(np.sum(self.scores > self.floor, axis=1))
 
+    def top(self, k: int) -> Ranking:
+        """The first `k` places of a model's ranking."""
+        return replace(self, labels=self.labels[:, :k], scores=self.scores[:, :k])
+
     def without(self, places: np.ndarray) -> Ranking:
         """The ranking with the marked places moved to the end of their rows, without a score."""
         order = np.argsort(places, axis=1, kind="stable")
         scores = np.where(places, np.float32(-np.inf), self.scores)
         labels, scores = (np.take_along_axis(each, order, 1) for each in (self.labels, scores))
-        return replace(self, labels=labels, scores=scores)
+        unknown = None if self.unknown is None else np.take_along_axis(self.unknown, order, 1)
+        return replace(self, labels=labels, scores=scores, unknown=unknown)
 
 
 def save_rankings(path: PathLike, rankings: Mapping[str, Ranking], meta: Mapping[str, Any]) -> None:

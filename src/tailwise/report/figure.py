@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle, product
 from pathlib import Path
@@ -61,6 +61,13 @@ class Figure:
     published: str = ""
 
     def write(self, folder: Path) -> None:
+        """As PNG and PDF, without the date or the versions."""
+        of_pdf = dict.fromkeys(("CreationDate", "Creator", "Producer"))
+        png, pdf = (folder / f"{self.name}.{suffix}" for suffix in ("png", "pdf"))
+        self.save({png: {"Software": None}, pdf: of_pdf})
+
+    def save(self, files: Mapping[Path, Mapping[str, Any]]) -> None:
+        """Write these files, each with its metadata and in the format of its suffix."""
         from matplotlib import layout_engine, rcsetup, style
         from matplotlib.figure import Figure as Canvas
 
@@ -69,15 +76,12 @@ class Figure:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             canvas = Canvas(self.size, PNG_DPI, layout="constrained")
             self.draw(canvas)
-            # Laying out costs more than drawing, so do it once for both files.
+            # Laying out costs more than drawing, so do it once for all files.
             layout_engine.ConstrainedLayoutEngine().execute(canvas)
             canvas.set_layout_engine(None)
-            with atomic(folder / f"{self.name}.png") as path:
-                canvas.savefig(path, dpi=PNG_DPI, metadata={"Software": None})
-            with atomic(folder / f"{self.name}.pdf") as path:
-                canvas.savefig(
-                    path, metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
-                )
+            for file, metadata in files.items():
+                with atomic(file) as path:
+                    canvas.savefig(path, format=file.suffix[1:].lower(), metadata=dict(metadata))
 
 
 def grid_size(count: int, height: float = 2.2, extra: float = 0.4) -> tuple[float, float]:

@@ -52,12 +52,11 @@ class LabelTexts:
         """Whether each label has any text."""
         return np.fromiter(map(any, zip_longest(self.names, self.descriptions)), bool)
 
-
-def has_text_of(schema: Schema, n_labels: int) -> bool:
-    """Whether the schema holds a name and a description, empty or not, for so many labels."""
-    texts = LabelTexts.of(schema)
-    is_whole = len(texts.names) == len(texts.descriptions) == n_labels
-    return is_whole and all(map(isinstance, chain(texts.names, texts.descriptions), repeat(str)))
+    def cover(self, n_labels: int) -> bool:
+        """Whether there are a name and a description, empty or not, for so many labels."""
+        texts = chain(self.names, self.descriptions)
+        is_whole = len(self.names) == len(self.descriptions) == n_labels
+        return is_whole and all(map(isinstance, texts, repeat(str)))
 
 
 def with_new_labels(schema: Schema, added: Mapping[Any, str | tuple[str, str]]) -> Schema:

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 _TABLES = ("csv", "tsv", "jsonl", "parquet", "xlsx", "fasttext", "lines")
 FORMATS = ("xc", "libsvm", "dense", "arff", "npz", "mat", "citeulike", *_TABLES)
 COLUMN_OPTIONS = ("text_column", "label_column", "id_column", "date_column", "group_column")
+VOCABULARY_OPTIONS = ("language", "label_text_columns", "encoding")
 CHARACTERS = {"tab": "\t", "space": " ", "newline": "\n", "comma": ",", "none": "", "\\t": "\t"}
 _LABEL_FORMS = ("names", "ids", "flags", "relevance", "probabilities")
 _PREDICTION_FORMS = ("ids", "columns", "scores")

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tailwise.data.dataset import Rows
+from tailwise.data.deprecated import followed
 from tailwise.data.interpret.cells import label_key, name_of
 from tailwise.data.words import words
 from tailwise.errors import file_error
@@ -49,8 +50,9 @@ class Concepts:
             tagged = sorted(fitting, key=lambda x: (x[1] != language, not x[1]))
         return list(dict.fromkeys(value for value, _ in tagged))
 
-    def language(self, asked: str | None, train: Rows) -> str:
-        """The language `asked` for; or that in which most rows have a word of a label's name."""
+    def language(self, asked: str | None, train: Rows, earlier: str | None) -> str:
+        """The language `asked` for; or that in which most rows have a word of a label's name. A
+        tie goes to that of the `earlier` names."""
         tags = (tag for key in self.lines for _, tag in self._values.get((key, "name"), ()) if tag)
         counts = Counter(map(_base, tags))
         listed = ", ".join(languages := sorted(counts))
@@ -65,7 +67,8 @@ class Concepts:
             of_row = set(words(train.texts[row])) if train.texts else set()
             for name, tag in self._values.get((self.labels[label], "name"), ()):
                 found[_base(tag)] += not of_row.isdisjoint(words(name))
-        best = max(languages, key=lambda each: (found[each], each == "en", counts[each]))
+        usual = _base(earlier or "en")
+        best = max(languages, key=lambda each: (found[each], each == usual, counts[each]))
         self.notes.append(
             f"Of its languages ({listed}), {best} gives the names, and the others give synonyms. "
             "Set `language` to keep just one."
@@ -73,21 +76,13 @@ class Concepts:
         return best
 
     def deprecated(self) -> dict[str, list[str]]:
-        """Each deprecated concept's replacements. A sole one that is deprecated is followed on."""
+        """Each deprecated concept's replacements; see `followed`."""
         known, direct = {*self.lines, *self.labels}, {}
         for key in self.lines:
             others = [other for other in self.values(key, "replaced_by") if other != key]
             if self.values(key, "deprecated") or known.intersection(others):
                 direct[key] = others
-
-        def followed(key: str) -> list[str]:
-            others, passed = direct[key], {key}
-            while len(others) == 1 and others[0] in direct and others[0] not in passed:
-                passed.add(others[0])
-                others = direct[others[0]]
-            return others
-
-        return {key: followed(key) for key in direct}
+        return followed(direct)
 
     def _spelt(self, key: str) -> str:
         key = label_key(name_of(key))

@@ -64,9 +64,12 @@ def _coded(hits: list[RowHits]) -> Group:
         "codes": np.searchsorted(values, gains).astype(np.min_scalar_type(len(values))),
         "widths": [block.shape[1] for block in blocks],
         "true_counts": hits[0].true_counts,
-    }
+    } | {f"suggested{at}": each.suggested for at, each in enumerate(hits)}
 
 
 def _decoded(group: Group) -> list[RowHits]:
     best, *others = np.hsplit(group["values"][group["codes"]], np.cumsum(group["widths"])[:-1])
-    return [RowHits(gains, best, group["true_counts"]) for gains in others]
+    return [
+        RowHits(gains, best, group["true_counts"], group.get(f"suggested{at}"))
+        for at, gains in enumerate(others)
+    ]

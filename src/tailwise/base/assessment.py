@@ -1,0 +1,45 @@
+"""Judge a fitted model on labelled rows that it was not fitted on."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse, special
+
+from tailwise.base.columns import Batch
+from tailwise.base.label_sets import label_ids
+from tailwise.base.method import Method
+from tailwise.base.suggestions import Request, suggested_ranking
+from tailwise.data.copies import row_hashes
+from tailwise.metrics.hits import hit_matrix
+from tailwise.metrics.thresholds import PrecisionRecallCurve
+
+#: Copies of training rows are put down to chance unless so many are less probable than this.
+_LEVEL = 1e-3
+
+
+def training_rows(method: Method, X: sparse.csr_array) -> np.ndarray:
+    """Whether each row is one that the model was fitted on, and so would flatter it.
+
+    New rows may repeat a training row too, as often as the training rows repeat each other. If no
+    more of these rows do, none is marked.
+    """
+    fitted, hashes = method.columns_.row_hashes, row_hashes(X)
+    if fitted is None:
+        return np.zeros(len(hashes), bool)
+    copies = np.isin(hashes, fitted) & (hashes != 0)
+    _, sizes = np.unique(fitted[fitted != 0], return_counts=True)
+    usual_share = (sizes[sizes > 1].sum() + 1) / (len(fitted) + 2)
+    by_chance = special.bdtrc(int(copies.sum()) - 1, len(hashes), usual_share)
+    return np.asarray(copies & (by_chance < _LEVEL))
+
+
+def curve_on(
+    method: Method, batch: Batch, Y: sparse.csr_array, request: Request
+) -> PrecisionRecallCurve:
+    """What each threshold leaves of the suggestions for rows whose true labels are `Y`."""
+    ranking = suggested_ranking(method, batch, request)
+    is_all = request.labels is None and not method.tail_only
+    is_all |= isinstance(request.labels, str) and request.labels == "all"
+    judged = Y if is_all else Y[:, np.unique(label_ids(method, request.labels))]
+    hits = hit_matrix(Y, ranking.suggested)
+    return PrecisionRecallCurve.of(ranking.scores, hits, np.diff(judged.indptr))
