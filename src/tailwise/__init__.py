@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from tailwise.base.label_errors.listing import audit_labels
     from tailwise.base.loading import load_model, read_for_model
     from tailwise.base.scorer import tail_scorer
     from tailwise.data.named import load_dataset
@@ -52,6 +53,7 @@ if TYPE_CHECKING:
     from tailwise.ranking.top import rank_scores
 else:
     _HOMES = {
+        "base.label_errors.listing": "audit_labels",
         "base.loading": "load_model read_for_model",
         "base.scorer": "tail_scorer",
         "data.named": "load_dataset",
@@ -99,7 +101,7 @@ __all__ = [
     "BM25", "BR", "JPV", "KNN", "LEML", "PEJL", "REML", "SLEEC", "TAIL", "Blend", "Centroid", "CoH",
     "DiSMEC", "Direct", "FastXML", "FittedJPV", "NamedBR", "NearestName", "PDSparse", "PfastreXML",
     "Pooled", "PowerLaw", "Ranking", "Richards", "Ridge", "TailwiseError", "UnbiasedLogistic",
-    "WeightedBR", "evaluate", "evaluate_in_detail", "load_dataset", "load_model",
+    "WeightedBR", "audit_labels", "evaluate", "evaluate_in_detail", "load_dataset", "load_model",
     "optimise_coverage", "optimise_macro_f", "plug_in", "rank_scores", "read_dataset",
     "read_for_model", "tail_scorer",
 ]

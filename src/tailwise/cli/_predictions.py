@@ -51,7 +51,6 @@ def form_of(path: str) -> str:
 
 
 def write(path: str, answers: Iterable[Answer], columns: Columns) -> None:
-    """Write a file, compressed if its name says so, that appears only once it is whole."""
     form = form_of(path)
     if form == "jsonl":
         pieces: Iterable[str] = (f"{as_json(answer)}\n" for answer in answers)
@@ -61,6 +60,11 @@ def write(path: str, answers: Iterable[Answer], columns: Columns) -> None:
         pieces = _score_text(answers, columns)
     else:
         pieces = [_table(list(answers), columns, "\t" if form == "tsv" else ",")]
+    write_text(path, pieces)
+
+
+def write_text(path: str, pieces: Iterable[str]) -> None:
+    """Write a file, compressed if its name says so, that appears only once it is whole."""
     opener = _COMPRESSORS.get(Path(path).suffix.lower(), open)
     as_text = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
     with atomic(path) as partial, opener(partial, "wt", **as_text) as out:
@@ -111,23 +115,32 @@ def _table(answers: list[Answer], columns: Columns, delimiter: str) -> str:
     titles = ["row", "rank", "label", "score"]
     titles += ["id"] * any(answer.id is not None for answer in answers)
     titles += ["name"] * any(columns.schema.label_texts or ())
+
+    def lines() -> Iterator[dict[str, Any]]:
+        for number, answer in enumerate(answers):
+            row = {"row": number, "id": guarded(answer.id)}
+            for rank, each in enumerate(answer.labels, 1):
+                label = {"label": guarded(each.label), "name": guarded(each.name)}
+                yield row | label | {"rank": rank, "score": _short(each.score)}
+            if not answer.labels:
+                yield row
+
+    return table_text(titles, lines(), delimiter)
+
+
+def table_text(titles: Sequence[str], lines: Iterable[dict[str, Any]], delimiter: str) -> str:
+    """A table for a spreadsheet. Cells from a user's files must be `guarded`."""
     stream = io.StringIO()
     writer = csv.DictWriter(
         stream, titles, extrasaction="ignore", delimiter=delimiter, lineterminator="\n"
     )
     writer.writeheader()
-    for number, answer in enumerate(answers):
-        row = {"row": number, "id": _guarded(answer.id)}
-        for rank, each in enumerate(answer.labels, 1):
-            label = {"label": _guarded(each.label), "name": _guarded(each.name)}
-            writer.writerow(row | label | {"rank": rank, "score": _short(each.score)})
-        if not answer.labels:
-            writer.writerow(row)
+    writer.writerows(lines)
     text = stream.getvalue()
     return text if text.isascii() else f"\ufeff{text}"  # Or Excel on Windows assumes a code page.
 
 
-def _guarded(value: Any) -> str:
+def guarded(value: Any) -> str:
     """Text, after an apostrophe if a spreadsheet would take it for a formula."""
     text = "" if value is None else str(value)
     return f"'{text}" if re.match(r"[\t\r]|\s*[=+\-@']", text) else text

@@ -7,6 +7,7 @@ device. A file's content says which kind it is, never its name.
 from __future__ import annotations
 
 import bz2
+import csv
 import gzip
 import json
 import lzma
@@ -15,7 +16,7 @@ import re
 import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from tailwise.errors import file_error
 from tailwise.utils.files import PathLike
@@ -25,13 +26,14 @@ PLOT_METADATA = {"Creator": "tailwise reliability plot"}
 
 _DECOMPRESSORS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZ": bz2.open, b"\xfd7": lzma.open}
 _PREDICTION_COLUMNS = {"row", "rank", "label", "name", "score", "id"}
+_AUDIT_COLUMNS = ["id", "label", "name", "problem", "probability"]
 _SAMPLE_BYTES = 2**20
 
 
 def check_output(path: PathLike, kind: str, inputs: Iterable[PathLike] = ()) -> None:
     """Refuse an output that cannot be written, or that would replace an input or another's file.
 
-    `kind` is "predictions", "plot", Snakemake's "report", or a kind of store such as "model".
+    `kind` is "predictions", "audit", "plot", Snakemake's "report", or a store's, such as "model".
     """
     output = Path(path)
     if output.is_dir():
@@ -44,9 +46,14 @@ def check_output(path: PathLike, kind: str, inputs: Iterable[PathLike] = ()) -> 
     if any(Path(each).exists() and output.samefile(each) for each in inputs):
         raise file_error(path, "is also an input, which writing it would destroy.")
     if kind and output.stat().st_size and not _is_of_kind(output, kind):
+        what = (
+            "an audit as tailwise wrote it"
+            if kind == "audit"
+            else f"a {kind} file that tailwise wrote"
+        )
         raise file_error(
             path,
-            f"exists and is not a {kind} file that tailwise wrote, so it was left as it is. "
+            f"exists and is not {what}, so it was left as it is. "
             "Choose another name, or remove it first.",
         )
 
@@ -55,6 +62,8 @@ def _is_of_kind(path: Path, kind: str) -> bool:
     try:
         if kind == "predictions":
             return _holds_predictions(path)
+        if kind == "audit":
+            return _is_untouched_audit(path)
         if kind == "report":
             return _is_snakemakes_report(path)
         if kind == "plot":
@@ -74,10 +83,26 @@ def _is_snakemakes_report(path: Path) -> bool:
     return b"<title>Snakemake Report</title>" in page
 
 
-def _holds_predictions(path: Path) -> bool:
+def _open_text(path: Path) -> IO[str]:
     with path.open("rb") as stream:
         opener = _DECOMPRESSORS.get(stream.read(2), open)
-    with opener(path, "rt", encoding="utf-8-sig") as stream:
+    text: IO[str] = opener(path, "rt", encoding="utf-8-sig")
+    return text
+
+
+def _is_untouched_audit(path: Path) -> bool:
+    """A further column, with a title or without, is somebody's review."""
+    with _open_text(path) as stream:
+        header = stream.readline().rstrip("\n")
+        delimiter = "\t" if "\t" in header else ","
+        return header.split(delimiter) == _AUDIT_COLUMNS and all(
+            problem in ("missing", "wrong") and 0 <= float(probability) <= 1
+            for _, _, _, problem, probability in csv.reader(stream, delimiter=delimiter)
+        )
+
+
+def _holds_predictions(path: Path) -> bool:
+    with _open_text(path) as stream:
         lines = stream.readlines(_SAMPLE_BYTES)
     if not lines:  # No rows, compressed.
         return True

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,12 +13,11 @@ from tailwise.base.calibration.judged import Judged
 from tailwise.base.calibration.model import ALL, DEPTH, Calibration, late_settings
 from tailwise.base.calibration.pairs import KINDS, Pairs, kinds_of, ranked_pairs
 from tailwise.base.columns import Batch
-from tailwise.base.fitting import fit
+from tailwise.base.folds import fit_without
 from tailwise.base.label_sets import Labels
 from tailwise.base.method import Method
-from tailwise.data.dataset import Rows, Schema, as_features
+from tailwise.data.dataset import Rows
 from tailwise.data.holdout import fold_numbers, held_out_folds
-from tailwise.data.split import fraction_for_part
 from tailwise.errors import TailwiseError
 from tailwise.metrics.hits import hit_matrix
 from tailwise.model_selection.validation import for_splitting
@@ -78,11 +75,7 @@ def validation_folds(rows: Rows) -> list[np.ndarray]:
 
 
 def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _Ranked]:
-    train, held_out = rows.take(np.setdiff1d(np.arange(len(rows)), fold)), rows.take(fold)
-    train, held_out = _with_known_words(train, held_out, method.schema_)
-    fraction = fraction_for_part(method.counts, method.label_split.fraction, train.label_counts)
-    model = method.with_best_params().with_params(verbose=False, tail_fraction=fraction)
-    fit(model, train, method.schema_)
+    model, train, held_out = fit_without(method, rows, fold)
     # A label whose rows are all held out may compete by its name only if such labels will later.
     with_unseen = bool(method.columns_.unseen.size and model.columns_.unseen.size)
     sets: dict[str, Labels] = {ALL: None, "tail": "tail"}
@@ -104,17 +97,6 @@ def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _R
         )
         for name, (ranking, pairs) in found.items()
     }
-
-
-def _with_known_words(train: Rows, held_out: Rows, schema: Schema) -> Iterator[Rows]:
-    """Both without the words that reading `train` alone would drop, as a new text loses them."""
-    in_rows = np.bincount(train.X.indices, minlength=train.X.shape[1]) if schema.text else None
-    for rows in (train, held_out):
-        if in_rows is not None:
-            X = rows.X.copy()
-            X.data *= in_rows[X.indices] >= (schema.options.get("min_word_rows") or 1)
-            rows = replace(rows, X=as_features(X))
-        yield rows
 
 
 def _padded(values: np.ndarray) -> np.ndarray:

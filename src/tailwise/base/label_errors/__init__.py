@@ -1,0 +1,1 @@
+"""Find the labels that rows probably lack, and those that are wrong. See docs/audit.md."""

@@ -1,0 +1,71 @@
+"""The probability that a suspect is an error, from a contrast with decoys that are errors.
+
+This is learning from positive and unlabelled data (Elkan and Noto, 2008). Even a sure error may be
+a suspect and not a decoy, so P(decoy | features) = c σ(z) has a ceiling c. What the ceiling leaves
+are the errors among the suspects: P(error | suspect, features) = σ(z + log(1 − c)).
+"""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy.special import expit, log_expit
+
+#: The most suspects and decoys together that are fitted on.
+MOST_PAIRS = 100_000
+#: The precision of the Gaussian prior on a feature's weight, and on that of a product of two.
+_LINEAR_PRIOR, _PRODUCT_PRIOR = 1.0, 30.0
+#: Before any evidence, the errors number about a thirtieth of the decoys, within a factor of three.
+_CEILING_MEAN, _CEILING_PRIOR = np.log(30), 4.0
+_MOST_STEPS = 50
+
+
+def error_logits(suspects: np.ndarray, decoys: np.ndarray) -> np.ndarray:
+    """Each suspect's log odds of being an error. z is quadratic in the features."""
+    features = _standardised(np.vstack([suspects, decoys]))
+    chosen = np.random.default_rng(0).permutation(len(features))[:MOST_PAIRS]
+    first, second = np.triu_indices(features.shape[1])
+    terms = features[chosen][:, first] * features[chosen][:, second]
+    prior = np.where(first == 0, _LINEAR_PRIOR, _PRODUCT_PRIOR)
+    prior[0] = 0.01  # The constant is all but free.
+    weights = _fit(terms, chosen >= len(suspects), np.append(prior, _CEILING_PRIOR))
+    form = np.zeros((features.shape[1],) * 2, np.float32)
+    form[first, second], features = weights[:-1], features[: len(suspects)]
+    return np.asarray(np.einsum("ij,ij->i", features @ form, features) + log_expit(-weights[-1]))
+
+
+def _standardised(features: np.ndarray) -> np.ndarray:
+    """A column of ones, then the features with mean 0 and variance 1, without their outliers."""
+    out = np.ones((len(features), 1 + features.shape[1]), np.float32, order="F")
+    for at, values in enumerate(features.T, 1):
+        finite = values[np.isfinite(values)]
+        values = values.clip(*np.quantile(finite, (0.001, 0.999)) if finite.size else (0, 0))
+        out[:, at] = (values - values.mean()) / (values.std() + 1e-3)
+    return out
+
+
+def _fit(terms: np.ndarray, is_decoy: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """The most probable weights of the terms, and last the logit of c, by Fisher scoring."""
+    centre = np.append(np.zeros(terms.shape[1]), _CEILING_MEAN)
+
+    def judge(weights: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
+        """The loss, each pair's z, and its log odds of being a decoy."""
+        z = terms @ weights[:-1].astype(np.float32)
+        odds = weights[-1] - np.logaddexp(0, np.logaddexp(0, weights[-1]) - z)
+        loss = np.logaddexp(0, odds).sum() - odds[is_decoy].sum()
+        return float(loss + prior @ (weights - centre) ** 2 / 2), z, odds
+
+    weights, (loss, z, odds) = centre, judge(centre)
+    for _ in range(_MOST_STEPS):
+        p, right = expit(odds), expit(-z - log_expit(-weights[-1])).astype(np.float32)
+        by_ceiling = 1 - right * np.float32(expit(weights[-1]))
+        jacobian = np.column_stack([terms * right[:, None], by_ceiling])  # Of the log odds.
+        slope = (p - is_decoy).astype(np.float32) @ jacobian + prior * (weights - centre)
+        jacobian *= np.sqrt(p * (1 - p))[:, None]
+        step = -np.linalg.solve(jacobian.T @ jacobian + np.diag(prior), slope)
+        if -slope @ step < 0.05:
+            break
+        step /= max(1, abs(step[-1]))  # A ceiling that leapt to 1 would have no slope back.
+        while (after := judge(weights + step))[0] > loss:
+            step /= 2
+        weights, (loss, z, odds) = weights + step, after
+    return weights
