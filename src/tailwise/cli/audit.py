@@ -79,7 +79,7 @@ def execute(arguments: Namespace) -> None:
 def _method(arguments: Namespace) -> Method:
     given = _fitting.settings(arguments)
     if arguments.model is None:
-        return make_method(arguments.method, given)
+        return listing.named_method(arguments.method, given)
     model = open_model(arguments.model)
     if model.reads_text and not arguments.label_text:
         _shared.note("warning: the model was fitted with label text. Give it with --label-text.")

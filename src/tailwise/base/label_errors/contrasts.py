@@ -15,6 +15,7 @@ from scipy.special import logit
 from tailwise.base.calibration.pairs import MARGIN
 from tailwise.base.columns import Batch
 from tailwise.base.evidence import has_evidence
+from tailwise.base.folds import fit_without
 from tailwise.base.label_errors.cooccurrence import Cooccurrence
 from tailwise.base.label_sets import label_set
 from tailwise.base.method import Method
@@ -41,22 +42,27 @@ class Contrast(NamedTuple):
     decoys: np.ndarray
 
 
-def contrasts(model: Method, train: Rows, held_out: Rows, fold: np.ndarray) -> dict[str, Contrast]:
-    """The `missing` and the `wrong` contrast of the rows `fold`, which `model` has not seen.
+def contrasts(
+    method: Method, rows: Rows, weights: np.ndarray, fold: np.ndarray
+) -> dict[str, Contrast]:
+    """The `missing` and the `wrong` contrast of the rows `fold`, by a model of the other rows.
 
-    They leave out rows with no evidence, and labels that no row of `train` has.
+    They leave out rows with no evidence, and labels that none of the other rows has. `weights` say
+    how much each row counts towards how common labels are, alone and together.
     """
+    model, train, held_out = fit_without(method, rows, fold)
     # Here a label's id is its place among the labels in use, which may be few of those declared.
-    in_use = np.union1d(train.Y.indices, held_out.Y.indices)
+    in_use = np.unique(rows.Y.indices)
     Y, scored = narrow_labels(held_out.Y, in_use), label_set(model, None, with_unseen=False)
     id_of = np.where(scored.id_of == NO_LABEL, NO_LABEL, np.searchsorted(in_use, scored.id_of))
     usable, (row, label) = _with_evidence(model, held_out), Y.nonzero()
     kept = usable[row] & np.isin(label, id_of)
     row, label = row[kept], label[kept]
-    donor = np.random.default_rng(model.random_state).permutation(len(row))
+    rng, chance = np.random.default_rng(model.random_state), weights[fold[row]]
+    donor = rng.choice(len(row), len(row), p=chance / chance.sum()) if len(row) else row
     depth, asked = CANDIDATES + train.Y.nnz // len(train), np.stack([label, label[donor]])
     ranking, (given_scores, decoy_scores) = _score(model, held_out, id_of, depth, row, asked)
-    cooccurrence = Cooccurrence(narrow_labels(train.Y, in_use), Y)
+    cooccurrence = Cooccurrence(narrow_labels(train.Y, in_use), np.delete(weights, fold), Y)
 
     def describe(rows: np.ndarray, scores: np.ndarray, of_labels: np.ndarray) -> np.ndarray:
         both = np.column_stack([scores, ranking.scores[rows, 0]])

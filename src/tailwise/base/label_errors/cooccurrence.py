@@ -10,12 +10,13 @@ from tailwise.utils.kernels import kernel
 
 
 class Cooccurrence:
-    """Describes labels on the rows `Y`, by what was seen in the training labels `train`."""
+    """Describes labels on the rows `Y`, by the training labels `train` and their rows' weights."""
 
-    def __init__(self, train: sparse.csr_array, Y: sparse.csr_array) -> None:
-        self._n_rows, self._Y, together = train.shape[0], Csr.of(Y), train.T.tocsr() @ train
-        self._together, self._counts = Csr.of(together), together.diagonal().astype(np.float64)
-        squares = together.astype(np.float64).power(2).sum(axis=1) - self._counts**2
+    def __init__(self, train: sparse.csr_array, weights: np.ndarray, Y: sparse.csr_array) -> None:
+        self._n_rows, self._Y = float(weights.sum()), Csr.of(Y)
+        together = (train.T * weights).tocsr() @ train
+        self._together, self._counts = Csr.of(together), together.diagonal()
+        squares = together.power(2).sum(axis=1) - self._counts**2
         #: For each label, the sum over all others of P(other | label)².
         self._company = squares / (self._counts + 1) ** 2
 
@@ -24,7 +25,7 @@ class Cooccurrence:
         pairs = (read_only(x, np.int32) for x in (rows, labels, without, np.argsort(labels)))
         sums = _sum_over_others(self._together, self._counts, self._n_rows, self._Y, *pairs)
         (others, lift, present), company = sums[:, :3].T, self._company[labels]
-        of_label = np.log(self._counts[labels]), np.log1p(np.sqrt(company))
+        of_label = np.log(self._counts[labels] + 0.5), np.log1p(np.sqrt(company))
         of_pair = np.log1p(others), lift / np.sqrt(others.clip(1)), present / (company + 0.1)
         return np.column_stack([*of_label, *of_pair, np.sqrt(sums[:, 3:])]).astype(np.float32)
 
@@ -33,7 +34,7 @@ class Cooccurrence:
 def _sum_over_others(
     together: Csr,
     counts: np.ndarray,
-    n_rows: int,
+    n_rows: float,
     Y: Csr,
     rows: np.ndarray,
     labels: np.ndarray,

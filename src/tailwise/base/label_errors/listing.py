@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -11,7 +11,6 @@ from scipy.special import expit
 from tqdm import tqdm
 
 from tailwise.base.fitting import all_stages
-from tailwise.base.folds import fit_without
 from tailwise.base.label_errors.contrasts import Contrast, contrasts
 from tailwise.base.label_errors.posterior import error_logits
 from tailwise.base.label_sets import Labels, label_ids
@@ -20,7 +19,7 @@ from tailwise.base.registry import make_method
 from tailwise.base.stages import CHOICE
 from tailwise.base.training import begin, run_stage
 from tailwise.data.dataset import Dataset, Rows, Schema
-from tailwise.data.holdout import fold_numbers
+from tailwise.data.holdout import fold_numbers, row_groups
 from tailwise.data.read import read_training
 from tailwise.errors import TailwiseError
 from tailwise.model_selection.validation import for_splitting
@@ -31,6 +30,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_METHOD = "pooled"
+#: Pooled's fit hardly gets cheaper on fewer rows, and it scores slowly. So an audit's is lighter.
+_LIGHTER = {"networks": 1, "neighbours": 64, "shortlist": 16, "pooled_rows": 12_000}
 FOLDS, LEAST_ROWS = 3, 50
 PROBLEMS = "missing", "wrong"
 
@@ -98,8 +99,13 @@ def audit_labels(
         raise TailwiseError("A data set has been read already. Give read_dataset these options.")
     else:
         rows, schema = train.train, train.schema
-    unfitted = make_method(DEFAULT_METHOD, {}) if method is None else unfitted_copy(method)
+    unfitted = named_method(DEFAULT_METHOD, {}) if method is None else unfitted_copy(method)
     return pd.DataFrame(audit(unfitted, rows, schema, limits).lines, columns=Line._fields)
+
+
+def named_method(name: str, settings: dict[str, Any]) -> Method:
+    """The method with these settings, and otherwise an audit's defaults."""
+    return make_method(name, (_LIGHTER if name == DEFAULT_METHOD else {}) | settings)
 
 
 def unfitted_copy(method: Method) -> Method:
@@ -109,7 +115,10 @@ def unfitted_copy(method: Method) -> Method:
 
 def audit(method: Method, rows: Rows, schema: Schema, limits: Limits) -> Audit:
     """Audit the rows by an unfitted `method`."""
-    folds = _folds(rows, schema)
+    to_split = for_splitting(rows, schema)
+    folds, copies = _folds(to_split), row_groups(replace(to_split, groups=None))
+    # A form letter counts once, or its labels would look wrong on every other row.
+    weights = 1 / np.bincount(copies)[copies]
     begin(method, rows, schema)
     label_ids(method, limits.labels)  # Refuses labels that the method cannot rank.
     with remembering():
@@ -117,7 +126,7 @@ def audit(method: Method, rows: Rows, schema: Schema, limits: Limits) -> Audit:
             _, trials = run_stage(method, all_stages(method)[0], rows)
             method.parts_[CHOICE] = [part for _, part in trials]
         progress = tqdm(folds, "audit", unit="fold", disable=not method.verbose)
-        found = [contrasts(*fit_without(method, rows, fold), fold) for fold in progress]
+        found = [contrasts(method, rows, weights, fold) for fold in progress]
     names, lines = schema.label_texts, []
     for problem in PROBLEMS:
         contrast = Contrast(*map(np.concatenate, zip(*(x[problem] for x in found), strict=True)))
@@ -127,13 +136,13 @@ def audit(method: Method, rows: Rows, schema: Schema, limits: Limits) -> Audit:
     return Audit(lines, sum(len(each["wrong"].labels) for each in found))
 
 
-def _folds(rows: Rows, schema: Schema) -> list[np.ndarray]:
+def _folds(rows: Rows) -> list[np.ndarray]:
     """The ascending row numbers of each fold."""
     if (labelled := np.diff(rows.Y.indptr) > 0).sum() < LEAST_ROWS:
         raise TailwiseError(
             f"An audit needs {LEAST_ROWS} rows with a label, but there are only {labelled.sum()}."
         )
-    numbers = fold_numbers(for_splitting(rows, schema), FOLDS)
+    numbers = fold_numbers(rows, FOLDS)
     if len(np.unique(numbers[labelled])) < 2:
         raise TailwiseError(
             "No row can be checked against others, since the rows with a label are copies of each "
