@@ -15,6 +15,7 @@ class Cooccurrence:
     def __init__(self, train: sparse.csr_array, weights: np.ndarray, Y: sparse.csr_array) -> None:
         self._n_rows, self._Y = float(weights.sum()), Csr.of(Y)
         together = (train.T * weights).tocsr() @ train
+        together.sort_indices()  # Or `power` would, behind the back of the view below.
         self._together, self._counts = Csr.of(together), together.diagonal()
         squares = together.power(2).sum(axis=1) - self._counts**2
         #: For each label, the sum over all others of P(other | label)².

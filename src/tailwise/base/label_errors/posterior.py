@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit
 #: The most suspects and decoys together that are fitted on.
 MOST_PAIRS = 100_000
 #: The precision of the Gaussian prior on a feature's weight, and on that of a product of two.
-_LINEAR_PRIOR, _PRODUCT_PRIOR = 1.0, 30.0
+_LINEAR_PRIOR, _PRODUCT_PRIOR = 0.1, 30.0
 #: Before any evidence, the errors number about a thirtieth of the decoys, within a factor of three.
 _CEILING_MEAN, _CEILING_PRIOR = np.log(30), 4.0
 _MOST_STEPS = 50
