@@ -81,11 +81,14 @@ def lists(rows: Rows, probabilities: np.ndarray) -> dict[str, list[np.ndarray]]:
 def _qualities(given: np.ndarray, p: np.ndarray) -> Iterator[np.ndarray]:
     """cleanlab's scores of each pair. Its normalised margin would rank as the first does."""
     rank, find = (
-        importlib.import_module(f"cleanlab.multilabel_classification.{x}") for x in ("rank", "filter")
+        importlib.import_module(f"cleanlab.multilabel_classification.{x}")
+        for x in ("rank", "filter")
     )
     labels = [np.flatnonzero(row).tolist() for row in given]
     with warnings.catch_warnings(action="ignore"):
         yield (confidence := rank.get_label_quality_scores_per_class(labels, p))
         yield rank.get_label_quality_scores_per_class(labels, p, adjust_pred_probs=True)
-        yield rank.get_label_quality_scores_per_class(labels, p, method="confidence_weighted_entropy")
+        yield rank.get_label_quality_scores_per_class(
+            labels, p, method="confidence_weighted_entropy"
+        )
         yield confidence - find.find_multilabel_issues_per_class(labels, p, n_jobs=1)

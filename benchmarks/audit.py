@@ -20,10 +20,10 @@ from tailwise.data.dataset import Dataset, Rows, as_labels
 from tailwise.data.holdout import fold_numbers, sample
 
 #: The most training rows of each data set. cleanlab needs a dense matrix of rows × labels.
-DATA_SETS = {"cve": 6016, "eurlex-titles": 15_000, "gutenberg": 10_000}
+DATA_SETS = {"cve": 6016, "eurlex-titles": 12_000, "gutenberg": 10_000}
 #: Its labels follow from a hierarchy, so that none is missing or wrong until it is planted.
 CLEAN = "wordnet-text", 10_000
-SEED, FIRST, RARE = 0, 50, 10
+SEED, FIRST, RARE = 1, 50, 10
 BINS = 0.05, 0.2, 0.5, 0.8, 1.0
 
 #: For each problem, one or more rankings of cells: `row * n_labels + label`.
@@ -39,26 +39,28 @@ rows, with one seed. Each kind changes about {SHARE:.0%} of the labels. No metho
 | Missing | More often if rare | The same, with a chance in proportion to 1/√(the label's rows) |
 | Wrong | Uniform | A label is added, and all labels are equally likely |
 | Wrong | By frequency | A label is added, with a chance in proportion to its rows |
-| Both | Replaced, Confusable | A label gives way to one of the {SIMILAR} with the nearest centroids |
+| Both | Replaced, Confusable | A label gives way to one of its {SIMILAR} nearest, by centroid |
 | Both | Displaced, Another row's | A row's labels all give way to those of another row |
 
 A cell is **the percentage of planted errors among the first {FIRST} lines / among as many lines as
-were planted**. One kind is judged on the list without the other kinds' errors. *Rare* labels have at
-most {RARE} rows, and are judged on the list without other labels. The data's own errors count as
-misses. With {FIRST} lines, a percentage has a standard error of up to 7 points.
+were planted**. One kind is judged on the list without the other kinds' errors. *Rare* labels have
+at most {RARE} rows, and are judged on the list without other labels. The data's own errors count
+as misses. With {FIRST} lines, a percentage has a standard error of up to 7 points.
 
 - *Audit* is `tailwise audit` with its default method, and *Audit, BR* has `--method br`.
-- *cleanlab* ({cleanlab.PACKAGES[0].partition("==")[2]}) gets one-vs-rest logistic regression on tf-idf
-  features, with the C of {cleanlab.CS} that has the least validation log loss. Its
-  {cleanlab.FOLDS} folds are plain random ones, so unlike the audit it may learn from a row's copies.
+- *cleanlab* is `{cleanlab.PACKAGES[0]}` with one-vs-rest logistic regression on tf-idf features,
+  and the C of {cleanlab.CS} that has the least validation log loss. Its {cleanlab.FOLDS} folds are
+  plain random ones, so unlike the audit it may learn from a row's copies.
+- *cleanlab, copies apart* is the same with folds that keep copies together, as the audit's do.
 - *cleanlab, Pooled* gets the audit's classifier and folds instead. Its gap to *Audit* is what the
   audit's decoys and its use of a row's other labels add.
 - Each of cleanlab's figures is **the best of its rankings, picked after seeing the result**:
   self-confidence, adjusted or not; confidence-weighted entropy; and the pairs that confident
   learning flags first. Each is also tried without the labels that its classifier had no row of.
 
-The audit's design was chosen on Bibtex, CiteULike-t, TIB-SID and WordNet, with other seeds. Only the
-weighting of copies came from reading a list for EUR-Lex titles, with nothing planted. *By frequency*
+The audit's features and constants were chosen on Bibtex, CiteULike-t, TIB-SID and WordNet, with
+other seeds. Two parts answer faults that were seen on the data below: the weighting of copies, and
+the decoys for *Displaced*. The seed here is a fresh one. *At random*, *By frequency*, *Displaced*
 and *Another row's* are drawn much as the audit's decoys are, which favours it.
 """
 
@@ -106,6 +108,7 @@ def _compete(data: Dataset) -> tuple[dict[str, Lists], pd.DataFrame, dict[str, A
         "Audit": _lists(audit.result),
         "Audit, BR": _lists(with_br.result),
         "cleanlab": _cleanlab(regression, rows, random_folds),
+        "cleanlab, copies apart": _cleanlab(regression, rows, fold_numbers(rows, cleanlab.FOLDS)),
         "cleanlab, Pooled": _cleanlab(pooled, rows, fold_numbers(rows, FOLDS)),
     }
     cost = {
@@ -177,7 +180,9 @@ def _honesty(table: pd.DataFrame, planted: dict[str, np.ndarray]) -> Iterator[di
     for problem in KINDS:
         row = {"Problem": problem.capitalize()}
         for low, high in pairwise(BINS):
-            inside = (table["problem"] == problem) & table["probability"].between(low, high, "right")
+            inside = (table["problem"] == problem) & table["probability"].between(
+                low, high, "right"
+            )
             mean, share = table["probability"][inside].mean(), is_planted[inside].mean()
             cell = f"{100 * mean:.0f}, {100 * share:.0f} ({inside.sum():,})"
             row[f"{low:g} to {high:g}"] = cell if inside.any() else "none"

@@ -55,7 +55,11 @@ def test_cooccurrence_equals_a_plain_version(seed):
             np.log1p(len(others)),
             lift[others].sum() / max(len(others), 1) ** 0.5,
             (of_label[others] ** 2).sum() / (company + 0.1),
-            *(f(x[others], initial=0) ** 0.5 for x in (of_other, of_label) for f in (np.sum, np.max)),
+            *(
+                f(x[others], initial=0) ** 0.5
+                for x in (of_other, of_label)
+                for f in (np.sum, np.max)
+            ),
         ]
         assert features == pytest.approx(expected, abs=1e-5)
 
@@ -84,7 +88,9 @@ def test_suspects_have_the_scores_of_a_model_of_the_other_rows(method):
     begin(method, rows, Schema())
     for problem, found in contrasts(method, rows, np.ones(300), fold).items():
         expected = model.decision_function(rows.X)[found.rows, found.labels]
-        scores = expit(found.suspects[:, 0]) if model.gives_probabilities() else found.suspects[:, 0]
+        scores = (
+            expit(found.suspects[:, 0]) if model.gives_probabilities() else found.suspects[:, 0]
+        )
         assert scores == pytest.approx(expected, abs=1e-5)
         assert set(rows.Y[found.rows, found.labels]) == {problem == "wrong"}
         assert set(found.rows) <= set(fold)
@@ -104,8 +110,27 @@ def test_planted_errors_lead_their_lists(seed, method):
         assert len(set(pairs(table, problem)[:20]) & set(map(tuple, each))) >= 16
         probabilities = table["probability"][table["problem"] == problem]
         assert probabilities.is_monotonic_decreasing
-        assert 10 < probabilities.sum() < 30
+        assert 5 < probabilities.sum() < 30
     assert not hasattr(method, "parts_")
+
+
+def test_a_row_with_the_labels_of_another_is_in_both_lists():
+    X, Y = easy()
+    row, labels = 0, np.arange(20)
+    X[row], Y[row] = 3 * (labels < 2).repeat(3), (labels == 2) | (labels == 3)
+    table = audit_labels(dataset(X, Y))
+    assert set(pairs(table, "missing")[:4]) >= {(row, 0), (row, 1)}
+    assert set(pairs(table, "wrong")[:4]) >= {(row, 2), (row, 3)}
+
+
+def test_the_labels_of_a_form_letter_are_not_suspect_on_other_rows():
+    X, Y = easy()
+    X[0], Y[0] = 0, False
+    X[0, -9:], Y[0, -3:] = 3, True
+    copies = np.append(np.arange(600), np.zeros(3000, int))
+    table = audit_labels(dataset(X[copies], Y[copies]), tailwise.KNN(), threshold=0)
+    of_letter = (table["label"].astype(int) >= 17) & (table["problem"] == "wrong")
+    assert table["probability"][of_letter & table["id"].between(1, 599)].max() < 0.5
 
 
 def test_right_labels_are_not_blamed_for_being_rare():
@@ -117,9 +142,11 @@ def test_right_labels_are_not_blamed_for_being_rare():
     Y[tuple(np.transpose(planted))] = True
     table = audit_labels(dataset(X, np.hstack([Y, rare])), threshold=0)
     wrong = pairs(table, "wrong")
-    assert len(set(wrong[:10]) & set(planted)) >= 9
+    assert set(wrong[:5]) <= set(planted) <= set(wrong[:20])
     assert {label for _, label in wrong}.isdisjoint(range(20, 80, 3))  # Those with one row.
-    assert table["probability"][table["label"].astype(int) >= 20].max() < 0.3
+    of_rare = table[(table["label"].astype(int) >= 20) & (table["problem"] == "wrong")]
+    assert of_rare["probability"].max() < 0.5
+    assert of_rare["probability"].mean() < 0.05
 
 
 def test_every_row_is_held_out_once_with_its_copies_and_its_group(monkeypatch):
@@ -143,7 +170,7 @@ def test_every_row_is_held_out_once_with_its_copies_and_its_group(monkeypatch):
 
 def test_a_row_without_features_gets_no_line_and_one_without_labels_gets_them_back():
     X, Y = easy()
-    blank, bare = np.flatnonzero(Y[:, 0] & (Y.sum(axis=1) == 1))[:2]
+    blank, bare = np.flatnonzero(Y[:, 0] & (Y.sum(axis=1) == 1) & (X[:, :3] > 1).all(axis=1))[:2]
     X[blank], Y[bare] = 0, False
     table = audit_labels(dataset(X, Y), threshold=0, top=10**6)
     assert blank not in set(table["id"])

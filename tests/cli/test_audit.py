@@ -55,7 +55,9 @@ def test_rows_without_ids_count_from_0_and_python_gives_the_same(command, rows):
 
 def test_labels_have_their_names_and_deprecated_ones_are_never_listed(command, rows):
     terms = [f"[Term]\nid: {key}\nname: +{key} trée\n" for key in TOPICS]
-    Path("fruit.obo").write_text("format-version: 1.2\n\n" + "\n".join(terms) + "is_obsolete: true\n", encoding="utf-8")
+    Path("fruit.obo").write_text(
+        "format-version: 1.2\n\n" + "\n".join(terms) + "is_obsolete: true\n", encoding="utf-8"
+    )
     command(f"{AUDIT} audit.csv --label-text fruit.obo --threshold 0")
     names = {line[2] for line in read("audit.csv")[1:]}
     assert names == {f"'+{key} trée" for key in TOPICS[:-1]}

@@ -1,9 +1,4 @@
-"""For one fold, the pairs of a row and a label that may be errors, beside decoys that are errors.
-
-A decoy for a missing label is one that the row has, described as if the row lacked it. A decoy for
-a wrong label is one of another row. So decoys and given labels are equally often rare, and being
-rare does not tell them apart.
-"""
+"""For one fold, the features of the labels that may be errors, beside those of the decoys."""
 
 from __future__ import annotations
 
@@ -17,6 +12,7 @@ from tailwise.base.columns import Batch
 from tailwise.base.evidence import has_evidence
 from tailwise.base.folds import fit_without
 from tailwise.base.label_errors.cooccurrence import Cooccurrence
+from tailwise.base.label_errors.decoys import GIVEN, WRONG, Pairs, with_decoys
 from tailwise.base.label_sets import label_set
 from tailwise.base.method import Method
 from tailwise.base.narrowing import narrow_labels
@@ -28,8 +24,6 @@ from tailwise.utils.blocks import one_blas_thread
 
 #: A missing label is sought among a row's best: so many more than rows have on average.
 CANDIDATES = 15
-#: For so many given labels, one decoy comes with the rest of its own row's labels.
-_PER_MISPLACED_ROW = 8
 
 
 class Contrast(NamedTuple):
@@ -55,33 +49,31 @@ def contrasts(
     in_use = np.unique(rows.Y.indices)
     Y, scored = narrow_labels(held_out.Y, in_use), label_set(model, None, with_unseen=False)
     id_of = np.where(scored.id_of == NO_LABEL, NO_LABEL, np.searchsorted(in_use, scored.id_of))
-    usable, (row, label) = _with_evidence(model, held_out), Y.nonzero()
-    kept = usable[row] & np.isin(label, id_of)
-    row, label = row[kept], label[kept]
-    rng, chance = np.random.default_rng(model.random_state), weights[fold[row]]
-    donor = rng.choice(len(row), len(row), p=chance / chance.sum()) if len(row) else row
-    depth, asked = CANDIDATES + train.Y.nnz // len(train), np.stack([label, label[donor]])
-    ranking, (given_scores, decoy_scores) = _score(model, held_out, id_of, depth, row, asked)
+    usable = _with_evidence(model, held_out)
+    checked = Y.multiply(usable[:, None]).multiply(np.isin(np.arange(len(in_use)), id_of)).tocsr()
+    Y, source, pairs, kinds = with_decoys(Y, checked, weights[fold], model.random_state)
+    depth = CANDIDATES + train.Y.nnz // len(train)
+    ranking, scores = _score(model, held_out, id_of, depth, source[pairs.rows], pairs.labels)
+    ranked, best = ranking.suggested[source], ranking.scores[source, 0]
+    hits, discounts = hit_matrix(Y, ranked), 1 / np.log2(2 + np.arange(ranked.shape[1]))
     cooccurrence = Cooccurrence(narrow_labels(train.Y, in_use), np.delete(weights, fold), Y)
 
-    def describe(rows: np.ndarray, scores: np.ndarray, of_labels: np.ndarray) -> np.ndarray:
-        both = np.column_stack([scores, ranking.scores[rows, 0]])
+    def describe(pairs: Pairs, scores: np.ndarray) -> np.ndarray:
+        """The score, the row's best, how well its other labels rank, and how they go with this."""
+        both = np.column_stack([scores, best[pairs.rows]])
         both = logit(both.clip(1e-12, 1 - MARGIN)) if ranking.probabilities else both
-        return np.hstack([both, of_labels])
+        others = hits[pairs.rows] & (ranked[pairs.rows] != pairs.without[:, None])
+        gain = np.log1p(np.einsum("ij,j", others, discounts), dtype=np.float32)
+        return np.column_stack([both, gain, cooccurrence.features(*pairs)])
 
-    in_place = cooccurrence.features(row, label, without=label)
-    given, ranked = describe(row, given_scores, in_place), ranking.suggested
-    # A decoy takes the place of one given label, or with its own row's labels that of all.
-    is_new = ~np.isin(*(row.astype(np.int64) * len(in_use) + asked[::-1]))
-    swapped = describe(row, decoy_scores, cooccurrence.features(row, label[donor], without=label))
-    misplaced = describe(row, decoy_scores, in_place[donor])
-    decoys = np.vstack([swapped[is_new], misplaced[is_new][::_PER_MISPLACED_ROW]])
-    wrong = Contrast(fold[row], in_use[label], given, decoys)
-
-    hidden = given[(ranked[row] == label[:, None]).any(axis=1)]
-    row, place = np.nonzero((ranked != NO_LABEL) & usable[:, None] & ~hit_matrix(Y, ranked))
-    label, scores = ranked[row, place], ranking.scores[row, place]
-    absent = describe(row, scores, cooccurrence.features(row, label, without=label))
+    features, (row, label, _) = describe(pairs, scores), pairs
+    given, is_candidate = kinds == GIVEN, (ranked[row] == label[:, None]).any(axis=1)
+    wrong = Contrast(
+        fold[row[given]], in_use[label[given]], features[given], features[kinds == WRONG]
+    )
+    row, place = np.nonzero(((ranked != NO_LABEL) & ~hits)[: len(fold)] & usable[:, None])
+    label, hidden = ranked[row, place], features[is_candidate & (kinds != WRONG)]
+    absent = describe(Pairs(row, label, label), ranking.scores[row, place])
     return {"missing": Contrast(fold[row], in_use[label], absent, hidden), "wrong": wrong}
 
 
@@ -96,18 +88,20 @@ def _score(
 ) -> tuple[Ranking, np.ndarray]:
     """In one pass, each row's `k` best labels, and the scores of the pairs that are asked for.
 
-    `rows` ascend, and `labels` is (n, len(rows)). `id_of` is as for `TopK`.
+    `id_of` is as for `TopK`.
     """
     known = np.flatnonzero(id_of != NO_LABEL).astype(np.int32)
     top = TopK(len(held_out), id_of[known], k, id_of)
-    scores = np.full(labels.shape, -np.inf, np.float32)
+    scores = np.full(len(rows), -np.inf, np.float32)
+    by_row = np.argsort(rows)
+    starts = np.searchsorted(rows[by_row], np.arange(len(held_out) + 1))
     with one_blas_thread():
         for block in model.score_blocks(model.columns_.for_scoring(Batch.of(held_out)), known):
             top.add(block)
             first, scored, values = block
-            asked = slice(*np.searchsorted(rows, [first, first + len(values)]))
+            asked = by_row[starts[first] : starts[first + len(values)]]
             column_of = np.full(id_of.max() + 2, -1)  # The last takes the labels without an id.
             column_of[id_of[scored]] = np.arange(len(scored))
-            at = column_of[labels[:, asked]]
-            np.copyto(scores[:, asked], values[rows[asked] - first, at], where=at >= 0)
+            asked = asked[column_of[labels[asked]] >= 0]
+            scores[asked] = values[rows[asked] - first, column_of[labels[asked]]]
     return top.finish(probabilities=model.gives_probabilities(), floor=model.floor), scores

@@ -12,8 +12,11 @@ from scipy.special import expit, log_expit
 
 #: The most suspects and decoys together that are fitted on.
 MOST_PAIRS = 100_000
-#: The precision of the Gaussian prior on a feature's weight, and on that of a product of two.
-_LINEAR_PRIOR, _PRODUCT_PRIOR = 0.1, 30.0
+#: The Gaussian prior's precision for the weight of a score, of another feature, and of a product.
+_SCORE_PRIOR, _FEATURE_PRIOR, _PRODUCT_PRIOR = 0.1, 3.0, 30.0
+#: The first features are scores, of any scale. The others are of the order of 1, and one that
+#: hardly varies must not be blown up, or it could explain away an error that stands out in it.
+_N_SCORES, _LEAST_SPREAD = 2, 0.2
 #: Before any evidence, the errors number about a thirtieth of the decoys, within a factor of three.
 _CEILING_MEAN, _CEILING_PRIOR = np.log(30), 4.0
 _MOST_STEPS = 50
@@ -25,8 +28,8 @@ def error_logits(suspects: np.ndarray, decoys: np.ndarray) -> np.ndarray:
     chosen = np.random.default_rng(0).permutation(len(features))[:MOST_PAIRS]
     first, second = np.triu_indices(features.shape[1])
     terms = features[chosen][:, first] * features[chosen][:, second]
-    prior = np.where(first == 0, _LINEAR_PRIOR, _PRODUCT_PRIOR)
-    prior[0] = 0.01  # The constant is all but free.
+    prior = np.where(first == 0, _FEATURE_PRIOR, _PRODUCT_PRIOR)
+    prior[0], prior[1 : 1 + _N_SCORES] = 0.01, _SCORE_PRIOR  # The constant is all but free.
     weights = _fit(terms, chosen >= len(suspects), np.append(prior, _CEILING_PRIOR))
     form = np.zeros((features.shape[1],) * 2, np.float32)
     form[first, second], features = weights[:-1], features[: len(suspects)]
@@ -39,7 +42,9 @@ def _standardised(features: np.ndarray) -> np.ndarray:
     for at, values in enumerate(features.T, 1):
         finite = values[np.isfinite(values)]
         values = values.clip(*np.quantile(finite, (0.001, 0.999)) if finite.size else (0, 0))
-        out[:, at] = (values - values.mean()) / (values.std() + 1e-3)
+        out[:, at] = (values - values.mean()) / (
+            values.std() + (1e-6 if at <= _N_SCORES else _LEAST_SPREAD)
+        )
     return out
 
 
