@@ -71,7 +71,7 @@ def execute(arguments: Namespace) -> None:
         _shared.note(f"{method.title} checked {checked:,} of {given}.")
         for problem in listing.PROBLEMS:
             found = [line.probability for line in lines if line.problem == problem]
-            expected = f"of which about {sum(found):,.0f} should be real errors"
+            expected = f"whose probabilities sum to {sum(found):,.0f}"
             _shared.note(f"Suspected {problem} labels: {len(found):,}, {expected}.")
         _shared.note(f"Wrote {out}.")
 

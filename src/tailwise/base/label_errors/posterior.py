@@ -1,8 +1,8 @@
 """The probability that a suspect is an error, from a contrast with decoys that are errors.
 
-This is learning from positive and unlabelled data (Elkan and Noto, 2008). Even a sure error may be
-a suspect and not a decoy, so P(decoy | features) = c σ(z) has a ceiling c. What the ceiling leaves
-are the errors among the suspects: P(error | suspect, features) = σ(z + log(1 − c)).
+This is learning from positive and unlabelled data. Even a sure error may be a suspect and not a
+decoy, so P(decoy | features) = c σ(z) has a ceiling c. What the ceiling leaves are the errors among
+the suspects: P(error | suspect, features) = σ(z + log(1 − c)).
 """
 
 from __future__ import annotations
@@ -42,9 +42,8 @@ def _standardised(features: np.ndarray) -> np.ndarray:
     for at, values in enumerate(features.T, 1):
         finite = values[np.isfinite(values)]
         values = values.clip(*np.quantile(finite, (0.001, 0.999)) if finite.size else (0, 0))
-        out[:, at] = (values - values.mean()) / (
-            values.std() + (1e-6 if at <= _N_SCORES else _LEAST_SPREAD)
-        )
+        spread = values.std() + (1e-6 if at <= _N_SCORES else _LEAST_SPREAD)
+        out[:, at] = (values - values.mean()) / spread
     return out
 
 
