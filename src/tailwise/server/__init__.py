@@ -1,0 +1,1 @@
+"""The HTTP server behind `tailwise serve`. It needs the extra `serve`."""

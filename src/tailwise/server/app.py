@@ -1,0 +1,118 @@
+"""The routes: Annif's REST API, `explain`, and the page."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from pathlib import Path
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.middleware.cors import CORSMiddleware
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import FileResponse
+from fastapi.staticfiles import StaticFiles
+from pydantic import ValidationError
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+
+from tailwise import __version__
+from tailwise.errors import DamagedFile, TailwiseError
+from tailwise.server.project import Project
+from tailwise.server.queries import first_fault, read_batch, read_form
+from tailwise.server.workers import Workers
+
+_FORM, _JSON = "application/x-www-form-urlencoded", "application/json"
+_PAGE = Path(__file__).with_name("page")
+_POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
+
+
+def create_app(
+    projects: Mapping[str, Project], max_body: int, hosts: Sequence[str], origins: Sequence[str]
+) -> FastAPI:
+    """It answers requests for these `hosts`, and lets pages from these `origins` read them."""
+    # Without a schema, FastAPI has no pages of its own, which would load scripts from elsewhere.
+    app, workers = FastAPI(openapi_url=None), Workers(max_body)
+    for kind in (HTTPException, TailwiseError, ValidationError, ClientDisconnect, Exception):
+        app.add_exception_handler(kind, _problem)
+    app.add_middleware(CORSMiddleware, allow_origins=origins, allow_methods=["GET", "POST"])
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=hosts, www_redirect=False)
+
+    def find(project_id: str) -> Project:
+        if project_id not in projects:
+            raise HTTPException(404, f"Project '{project_id}' not found")
+        return projects[project_id]
+
+    @app.post("/v1/projects/{project_id}/suggest")
+    async def suggest(project_id: str, request: Request) -> Response:
+        project = find(project_id)
+        return await workers.run(
+            request, _FORM, lambda body: _json({"results": project.suggest(read_form(body))[0]})
+        )
+
+    @app.post("/v1/projects/{project_id}/suggest-batch")
+    async def suggest_batch(project_id: str, request: Request) -> Response:
+        project = find(project_id)
+
+        def answer(body: bytes) -> Response:
+            query = read_batch(body, request.scope["query_string"])
+            pairs = zip(project.suggest(query), query.documents, strict=True)
+            return _json([{"results": found, "document_id": x.document_id} for found, x in pairs])
+
+        return await workers.run(request, _JSON, answer)
+
+    @app.post("/v1/projects/{project_id}/explain")
+    async def explain(project_id: str, request: Request) -> Response:
+        project = find(project_id)
+        return await workers.run(
+            request, _FORM, lambda body: _json({"results": project.explain(read_form(body))})
+        )
+
+    @app.post("/v1/projects/{project_id}/learn")
+    async def learn(project_id: str) -> Response:
+        raise HTTPException(403, f"Project '{find(project_id).id}' does not learn from requests.")
+
+    @app.get("/v1/projects/{project_id}")
+    async def show_project(project_id: str) -> Response:
+        return _json(find(project_id).description())
+
+    @app.get("/v1/projects")
+    async def list_projects() -> Response:
+        return _json({"projects": [each.description() for each in projects.values()]})
+
+    @app.get("/v1/vocabs")
+    async def list_vocabs() -> Response:
+        return _json({"vocabs": [each.description()["vocab"] for each in projects.values()]})
+
+    @app.get("/v1/")
+    async def show_info() -> Response:
+        return _json({"title": "tailwise REST API", "version": __version__})
+
+    @app.get("/")
+    async def show_page() -> Response:
+        return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _POLICY})
+
+    app.mount("/page", StaticFiles(directory=_PAGE))
+    return app
+
+
+def _json(content: Any) -> Response:
+    """In ASCII, since a label's name may hold half a surrogate pair, which UTF-8 cannot."""
+    return Response(json.dumps(content, separators=(",", ":")), media_type=_JSON)
+
+
+async def _problem(request: Request, error: Exception) -> Response:
+    """An error as the problem details of RFC 9457."""
+    status, detail, headers = 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, detail, headers = error.status_code, error.detail, error.headers
+    elif isinstance(error, ValidationError):
+        detail = first_fault(error)
+    elif isinstance(error, DamagedFile):  # A large model is read again for each request.
+        status, detail = 503, "The model's file has been damaged."
+    elif not isinstance(error, TailwiseError | ClientDisconnect):
+        status, detail = 500, "The server failed. Its log says where."
+    title = HTTPStatus(status).phrase
+    problem = {"type": "about:blank", "title": title, "detail": detail, "status": status}
+    return Response(json.dumps(problem), status, headers, "application/problem+json")

@@ -1,0 +1,72 @@
+"""What `tailwise serve` refuses as it starts, and the manual's examples."""
+
+import re
+import socket
+import subprocess
+import sys
+
+import pytest
+
+from tailwise.cli import main
+from tests.server.support import TEXT, serving
+from tests.support import ROOT
+from tests.workflow.support import environment
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ("--model lost.model", "lost.model"),
+        ("--model numbers.model", "numbers.model: this model was not trained on raw text"),
+        ("--model sure.model --model ./sure.model", "another model has the id 'sure'"),
+        ("--model sure.model --model plain.model --rule coverage", "plain.model: The coverage"),
+        ("--model sure.model --k 0", "--k must be at least 1"),
+        ("--model sure.model --max-body 0", "--max-body must be at least 1"),
+        ("--model sure.model --allow-host a*", "whole name"),
+        ("--model sure.model --port 70000", "Cannot listen on port 70000"),
+        ("--model sure.model --port {taken}", "of 127.0.0.1: Address already in use.\n"),
+    ],
+)
+def test_refusals(folder, monkeypatch, capsys, flags, message):
+    monkeypatch.chdir(folder)
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        words = flags.format(taken=taken.getsockname()[1]).split()
+        assert main(["serve", "--port", "0", *words]) == 1
+    assert message in capsys.readouterr().err
+
+
+def test_a_missing_extra_is_named():
+    code = "import sys; sys.modules['fastapi'] = None; from tailwise.cli import main; exit(main())"
+    command = [sys.executable, "-c", code, "serve", "--model", "any.model"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert done.stderr.startswith("error: The server needs fastapi. Run `pip install 'tailwise[")
+
+
+def test_a_precision_gives_the_default_threshold(folder, model):
+    threshold = model("sure").threshold_for(0.8, 10).threshold
+    with serving(folder, "--model sure.model --precision 0.8") as server:
+        scores = [each["score"] for each in server.results("sure/suggest", threshold=0)]
+        kept = [each["score"] for each in server.results("sure/suggest", text=TEXT)]
+    assert kept == [score for score in scores if score >= threshold] != scores
+
+
+def test_the_manuals_examples(tmp_path):
+    """Each block runs as written, but on a free port, and prints what the next block shows."""
+    page = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
+    (_, fit), (_, serve), *examples = re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S)
+
+    def run(language, block):
+        runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
+        variables = environment(no_proxy="127.0.0.1")
+        return subprocess.check_output([*runner, block], cwd=tmp_path, env=variables, text=True)
+
+    def rounded(text):
+        return re.sub(r"\d\.\d+", lambda number: f"{float(number[0]):.2f}", text).strip()
+
+    run("sh", fit)
+    assert examples
+    with serving(tmp_path, serve.removeprefix("tailwise serve")) as server:
+        for (language, block), (_, shown) in zip(examples[::2], examples[1::2], strict=True):
+            printed = run(language, block.replace(":5000/", f":{server.port}/"))
+            assert rounded(printed) == rounded(shown)
