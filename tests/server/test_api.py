@@ -184,8 +184,8 @@ def documents(*each):
         ("sure/suggest-batch", JSON, documents('{"text": 1}'), 400, "documents.0.text: "),
         ("sure/suggest-batch", JSON, documents(*['{"text": ""}'] * 33), 400, "at most 32"),
         ("sure/suggest-batch?limit=x", JSON, documents(), 400, "limit: "),
-        ("sure/learn", JSON, "[]", 403, "does not learn"),
         # These are ours.
+        ("sure/learn", JSON, "[]", 403, "does not learn"),
         ("sure/suggest", FORM, "text=a&threshold=nan", 400, "finite"),
         ("sure/suggest", FORM, "text=a&limit=" + "9" * 5000, 400, "limit: "),
         ("sure/suggest", FORM, "text=%FF", 400, "UTF-8"),

@@ -82,6 +82,7 @@ def test_choosing_a_rule_and_a_model(tab, server, model):
     assert ask(tab, TEXT).endswith("not probabilities. This method cannot give reasons.")
     assert tab.texts(".label") == [each.label for each in model("tail").suggest(TEXT, 10)]
     tab.choose("#project", "pooled.v2")
+    tab.choose("[name=rule]", "Most probable labels")
     assert "The reasons are evidence" in ask(tab, TEXT)
     assert "word" in tab.texts(".kind")
     assert "private-" not in tab.texts("main")[0]
@@ -90,6 +91,6 @@ def test_choosing_a_rule_and_a_model(tab, server, model):
 def test_no_labels_and_an_error_are_said_in_words(tab, server):
     open_page(tab, server, 360)
     assert ask(tab, "bonjour").startswith("No labels.")
-    tab.value("document.querySelector('textarea').value = '未知 '.repeat(110_000); 0")
+    tab.value("document.querySelector('textarea').value = `${'/'.repeat(699)}\\n`.repeat(1000); 0")
     tab.click("button")
     assert status(tab) == "The body may have at most 2,000,000 bytes."
