@@ -6,7 +6,6 @@ import json
 import os
 import shutil
 import socket
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -52,7 +51,8 @@ and the figures are the medians, in wall time. Every answer had the status 200.
 - Precision is in percent, and comes from the servers' answers for those test rows.
 """
 
-#: wrk's script: send the lines of a file in turn as bodies, and perhaps stop after some answers.
+#: wrk's script. It sends a file's lines in turn as bodies, and stops after `most` answers, or else
+#: prints the rate and two latencies in ms. Any failure ends it with status 1.
 _SCRIPT = """
 local requests, sent, answered, most = {}, 0, 0, nil
 function init(args)
@@ -65,14 +65,15 @@ function request()
   sent = sent + 1
   return requests[sent % #requests + 1]
 end
-function response()
+function response(status)
   answered = answered + 1
-  if answered == most then wrk.thread:stop(); os.execute("kill -INT $PPID") end
+  if status ~= 200 then os.exit(1) elseif answered == most then os.exit(0) end
 end
 function done(run, latency)
-  local errors = run.errors
-  print(run.requests, run.duration, latency:percentile(50), latency:percentile(99),
-    errors.connect + errors.read + errors.write + errors.status + errors.timeout)
+  local failed = run.errors.connect + run.errors.read + run.errors.write + run.errors.timeout
+  if failed > 0 then os.exit(1) end
+  local rate = 1e6 * run.requests / run.duration
+  print(rate, latency:percentile(50) / 1e3, latency:percentile(99) / 1e3)
 end
 """
 
@@ -183,11 +184,8 @@ def _precision(server: Server, batches: Load, truth: Sequence[list[int]]) -> dic
 
 
 def _race(servers: dict[str, Server], load: Load) -> dict[str, Any]:
-    turns = [{key: _send(server, load) for key, server in servers.items()} for _ in range(TURNS)]
-    ours, peer = (
-        [statistics.median(each) for each in zip(*(turn[key] for turn in turns), strict=True)]
-        for key in (OURS, PEER)
-    )
+    turns = [[_send(servers[key], load).split()[-3:] for key in (OURS, PEER)] for _ in range(TURNS)]
+    ours, peer = np.median(np.array(turns, float), axis=0)
     return {
         "Requests": load.title,
         "tailwise (requests/s)": ours[0],
@@ -210,17 +208,16 @@ def _mib(server: Server) -> float:
     return server.process.memory_info().rss / 2**20
 
 
-def _send(server: Server, load: Load, count: int = 0) -> tuple[float, float, float]:
-    """Send `count` requests, or for `SECONDS`. Returns their rate, and two latencies in ms."""
+def _send(server: Server, load: Load, count: int = 0) -> str:
+    """Send `count` requests, or as many as fit in `SECONDS`. Returns what wrk printed."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "script.lua").write_text(_SCRIPT)
         Path(folder, "bodies").write_text("\n".join(load.bodies))
-        command = ["wrk", "-t1", f"-c{load.connections}", f"-d{600 if count else SECONDS}"]
+        command = ["wrk", "-t1", f"-c{load.connections}", f"-d{120 if count else SECONDS}"]
         command += ["--timeout", "30", "-s", "script.lua", f"{server.url}/{load.path}"]
         command += ["--", "bodies", load.media_type, count]
-        printed = subprocess.check_output(_on_core(0, command), cwd=folder)
-    answers, microseconds, median, slow, errors = map(float, printed.splitlines()[-1].split())
-    if errors or answers < count:
-        raise RuntimeError(f"Requests to {server.url} failed:\n{printed.decode()}")
+        printed = subprocess.check_output(_on_core(0, command), cwd=folder, text=True)
+    if count and "Requests/sec" in printed:
+        raise RuntimeError(f"wrk's time ran out before {count:,} answers:\n{printed}")
     _wait_for(server)  # The next turn must not share the core with this one's last requests.
-    return 1e6 * answers / microseconds, median / 1e3, slow / 1e3
+    return printed

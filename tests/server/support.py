@@ -13,6 +13,13 @@ import requests
 FORM = "application/x-www-form-urlencoded"
 TEXT = "w3 w17 w17 w40 w58 w71 w99"
 MARKUP = "<img src=x onerror=alert(1)></li>"
+#: A shell's background jobs ignore Ctrl-C, and the tests may be one.
+_MAIN = """
+import signal
+from tailwise.cli import main
+signal.signal(signal.SIGINT, signal.default_int_handler)
+raise SystemExit(main())
+"""
 
 
 @dataclass
@@ -64,7 +71,7 @@ def answer_on(connection):
 @contextmanager
 def serving(folder, flags, prelude=""):
     """`prelude` is Python code that runs first in the server's process."""
-    code = f"{prelude}\nfrom tailwise.cli import main\nraise SystemExit(main())"
+    code = f"{prelude}\n{_MAIN}"
     command = [sys.executable, "-c", code, "serve", "--port", "0", *flags.split()]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     with subprocess.Popen(command, cwd=folder, text=True, **pipes) as process:

@@ -1,6 +1,7 @@
 """What `tailwise serve` refuses as it starts, and the manual's examples."""
 
 import re
+import shutil
 import socket
 import subprocess
 import sys
@@ -51,6 +52,7 @@ def test_a_precision_gives_the_default_threshold(folder, model):
     assert kept == [score for score in scores if score >= threshold] != scores
 
 
+@pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_manuals_examples(tmp_path):
     """Each block runs as written, but on a free port, and prints what the next block shows."""
     page = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")

@@ -10,10 +10,11 @@ import pytest
 
 from tests.server.support import FORM, TEXT, answer_on, serving
 
-#: The text "wait" holds its thread until a line comes on standard input, and "fail" raises.
+#: The text "wait" holds its thread until a line comes on standard input, and two others raise.
 SCRIPTED = """
 import sys
 from tailwise.base.columns import Columns
+from tailwise.errors import DamagedFile
 from tailwise.server import listening
 listening.MAX_CONNECTIONS, listening.SHUTDOWN_SECONDS, batch_of = 20, 0.1, Columns.batch_of
 def scripted(self, texts):
@@ -22,6 +23,8 @@ def scripted(self, texts):
         sys.stdin.readline()
     if texts[0].startswith("fail"):
         raise KeyError(texts[0])
+    if texts[0] == "damaged":
+        raise DamagedFile("/private/path", "a checksum is wrong")
     return batch_of(self, texts)
 Columns.batch_of = scripted
 """
@@ -100,6 +103,11 @@ def test_a_slow_request_stalls_no_quick_one(scripted, path, arguments):
         assert not slow.done()
         print(file=scripted.process.stdin, flush=True)
         assert slow.result().ok
+
+
+def test_a_damaged_model_is_not_blamed_on_the_client(scripted):
+    response = scripted.post("sure/suggest", {"text": "damaged"})
+    assert (response.status_code, "private" in response.text) == (503, False)
 
 
 def test_idle_connections_make_room_for_new_ones(scripted):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import gc
 import logging
 import socket
 import sys
@@ -60,8 +61,10 @@ def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until Ctrl-C or SIGTERM."""
     # A quick request gives up the GIL at each kernel. Beside a slow one, each time would cost 5 ms.
     sys.setswitchinterval(0.0002)
+    gc.freeze()  # Or each full collection would pause all requests to look through the models.
     config = uvicorn.Config(
         app,
+        loop="asyncio",
         http=_Connection,
         ws="none",
         lifespan="off",
