@@ -72,3 +72,10 @@ def test_the_manuals_examples(tmp_path):
         for (language, block), (_, shown) in zip(examples[::2], examples[1::2], strict=True):
             printed = run(language, block.replace(":5000/", f":{server.port}/"))
             assert rounded(printed) == rounded(shown)
+
+
+def test_beyond_loopback_any_host_name_will_do(folder):
+    """The server still listens on loopback, but takes that for an open address."""
+    prelude = "import ipaddress; ipaddress.IPv4Address.is_loopback = False"
+    with serving(folder, "--model sure.model", prelude) as server:
+        assert server.call("GET", "/v1/projects", headers={"Host": "labels.test"}).ok

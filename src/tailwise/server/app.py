@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,7 @@ from tailwise.server.queries import first_fault, read_batch, read_form
 from tailwise.server.workers import Workers
 
 _FORM, _JSON = "application/x-www-form-urlencoded", "application/json"
+_Operation = Callable[[Project, bytes, bytes], Any]
 _PAGE = Path(__file__).with_name("page")
 _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors 'none'"
 
@@ -44,30 +45,18 @@ def create_app(
             raise HTTPException(404, f"Project '{project_id}' not found")
         return projects[project_id]
 
-    @app.post("/v1/projects/{project_id}/suggest")
-    async def suggest(project_id: str, request: Request) -> Response:
-        project = find(project_id)
-        return await workers.run(
-            request, _FORM, lambda body: _json({"results": project.suggest(read_form(body))[0]})
-        )
+    def add_operation(name: str, media_type: str, answer: _Operation) -> None:
+        async def endpoint(request: Request) -> Response:
+            project, query = find(request.path_params["project_id"]), request.scope["query_string"]
+            return await workers.run(
+                request, media_type, lambda body: _json(answer(project, body, query))
+            )
 
-    @app.post("/v1/projects/{project_id}/suggest-batch")
-    async def suggest_batch(project_id: str, request: Request) -> Response:
-        project = find(project_id)
+        app.add_route(f"/v1/projects/{{project_id}}/{name}", endpoint, ["POST"])
 
-        def answer(body: bytes) -> Response:
-            query = read_batch(body, request.scope["query_string"])
-            pairs = zip(project.suggest(query), query.documents, strict=True)
-            return _json([{"results": found, "document_id": x.document_id} for found, x in pairs])
-
-        return await workers.run(request, _JSON, answer)
-
-    @app.post("/v1/projects/{project_id}/explain")
-    async def explain(project_id: str, request: Request) -> Response:
-        project = find(project_id)
-        return await workers.run(
-            request, _FORM, lambda body: _json({"results": project.explain(read_form(body))})
-        )
+    add_operation("suggest", _FORM, _suggest)
+    add_operation("suggest-batch", _JSON, _suggest_batch)
+    add_operation("explain", _FORM, _explain)
 
     @app.post("/v1/projects/{project_id}/learn")
     async def learn(project_id: str) -> Response:
@@ -95,6 +84,20 @@ def create_app(
 
     app.mount("/page", StaticFiles(directory=_PAGE))
     return app
+
+
+def _suggest(project: Project, body: bytes, query_string: bytes) -> Any:
+    return {"results": project.suggest(read_form(body))[0]}
+
+
+def _suggest_batch(project: Project, body: bytes, query_string: bytes) -> Any:
+    query = read_batch(body, query_string)
+    pairs = zip(project.suggest(query), query.documents, strict=True)
+    return [{"results": found, "document_id": document.document_id} for found, document in pairs]
+
+
+def _explain(project: Project, body: bytes, query_string: bytes) -> Any:
+    return {"results": project.explain(read_form(body))}
 
 
 def _json(content: Any) -> Response:
