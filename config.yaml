@@ -99,6 +99,18 @@ show:
   # errors of failed jobs on your data, which may quote it too.
   texts: false
 
+# ---- The final model (docs/service.md) ----
+
+# The target `final` writes results/<name>/final/<data set>.model. It is the method that wins on
+# validation rows, with the settings that were chosen for it, fitted on all rows.
+final:
+  # What winning means: the best `metric` on `all` labels, or on the `tail`.
+  labels: all
+  metric: nDCG@5
+  # Only these methods may win; by default any built-in one that runs.
+  methods: []
+  calibrate: true
+
 # ---- The experiments ----
 
 # docs/equal-terms.md explains these. A data set may have its own `equal_terms`.
@@ -106,7 +118,8 @@ equal_terms:
   # How many settings each method may try on the validation rows, and the weightings among them.
   trials: 12
   features: [unit, tfidf, log-tfidf, raw]
-  # Methods are tuned for each of these label sets apart: tail, all.
+  # Methods are tuned for each of these label sets apart: tail, all. With just `all`, the report
+  # opens with `final.metric` on all labels, and gives the same models' tail beside it.
   labels: [tail]
   # Values in place of those that a method declares, such as `br: {C: [0.1, 1, 10]}`.
   ranges: {}

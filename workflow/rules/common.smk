@@ -83,6 +83,7 @@ wildcard_constraints:
     method="[^/]+",
     fit="[^/]+",
     search="[^/]+",
+    candidate="[^/]+",
     variant="[^/]+",
     stage="[^/]+",
     shard=r"\d+",

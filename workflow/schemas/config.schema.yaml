@@ -142,6 +142,21 @@ $defs:
       intervals: {title: Intervals, type: boolean}
     title: Figure
     type: object
+  Final:
+    additionalProperties: false
+    properties:
+      labels:
+        enum: [all, tail]
+        title: Labels
+        type: string
+      metric: {minLength: 1, title: Metric, type: string}
+      methods:
+        items: {type: string}
+        title: Methods
+        type: array
+      calibrate: {title: Calibrate, type: boolean}
+    title: Final
+    type: object
   Learner:
     additionalProperties: false
     properties:
@@ -406,6 +421,7 @@ properties:
     title: Unstable Methods
     type: array
   show: {$ref: '#/$defs/Show'}
+  final: {$ref: '#/$defs/Final'}
   tuned:
     additionalProperties: {additionalProperties: true, type: object}
     title: Tuned

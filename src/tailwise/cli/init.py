@@ -6,6 +6,7 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from tailwise.cli import _shared
 from tailwise.errors import TailwiseError, file_error
 from tailwise.utils.files import write_text
 
@@ -22,10 +23,19 @@ _STARTER = """\
 # Labels' names help most with rare labels. Beside `train`, `label_text` is a vocabulary (SKOS, OBO
 # or a table of ids and names), or `names`. The experiment `label-text` shows the gain.
 
-methods: [tail, br, centroid, pooled]
+methods: [br, centroid, pooled]
 seeds: [0]
 # `equal-terms` tunes every method alike on validation rows. It takes about ten fits of each.
 experiments: [equal-terms, rules]
+# They are tuned for all labels, and the report gives their results on the rare labels, the tail,
+# beside that. To tune for the tail, write `tail` here and under `final`. The method `tail`, which
+# ranks no other labels, can then take part too.
+equal_terms:
+  labels: [all]
+# `tailwise run final` fits the method with the best `metric` on all your rows.
+final:
+  labels: all
+  metric: nDCG@5
 
 # Your method: a scikit-learn style class, installed or in this folder, or any program.
 # plugins:
@@ -50,6 +60,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--defaults", action="store_true", help="Print every setting and its default instead."
     )
+    _shared.add_reader_options(parser)
 
 
 def execute(arguments: Namespace) -> None:
@@ -59,8 +70,10 @@ def execute(arguments: Namespace) -> None:
         print((workflow_root() / "config.yaml").read_text(encoding="utf-8"), end="")
         return
     files = {key: getattr(arguments, key) for key in _FILES if getattr(arguments, key)}
-    if files and "train" not in files:
-        raise TailwiseError(f"`{next(iter(files))}` needs --train.")
+    options = _shared.reader_options(arguments)
+    if (files or options) and "train" not in files:
+        raise TailwiseError(f"`{next(iter(files | options))}` needs --train.")
+    files |= {"options": options} if options else {}
     path = Path(arguments.path, CONFIG) if Path(arguments.path).is_dir() else Path(arguments.path)
     if path.exists():
         raise file_error(path, "already exists, and was left as it is.")
@@ -70,3 +83,4 @@ def execute(arguments: Namespace) -> None:
     write_text(path, _STARTER.format(data="\n".join(x if files else f"# {x}" for x in lines)))
     flag = "" if path == Path(CONFIG) else f" --configfile {path}"
     print(f"Wrote {path}. Edit it, then start with: tailwise run{flag}")
+    print(f"To end with a model that is ready for use: tailwise run final{flag}")

@@ -40,12 +40,14 @@ _SNAKEMAKE_SPEAKS = (
     *("container_cleanup_images", "delete_all_output", "delete_temp_output"),
 )
 _USAGE = f"""\
-usage: tailwise run [demo | paper | verify | publish | republish | FILE] [Snakemake's arguments]
+usage: tailwise run [final | demo | paper | verify | publish | republish | FILE]
+                    [Snakemake's arguments]
 
 Without a target, runs on the data sets that the config names, or else the demo.
+`final` does so too, and fits each data set's winner on all rows.
 A FILE is any of a run's, such as results/paper/tables/table2.tex.
 
-  --configfile FILE     Your settings (default: {CONFIG} in this folder, unless a target is given).
+  --configfile FILE     Your settings (default, and for `final`: {CONFIG} in this folder).
   --config KEY=VALUE    One setting, such as 'datasets=[bibtex]'. Put the target before it.
   --cores N             Default: all.
   --profile NAME        laptop (the default), slurm, cluster-generic, or a folder of your own.

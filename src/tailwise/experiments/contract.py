@@ -61,7 +61,7 @@ class Trial:
     head_sample: int | None = None
     #: Ranks the labels again. The trial is left out if the method gives no probabilities.
     rule: Rule | None = None
-    #: Starts from the method's settings, and looks for the best on the trial's one label set.
+    #: Starts from the method's settings, and looks for the best on the first of the `label_sets`.
     search: Search | None = None
     #: Whether a list in `settings` gives a plugin values to choose from, as it does a method.
     chooses: bool = False

@@ -16,7 +16,7 @@ from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope, is_true
 from tailwise.report.table import Cell, Table
-from tailwise.report.targets import of, on_equal_terms, own, table, tuned_for
+from tailwise.report.targets import of, on_equal_terms, own, ranks_on_equal_terms, table
 from tailwise.report.text import listed
 
 NAME = "equal-terms"
@@ -31,7 +31,7 @@ def trials(setup: Setup) -> list[Trial]:
             NAME,
             Role.EQUAL_TERMS,
             search=Search(terms["trials"], terms["features"], terms["ranges"].get(method, {})),
-            label_sets=(labels,),
+            label_sets=(labels,) if "tail" in terms["labels"] else (labels, "tail"),
             parameter="tuned_for",
             parameter_value=labels,
         )
@@ -58,7 +58,7 @@ def show(results: Results) -> Iterator[Table]:
     for labels, words in (("tail", "the tail"), ("all", "all labels")):
         metrics = results.at_each_k("P")
         contest = protocols.on_equal_terms(results, f"{NAME}-{labels}", labels, metrics)
-        caption = f"{protocols.EQUAL_TERMS} Here they are tuned for {words}."
+        caption = f"{protocols.EQUAL_TERMS} {protocols.tuning(contest)}"
         yield grid.contest_table(contest, f"On equal terms, for {words}", caption)
     yield _choices(results)
 
@@ -119,7 +119,7 @@ def _row(
 
 TARGETS = [
     table(f"{NAME}-splits", of(NAME, parameter="split")),
-    *(table(f"{NAME}-{x}", tuned_for(x), on_equal_terms, own) for x in ("tail", "all")),
+    *(table(f"{NAME}-{x}", ranks_on_equal_terms(x), on_equal_terms, own) for x in ("tail", "all")),
     table(f"{NAME}-choices", on_equal_terms),
 ]
 

@@ -14,9 +14,10 @@ from tailwise.base.estimator import Estimator
 from tailwise.base.label_text import asked_encoder
 from tailwise.base.narrowing import narrowed
 from tailwise.base.stages import CHOICE, Size, Stage
+from tailwise.experiments.contract import Trial
 from tailwise.pipeline import Config, resources
 from tailwise.pipeline.digest import short_digest
-from tailwise.pipeline.fits import Fit, Tuning, stages_of
+from tailwise.pipeline.fits import Fit, stages_of
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import Needs
 from tailwise.pipeline.splits import Split
@@ -38,11 +39,10 @@ class FitPlanner:
     def ranking(self, fit: Fit) -> Job:
         """The job that ranks the test rows within every label set that the fit's trials use."""
         split, config, (first, seed) = self._split, self._config, fit.trials[0]
-        name = "-".join([first.variant, *first.label_sets * bool(first.search)])
-        name += f"-{fit.settings['tail_fraction']}" if fit.settings.get("tail_fraction") else ""
+        name = _name(first, fit)
         seeded = fit.estimator and fit.estimator.seeded
         graph = self._graph.named("fit", name + f"-seed{seed}" * bool(seeded), fit.identity)
-        search = self._search(name, fit, fit.search) if fit.search else []
+        search = self.search(first, fit)
         sets = {
             (x, trial.tail_fraction, trial.head_sample)
             for trial, _ in fit.trials
@@ -69,20 +69,22 @@ class FitPlanner:
             upstream=[split.tail, *shards],
             needs=lambda _: Needs(),
         )
-        upstream += [*self._vectors(fit), *shards, merged]
+        upstream += [*self.vectors(fit), *shards, merged]
         return graph.add(
             "rank", _code("fitting:rank", fit), settings, upstream=upstream, needs=needs
         )
 
-    def _vectors(self, fit: Fit) -> list[Job]:
+    def vectors(self, fit: Fit) -> list[Job]:
         if isinstance(fit.estimator, Estimator) and fit.estimator.encoder_name():
             return self._split.vectors(asked_encoder(fit.estimator))
         return []
 
-    def _search(self, name: str, fit: Fit, search: Tuning) -> list[Job]:
-        """The job that chooses the settings. If that is costly, rounds of jobs first run the
-        trials that it will probably ask for, side by side."""
-        split, identity = self._split, short_digest(search.settings)
+    def search(self, trial: Trial, fit: Fit) -> list[Job]:
+        """The job that chooses the settings, if the fit has one. If that is costly, rounds of jobs
+        first run the trials that it will probably ask for, side by side."""
+        if not (search := fit.search):
+            return []
+        split, name, identity = self._split, _name(trial, fit), short_digest(search.settings)
         graph, is_plugin = self._graph.named("search", name, identity), fit.rule == "run_plugin"
         width = split.count_shards(search.cost)
         width = width if search.is_grid else min(width, _MOST_TRIALS_AT_ONCE)
@@ -100,7 +102,7 @@ class FitPlanner:
                 rule,
                 _code(f"searching:{rule}", fit),
                 search.settings | part,
-                upstream=[split.data, split.tail, *self._vectors(fit), *earlier],
+                upstream=[split.data, split.tail, *self.vectors(fit), *earlier],
                 files=fit.files,
                 needs=partial(needs, shards),
                 runs_plugin=is_plugin,
@@ -116,7 +118,7 @@ class FitPlanner:
 
     def _shards(self, graph: Graph, fit: Fit, method: Estimator, search: list[Job]) -> list[Job]:
         """The jobs of every stage. Fits that agree on what a stage depends on share its jobs."""
-        split, vectors, jobs = self._split, self._vectors(fit), list[Job]()
+        split, vectors, jobs = self._split, self.vectors(fit), list[Job]()
         own_tail = [split.tail] if fit.settings.get("tail_fraction", 0) is None else []
         for stage, digest in stages_of(method):
             waits = bool(fit.search and stage.name not in fit.search.fixed_stages)
@@ -148,6 +150,11 @@ class FitPlanner:
             )
             for part in parts
         ]
+
+
+def _name(trial: Trial, fit: Fit) -> str:
+    name = f"{trial.variant}-{trial.label_sets[0]}" if trial.search else trial.variant
+    return f"{name}-{fraction}" if (fraction := fit.settings.get("tail_fraction")) else name
 
 
 def _code(function: str, fit: Fit) -> list[str]:

@@ -152,7 +152,7 @@ def _built_in_fit(method: Estimator, trial: Trial) -> Fit:
 
 def _terms(trial: Trial, declared: Space) -> Config:
     assert trial.search
-    (labels,), terms = trial.label_sets, asdict(trial.search)
+    labels, terms = trial.label_sets[0], asdict(trial.search)
     # The order of the ranges changes what is tried, and a digest ignores that of a mapping's keys.
     terms |= {"ranges": list(trial.search.ranges.items()), "order": list(declared)}
     return {"labels": labels, "tail_fraction": trial.tail_fraction, "terms": terms}

@@ -13,6 +13,8 @@ from tailwise.pipeline.records import read_record
 from tailwise.utils.files import keep_aside
 
 FITS = "models/", "rankings/"
+#: What lies here may be in service, and the rows that it was fitted on may be gone.
+FINAL = "final/"
 #: The folders whose files only programs read. People open, and may edit, the others.
 _INTERNAL = "work/", *FITS
 
@@ -29,11 +31,13 @@ def is_as_written(manifests: Manifests, name: str) -> bool:
 
 
 def clear(manifests: Manifests, name: str, inputs: Collection[str] = ()) -> None:
-    """Remove a file if it is a run's own, and otherwise move it to `kept/`."""
+    """Remove a file if it is a run's own. Move any other, and a final model, to `kept/`."""
     path = manifests.folder / name
     if path.resolve() in {Path(each).resolve() for each in inputs}:
         raise file_error(path, "is an input, but the run writes a file of this name. Move it.")
-    if is_as_written(manifests, name):
+    if name.startswith(FINAL) and name.endswith(".model") and path.exists():
+        keep_aside(path, manifests.folder, "is about to be replaced")
+    elif is_as_written(manifests, name):
         path.unlink()
     elif path.exists():
         keep_aside(path, manifests.folder)

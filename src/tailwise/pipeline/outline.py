@@ -52,6 +52,8 @@ class DataOutline:
                 known[key] = self._limits(trial)
             need, beyond = known[key]
             fraction = None if trial.tail_fraction == spec.tail_fraction else trial.tail_fraction
+            if trial.search and trial.label_sets[0] in beyond:
+                continue
             if label_sets := tuple(x for x in trial.label_sets if x not in beyond):
                 trial = replace(trial, label_sets=label_sets, tail_fraction=fraction)
                 (unfit[need] if need else self.trials).append(trial)

@@ -86,6 +86,7 @@ class Report:
             for x in run.outputs_of(job)
         )
         written = {*run.manifests.names(), *keeping.earlier_checksums(run.folder)}
+        written = {name for name in written if not name.startswith(keeping.FINAL)}
         dropped = sorted(filter(keeping.is_shown, written - set(map(run.manifests.name, paths))))
         run.clear(dropped)
         for name in dropped:

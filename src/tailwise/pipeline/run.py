@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tailwise.base.stages import Size
 from tailwise.errors import TailwiseError
-from tailwise.pipeline import keeping, sizes
+from tailwise.pipeline import final, keeping, sizes
 from tailwise.pipeline.digest import Code, code_of, short_digest
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import FAILURES, LEASES, Call, Needs, title_of
@@ -58,6 +58,20 @@ class Run:
 
     def _plan(self, dataset: str) -> Plan:
         return Plan(self.outline(dataset), self.graph.within(dataset=dataset))
+
+    def final_jobs(self) -> list[Job]:
+        """Those that write each data set's final model."""
+        if self.study.config["finished_only"]:
+            return []
+        names = [name for name, spec in self.study.datasets.items() if spec.kind == "labels"]
+        jobs = {name: job for name in names if (job := self.plan(name).final)}
+        for name in (name for name in names or self.study.datasets if name not in jobs):
+            raise TailwiseError(
+                f"No method can be the final model of {name}. That takes a built-in method that "
+                f"ranks {self.study.config['final']['labels']} labels, such as br or pooled: see "
+                "`methods` and `final`."
+            )
+        return list(jobs.values())
 
     # What is current.
 
@@ -146,6 +160,7 @@ class Run:
             return job.runs_plugin or is_sharded or is_heavy
 
         jobs = (job for job in self.planned if job.wildcards.get("dataset") == dataset)
+        jobs = (job for job in jobs if job.rule not in final.RULES)  # No group waits for these.
         return {_kind_of(job.wildcards) for job in jobs if is_large(job)}
 
     @property

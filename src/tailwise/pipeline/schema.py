@@ -193,6 +193,13 @@ class Controlled(Repeated, total=False):
     simulated: Section[Simulated]
 
 
+class Final(TypedDict, total=False):
+    labels: Literal["all", "tail"]
+    metric: Text
+    methods: Set[Name]
+    calibrate: bool
+
+
 class Presets(TypedDict, total=False):
     """Each is checked as a config of its own."""
 
@@ -214,6 +221,7 @@ class Workflow(PerDataset, total=False):
     compare_with: Set[Name]
     unstable_methods: Set[Name]
     show: Section[Show]
+    final: Section[Final]
     tuned: Settings
     swept_method: Name
     sweeps: Section[dict[str, dict[str, List[Parsed[Any]]] | List[Parsed[Any]]]]

@@ -25,6 +25,7 @@ from tailwise.pipeline.config import Defaults, merged
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
 from tailwise.pipeline.searches import plugin_for, search_terms
 from tailwise.report.entrants import PERFECT
+from tailwise.report.metric_names import depth_of, every_metric
 
 #: Data sets that are generated rather than read: their titles and kinds.
 GENERATED = {
@@ -131,6 +132,7 @@ class Study:
         self._check_names()
         if max(config["ks"]) > config["depth"]:
             raise TailwiseError(f"depth must be at least the largest of ks, {max(config['ks'])}.")
+        self._check_final()
         self.datasets = {name: self._spec(name) for name in config["datasets"]}
         #: The papers' data sets that this run leaves out.
         self.left_out = [self._spec(name) for name in paper_sets if name not in self.datasets]
@@ -230,6 +232,15 @@ class Study:
             _require_known("method", given.get("methods", []), self._methods)
             _require_known("experiment", given.get("experiments", []), optional)
         _require_known("method", config["compare_with"], self._methods)
+
+    def _check_final(self) -> None:
+        terms, k = self.config["final"], depth_of(self.config["final"]["metric"])
+        _require_known("method", terms["methods"], self._methods)
+        names = every_metric([k], self.config["beta"])
+        higher_is_better = [x for x in names if not x.startswith(("abandonment", "short-rankings"))]
+        _require_known("final.metric", [terms["metric"]], higher_is_better)
+        if k > self.config["depth"]:
+            raise TailwiseError(f"depth must be at least {k}, for final.metric {terms['metric']}.")
 
     def _check_files(self, spec: DataSpec) -> None:
         check_options(spec.own.get("options", spec.label_text_options))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 
 from tailwise.errors import unknown_name
@@ -16,6 +17,12 @@ def row_metrics(ks: Sequence[int]) -> list[str]:
 def every_metric(ks: Sequence[int], beta: float) -> list[str]:
     others = f"macro-F{beta:g}", "coverage", "short-rankings"
     return [*row_metrics(ks), *(f"{name}@{k}" for name in others for k in ks)]
+
+
+def depth_of(metric: str) -> int:
+    """The k of a name such as `nDCG@5`, or 5 if it has none."""
+    found = re.search(r"@([1-9]\d{0,5})", metric)
+    return int(found[1]) if found else 5
 
 
 def require_known(metrics: Iterable[str], valid: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ from tailwise.report import grid
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope
+from tailwise.report.text import listed
 
 AS_PUBLISHED = (
     "Each method runs as published, with its own weighting and settings, so some are tuned for "
@@ -25,11 +26,29 @@ def as_published(results: Results, name: str, metrics: Sequence[str]) -> Contest
 
 
 def on_equal_terms(results: Results, name: str, labels: str, metrics: Sequence[str]) -> Contest:
-    """A contest on the data sets where methods were tuned for these labels, if there are any."""
+    """A contest on the data sets where tuned methods ranked these labels, if there are any."""
     scopes = [Scope(dataset, labels) for dataset in results.ran]
     scopes = [x for x in scopes if any(map(_is_tuned, results.entrants(x)))]
     references = equal_references(results)[:1]
     return Contest(results, name, scopes, equal_entrants(results), metrics, references)
+
+
+def is_tuned_for_tail(results: Results, dataset: str) -> bool:
+    """If not, a data set's methods are tuned for all labels, and their tail is reported beside."""
+    own = results.config["data"].get(dataset, {}).get("equal_terms", {})
+    return "tail" in own.get("labels", results.config["equal_terms"]["labels"])
+
+
+def tuning(contest: Contest) -> str:
+    """A sentence on the labels that the methods of a contest on equal terms were tuned for."""
+    results, scopes = contest.results, contest.scopes
+    on_all = [x for x in scopes if x.labels == "all" or not is_tuned_for_tail(results, x.dataset)]
+    if on_all == list(scopes):
+        return "Here they are tuned for all labels."
+    titles = listed([results.dataset_title(scope.dataset) for scope in on_all])
+    return "Here they are tuned for the tail" + (
+        f", but for all labels on {titles}." if on_all else "."
+    )
 
 
 def equal_entrants(results: Results) -> list[Entrant]:

@@ -71,7 +71,13 @@ def _draw(trade: Trade, k: int, title: str, canvas: Canvas) -> None:
         for rule, colour, marker in zip(points, (GREY, *COLOURS), MARKERS, strict=False):
             axes.plot(*zip(points[NO_RULE], points[rule], strict=True), color=colour, lw=0.6)
             label = "no rule" if rule == NO_RULE else f"--rule {rule}"
-            axes.plot(*points[rule], marker, color=colour, markersize=9 if rule == NO_RULE else 5, label=label)
+            axes.plot(
+                *points[rule],
+                marker,
+                color=colour,
+                markersize=9 if rule == NO_RULE else 5,
+                label=label,
+            )
         axes.set(xlabel=f"P@{k} (%)", ylabel=f"{meaning} (%)")
         axes.margins(0.12)
     canvas.suptitle(as_plot_text(title), fontweight="bold", fontsize=9)

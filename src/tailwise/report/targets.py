@@ -88,5 +88,5 @@ def on_equal_terms(result: Result) -> bool:
     return result.split == "default" and result.role is Role.EQUAL_TERMS
 
 
-def tuned_for(labels: str) -> Needs:
+def ranks_on_equal_terms(labels: str) -> Needs:
     return lambda result: on_equal_terms(result) and labels in result.label_sets

@@ -75,14 +75,14 @@ def remove(*paths: Path) -> None:
             path.unlink(missing_ok=True)
 
 
-def keep_aside(path: Path, folder: Path) -> None:
+def keep_aside(path: Path, folder: Path, why: str = "is not as tailwise wrote it") -> None:
     """Move a file that is in the way, and may be the user's, to `kept/` in a folder above it."""
     first = folder / "kept" / path.relative_to(folder)
     numbered = (first.with_stem(f"{first.stem}-{number}") for number in count(2))
     kept = next(each for each in chain([first], numbered) if not os.path.lexists(each))
     kept.parent.mkdir(parents=True, exist_ok=True)
     shutil.move(path, kept)
-    print(f"warning: {path} is not as tailwise wrote it, and was moved to {kept}.", file=sys.stderr)
+    print(f"warning: {path} {why}, and was moved to {kept}.", file=sys.stderr)
 
 
 def write_text(path: PathLike, text: str) -> None:

@@ -31,7 +31,7 @@ def cost_tables(
             line["features"] = chosen.get("features") or about["features"] or features
         line |= {"key": key, "chosen": json.dumps(chosen) if chosen else ""}
         costs.setdefault((key, entry["seed"], str(entry["parameter_value"])), line)
-        if entry["role"] == Role.EQUAL_TERMS and "tried" in usage:
+        if entry["role"] == Role.EQUAL_TERMS and usage.get("tuned_for") == entry["labels"]:
             trials[entry["labels"]] = [entry | each for each in _trials(usage)]
     return {"costs": list(costs.values()), "trials": [x for each in trials.values() for x in each]}
 

@@ -38,7 +38,7 @@ def search_settings(**given: Any) -> Config:
     edges = [key for key in at_edge if not task.estimator.is_at_bound(key, chosen[key])]
     seconds = sum(task.seconds[spelled(trial.settings)] for trial in tried)
     found = {"fit_seconds": seconds, "tried": tried, "chosen": chosen, "edges": edges}
-    return total_usage(task.earlier) | found
+    return total_usage(task.earlier) | found | {"tuned_for": given["labels"]}
 
 
 def try_settings(shard: int, shards: int, **given: Any) -> Config:

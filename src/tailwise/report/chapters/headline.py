@@ -1,4 +1,7 @@
-"""The main finding, as a picture and a table: tail precision by method and data set."""
+"""The main finding, as a picture and a table, by method and data set.
+
+It is the precision on the tail, unless the methods were tuned for all labels only.
+"""
 
 from __future__ import annotations
 
@@ -20,6 +23,7 @@ from tailwise.report.figure import (
     legend_below,
     panels,
 )
+from tailwise.report.metric_names import row_metrics
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
 from tailwise.report.targets import (
@@ -29,8 +33,8 @@ from tailwise.report.targets import (
     figure,
     on_equal_terms,
     own,
+    ranks_on_equal_terms,
     table,
-    tuned_for,
 )
 from tailwise.report.text import as_plot_text
 
@@ -39,6 +43,9 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
 _MOST_COLUMNS = 5
+_BESIDE = (
+    "In the tail's columns, the same models rank only tail labels. A row without one scores 0."
+)
 
 
 @cache
@@ -51,11 +58,41 @@ def equal_terms(results: Results) -> Contest:
     return protocols.on_equal_terms(results, "equal-terms", "tail", results.at_each_k("P")[:1])
 
 
+@cache
+def first(results: Results) -> Contest:
+    """The contest on equal terms that the report opens with. It has no scope if there is none."""
+    on_tail = equal_terms(results)
+    if not on_tail.scopes or any(
+        protocols.is_tuned_for_tail(results, x.dataset) for x in on_tail.scopes
+    ):
+        return on_tail
+    metric = results.config["final"]["metric"]
+    metrics = [metric] if metric in row_metrics(results.ks) else on_tail.metrics
+    return protocols.on_equal_terms(results, "equal-terms", "all", metrics)
+
+
+def deciding(results: Results, dataset: str) -> tuple[Contest, Scope]:
+    """The contest that names a data set's leader, and the data set's scope in it."""
+    for scope in (x for x in first(results).scopes if x.dataset == dataset):
+        return first(results), scope
+    return as_published(results), Scope(dataset)
+
+
+def measure(contest: Contest) -> str:
+    """Such as `tail P@1`."""
+    on_all = any(scope.labels == "all" for scope in contest.scopes)
+    return f"{contest.metrics[0]} on all labels" if on_all else f"tail {contest.metrics[0]}"
+
+
 def show_first(results: Results) -> Iterator[Table | Figure]:
-    if (contest := equal_terms(results)).scopes:
+    if (contest := first(results)).scopes:
         yield _figure(contest, "on equal terms", protocols.EQUAL_TERMS, {})
         notes = protocols.equal_terms_notes(contest)
-        yield _table(contest, "On equal terms", protocols.EQUAL_TERMS, {}, notes)
+        if contest is equal_terms(results):
+            yield _table([contest], "On equal terms", protocols.EQUAL_TERMS, {}, notes)
+        else:
+            terms = f"{protocols.EQUAL_TERMS} {protocols.tuning(contest)}"
+            yield _table([contest, equal_terms(results)], "On equal terms", terms, {}, notes)
     elif results.competing:
         yield _figure(
             as_published(results), "as published", protocols.AS_PUBLISHED, results.printed
@@ -65,27 +102,33 @@ def show_first(results: Results) -> Iterator[Table | Figure]:
 def show_published(results: Results) -> Iterator[Table]:
     if results.competing:
         contest, notes = as_published(results), grid.not_run_notes(results, results.shown)
-        yield _table(contest, "As published", protocols.AS_PUBLISHED, results.printed, notes)
+        yield _table([contest], "As published", protocols.AS_PUBLISHED, results.printed, notes)
 
 
 def _table(
-    contest: Contest, protocol: str, terms: str, printed: Printed, notes: list[str]
+    contests: list[Contest], protocol: str, terms: str, printed: Printed, notes: list[str]
 ) -> Table:
-    results, metric = contest.results, contest.metrics[0]
+    """A column for each data set of each contest."""
+    contest, results = contests[0], contests[0].results
+    columns = [(each, scope) for each in contests for scope in each.scopes]
     rows: list[list[object]] = []
     for entrant in [*contest.entrants, PERFECT]:
         rows.append([results.title(entrant)])
-        for scope in contest.scopes:
-            published = printed.get((scope.dataset, entrant), {}).get(metric)
-            rows[-1].append(grid.contest_cell(contest, scope, entrant, metric, published))
-    header = ["Method", *(results.dataset_title(scope.dataset) for scope in contest.scopes)]
+        for each, scope in columns:
+            published = printed.get((scope.dataset, entrant), {}).get(metric := each.metrics[0])
+            rows[-1].append(grid.contest_cell(each, scope, entrant, metric, published))
+    header = ["Method"] + [
+        results.dataset_title(scope.dataset) + f": {measure(each)}" * (len(contests) > 1)
+        for each, scope in columns
+    ]
     notes = [grid.spread_note(rows), *grid.significance_notes(contest), *notes]
-    title, caption = f"{protocol}: tail {metric} of every method", f"{terms} {grid.PROTOCOL}"
+    title = f"{protocol}: {' and '.join(map(measure, contests))} of every method"
+    caption = f"{terms} {_BESIDE if contests[1:] else grid.PROTOCOL}"
     return Table(contest.name, title, caption, header, rows, notes, contest)
 
 
 def _figure(contest: Contest, protocol: str, terms: str, printed: Printed) -> Figure:
-    title = f"Tail {contest.metrics[0]} by method and data set, {protocol}"
+    title = f"{_heading(contest)} by method and data set, {protocol}"
     caption = (
         f"{terms} Means over seeds, with 95% intervals over test rows. Methods share the test "
         "rows, so a paired test can separate two whose intervals overlap. The ceiling is what a "
@@ -94,6 +137,10 @@ def _figure(contest: Contest, protocol: str, terms: str, printed: Printed) -> Fi
     bands = _bands(contest)
     draw = partial(_draw, bands, protocol, printed)
     return Figure("headline", title, caption, draw, (PAGE_WIDTH, sum(map(_height, bands)) + 0.3))
+
+
+def _heading(contest: Contest) -> str:
+    return measure(contest).replace("tail", "Tail", 1)
 
 
 def _bands(contest: Contest) -> list[Contest]:
@@ -168,7 +215,9 @@ def _panel(
                 published, place, "x", color="black", mew=0.9, label="as printed in the paper"
             )
     ceiling = results.mean(scope, PERFECT, metric)
-    axes.set_xlabel(f"Tail {metric} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.2f}"))
+    axes.set_xlabel(
+        f"{_heading(contest)} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.2f}")
+    )
     axes.set_xlim(
         0,
         max(axes.get_xlim()[1], 0.1)
@@ -181,7 +230,7 @@ def _panel(
 
 
 def first_targets(outline: Outline) -> list[Target]:
-    if not any(map(tuned_for("tail"), outline.results)):
+    if not any(map(ranks_on_equal_terms("tail"), outline.results)):
         return [figure("headline", competing)]
     return [figure("headline", on_equal_terms, own), table("equal-terms", on_equal_terms, own)]
 

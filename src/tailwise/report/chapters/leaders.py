@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from tailwise.report import protocols
 from tailwise.report.chapter import Chapter
-from tailwise.report.chapters.headline import as_published, equal_terms
+from tailwise.report.chapters.headline import as_published, deciding, measure
 from tailwise.report.claim import Claim, Verdict, all_of
 from tailwise.report.contest import Contest, corrected
 from tailwise.report.entrants import PERFECT, Entrant, Role
@@ -18,9 +18,8 @@ SOURCE = "What the comparison shows"
 
 
 def claims(results: Results) -> Iterator[Claim]:
-    for scope in as_published(results).scopes:
-        contest = equal_terms(results)
-        contest = contest if scope in contest.scopes else as_published(results)
+    for dataset in results.ran:
+        contest, scope = deciding(results, dataset)
         standing = contest.standing(scope, contest.metrics[0])
         if len(standing) > 1:
             yield _leads(contest, scope, next(iter(standing)), standing)
@@ -41,7 +40,7 @@ def _leads(contest: Contest, scope: Scope, leader: Entrant, values: dict[Entrant
     found = {x: contest.compare(scope, metric, leader, x) for x in values if x != leader}
     close = [entrant for entrant, each in found.items() if not (each and each.above)]
     ceiling = results.mean(scope, PERFECT, metric)
-    finding = f"Its tail {metric} is {values[leader]:.2f}"
+    finding = f"Its {measure(contest)} is {values[leader]:.2f}"
     finding += "." if ceiling is None else f", where a perfect ranker gets {ceiling:.2f}."
     for words, entrants in (
         ("These test rows cannot tell it from", close),
@@ -55,10 +54,10 @@ def _leads(contest: Contest, scope: Scope, leader: Entrant, values: dict[Entrant
         f"leader-{scope.dataset}",
         SOURCE,
         f"On {results.dataset_title(scope.dataset)}, {results.title(leader, scope.dataset)} ranks "
-        f"tail labels best {_terms(contest)}.",
+        f"{scope.labels} labels best {_terms(contest)}.",
         decided(not (close or results.lacking(scope.dataset)), False),
         f"{finding} {results.lacking(scope.dataset)}".strip(),
-        f"The method with the highest tail {metric} is named. It holds if that method is "
+        f"The method with the highest {measure(contest)} is named. It holds if that method is "
         "significantly above every other, and no job failed.",
         ["headline", contest.name],
     )
@@ -73,7 +72,7 @@ def _users_method(
     verdicts = [above_in_all(map(found.get, others))]
     verdicts += [Verdict.INCONCLUSIVE] if results.lacking(scope.dataset) else []
     place = 1 + sum(value > values[entrant] for value in values.values())
-    finding = f"Its tail {metric} of {values[entrant]:.2f} is number {place} of {len(values)}."
+    finding = f"Its {measure(contest)} of {values[entrant]:.2f} is number {place} of {len(values)}."
     if found:
         rival = weakest(found)
         finding += f" Against {share:.0%} of {results.title(rival, scope.dataset)}: {found[rival]}."
@@ -92,7 +91,7 @@ def _left_out(contest: Contest, scope: Scope, present: Iterable[Entrant]) -> Ite
 def _as_good_as_the_best(
     contest: Contest, scope: Scope, entrant: Entrant, verdict: Verdict, finding: str
 ) -> Claim:
-    results, metric, share = contest.results, contest.metrics[0], 1 - MARGIN
+    results, share = contest.results, 1 - MARGIN
     return Claim(
         f"{_name(entrant)}-{scope.dataset}",
         SOURCE,
@@ -100,7 +99,8 @@ def _as_good_as_the_best(
         f"good as the best method {_terms(contest)}.",
         verdict,
         finding,
-        f"Its tail {metric} must be above {share:.0%} of each other method's, with no job failed.",
+        f"Its {measure(contest)} must be above {share:.0%} of each other method's, with no job "
+        "failed.",
         [] if verdict is Verdict.NOT_RUN else [contest.name],
     )
 
@@ -111,7 +111,7 @@ def _name(entrant: Entrant) -> str:
 
 
 def _terms(contest: Contest) -> str:
-    return "on equal terms" if contest is equal_terms(contest.results) else "as published"
+    return "as published" if contest is as_published(contest.results) else "on equal terms"
 
 
 CHAPTER = Chapter(claims=claims, place=95)

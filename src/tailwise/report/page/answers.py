@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from tailwise.report import protocols
-from tailwise.report.chapters.headline import as_published, equal_terms
+from tailwise.report.chapters.headline import as_published, deciding, equal_terms, measure
 from tailwise.report.chapters.metrics import all_labels
 from tailwise.report.claim import Verdict
 from tailwise.report.contest import Contest
@@ -56,7 +56,7 @@ class _Race(NamedTuple):
         leader, *others = self.values
         metric = self.contest.metrics[0]
         ceiling = self.contest.results.mean(self.scope, PERFECT, metric)
-        score = f"{self.title(leader)} has a {measure} of {self.values[leader]:.2f}"
+        score = f"{self.title(leader)}'s {measure} is {self.values[leader]:.2f}"
         yield score + ("." if ceiling is None else f", where a perfect ranker gets {ceiling:.2f}.")
         if not others:
             return
@@ -73,32 +73,31 @@ class _Race(NamedTuple):
 def answers(results: Results) -> Iterator[Answer]:
     """One for each data set with results, from the tests behind the headline's table."""
     for dataset in results.ran:
-        scope = Scope(dataset)
-        tuned = scope in equal_terms(results).scopes
-        race = _Race.of(equal_terms(results) if tuned else as_published(results), scope)
-        if race.values:
-            yield _answer(race, tuned)
+        if (race := _Race.of(*deciding(results, dataset))).values:
+            yield _answer(race, race.contest is not as_published(results))
 
 
 def _answer(race: _Race, tuned: bool) -> Answer:
     results, dataset = race.contest.results, race.scope.dataset
     leader, *others = map(race.title, race.values)
-    reasons = [" ".join(race.sentences(f"tail {race.contest.metrics[0]}"))]
+    reasons = [" ".join(race.sentences(measure(race.contest)))]
+    kind, labels = ("rare ", "rare labels") if race.scope.labels == "tail" else ("", "all labels")
     verdict = Verdict.INCONCLUSIVE
     if not others:
         finding, sureness = f"{leader} is the only method", "no comparison"
     elif not any(race.values.values()):
-        finding, sureness = "no method gets a rare label right", "no winner"
+        finding, sureness = f"no method gets a {kind}label right", "no winner"
     elif race.close:
-        finding, sureness = "no method is clearly best on rare labels", "not sure"
+        finding, sureness = f"no method is clearly best on {labels}", "not sure"
     elif results.lacking(dataset):
         finding, sureness = f"{leader} leads the methods that finished", "incomplete"
     else:
-        finding = f"use {leader} for rare labels" if tuned else f"{leader} leads on rare labels"
+        finding = f"use {leader} for {labels}" if tuned else f"{leader} leads on {labels}"
         sureness, verdict = "significant", Verdict.HOLDS
     if others:
         reasons[0] += f" {_terms(race) if tuned else _NOT_TUNED}"
-    reasons += [*_on_all_labels(results, dataset), *_the_tail(results, dataset)]
+    beside = _on_all_labels if race.scope.labels == "tail" else _on_the_tail
+    reasons += [*beside(results, dataset), *_the_tail(results, dataset)]
     return Answer(f"On {results.dataset_title(dataset)}, {finding}.", sureness, verdict, reasons)
 
 
@@ -119,6 +118,12 @@ def _the_tail(results: Results, dataset: str) -> list[str]:
         f"Of the {tail + head:,.0f} labels that occur in training, the tail is the rarest "
         f"{tail:,.0f}, with {rows} each."
     ]
+
+
+def _on_the_tail(results: Results, dataset: str) -> list[str]:
+    race = _Race.of(equal_terms(results), Scope(dataset))
+    start = "With the same models ranking only the tail:"
+    return [" ".join([start, *race.sentences(measure(race.contest))])] if race.values else []
 
 
 def _on_all_labels(results: Results, dataset: str) -> list[str]:
