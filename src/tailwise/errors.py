@@ -32,8 +32,9 @@ def file_error(path: str | PathLike[str], cause: str, line: int | None = None) -
 def unknown_name(kind: str, name: object, valid: Iterable[str]) -> TailwiseError:
     """An error for a misspelt name that lists the valid ones."""
     names = sorted(valid)
-    close = difflib.get_close_matches(str(name), names, n=1)
-    hint = f" Did you mean {close[0]!r}?" if close else ""
+    folded = {each.casefold(): each for each in names}
+    close = difflib.get_close_matches(str(name).casefold(), folded, n=1)
+    hint = f" Did you mean {folded[close[0]]!r}?" if close else ""
     return TailwiseError(f"Unknown {kind} {name!r}.{hint} Valid names: {', '.join(names)}.")
 
 

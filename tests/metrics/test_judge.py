@@ -163,7 +163,7 @@ def test_no_truth_at_all():
 
 def test_the_ceiling_is_what_the_truth_itself_scores():
     truth, _, propensities = random_case(2)
-    oracle = evaluate(truth, truth / propensities, propensities)
+    oracle = evaluate(truth, sparse.csr_array(truth / propensities), propensities)
     for name, estimate in Judge(truth, np.arange(25), propensities).ceiling().items():
         assert estimate.percent == pytest.approx(oracle[name]), name
 

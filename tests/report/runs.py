@@ -134,6 +134,7 @@ class MadeUpRun:
         """The record of a search whose trials, of C = 0, 1, …, had these scores."""
         tried = [({"C": C}, score) for C, score in enumerate(scores)]
         record = {"tried": tried, "chosen": {"C": int(np.argmax(scores))}, "edges": edges}
+        record["tuned_for"] = "tail"
         write_record(self.folder / "work" / "search", record)
         entry = _columns(f"{method}/equal-terms", "default") | {"file": 0, "seed": 0}
         entry |= {"dataset": dataset, "split": "default", "labels": "tail", "about": {"title": ""}}

@@ -26,12 +26,12 @@ def test_the_answer_follows_equal_terms_and_gives_the_tables_lead(tmp_path):
     assert answer[:2] == ("On Mine, use BR for rare labels.", "significant")
     lines = read(tmp_path / "metrics.csv").query("variant == 'equal-terms' and metric == 'P@1'")
     ours, theirs = (float(lines.set_index("method")["percent"][x]) for x in ("br", "tail"))
-    assert f"BR has a tail P@1 of {ours:.2f}" in answer.reasons[0]
+    assert f"BR's tail P@1 is {ours:.2f}" in answer.reasons[0]
     lead = re.search(r"next, TAIL, is \+(\S+) \(\+(\S+) to \+(\S+), sig", answer.reasons[0])
     mean, low, high = map(float, lead.groups())
     assert low < mean < high
     assert mean == pytest.approx(ours - theirs, abs=0.006)
-    assert "together, as published: BR has a P@1" in answer.reasons[1]
+    assert "together, as published: BR's P@1" in answer.reasons[1]
 
 
 def test_the_answer_says_what_the_tail_is(tmp_path):
@@ -54,7 +54,7 @@ def test_the_answer_says_what_the_tail_is(tmp_path):
             "tell it from TAIL",
         ),
         ({"tail": FAIR}, None, "the only method", "no comparison", "a perfect ranker"),
-        ({"br": -99, "tail": -99}, None, "no method gets", "no winner", "P@1 of 0.00"),
+        ({"br": -99, "tail": -99}, None, "no method gets", "no winner", "P@1 is 0.00"),
     ],
 )
 def test_no_advice_without_grounds(tmp_path, skills, luck, headline, sureness, words):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from tailwise import load_model
+from tailwise.base.assessment import training_rows
 from tailwise.data.dataset import Dataset
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.ranking.ranking import load_rankings
@@ -78,3 +79,29 @@ def test_version_4_keeps_its_words_and_its_vocabulary():
     assert found == [["cs"], ["library"], ["cafe"], ["library"], ["cafe"], []]
     assert model.schema_.deprecated_labels == {"old": ["cafe"]}
     assert model.schema_.broader_labels == {"cs": ["cpp"]}
+
+
+def test_version_5_keeps_an_update_of_its_labels():
+    model = load_model(HERE / "v5" / "updated")
+    found = [model.suggest(text, k=1)[0][::2] for text in ("C#", "zoo", "family")]
+    assert found == [("cpp", "C family"), ("zoo", "Zoo"), ("cpp", "C family")]
+    assert {x.label for x in model.suggest("图书", k=9)} <= {"cpp", "cafe", "zoo"}
+
+
+def test_version_5_keeps_its_training_rows_hashes_and_what_f1_needs():
+    model, data = load_model(HERE / "v5" / "calibrated"), Dataset.load(HERE / "v5" / "dataset")
+    assert training_rows(model, data.train.X).mean() > 0.9
+    assert 0 < model.threshold_for().threshold < 1
+    hits = HitsFile(HERE / "v5" / "hits").read(HitsKey("br", "default", 0, "tail", 0.5))
+    assert hits.terms("F1@2")[0].tolist() == [0.5]
+
+
+@pytest.mark.parametrize("version", ["v3", "v4"])
+def test_an_earlier_calibrated_model_keeps_its_thresholds_through_an_update(version, tmp_path):
+    model = load_model(HERE / version / "calibrated")
+    before = model.threshold_for(0.5)
+    model.update_labels({str(label): f"name {label}" for label in range(1, 12)})
+    model.save(tmp_path / "updated")
+    again = load_model(tmp_path / "updated")
+    assert again.threshold_for(0.5) == before
+    assert 0 not in again.top_k(np.load(HERE / version / "expected.npz")["X"], 12).labels

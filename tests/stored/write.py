@@ -65,7 +65,8 @@ def write_with_text(folder):
 
 
 def write_with_vocabulary(path):
-    """A model of raw text in several scripts, whose vocabulary has a synonym and an old label."""
+    """A model of raw text in several scripts, whose vocabulary has a synonym and an old label; and
+    the same after an update of its labels."""
     texts = ["the C++ code", "the C# code", "the 图书馆", "the caf&eacute;"]
     rows = pd.DataFrame({"text": texts, "labels": ["cpp", "cs", "library", "old"]})
     vocabulary = pd.DataFrame(
@@ -77,7 +78,10 @@ def write_with_vocabulary(path):
             "replaced_by": ["", "", "", "", "cafe"],
         }
     )
-    method_class("blend")().fit(read_dataset(rows, rows, label_text=vocabulary)).save(path)
+    model = method_class("blend")().fit(read_dataset(rows, rows, label_text=vocabulary))
+    model.save(path)
+    release = {"cpp": {"name": "C family"}, "cs": {"replaced_by": "cpp"}, "zoo": {"name": "Zoo"}}
+    model.update_labels(release | {"cafe": {"name": "Café"}}).save(path.with_name("updated"))
 
 
 def write(folder):
@@ -102,7 +106,7 @@ def write(folder):
     ranking = Ranking(np.int32([[7, 2]]), np.float32([[0.75, 0.5]]), np.int32([2, 5, 7]), True)
     save_rankings(folder / "ranking", {"tail": ranking}, {"title": "mine"})
     with write_hits(folder / "hits", train_rows=9, test_rows=1) as hits:
-        row = RowHits(np.array([[0, 2.5]]), np.array([[4, 2.5]]), np.array([2]))
+        row = RowHits(np.array([[0, 2.5]]), np.array([[4, 2.5]]), np.array([2]), np.array([2]))
         hits.add(HitsKey("br", "default", 0, "tail", 0.5), row)
 
 

@@ -181,7 +181,6 @@ class Estimator(Method):
         k: int = 5,
         labels: Labels = None,
         *,
-        rule: str | None = None,
         X: Any = None,
         y: Any = None,
     ) -> Threshold:
@@ -193,9 +192,9 @@ class Estimator(Method):
         there. If no threshold will do, a `TailwiseError` says what can be reached.
         """
         self.require_fit()
-        suggestions.check_request(self, request := Request(k, labels, rule=rule))
+        suggestions.check_request(self, request := Request(k, labels))
         if not (given := self._labelled(X, y)):
-            curve = required_calibration(self).curve(self, k, labels, rule)
+            curve = required_calibration(self).curve(self, k, labels)
         elif (fitted := assessment.training_rows(self, given[0].X.to_scipy())).any():
             raise TailwiseError(
                 f"The model was fitted on {fitted.sum():,} of these {len(fitted):,} rows, so a "

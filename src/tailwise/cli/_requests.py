@@ -18,13 +18,19 @@ _LABEL_SETS = "tail", "head", "all", "unseen"
 
 def add_choice(parser: _shared.Flags, label_sets: Sequence[str] = _LABEL_SETS, k: int = 5) -> None:
     """--k, --labels and --rule."""
+    add_label_set(parser, label_sets, k)
+    add_rule(parser)
+
+
+def add_label_set(
+    parser: _shared.Flags, label_sets: Sequence[str] = _LABEL_SETS, k: int = 5
+) -> None:
     parser.add_argument("--k", type=int, default=k, help=f"Labels per row (default: {k}).")
     parser.add_argument(
         "--labels",
         choices=label_sets,
         help="The labels to rank (default: all that the method scores).",
     )
-    add_rule(parser)
 
 
 def add_rule(parser: _shared.Flags) -> None:
@@ -69,9 +75,12 @@ def request_for(model: Estimator, arguments: Namespace) -> Request:
     label_ids(model, request.labels)  # Refuses labels that the method cannot rank.
     if arguments.precision is None and not arguments.best_f1:
         return request
-    threshold, precision, recall = model.threshold_for(
-        arguments.precision, request.k, request.labels, rule=request.rule
-    )
+    if request.rule:
+        raise TailwiseError(
+            "A `rule` suggests other labels than those that a threshold is chosen on. Give it a "
+            "`threshold`, and see what that does with `tailwise rules`."
+        )
+    threshold, precision, recall = model.threshold_for(arguments.precision, *request[:2])
     _shared.note(
         f"Threshold {threshold:.4g}: on the validation rows, precision {precision:.3f} and "
         f"recall {recall:.3f}."

@@ -28,7 +28,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="Choose the lowest threshold at which a share P of the labels is right (default: "
         "the threshold with the best F1).",
     )
-    _requests.add_choice(parser)
+    _requests.add_label_set(parser)
     _test_rows.add_arguments(parser)
     parser.add_argument("--json", action="store_true", help="Print JSON.")
     _shared.add_threads(parser)
@@ -38,14 +38,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     model = _requests.open_with_threads(arguments.model, arguments.threads)
-    request = Request(arguments.k, arguments.labels, rule=arguments.rule)
+    request = Request(arguments.k, arguments.labels)
     check_request(model, request)
     if arguments.test:
         (data,) = _test_rows.read_for([(arguments.model, model)], arguments)
         curve = curve_on(model, Batch.of(data.test), data.test.Y, request)
         rows = f"{curve.n_rows:,} rows of {arguments.test}"
     else:
-        curve = required_calibration(model).curve(model, request.k, request.labels, request.rule)
+        curve = required_calibration(model).curve(model, request.k, request.labels)
         rows = f"{curve.n_rows:,} validation rows"
     place = curve.choose(arguments.precision)
     chosen = _line(curve, _rounded_down(curve, place))
@@ -67,7 +67,7 @@ def execute(arguments: Namespace) -> None:
 
 
 def _line(curve: PrecisionRecallCurve, threshold: float) -> dict[str, Any]:
-    place = np.count_nonzero(curve.thresholds >= threshold) - 1
+    place = curve.place_of(threshold)
     return {
         "threshold": threshold,
         "precision": 100 * curve.precision[place],

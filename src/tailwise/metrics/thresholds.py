@@ -74,6 +74,10 @@ class PrecisionRecallCurve:
             )
         return int(reached[-1])
 
+    def place_of(self, threshold: float) -> int:
+        """The place that keeps the same suggestions as a `threshold` that keeps any."""
+        return int(np.count_nonzero(self.thresholds >= threshold)) - 1
+
     def at(self, place: int) -> Threshold:
         values = self.thresholds, self.precision, self.recall
         return Threshold(*(float(each[place]) for each in values))

@@ -20,8 +20,6 @@ from tailwise.pipeline.outline import DataOutline
 from tailwise.pipeline.splits import Split
 from tailwise.report.entrants import Role
 
-RULES = "validate_candidate", "fit_final"
-
 
 def plan_final(outline: DataOutline, split: Split) -> Job | None:
     """The job that writes the model, unless no method can win."""
@@ -83,7 +81,8 @@ def _candidates(outline: DataOutline) -> Iterator[tuple[Trial, Fit, Estimator]]:
 
 
 def _needs(split: Split, methods: list[Estimator], n_fits: int, size: Size) -> Needs:
-    """Those of the costliest method, for so many fits on most of the training rows."""
+    """An allowance for so many fits of the costliest method, though another may win."""
     costs = [trial_cost(method.with_best_params(), size) for method in methods]
     seconds, megabytes = max(x.seconds for x in costs), max(x.megabytes for x in costs)
-    return split.shard_needs(size, Cost(n_fits * seconds, min(n_fits, 2) * megabytes), 1)
+    needs = split.shard_needs(size, Cost(n_fits * seconds, megabytes), 1)
+    return replace(needs, estimated=len(methods) == 1)

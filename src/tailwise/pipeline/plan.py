@@ -10,7 +10,6 @@ from typing import Any
 from tailwise.base.stages import Size
 from tailwise.experiments.contract import Experiment, Trial
 from tailwise.pipeline import Config, resources
-from tailwise.pipeline.final import plan_final
 from tailwise.pipeline.fit_jobs import FitPlanner
 from tailwise.pipeline.fits import Fit, fit_of
 from tailwise.pipeline.graph import Graph, Job
@@ -44,7 +43,6 @@ class Plan:
             self.sources[source_of(Result(self._spec.name, AUDIT))] = audits
         for experiment in self._spec.setup.experiments.values():
             self._plan_tasks(experiment)
-        self.final = plan_final(outline, self.default)
 
     def _fits(self, trials: list[Trial]) -> list[Fit]:
         """The fits that the trials need, each once. That of the plain method comes first."""

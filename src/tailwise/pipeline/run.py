@@ -11,8 +11,9 @@ from pathlib import Path
 
 from tailwise.base.stages import Size
 from tailwise.errors import TailwiseError
-from tailwise.pipeline import final, keeping, sizes
+from tailwise.pipeline import keeping, sizes
 from tailwise.pipeline.digest import Code, code_of, short_digest
+from tailwise.pipeline.final import plan_final
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import FAILURES, LEASES, Call, Needs, title_of
 from tailwise.pipeline.manifests import Manifests, checksum
@@ -44,6 +45,7 @@ class Run:
         self.outline = functools.cache(lambda name: DataOutline(study.datasets[name]))
         self._checksum = functools.cache(checksum)
         self.plan = functools.cache(self._plan)
+        self.final = functools.cache(self._final)
         self.digest = functools.cache(self._digest)
         self.is_finished = functools.cache(self._is_finished)
         self._ungrouped = functools.cache(self._large)
@@ -59,12 +61,17 @@ class Run:
     def _plan(self, dataset: str) -> Plan:
         return Plan(self.outline(dataset), self.graph.within(dataset=dataset))
 
+    def _final(self, dataset: str) -> Job | None:
+        """These jobs are planned only if they are asked for, and so must not decide the groups."""
+        self._ungrouped(dataset)
+        return plan_final(self.outline(dataset), self.plan(dataset).default)
+
     def final_jobs(self) -> list[Job]:
         """Those that write each data set's final model."""
         if self.study.config["finished_only"]:
             return []
         names = [name for name, spec in self.study.datasets.items() if spec.kind == "labels"]
-        jobs = {name: job for name in names if (job := self.plan(name).final)}
+        jobs = {name: job for name in names if (job := self.final(name))}
         for name in (name for name in names or self.study.datasets if name not in jobs):
             raise TailwiseError(
                 f"No method can be the final model of {name}. That takes a built-in method that "
@@ -160,7 +167,6 @@ class Run:
             return job.runs_plugin or is_sharded or is_heavy
 
         jobs = (job for job in self.planned if job.wildcards.get("dataset") == dataset)
-        jobs = (job for job in jobs if job.rule not in final.RULES)  # No group waits for these.
         return {_kind_of(job.wildcards) for job in jobs if is_large(job)}
 
     @property

@@ -50,16 +50,9 @@ class Calibration:
         hits = hit_matrix(Y, ranking.labels)
         return Judged(self.curves.probabilities(pairs), hits, pairs.kind, np.diff(Y.indptr))
 
-    def curve(
-        self, method: Method, k: int, labels: Labels, rule: str | None
-    ) -> PrecisionRecallCurve:
+    def curve(self, method: Method, k: int, labels: Labels) -> PrecisionRecallCurve:
         """What each threshold gives on the validation rows."""
         label_ids(method, labels)  # Refuses labels that the method cannot rank.
-        if rule:
-            raise TailwiseError(
-                "The validation rows were ranked without a rule. To choose a threshold for one, "
-                "give labelled rows, as in `tailwise threshold --test FILE`."
-            )
         if k > DEPTH or not (labels is None or isinstance(labels, str)):
             raise TailwiseError(
                 f"On the validation rows, a threshold can be chosen for a `k` of up to {DEPTH}, "

@@ -67,7 +67,7 @@ def write_report(
     page: str,
 ) -> str:
     contents = contents_of(Path(tidy[0]).parent)
-    write_text(page, render(contents))
+    write_text(page, render(contents, {Path(path).stem for path in shown}))
     return "\n".join(
         f"warning: {name} is only on the page, since its chapter's `targets` lack that name."
         for name in contents.items

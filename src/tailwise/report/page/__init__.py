@@ -6,7 +6,9 @@ import base64
 import hashlib
 import json
 import re
+import tempfile
 from collections import Counter
+from collections.abc import Collection
 from pathlib import Path
 
 import jinja2
@@ -24,8 +26,9 @@ from tailwise.report.provenance import facts, unequal_settings
 _OPEN_UP_TO_ROWS = 70
 
 
-def render(contents: Contents) -> str:
-    """The page, with the pictures that lie in `figures/` beside the results."""
+def render(contents: Contents, written: Collection[str] | None = None) -> str:
+    """The page. The pictures that are `written`, by default all, lie in `figures/` beside the
+    results. It draws any other."""
     results = contents.results
     sections = {
         title: shown
@@ -38,8 +41,12 @@ def render(contents: Contents) -> str:
             groups.setdefault(claim.source, []).append(claim)
 
     def picture(figure: Figure) -> str:
-        path = results.path / "figures" / f"{figure.name}.png"
-        return f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = results.path / "figures"
+            if written is not None and figure.name not in written:
+                figure.write(folder := Path(scratch))
+            content = (folder / f"{figure.name}.png").read_bytes()
+        return f"data:image/png;base64,{base64.b64encode(content).decode()}"
 
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
