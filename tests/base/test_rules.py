@@ -140,7 +140,7 @@ def test_an_earlier_calibration_has_no_best_f1_but_says_what_to_do():
 
 
 def test_no_threshold_is_chosen_on_the_training_rows():
-    with pytest.raises(TailwiseError, match=r"fitted on 29\d of these 300 rows|300 of these 300"):
+    with pytest.raises(TailwiseError, match="fitted on 300 of these 300 rows"):
         fitted().threshold_for(0.8, X=DATA.train, y=DATA.train.Y)
 
 

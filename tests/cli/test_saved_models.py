@@ -123,10 +123,9 @@ def test_rows_that_a_model_was_fitted_on_are_left_out(call, line):
         "both.csv", index=False
     )
     rows("test.csv").query("text != ''").to_csv("new.csv", index=False)
-    rows("train.csv").query("text != ''").to_csv("old.csv", index=False)
     assert call(f"{line} --test both.csv --json") == call(f"{line} --test new.csv --json")
-    assert "fitted on all of its rows" in call(f"{line} --test old.csv", 1)
-    call(f"{line} --test old.csv --keep-training-rows")
+    assert "fitted on all of its rows" in call(f"{line} --test train.csv", 1)
+    call(f"{line} --test train.csv --keep-training-rows")
 
 
 @pytest.mark.parametrize(

@@ -83,14 +83,14 @@ def test_version_4_keeps_its_words_and_its_vocabulary():
 
 def test_version_5_keeps_an_update_of_its_labels():
     model = load_model(HERE / "v5" / "updated")
-    found = [model.suggest(text, k=1)[0][::2] for text in ("C#", "zoo", "family")]
-    assert found == [("cpp", "C family"), ("zoo", "Zoo"), ("cpp", "C family")]
+    assert model.suggest("C#")[0][::2] == model.suggest("family")[0][::2] == ("cpp", "C family")
+    assert model.suggest("zoo", labels="unseen")[0][::2] == ("zoo", "Zoo")
     assert {x.label for x in model.suggest("图书", k=9)} <= {"cpp", "cafe", "zoo"}
 
 
 def test_version_5_keeps_its_training_rows_hashes_and_what_f1_needs():
     model, data = load_model(HERE / "v5" / "calibrated"), Dataset.load(HERE / "v5" / "dataset")
-    assert training_rows(model, data.train.X).mean() > 0.9
+    assert training_rows(model, data.train.X).all()
     assert 0 < model.threshold_for().threshold < 1
     hits = HitsFile(HERE / "v5" / "hits").read(HitsKey("br", "default", 0, "tail", 0.5))
     assert hits.terms("F1@2")[0].tolist() == [0.5]

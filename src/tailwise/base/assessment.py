@@ -30,6 +30,8 @@ def training_rows(method: Method, X: sparse.csr_array) -> np.ndarray:
     _, sizes = np.unique(fitted[fitted != 0], return_counts=True)
     usual_share = (sizes[sizes > 1].sum() + 1) / (len(fitted) + 2)
     by_chance = special.bdtrc(int(copies.sum()) - 1, len(hashes), usual_share)
+    # Rows without a feature cannot be told apart, so they go with the others if those all agree.
+    copies |= np.all(copies | (hashes == 0))
     return np.asarray(copies & (by_chance < _LEVEL))
 
 
