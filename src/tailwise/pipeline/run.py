@@ -13,6 +13,7 @@ from tailwise.base.stages import Size
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import keeping, sizes
 from tailwise.pipeline.digest import Code, code_of, short_digest
+from tailwise.pipeline.final import plan_final
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import FAILURES, LEASES, Call, Needs, title_of
 from tailwise.pipeline.manifests import Manifests, checksum
@@ -44,6 +45,7 @@ class Run:
         self.outline = functools.cache(lambda name: DataOutline(study.datasets[name]))
         self._checksum = functools.cache(checksum)
         self.plan = functools.cache(self._plan)
+        self.final = functools.cache(self._final)
         self.digest = functools.cache(self._digest)
         self.is_finished = functools.cache(self._is_finished)
         self._ungrouped = functools.cache(self._large)
@@ -58,6 +60,25 @@ class Run:
 
     def _plan(self, dataset: str) -> Plan:
         return Plan(self.outline(dataset), self.graph.within(dataset=dataset))
+
+    def _final(self, dataset: str) -> Job | None:
+        """These jobs are planned only if they are asked for, and so must not decide the groups."""
+        self._ungrouped(dataset)
+        return plan_final(self.outline(dataset), self.plan(dataset).default)
+
+    def final_jobs(self) -> list[Job]:
+        """Those that write each data set's final model."""
+        if self.study.config["finished_only"]:
+            return []
+        names = [name for name, spec in self.study.datasets.items() if spec.kind == "labels"]
+        jobs = {name: job for name in names if (job := self.final(name))}
+        for name in (name for name in names or self.study.datasets if name not in jobs):
+            raise TailwiseError(
+                f"No method can be the final model of {name}. That takes a built-in method that "
+                f"ranks {self.study.config['final']['labels']} labels, such as br or pooled: see "
+                "`methods` and `final`."
+            )
+        return list(jobs.values())
 
     # What is current.
 
