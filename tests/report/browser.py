@@ -14,7 +14,7 @@ _FLAGS = (
     *("--headless", "--remote-debugging-pipe", "--disable-gpu", "--disable-dev-shm-usage"),
     "--no-sandbox",  # With it, Chromium does not start as root.
     *("--disable-background-networking", "--disable-component-update", "--no-first-run"),
-    *("--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"),
+    *("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--no-proxy-server"),
 )
 
 

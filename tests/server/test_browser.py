@@ -8,17 +8,12 @@ from tests.report import browser as driver
 from tests.server.support import MARKUP, TEXT
 
 pytestmark = driver.needs_browser
-_RULES = "--host-resolver-rules"
 
 
 @pytest.fixture(scope="module")
 def tab(tmp_path_factory):
-    """A browser that can reach loopback, and nothing else."""
-    flags = [f"{x}, EXCLUDE 127.0.0.1" if x.startswith(_RULES) else x for x in driver._FLAGS]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(driver, "_FLAGS", flags)
-        with driver.browser(tmp_path_factory.mktemp("profile")) as opened:
-            yield opened
+    with driver.browser(tmp_path_factory.mktemp("profile")) as opened:
+        yield opened
 
 
 def wait_for(tab, condition):

@@ -69,6 +69,16 @@ def test_a_repeated_or_remembered_text_is_encoded_once(name, library):
     assert batches() == 2
 
 
+def test_requests_that_overlap_do_not_pass_their_vectors_on(name, library):
+    first, second = remembering(afresh=True), remembering(afresh=True)
+    with first:
+        encode(name, ["moths"])
+        second.__enter__()
+    encode(name, ["moths"])
+    second.__exit__(None, None, None)
+    assert sum("moths" in batch for batch in library.BATCHES) == 2
+
+
 def test_stored_vectors_need_neither_the_library_nor_the_model(name, tmp_path, monkeypatch):
     expected, probe, paths = (
         encode(name, TEXTS),

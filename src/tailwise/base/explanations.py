@@ -70,7 +70,7 @@ def explain(
     n_rows = batch.X.n_rows
     terms_per_pair = len(batch.X.data) // max(1, n_rows) + (1000 if method.names_rows else 1)
     for rows in slices(n_rows, max(1, _TERMS_AT_ONCE // (request.k * terms_per_pair))):
-        with remembering():
+        with remembering(afresh=True):
             found = _explained(method, batch.rows(rows), request, most)
         yield from found
 

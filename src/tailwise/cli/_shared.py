@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import argparse
 import json
 import sys
-from argparse import ArgumentParser, Namespace, _ActionsContainer
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from tailwise.data.formats.options import OPTIONS
 from tailwise.utils import outputs
 
 #: A parser, or a group of its flags.
-Flags = _ActionsContainer
+Flags = argparse._ActionsContainer
 
 
 def add_reader_options(parser: ArgumentParser) -> None:

@@ -6,6 +6,7 @@ import functools
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -47,8 +48,8 @@ class Encoder(NamedTuple):
 
     def settled(self) -> Encoder:
         """This encoder at today's revision, and with the model's own prompts where it has none."""
-        if _memories and self in _memories[-1].settled:
-            return _memories[-1].settled[self]
+        if known := _innermost().settled.get(self):
+            return known
         query, document = pretrained.own_prompts(self.name)
         return Encoder(
             self.name,
@@ -76,7 +77,8 @@ class Encoder(NamedTuple):
         return encode(self.name, texts, self.of_labels, self.revision)
 
 
-class _Memory(NamedTuple):
+@dataclass(eq=False)
+class _Memory:
     vectors: dict[Weights, Known]
     #: What each encoder that was asked for has been settled as.
     settled: dict[Encoder, Encoder]
@@ -84,6 +86,11 @@ class _Memory(NamedTuple):
 
 #: One for each `remembering` that is open.
 _memories: list[_Memory] = []
+
+
+def _innermost() -> _Memory:
+    """Another thread may close the last one at any time, so the list is read in one step."""
+    return (_memories[-1:] or [_Memory({}, {})])[0]
 
 
 def on_grid(vectors: np.ndarray) -> np.ndarray:
@@ -100,7 +107,7 @@ def encode(
     A blank text gives zeros. The model is loaded only for texts whose vectors are not remembered.
     """
     weights = Weights(name, revision)
-    known = _memories[-1].vectors.setdefault(weights, {}) if _memories else {}
+    known = _innermost().vectors.setdefault(weights, {})
     keys, probe = [text_key(text, role) for text in texts], text_key(PROBE)
     new = {key: x for key, x in zip(keys, texts, strict=True) if key not in known and x.strip()}
     if new or probe not in known:
@@ -133,16 +140,24 @@ def text_key(text: str, role: Role = PLAIN) -> bytes:
 
 @contextmanager
 def remembering(
-    vectors: Mapping[Weights, Known] | None = None, settled: Mapping[Encoder, Encoder] | None = None
+    vectors: Mapping[Weights, Known] | None = None,
+    settled: Mapping[Encoder, Encoder] | None = None,
+    *,
+    afresh: bool = False,
 ) -> Iterator[None]:
-    """Within this, on any thread, `encode` knows these encoders' vectors and all that it makes."""
-    outer = _memories[-1] if _memories else _Memory({}, {})
-    memory = _Memory(outer.vectors | dict(vectors or {}), outer.settled | dict(settled or {}))
+    """Within this, on any thread, `encode` knows these encoders' vectors and all that it makes.
+
+    It also knows those of the `remembering` around it, unless it starts `afresh`. A server's
+    requests must, or those that overlap would pass their vectors on for ever.
+    """
+    outer = _innermost()
+    inherited = {} if afresh else outer.vectors
+    memory = _Memory(inherited | dict(vectors or {}), outer.settled | dict(settled or {}))
     _memories.append(memory)
     try:
         yield
     finally:
-        _memories[:] = [each for each in _memories if each is not memory]
+        _memories.remove(memory)
 
 
 def _embedded(weights: Weights, texts: Sequence[str], role: Role) -> np.ndarray:
