@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 Printed = Mapping[tuple[str, "Entrant"], Mapping[str, float]]
 
 #: The titles of the sections that several modules add to.
-BEST = "Which method ranks the tail best"
+BEST = "Which method is best"
 METRICS = "All labels and other metrics"
 DATA = "The data"
 COSTS = "Costs"
