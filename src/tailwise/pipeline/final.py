@@ -48,7 +48,7 @@ def plan_final(outline: DataOutline, split: Split) -> Job | None:
     if not candidates:
         return None
     settings = {key: terms[key] for key in ("labels", "metric", "calibrate")} | {
-        "dataset": spec.name,
+        "dataset": spec.title + " (synthetic)" * spec.synthetic,
         "candidates": candidates,
         "unsaved": [name for name in spec.setup.methods if name not in method_names()],
         "beta": spec.setup.config["beta"],

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from tailwise.base.calibration.fitting import require_rows
+from tailwise.base.calibration.fitting import LEAST_ROWS
 from tailwise.base.registry import make_method, method_class
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
 from tailwise.data.strings import Strings
@@ -92,8 +92,11 @@ def fit_final(
         lines.append(candidate | about | found[metric]._asdict())
     winner, *others = lines = sorted(lines, key=lambda line: -line["percent"])
     everything = with_all_rows(prepared)
-    if calibrate:
-        require_rows(everything.train)
+    if calibrate and len(everything.train) < LEAST_ROWS:
+        raise TailwiseError(
+            f"Calibrating needs at least {LEAST_ROWS} rows, but there are {len(everything.train)}. "
+            "To go without, set `calibrate: false` under `final`."
+        )
     settings = winner["settings"] | tail_size | {"n_jobs": threads}
     with stored_vectors(vectors):
         make_method(winner["method"], settings).fit(everything, calibrate=calibrate).save(model)
@@ -104,7 +107,7 @@ def fit_final(
         f"The final model of {dataset} is {_title(winner)}"
         + (f" with {spelled(winner['chosen'])}." if winner["chosen"] else "."),
         f"On {judge.rows:,} validation rows, its {metric} on {labels} labels is "
-        f"{winner['percent']:.2f}" + (f", ahead of {rivals}." if others else "."),
+        f"{winner['percent']:.2f}" + (f", against {rivals}." if others else "."),
         f"It was fitted on all {len(everything.train):,} rows"
         + " and calibrated" * calibrate
         + ".",
