@@ -79,6 +79,15 @@ def test_a_model_is_judged_as_its_predictions_are(call, model, flags, labels):
     assert found == pytest.approx(json.loads(expected))
 
 
+def test_filter_pairs_are_left_out_for_a_model_as_for_its_predictions(call):
+    Path("pairs.txt").write_text("".join(f"{row} topic 0\n" for row in range(100)))
+    call("predict --model plain.model --data test.csv --k 6 --out scores.txt")
+    flags = "--test test.csv --filter-pairs pairs.txt --tail-fraction 0.5 --json"
+    expected = json.loads(call(f"evaluate --train train.csv --predictions scores.txt {flags}"))
+    assert json.loads(call(f"evaluate --model plain.model {flags}")) == pytest.approx(expected)
+    assert expected != json.loads(call("evaluate --model plain.model --test test.csv --json"))
+
+
 def test_f1_is_scikit_learns_mean_over_documents(call):
     test = rows("test.csv")
     found = tailwise.load_model("good.model").suggest(list(test["text"]), threshold=0.2)

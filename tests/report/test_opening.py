@@ -9,6 +9,7 @@ import pytest
 
 from tailwise.pipeline.jobs import reporting
 from tailwise.pipeline.study import load_studies
+from tailwise.report.page import render
 from tailwise.report.page.answers import answers
 from tailwise.report.page.cautions import data_warnings
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of, page_of, read
@@ -99,3 +100,11 @@ def test_a_papers_data_set_alone_brings_nothing_of_the_paper(tmp_path):
     claims = set(read(tmp_path / "claims.csv")["claim"])
     assert "leader-bibtex" in claims
     assert claims.isdisjoint({"tail-beats-br", "jpv-fits-badly"})
+
+
+def test_the_page_draws_a_figure_that_no_job_wrote(tmp_path):
+    folder = MadeUpRun(tmp_path).add("a", {"br": STRONG}).finish()
+    page_of(folder)
+    (folder / "figures" / "headline.png").unlink()
+    written = {path.stem for path in (folder / "figures").iterdir()}
+    assert render(contents_of(folder), written).count("data:image/png;base64,iVBOR") == 1
