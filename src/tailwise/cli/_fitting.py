@@ -34,7 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "for raw text and unit for the rest).",
     )
     _shared.add_threads(parser)
-    parser.add_argument("--seed", type=int, metavar="S", help="The seed (default: 0).")
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help="The seed (default: 0).")
     parser.add_argument(
         "--set",
         action="extend",

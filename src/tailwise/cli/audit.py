@@ -50,6 +50,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--model", metavar="PATH", help="In its place, use a saved model's method and settings."
     )
     _fitting.add_arguments(parser)
+    parser.set_defaults(seed=None)  # A saved model's seed holds unless one is given.
 
 
 def execute(arguments: Namespace) -> None:
