@@ -23,7 +23,7 @@ from tailwise.data.holdout import fold_numbers, sample
 DATA_SETS = {"cve": 6016, "eurlex-titles": 12_000, "gutenberg": 10_000}
 #: Its labels follow from a hierarchy, so that none is missing or wrong until it is planted.
 CLEAN = "wordnet-text", 10_000
-SEED, FIRST, RARE = 1, 50, 10
+SEED, FIRST, RARE = 2, 50, 10
 BINS = 0.05, 0.2, 0.5, 0.8, 1.0
 
 #: For each problem, one or more rankings of cells: `row * n_labels + label`.
@@ -50,18 +50,19 @@ as misses. With {FIRST} lines, a percentage has a standard error of up to 7 poin
 - *Audit* is `tailwise audit` with its default method, and *Audit, BR* has `--method br`.
 - *cleanlab* is `{cleanlab.PACKAGES[0]}` with one-vs-rest logistic regression on tf-idf features,
   and the C of {cleanlab.CS} that has the least validation log loss. Its {cleanlab.FOLDS} folds are
-  plain random ones, so unlike the audit it may learn from a row's copies.
+  plain random ones, so its classifier may learn from a row's copies.
 - *cleanlab, copies apart* is the same with folds that keep copies together, as the audit's do.
 - *cleanlab, Pooled* gets the audit's classifier and folds instead. Its gap to *Audit* is what the
-  audit's decoys and its use of a row's other labels add.
+  audit's decoys and its use of a row's other labels and of similar rows add.
 - Each of cleanlab's figures is **the best of its rankings, picked after seeing the result**:
   self-confidence, adjusted or not; confidence-weighted entropy; and the pairs that confident
   learning flags first. Each is also tried without the labels that its classifier had no row of.
 
 The audit's features and constants were chosen on Bibtex, CiteULike-t, TIB-SID and WordNet, with
-other seeds. Two parts answer faults that were seen on the data below: the weighting of copies, and
-the decoys for *Displaced*. The seed here is a fresh one. *At random*, *By frequency*, *Displaced*
-and *Another row's* are drawn much as the audit's decoys are, which favours it.
+other seeds. Three parts were designed on the data sets below, also with other seeds: the weighting
+of copies, the decoys for *Displaced*, and the votes of similar rows. The seed here had no part in
+that. *At random*, *By frequency*, *Displaced* and *Another row's* are drawn much as the audit's
+decoys are, which favours it.
 """
 
 

@@ -13,8 +13,10 @@ from tailwise.base import folds
 from tailwise.base.label_errors.contrasts import contrasts
 from tailwise.base.label_errors.cooccurrence import Cooccurrence
 from tailwise.base.label_errors.posterior import error_logits
+from tailwise.base.label_errors.similar_rows import SimilarRows
 from tailwise.base.training import begin
 from tailwise.data.dataset import Dataset, Rows, Schema, as_features, as_labels
+from tailwise.data.weighting import Weighting
 from tests.support import named_data, toy_data
 
 
@@ -86,15 +88,16 @@ def test_suspects_have_the_scores_of_a_model_of_the_other_rows(method):
     rest = rows.take(np.setdiff1d(np.arange(300), fold))
     model = method.with_params().fit(rest.X, rest.Y)
     begin(method, rows, Schema())
-    for problem, found in contrasts(method, rows, np.ones(300), fold).items():
+    for problem, found in contrasts(method, rows, np.arange(300), fold).items():
         expected = model.decision_function(rows.X)[found.rows, found.labels]
         scores = (
             expit(found.suspects[:, 0]) if model.gives_probabilities() else found.suspects[:, 0]
         )
+        expected = expected.clip(0) if model.gives_probabilities() else expected
         assert scores == pytest.approx(expected, abs=1e-5)
         assert set(rows.Y[found.rows, found.labels]) == {problem == "wrong"}
         assert set(found.rows) <= set(fold)
-        assert rest.label_counts[found.labels].all()
+        assert (rows.label_counts[found.labels] > (problem == "wrong")).all()
 
 
 @pytest.mark.parametrize(("seed", "method"), [(0, None), (1, tailwise.BR(C=[0.1, 1.0]))])
@@ -121,6 +124,41 @@ def test_a_row_with_the_labels_of_another_is_in_both_lists():
     table = audit_labels(dataset(X, Y))
     assert set(pairs(table, "missing")[:4]) >= {(row, 0), (row, 1)}
     assert set(pairs(table, "wrong")[:4]) >= {(row, 2), (row, 3)}
+
+
+def test_a_label_that_only_a_rows_copies_have_is_missing_and_theirs_is_not_wrong():
+    X, Y = easy()
+    works = np.arange(60).repeat(4)  # Each has four volumes, a word and a label of its own.
+    X = sparse.block_diag([X, np.eye(60)[works]], "csr")
+    Y = sparse.block_diag([Y, np.eye(60)[works]]).toarray()
+    Y[600, 20] = 0
+    table = audit_labels(dataset(X, Y), tailwise.BR(), threshold=0)
+    assert pairs(table, "missing")[0] == (600, 20)
+    assert table.query("problem == 'wrong' and id >= 600")["probability"].max() < 0.05
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_votes_of_similar_rows_equal_a_plain_version(seed):
+    rng = np.random.default_rng(seed)
+    X, Y = rng.random((40, 12)) * (rng.random((40, 12)) < 0.4), rng.random((40, 5)) < 0.3
+    copies = rng.integers(25, size=40)
+    weighted = Weighting.fit("tfidf", as_features(X)).apply(as_features(X)).toarray()
+    votes = (weighted @ weighted.T - np.eye(40)).clip(0) ** 4
+    votes[votes < np.sort(votes)[:, [-10]]] = 0
+    voters = (copies == copies[:, None]) - np.eye(40), votes
+    rows, labels = np.divmod(np.arange(200), 5)
+    expected = [
+        2 * (each @ side)[rows, labels] / (each.sum(axis=1)[rows] + 0.4)
+        for side in (Y, ~Y)
+        for each in voters
+    ]
+    found = SimilarRows(as_features(X), as_labels(Y), copies, 1).features(rows, labels)
+    np.testing.assert_allclose(found.T, expected, atol=1e-4)
+
+
+def test_rows_whose_features_are_all_common_have_no_neighbours():
+    X, Y = np.random.default_rng(0).random((1100, 3)) + 1, np.ones((1100, 2))
+    assert not SimilarRows(as_features(X), as_labels(Y), np.arange(1100), 1).candidates().nnz
 
 
 def test_the_labels_of_a_form_letter_are_not_suspect_on_other_rows():

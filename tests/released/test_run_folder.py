@@ -20,7 +20,8 @@ HERE = Path(__file__).parent
 RELEASES = sorted(path.name.partition(".")[0] for path in HERE.glob("*.tar.xz"))
 #: Leaves out the lines that the same config has gained since the first release.
 WITHOUT_ADDITIONS = {
-    "metrics.csv": "variant != 'harm' and (split.str.count('rows') == 0 or tail_fraction != 0.5)",
+    "metrics.csv": "variant != 'harm' and (split.str.count('rows') == 0 or tail_fraction != 0.5)"
+    " and not metric.str.startswith('F1@')",
     "costs.csv": "variant != 'timed'",
     "propensities.csv": "experiment != 'jpv-fit'",
 }

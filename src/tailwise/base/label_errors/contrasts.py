@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import logit
 
 from tailwise.base.calibration.pairs import MARGIN
@@ -13,10 +14,11 @@ from tailwise.base.evidence import has_evidence
 from tailwise.base.folds import fit_without
 from tailwise.base.label_errors.cooccurrence import Cooccurrence
 from tailwise.base.label_errors.decoys import GIVEN, WRONG, Pairs, with_decoys
+from tailwise.base.label_errors.similar_rows import SimilarRows
 from tailwise.base.label_sets import label_set
 from tailwise.base.method import Method
 from tailwise.base.narrowing import narrow_labels
-from tailwise.data.dataset import Rows
+from tailwise.data.dataset import Rows, as_labels
 from tailwise.metrics.hits import hit_matrix
 from tailwise.ranking import NO_LABEL, Ranking
 from tailwise.ranking.top import TopK
@@ -37,43 +39,65 @@ class Contrast(NamedTuple):
 
 
 def contrasts(
-    method: Method, rows: Rows, weights: np.ndarray, fold: np.ndarray
+    method: Method, rows: Rows, copies: np.ndarray, fold: np.ndarray
 ) -> dict[str, Contrast]:
     """The `missing` and the `wrong` contrast of the rows `fold`, by a model of the other rows.
 
-    They leave out rows with no evidence, and labels that none of the other rows has. `weights` say
-    how much each row counts towards how common labels are, alone and together.
+    They leave out rows with no evidence, and labels that no other row has. Rows with the same
+    number in `copies` are copies of each other.
     """
     model, train, held_out = fit_without(method, rows, fold)
+    # A form letter counts once, or its labels would look wrong on every other row.
+    weights = 1 / np.bincount(copies)[copies]
     # Here a label's id is its place among the labels in use, which may be few of those declared.
-    in_use = np.unique(rows.Y.indices)
-    Y, scored = narrow_labels(held_out.Y, in_use), label_set(model, None, with_unseen=False)
+    in_use, counts = np.unique(rows.Y.indices, return_counts=True)
+    own, scored = narrow_labels(held_out.Y, in_use), label_set(model, None, with_unseen=False)
     id_of = np.where(scored.id_of == NO_LABEL, NO_LABEL, np.searchsorted(in_use, scored.id_of))
     usable = _with_evidence(model, held_out)
-    checked = Y.multiply(usable[:, None]).multiply(np.isin(np.arange(len(in_use)), id_of)).tocsr()
-    Y, source, pairs, kinds = with_decoys(Y, checked, weights[fold], model.random_state)
+    in_scope = np.isin(in_use, method.columns_.declared(method.scorable()))
+
+    def checkable(Y: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
+        return as_labels(Y.multiply(usable[:, None]).multiply(labels))
+
+    similar = SimilarRows(rows.X[fold], own, copies[fold], method.threads)
+    proposed = checkable(similar.candidates(), in_scope)
+    checked = checkable(own, in_scope & (counts > 1))
+    Y, source, pairs, kinds = with_decoys(own, checked, weights[fold], model.random_state)
     depth = CANDIDATES + train.Y.nnz // len(train)
-    ranking, scores = _score(model, held_out, id_of, depth, source[pairs.rows], pairs.labels)
+    lacking = (proposed > own).nonzero()
+    asked = np.hstack([(source[pairs.rows], pairs.labels), lacking])
+    ranking, scores = _score(model, held_out, id_of, depth, *asked)
+    scores, of_lacking = np.split(scores, [len(pairs.rows)])
     ranked, best = ranking.suggested[source], ranking.scores[source, 0]
     hits, discounts = hit_matrix(Y, ranked), 1 / np.log2(2 + np.arange(ranked.shape[1]))
     cooccurrence = Cooccurrence(narrow_labels(train.Y, in_use), np.delete(weights, fold), Y)
 
     def describe(pairs: Pairs, scores: np.ndarray) -> np.ndarray:
-        """The score, the row's best, how well its other labels rank, and how they go with this."""
+        """The score, the row's best, how well its other labels rank, how they go with this one,
+        and what similar rows say."""
         both = np.column_stack([scores, best[pairs.rows]])
         both = logit(both.clip(1e-12, 1 - MARGIN)) if ranking.probabilities else both
         others = hits[pairs.rows] & (ranked[pairs.rows] != pairs.without[:, None])
         gain = np.log1p(np.einsum("ij,j", others, discounts), dtype=np.float32)
-        return np.column_stack([both, gain, cooccurrence.features(*pairs)])
+        votes = similar.features(source[pairs.rows], pairs.labels)
+        return np.column_stack([both, gain, cooccurrence.features(*pairs), votes])
+
+    def is_ranked(row: np.ndarray, label: np.ndarray) -> np.ndarray:
+        return np.asarray((ranked[row] == label[:, None]).any(axis=1))
 
     features, (row, label, _) = describe(pairs, scores), pairs
-    given, is_candidate = kinds == GIVEN, (ranked[row] == label[:, None]).any(axis=1)
+    given = kinds == GIVEN
     wrong = Contrast(
         fold[row[given]], in_use[label[given]], features[given], features[kinds == WRONG]
     )
+    is_proposed = hit_matrix(proposed[source[row]], label[:, None])[:, 0]
+    hidden = features[(is_ranked(row, label) | is_proposed) & (kinds != WRONG)]
+    # The suspects are the model's best labels, and then those that only similar rows propose.
     row, place = np.nonzero(((ranked != NO_LABEL) & ~hits)[: len(fold)] & usable[:, None])
-    label, hidden = ranked[row, place], features[is_candidate & (kinds != WRONG)]
-    absent = describe(Pairs(row, label, label), ranking.scores[row, place])
+    new = ~is_ranked(*lacking)
+    scores = np.append(ranking.scores[row, place], of_lacking[new])
+    row, label = np.hstack([(row, ranked[row, place]), np.array(lacking)[:, new]])
+    absent = describe(Pairs(row, label, label), scores)
     return {"missing": Contrast(fold[row], in_use[label], absent, hidden), "wrong": wrong}
 
 
@@ -93,14 +117,14 @@ def _score(
     known = np.flatnonzero(id_of != NO_LABEL).astype(np.int32)
     top = TopK(len(held_out), id_of[known], k, id_of)
     scores = np.full(len(rows), -np.inf, np.float32)
-    by_row = np.argsort(rows)
+    by_row, n_labels = np.argsort(rows), max(id_of.max(), labels.max(initial=0)) + 1
     starts = np.searchsorted(rows[by_row], np.arange(len(held_out) + 1))
     with one_blas_thread():
         for block in model.score_blocks(model.columns_.for_scoring(Batch.of(held_out)), known):
             top.add(block)
             first, scored, values = block
             asked = by_row[starts[first] : starts[first + len(values)]]
-            column_of = np.full(id_of.max() + 2, -1)  # The last takes the labels without an id.
+            column_of = np.full(n_labels + 1, -1)  # The last takes the labels without an id.
             column_of[id_of[scored]] = np.arange(len(scored))
             asked = asked[column_of[labels[asked]] >= 0]
             scores[asked] = values[rows[asked] - first, column_of[labels[asked]]]

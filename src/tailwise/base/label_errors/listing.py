@@ -117,8 +117,6 @@ def audit(method: Method, rows: Rows, schema: Schema, limits: Limits) -> Audit:
     """Audit the rows by an unfitted `method`."""
     to_split = for_splitting(rows, schema)
     folds, copies = _folds(to_split), row_groups(replace(to_split, groups=None))
-    # A form letter counts once, or its labels would look wrong on every other row.
-    weights = 1 / np.bincount(copies)[copies]
     begin(method, rows, schema)
     label_ids(method, limits.labels)  # Refuses labels that the method cannot rank.
     with remembering():
@@ -126,7 +124,7 @@ def audit(method: Method, rows: Rows, schema: Schema, limits: Limits) -> Audit:
             _, trials = run_stage(method, all_stages(method)[0], rows)
             method.parts_[CHOICE] = [part for _, part in trials]
         progress = tqdm(folds, "audit", unit="fold", disable=not method.verbose)
-        found = [contrasts(method, rows, weights, fold) for fold in progress]
+        found = [contrasts(method, rows, copies, fold) for fold in progress]
     names, lines = schema.label_texts, []
     for problem in PROBLEMS:
         contrast = Contrast(*map(np.concatenate, zip(*(x[problem] for x in found), strict=True)))
