@@ -269,3 +269,8 @@ def test_a_model_of_an_earlier_release_is_judged_without_what_it_did_not_keep(ca
     found = json.loads(call("evaluate --model old.model --test rows.txt --rule propensity --json"))
     assert found["P@1"] > 30
     assert found["PSP@5"] is None
+    assert "PSP" not in call("compare old.model old.model --test rows.txt")
+    assert "undefined" in call("compare old.model old.model --test rows.txt --metrics PSP@5", 1)
+    found = json.loads(call("rules --model old.model --test rows.txt --json --plot old.png"))
+    assert found["coverage"]["PSP@5"] is None
+    assert "macro-f" in call("rules --model old.model --test rows.txt")

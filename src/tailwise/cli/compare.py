@@ -79,8 +79,6 @@ def _of_models(arguments: Namespace, metrics: list[str]) -> int:
     share_vocabulary(old, new)
     data = _test_rows.read_for(list(zip(paths, models, strict=True)), arguments)
     results, n_rows = compare_models(models, data, requests, metrics), len(data[0].test)
-    if not results:
-        raise TailwiseError(f"No row of {arguments.test} has a label that these metrics count.")
     worse = [result.metric for result in results if is_worse(result)]
     lines = [
         {"metric": metric, "old": before, "new": after}

@@ -12,6 +12,7 @@ from tailwise.base.method import Method
 from tailwise.base.rules import RULES
 from tailwise.base.suggestions import Request, suggested_ranking
 from tailwise.data.dataset import Dataset
+from tailwise.metrics import Estimate
 from tailwise.report.comparison.models import Scorecard
 from tailwise.report.figure import (
     COLOURS,
@@ -44,6 +45,7 @@ def measure(model: Method, data: Dataset, request: Request) -> Trade:
     gets fewer than k."""
     card, k, batch = Scorecard(model, data, request), request.k, Batch.of(data.test)
     found: Trade = {}
+    names = [f"{name}@{k}" for name in ("P", "F1", *_AIMS)]
     for rule in (*RULES, None):  # A model without probabilities is refused at once.
         ranking = suggested_ranking(model, batch, request._replace(rule=rule))
         metrics = card.judge.row_metrics(ranking) | card.judge.label_metrics(ranking)
@@ -52,7 +54,7 @@ def measure(model: Method, data: Dataset, request: Request) -> Trade:
         found[rule or NO_RULE] = {
             "labels_per_row": n_suggested / len(hits),
             "precision": 100 * np.count_nonzero(hits) / n_suggested if n_suggested else None,
-            **{f"{name}@{k}": metrics[f"{name}@{k}"].percent for name in ("P", "F1", *_AIMS)},
+            **{name: metrics.get(name, Estimate(None)).percent for name in names},
         }
     return {NO_RULE: found.pop(NO_RULE), **found}
 

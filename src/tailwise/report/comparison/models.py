@@ -17,6 +17,7 @@ from tailwise.base.suggestions import Request, suggested_ranking
 from tailwise.data.dataset import Dataset
 from tailwise.data.interpret.align import label_keys
 from tailwise.data.interpret.cells import label_key
+from tailwise.errors import TailwiseError
 from tailwise.metrics import Judge
 from tailwise.metrics.uncertainty import paired_test
 from tailwise.ranking import Ranking
@@ -37,10 +38,14 @@ class Scorecard:
         counts = np.pad(model.label_counts_, (0, width - model.columns_.n_labels))
         self._tail, self.tail_recall = model.tail_labels_, f"tail-recall@{self.k}"
         labels = self._tail if request.labels == "tail" else np.arange(width)
-        self.judge = Judge(truth, labels, jpv(counts, max(3, model.columns_.n_rows)), self.k)
+        n_rows = model.columns_.n_rows  # JPV needs it, and at least 3.
+        self._weighted = model.columns_.row_hashes is not None and n_rows >= 3
+        self.judge = Judge(truth, labels, jpv(counts, n_rows) if self._weighted else None, self.k)
 
     def row_values(self, ranking: Ranking, metric: str) -> np.ndarray | None:
-        """Each row's share of a metric in percent, or None if no row has a label that counts."""
+        """Each row's share of a metric in percent, or None if it is undefined."""
+        if metric.startswith("PS") and not self._weighted:
+            return None
         of_tail = metric == self.tail_recall
         hits = self.judge.hits(ranking, self._tail if of_tail else None)
         metric = f"recall@{self.k}-micro" if of_tail else metric
@@ -86,7 +91,13 @@ def compare_models(
         found = suggested_ranking(model, Batch.of(each.test), request)
         labels, label_set = moved[found.labels], np.sort(moved[found.label_set])
         rankings.append(replace(found, labels=labels, label_set=label_set))
-    return _paired(card, rankings, metrics or usual)
+    results = _paired(card, rankings, metrics or usual)
+    for metric in set(metrics or usual[:1]) - {result.metric for result in results}:
+        raise TailwiseError(
+            f"{metric} is undefined: no row has a label that it counts, or the new model did not "
+            "keep the number of its training rows."
+        )
+    return results
 
 
 def _paired(card: Scorecard, rankings: Sequence[Ranking], metrics: Sequence[str]) -> list[Result]:
