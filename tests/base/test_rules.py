@@ -12,8 +12,10 @@ import tailwise
 from tailwise import TailwiseError
 from tailwise.base.assessment import training_rows
 from tailwise.base.calibration.judged import Judged
+from tailwise.base.columns import Batch
 from tailwise.base.rules import RULES
 from tailwise.metrics.thresholds import PrecisionRecallCurve
+from tailwise.utils.csr import Csr
 from tests.support import named_data, real_data
 
 DATA = named_data()
@@ -145,11 +147,20 @@ def test_no_threshold_is_chosen_on_the_training_rows():
 
 
 def test_training_rows_are_found_among_new_ones_but_copies_by_chance_are_not():
-    mixed = sparse.vstack([DATA.test.X, DATA.train.X[:20]], format="csr")
+    mixed = Batch(Csr.of(sparse.vstack([DATA.test.X, DATA.train.X[:20]], format="csr")))
     assert training_rows(fitted(), mixed)[-20:].all()
     assert training_rows(fitted(), mixed)[:-20].sum() <= 2
-    assert not training_rows(fitted(), DATA.test.X).any()
+    assert not training_rows(fitted(), Batch.of(DATA.test)).any()
     # Where every training row has copies, new rows are expected to be copies too.
     twice = DATA.train.take(np.arange(600) % 300)
     model = tailwise.BR().fit(replace(DATA, train=twice))
     assert not training_rows(model, mixed).any()
+
+
+def test_a_new_text_is_no_training_row_though_its_known_words_are_those_of_one():
+    def marked(texts):
+        return training_rows(fitted(), fitted().columns_.batch_of(texts))
+
+    old = [text for text in DATA.train.texts[:50] if text]
+    assert not marked([f"{text} unheard" for text in old]).any()
+    assert marked([f"{text.upper()}!".replace(" ", ",  ") for text in old]).all()

@@ -7,6 +7,7 @@ import pytest
 
 from tailwise import load_model
 from tailwise.base.assessment import training_rows
+from tailwise.base.columns import Batch
 from tailwise.data.dataset import Dataset
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.ranking.ranking import load_rankings
@@ -90,7 +91,7 @@ def test_version_5_keeps_an_update_of_its_labels():
 
 def test_version_5_keeps_its_training_rows_hashes_and_what_f1_needs():
     model, data = load_model(HERE / "v5" / "calibrated"), Dataset.load(HERE / "v5" / "dataset")
-    assert training_rows(model, data.train.X).all()
+    assert training_rows(model, Batch.of(data.train)).all()
     assert 0 < model.threshold_for().threshold < 1
     hits = HitsFile(HERE / "v5" / "hits").read(HitsKey("br", "default", 0, "tail", 0.5))
     assert hits.terms("F1@2")[0].tolist() == [0.5]

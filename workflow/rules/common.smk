@@ -100,7 +100,7 @@ def jobs_with(wildcards):
 
 def job_of(rule, wildcards):
     run, dataset = RUNS[wildcards["run"]], wildcards.get("dataset")
-    if rule not in jobs_with(wildcards) and dataset in run.study.datasets:
+    if not jobs_with(wildcards).get(rule) and dataset in run.study.datasets:
         with without_traceback():
             run.final(dataset)  # It may lead to a final model.
     if not (job := jobs_with(wildcards).get(rule)):

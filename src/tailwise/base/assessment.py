@@ -9,7 +9,7 @@ from tailwise.base.columns import Batch
 from tailwise.base.label_sets import label_ids
 from tailwise.base.method import Method
 from tailwise.base.suggestions import Request, suggested_ranking
-from tailwise.data.copies import row_hashes
+from tailwise.data.copies import row_hashes, text_hashes
 from tailwise.metrics.hits import hit_matrix
 from tailwise.metrics.thresholds import PrecisionRecallCurve
 
@@ -17,20 +17,25 @@ from tailwise.metrics.thresholds import PrecisionRecallCurve
 _LEVEL = 1e-3
 
 
-def training_rows(method: Method, X: sparse.csr_array) -> np.ndarray:
+def training_rows(method: Method, batch: Batch) -> np.ndarray:
     """Whether each row is one that the model was fitted on, and so would flatter it.
 
     New rows may repeat a training row too, as often as the training rows repeat each other. If no
     more of these rows do, none is marked.
     """
-    fitted, hashes = method.columns_.row_hashes, row_hashes(X)
+    # Features say less than text: a new text loses the words that the model does not know, and what
+    # is left of it may be all of a training row.
+    if batch.texts and (fitted := method.columns_.text_hashes) is not None:
+        hashes = text_hashes(batch.texts)
+    else:
+        fitted, hashes = method.columns_.row_hashes, row_hashes(batch.X.to_scipy())
     if fitted is None:
         return np.zeros(len(hashes), bool)
     copies = np.isin(hashes, fitted) & (hashes != 0)
     _, sizes = np.unique(fitted[fitted != 0], return_counts=True)
     usual_share = (sizes[sizes > 1].sum() + 1) / (len(fitted) + 2)
     by_chance = special.bdtrc(int(copies.sum()) - 1, len(hashes), usual_share)
-    # Rows without a feature cannot be told apart, so they go with the others if those all agree.
+    # Empty rows cannot be told apart, so they go with the others if those all agree.
     copies |= np.all(copies | (hashes == 0))
     return np.asarray(copies & (by_chance < _LEVEL))
 

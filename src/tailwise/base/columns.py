@@ -18,7 +18,7 @@ from tailwise.base.narrowing import (
     narrow_features,
     narrow_labels,
 )
-from tailwise.data.copies import row_hashes
+from tailwise.data.copies import row_hashes, text_hashes
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.deprecated import successors
 from tailwise.data.split import split_labels
@@ -72,8 +72,10 @@ class Columns:
     row_text: str | None = None
     #: The declared features that are stop words, ascending; None unless the features are words.
     stop_words: np.ndarray | None = None
-    #: The training rows' `row_hashes`, ascending. Models before format 5 have none.
+    #: The training rows' `row_hashes`, and their `text_hashes` if they had raw text, ascending.
+    #: Models before format 5 have neither.
     row_hashes: np.ndarray | None = None
+    text_hashes: np.ndarray | None = None
     #: The labels' text as the method reads it, if an update has made the schema's differ.
     scoring_texts: LabelTexts | None = None
 
@@ -86,7 +88,12 @@ class Columns:
         words = words_of(train, schema)
         stop_words = find_stop_words(train.X, narrow.Y, words) if words else None
         columns = cls(*widths, features, labels, narrow.label_counts, fitted, schema)
-        return replace(columns, stop_words=stop_words, row_hashes=np.sort(row_hashes(train.X)))
+        return replace(
+            columns,
+            stop_words=stop_words,
+            row_hashes=np.sort(row_hashes(train.X)),
+            text_hashes=np.sort(text_hashes(train.texts)) if train.texts else None,
+        )
 
     @property
     def n_rows(self) -> int:
@@ -217,6 +224,7 @@ class Columns:
             "row_text": self.row_text,
             "stop_words": self.stop_words,
             "row_hashes": self.row_hashes,
+            "text_hashes": self.text_hashes,
             "scoring_texts": self.scoring_texts and asdict(self.scoring_texts),
             "weighting": self.weighting.kind,
             "idf": self.weighting.idf,
@@ -248,10 +256,12 @@ class Columns:
             group["row_text"],
             group["stop_words"],
             group["row_hashes"],
+            group["text_hashes"],
             group["scoring_texts"] and LabelTexts(**group["scoring_texts"]),
         )
-        if columns.row_hashes is not None:
-            check.values(group, "row_hashes", None, dtype=np.uint64)
+        for key in ("row_hashes", "text_hashes"):
+            if group[key] is not None:
+                check.values(group, key, None, dtype=np.uint64)
         if columns.stop_words is not None:
             check.ids(group, "stop_words", None, below=len(columns.schema.feature_names or ()))
         check.require(columns.n_features or not columns.schema.feature_names, "it lacks features")

@@ -195,7 +195,7 @@ class Estimator(Method):
         suggestions.check_request(self, request := Request(k, labels))
         if not (given := self._labelled(X, y)):
             curve = required_calibration(self).curve(self, k, labels)
-        elif (fitted := assessment.training_rows(self, given[0].X.to_scipy())).any():
+        elif (fitted := assessment.training_rows(self, given[0])).any():
             raise TailwiseError(
                 f"The model was fitted on {fitted.sum():,} of these {len(fitted):,} rows, so a "
                 "threshold from them would promise too much. Give rows that are new to it."

@@ -31,6 +31,7 @@ def upgrade(meta: dict[str, Any], common: Group, calibration: Group | None) -> N
     # number of true labels where there was only their total.
     common.setdefault("scoring_texts", None)
     common.setdefault("row_hashes", None)
+    common.setdefault("text_hashes", None)
     if calibration:
         for name in calibration["sets"]:
             calibration.setdefault(f"{name}.true_counts", calibration.get(f"{name}.n_true"))

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.base.assessment import training_rows
+from tailwise.base.columns import Batch
 from tailwise.base.method import Method
 from tailwise.cli import _shared
 from tailwise.data.dataset import Dataset
@@ -61,7 +62,7 @@ def _with_rows(data: Dataset, kept: np.ndarray) -> Dataset:
 
 
 def _training_rows(name: str, model: Method, data: Dataset, path: str) -> np.ndarray:
-    fitted = training_rows(model, data.test.X)
+    fitted = training_rows(model, Batch.of(data.test))
     if model.columns_.row_hashes is None:
         _shared.note(f"{name} did not record its training rows. Make sure that these are new.")
     elif fitted.any() and not fitted.all():

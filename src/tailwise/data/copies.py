@@ -5,13 +5,14 @@ from __future__ import annotations
 import hashlib
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 import numpy as np
 from scipy import sparse
 
 _ASCII_NON_LETTERS = bytes(code for code in range(128) if not chr(code).isalpha())
+_ASCII_SIGNS = bytes(code for code in range(128) if not chr(code).isalnum())
 _NON_ASCII = re.compile(r"[^\x00-\x7f]")
 _WORD_OF_LETTERS = re.compile(r"(?<![^\W_])[^\W\d_]+(?![^\W_])")
 _WORD = re.compile(r"[^\W_]+")
@@ -26,8 +27,18 @@ def feature_keys(X: sparse.csr_array) -> Iterator[bytes | None]:
 
 
 def row_hashes(X: sparse.csr_array) -> np.ndarray:
-    """The first 64 bits of each row's `feature_keys`, and 0 for a row without features."""
-    return np.frombuffer(b"".join((key or bytes(8))[:8] for key in feature_keys(X)), "<u8")
+    """A number for each row's features, and 0 for a row without any."""
+    return _first_64_bits(feature_keys(X))
+
+
+def text_hashes(texts: Iterable[str]) -> np.ndarray:
+    """A number for each text, whatever its case, spaces and ASCII punctuation; 0 if that is all."""
+    bare = (x.casefold().encode(errors="ignore").translate(None, _ASCII_SIGNS) for x in texts)
+    return _first_64_bits(map(_digest, bare))
+
+
+def _first_64_bits(keys: Iterable[bytes | None]) -> np.ndarray:
+    return np.frombuffer(b"".join((key or bytes(8))[:8] for key in keys), "<u8")
 
 
 def text_key(text: str) -> bytes | None:
