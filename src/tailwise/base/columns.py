@@ -72,8 +72,9 @@ class Columns:
     row_text: str | None = None
     #: The declared features that are stop words, ascending; None unless the features are words.
     stop_words: np.ndarray | None = None
-    #: The training rows' `row_hashes`, and their `text_hashes` if they had raw text, ascending.
-    #: Models before format 5 have neither.
+    #: The number of training rows; their `row_hashes`, and their `text_hashes` if they had raw
+    #: text, ascending. Models before format 5 have none of these.
+    n_rows: int | None = None
     row_hashes: np.ndarray | None = None
     text_hashes: np.ndarray | None = None
     #: The labels' text as the method reads it, if an update has made the schema's differ.
@@ -91,14 +92,10 @@ class Columns:
         return replace(
             columns,
             stop_words=stop_words,
+            n_rows=len(train),
             row_hashes=np.sort(row_hashes(train.X)),
             text_hashes=np.sort(text_hashes(train.texts)) if train.texts else None,
         )
-
-    @property
-    def n_rows(self) -> int:
-        """The number of training rows, or for a model that did not keep it, of their labels."""
-        return int(self.counts.sum()) if self.row_hashes is None else len(self.row_hashes)
 
     @property
     def width(self) -> int:
@@ -223,6 +220,7 @@ class Columns:
             "vector_target": self.vector_target,
             "row_text": self.row_text,
             "stop_words": self.stop_words,
+            "rows": self.n_rows,
             "row_hashes": self.row_hashes,
             "text_hashes": self.text_hashes,
             "scoring_texts": self.scoring_texts and asdict(self.scoring_texts),
@@ -255,13 +253,14 @@ class Columns:
             group["vector_target"],
             group["row_text"],
             group["stop_words"],
+            group["rows"] and check.whole(group, "rows"),
             group["row_hashes"],
             group["text_hashes"],
             group["scoring_texts"] and LabelTexts(**group["scoring_texts"]),
         )
         for key in ("row_hashes", "text_hashes"):
             if group[key] is not None:
-                check.values(group, key, None, dtype=np.uint64)
+                check.values(group, key, check.whole(group, "rows"), dtype=np.uint64)
         if columns.stop_words is not None:
             check.ids(group, "stop_words", None, below=len(columns.schema.feature_names or ()))
         check.require(columns.n_features or not columns.schema.feature_names, "it lacks features")

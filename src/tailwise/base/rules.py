@@ -23,13 +23,10 @@ _PSEUDO_COUNT = 5
 _COMMON_F1, _ROWS_FOR_HALF = 0.4, 10
 
 
-def propensities(method: Method) -> np.ndarray:
-    """Each label's propensity under the JPV model with its usual constants."""
-    return jpv(method.label_counts_, max(3, method.columns_.n_rows))
-
-
 def _for_psp(method: Method) -> tuple[np.ndarray, np.ndarray]:
-    return 1 / propensities(method), np.zeros(method.columns_.n_labels)
+    """JPV takes only the logarithm of the number of rows, so that of their labels can stand in."""
+    n_rows = max(3, method.columns_.n_rows or int(method.counts.sum()))
+    return 1 / jpv(method.label_counts_, n_rows), np.zeros(method.columns_.n_labels)
 
 
 def _for_coverage(method: Method) -> tuple[np.ndarray, np.ndarray]:

@@ -27,11 +27,10 @@ def upgrade(meta: dict[str, Any], common: Group, calibration: Group | None) -> N
     common["schema"].setdefault("tail_fraction", papers_fraction(n_seen))
     if calibration:
         calibration["settings"].setdefault("tail_at_most", None)
-    # Format 5 added updates of the labels, the training rows' hashes, and each validation row's
-    # number of true labels where there was only their total.
-    common.setdefault("scoring_texts", None)
-    common.setdefault("row_hashes", None)
-    common.setdefault("text_hashes", None)
+    # Format 5 added updates of the labels, the training rows' number and hashes, and each
+    # validation row's number of true labels where there was only their total.
+    for key in ("scoring_texts", "rows", "row_hashes", "text_hashes"):
+        common.setdefault(key, None)
     if calibration:
         for name in calibration["sets"]:
             calibration.setdefault(f"{name}.true_counts", calibration.get(f"{name}.n_true"))

@@ -38,7 +38,7 @@ class _Subject(NamedTuple):
     data: Dataset
     #: Each label's training rows, and the number of all.
     counts: np.ndarray
-    n_train: int
+    n_train: int | None
     #: From a depth and the labels to rank, or None for all of them.
     rank: Callable[[int, np.ndarray | None], Ranking]
     model: Estimator | None = None
@@ -188,7 +188,7 @@ def _tail(subject: _Subject, arguments: Namespace) -> tuple[np.ndarray, float]:
 def _propensities(subject: _Subject, arguments: Namespace) -> np.ndarray | None:
     if arguments.propensities:
         return read_propensities(arguments.propensities, len(subject.counts), subject.data.schema)
-    if subject.model and subject.model.columns_.row_hashes is None:
+    if subject.n_train is None:
         _shared.note(f"{arguments.model} did not keep its number of rows, which PSP@k needs.")
         return None
     try:

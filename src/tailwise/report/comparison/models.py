@@ -38,8 +38,8 @@ class Scorecard:
         counts = np.pad(model.label_counts_, (0, width - model.columns_.n_labels))
         self._tail, self.tail_recall = model.tail_labels_, f"tail-recall@{self.k}"
         labels = self._tail if request.labels == "tail" else np.arange(width)
-        n_rows = model.columns_.n_rows  # JPV needs it, and at least 3.
-        self._weighted = model.columns_.row_hashes is not None and n_rows >= 3
+        n_rows = model.columns_.n_rows or 0
+        self._weighted = n_rows >= 3  # As JPV needs.
         self.judge = Judge(truth, labels, jpv(counts, n_rows) if self._weighted else None, self.k)
 
     def row_values(self, ranking: Ranking, metric: str) -> np.ndarray | None:
