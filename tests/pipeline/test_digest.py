@@ -71,8 +71,9 @@ def test_every_resource_belongs_to_some_module():
     paths = (x.relative_to(PACKAGE.parent).with_suffix("") for x in PACKAGE.rglob("*.py"))
     covered = code_of(*(".".join(x.parts).removesuffix(".__init__") for x in paths)).files
     kinds = ".yaml", ".jinja", ".css", ".csv"
-    examples = {*PACKAGE.glob("examples/*")}  # They become part of the config.
-    assert {str(x) for x in {*PACKAGE.rglob("*")} - examples if x.suffix in kinds} <= covered.keys()
+    # The examples become part of the config, and no job runs the server.
+    others = {*PACKAGE.glob("examples/*"), *PACKAGE.glob("server/page/*")}
+    assert {str(x) for x in {*PACKAGE.rglob("*")} - others if x.suffix in kinds} <= covered.keys()
 
 
 @each_case
