@@ -164,3 +164,11 @@ def test_a_new_text_is_no_training_row_though_its_known_words_are_those_of_one()
     old = [text for text in DATA.train.texts[:50] if text]
     assert not marked([f"{text} unheard" for text in old]).any()
     assert marked([f"{text.upper()}!".replace(" ", ",  ") for text in old]).all()
+
+
+def test_new_rows_whose_features_were_cut_to_the_training_words_all_count():
+    data = tailwise.read_dataset(*(real_data(f"wordnet/{x}.txt.gz") for x in ("train", "test")))
+    model = tailwise.KNN().fit(data)
+    assert not training_rows(model, Batch.of(data.test)).any()
+    mixed = sparse.vstack([data.test.X, data.train.X[:1000]], format="csr")
+    assert training_rows(model, Batch(Csr.of(mixed)))[-1000:].mean() > 0.99

@@ -15,6 +15,9 @@ from tailwise.metrics.thresholds import PrecisionRecallCurve
 
 #: Copies of training rows are put down to chance unless so many are less probable than this.
 _LEVEL = 1e-3
+#: A new row loses the features that training lacked, and what is left may be all of a training row.
+#: So going by features, the odds of such a copy may be so many times those among the training rows.
+_FEATURE_MARGIN = 3
 
 
 def training_rows(method: Method, batch: Batch) -> np.ndarray:
@@ -23,18 +26,18 @@ def training_rows(method: Method, batch: Batch) -> np.ndarray:
     New rows may repeat a training row too, as often as the training rows repeat each other. If no
     more of these rows do, none is marked.
     """
-    # Features say less than text: a new text loses the words that the model does not know, and what
-    # is left of it may be all of a training row.
     if batch.texts and (fitted := method.columns_.text_hashes) is not None:
-        hashes = text_hashes(batch.texts)
+        hashes, margin = text_hashes(batch.texts), 1
     else:
         fitted, hashes = method.columns_.row_hashes, row_hashes(batch.X.to_scipy())
+        margin = _FEATURE_MARGIN
     if fitted is None:
         return np.zeros(len(hashes), bool)
     copies = np.isin(hashes, fitted) & (hashes != 0)
     _, sizes = np.unique(fitted[fitted != 0], return_counts=True)
-    usual_share = (sizes[sizes > 1].sum() + 1) / (len(fitted) + 2)
-    by_chance = special.bdtrc(int(copies.sum()) - 1, len(hashes), usual_share)
+    repeated = sizes[sizes > 1].sum()
+    odds = margin * (repeated + 1) / (len(fitted) - repeated + 1)
+    by_chance = special.bdtrc(int(copies.sum()) - 1, len(hashes), odds / (1 + odds))
     # Empty rows cannot be told apart, so they go with the others if those all agree.
     copies |= np.all(copies | (hashes == 0))
     return np.asarray(copies & (by_chance < _LEVEL))
