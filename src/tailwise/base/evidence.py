@@ -8,7 +8,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import pairwise
 
+from tailwise.base.columns import Batch
 from tailwise.base.method import Method
 from tailwise.text.stop_words import FUNCTION_WORDS
 from tailwise.text.terms import folded_words
@@ -18,8 +20,16 @@ from tailwise.text.terms import folded_words
 _SHARED_CHARACTERS = 6
 
 
-def has_evidence(method: Method, features: Iterable[int], text: str | None) -> bool:
-    """Whether a row has a feature that is no stop word, or a word that it finds in a label."""
+def has_evidence(method: Method, batch: Batch) -> list[bool]:
+    """Whether each row has a feature that is no stop word, or a word that it finds in a label."""
+    X, texts = batch
+    return [
+        _row_has_evidence(method, X.indices[start:end].tolist(), texts[row] if texts else None)
+        for row, (start, end) in enumerate(pairwise(X.indptr.tolist()))
+    ]
+
+
+def _row_has_evidence(method: Method, features: Iterable[int], text: str | None) -> bool:
     if not method.columns_.stop_set.issuperset(features):
         return True
     if not (method.reads_text and text):

@@ -50,11 +50,15 @@ class Explanation(NamedTuple):
         return "\n".join([f"{label} {self.score:.2f}, with {note}:", *lines])
 
 
+def can_explain(kind: type[Method]) -> bool:
+    return kind.reasons is not Method.reasons
+
+
 def check_explains(method: Method, most: int) -> None:
     if not isinstance(most, Integral) or most < 1:
         raise TailwiseError(f"The number of reasons must be a whole number from 1, not {most!r}.")
-    if type(method).reasons is Method.reasons:
-        able = [x for x in method_names() if method_class(x).reasons is not Method.reasons]
+    if not can_explain(type(method)):
+        able = [x for x in method_names() if can_explain(method_class(x))]
         raise TailwiseError(
             f"{method.title} cannot explain its predictions, as its score is no sum over words, "
             f"neighbours or names. These methods can: {', '.join(able)}."

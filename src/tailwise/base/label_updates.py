@@ -64,14 +64,14 @@ def with_deprecated(method: Method, deprecated: Mapping[str, list[str]]) -> Colu
 
 def with_schema(method: Method, schema: Schema) -> Columns:
     """The model's columns under a schema that may rename and deprecate its labels, and add more."""
-    columns = method.columns_
-    texts = _scoring_texts(method, LabelTexts.of(schema)) if method.reads_text else None
+    columns, given = method.columns_, LabelTexts.of(schema)
+    texts = _scoring_texts(method, given) if method.reads_text else given
     return replace(
         columns,
         n_labels=len(schema.label_names or ()) or columns.n_labels,
         labels=columns.kept_labels,
         schema=schema,
-        scoring_texts=None if texts == LabelTexts.of(schema) else texts,
+        scoring_texts=None if texts == given else texts,
     )
 
 

@@ -59,7 +59,7 @@ def linear_terms(
         np.append(np.zeros_like(pairs.rows), probe_of_term + 1),
         np.append(pairs.labels, pairs.labels[pair_of_term]),
     )
-    scores = _scores_of(wanted, score_blocks(Batch(probes), np.unique(pairs.labels)))
+    scores = scores_of(wanted, score_blocks(Batch(probes), np.unique(pairs.labels)), absent=0)
     bias, with_feature = np.split(scores, [len(pairs.rows)])
     return [
         Terms(WORD, pair_of_term, rows.indices, rows.data * (with_feature - bias[pair_of_term])),
@@ -67,12 +67,13 @@ def linear_terms(
     ]
 
 
-def _scores_of(pairs: Pairs, blocks: Iterable[Block]) -> np.ndarray:
+def scores_of(pairs: Pairs, blocks: Iterable[Block], absent: float) -> np.ndarray:
+    """Each pair's score in the blocks, or `absent`. Columns whose label is -1 are passed over."""
     order = np.argsort(pairs.rows)
-    rows, scores = pairs.rows[order], np.zeros(len(order))
-    column_of = np.full(pairs.labels.max() + 1, -1)
+    rows, scores = pairs.rows[order], np.full(len(order), absent, np.float64)
+    column_of = np.full(pairs.labels.max(initial=0) + 1, -1)
     for first, labels, block in blocks:
-        (wanted,) = np.nonzero(labels < len(column_of))
+        (wanted,) = np.nonzero((labels >= 0) & (labels < len(column_of)))
         column_of[labels[wanted]] = wanted
         here = order[slice(*np.searchsorted(rows, [first, first + len(block)]))]
         here = here[column_of[pairs.labels[here]] >= 0]

@@ -52,14 +52,13 @@ def suggested_ranking(method: Method, batch: Batch, request: Request) -> Ranking
     check_request(method, request)
     k, labels, threshold, rule = request
     ranking = top_k(method, batch, max(k, rules.CANDIDATES) if rule else k, labels)
-    ids, scores, X = ranking.labels, ranking.scores, batch.X
+    ids, scores = ranking.labels, ranking.scores
     if ranking.floor > -np.inf:
         scores[scores <= ranking.floor] = -np.inf
     if threshold is not None:
         scores[scores < np.float64(threshold)] = -np.inf
-    for row in range(X.n_rows):
-        features = X.indices[X.indptr[row] : X.indptr[row + 1]].tolist()
-        if not has_evidence(method, features, batch.texts[row] if batch.texts else None):
+    for row, has_any in enumerate(has_evidence(method, batch)):
+        if not has_any:
             scores[row] = -np.inf
     return _chosen(ranking, rules.gains(method, rule, ids, scores), k) if rule else ranking
 

@@ -53,15 +53,12 @@ def estimate_ratio(
     if share < 1 - 1e-9:
         squares = float(np.square(gained - ratio * possible).sum()) / bound**2
         toss = (squares / (1 - share) + step**2) / (share * total + step)
-    tosses, spread = total / toss, share * (1 - share)
-    pull = _Z**2 / tosses
-    centre = (share + pull / 2) / (1 + pull)
-    half = math.sqrt(pull * spread + pull**2 / 4) / (1 + pull)
-    low, high = max(0.0, centre - half) * bound, min(1.0, centre + half) * bound
+    low, high = (float(wilson(share, total / toss, z)) for z in (-_Z, _Z))
+    low, high = max(0.0, low) * bound, min(1.0, high) * bound
     return Estimate(100 * ratio, 100 * min(low, ratio), 100 * max(high, ratio))
 
 
-def wilson(share: np.ndarray, size: np.ndarray, z: float) -> np.ndarray:
+def wilson(share: np.ndarray | float, size: np.ndarray | float, z: float) -> np.ndarray:
     """The end of Wilson's interval at `z` standard errors, which are negative for the lower."""
     spread = z * np.sqrt(share * (1 - share) / size + (z / size) ** 2 / 4)
     return np.asarray((share + z**2 / (2 * size) + spread) / (1 + z**2 / size))

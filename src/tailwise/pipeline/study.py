@@ -25,7 +25,7 @@ from tailwise.pipeline.config import Defaults, merged
 from tailwise.pipeline.propensity_settings import checked_propensities, propensity_files
 from tailwise.pipeline.searches import plugin_for, search_terms
 from tailwise.report.entrants import PERFECT
-from tailwise.report.metric_names import depth_of, every_metric
+from tailwise.report.metric_names import depth_of, every_metric, lower_is_better
 
 #: Data sets that are generated rather than read: their titles and kinds.
 GENERATED = {
@@ -237,7 +237,7 @@ class Study:
         terms, k = self.config["final"], depth_of(self.config["final"]["metric"])
         _require_known("method", terms["methods"], self._methods)
         names = every_metric([k], self.config["beta"])
-        higher_is_better = [x for x in names if not x.startswith(("abandonment", "short-rankings"))]
+        higher_is_better = [x for x in names if not lower_is_better(x)]
         _require_known("final.metric", [terms["metric"]], higher_is_better)
         if k > self.config["depth"]:
             raise TailwiseError(f"depth must be at least {k}, for final.metric {terms['metric']}.")

@@ -19,6 +19,10 @@ def every_metric(ks: Sequence[int], beta: float) -> list[str]:
     return [*row_metrics(ks), *(f"{name}@{k}" for name in others for k in ks)]
 
 
+def lower_is_better(metric: str) -> bool:
+    return metric.startswith(("abandonment", "short-rankings"))
+
+
 def depth_of(metric: str) -> int:
     """The k of a name such as `nDCG@5`, or 5 if it has none."""
     found = re.search(r"@([1-9]\d{0,5})", metric)

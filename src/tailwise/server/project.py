@@ -7,8 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from tailwise.base.estimator import Estimator
-from tailwise.base.explanations import Explanation, Reason
-from tailwise.base.method import Method
+from tailwise.base.explanations import Explanation, Reason, can_explain
 from tailwise.base.reasons import NEIGHBOUR
 from tailwise.base.suggestions import Request, Suggestion, has_probabilities
 from tailwise.data.interpret.cells import label_key
@@ -49,7 +48,7 @@ class Project:
             "modification_time": self.modified.isoformat(),
             "metadata_fields": [],
             "gives_probabilities": has_probabilities(self.model),
-            "gives_reasons": type(self.model).reasons is not Method.reasons,
+            "gives_reasons": can_explain(type(self.model)),
         }
 
     def suggest(self, query: Query) -> list[list[Json]]:

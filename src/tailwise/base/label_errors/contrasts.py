@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 from scipy.special import logit
 
+from tailwise.base import reasons
 from tailwise.base.calibration.pairs import MARGIN
 from tailwise.base.columns import Batch
 from tailwise.base.evidence import has_evidence
@@ -20,7 +22,7 @@ from tailwise.base.method import Method
 from tailwise.base.narrowing import narrow_labels
 from tailwise.data.dataset import Rows, as_labels
 from tailwise.metrics.hits import hit_matrix
-from tailwise.ranking import NO_LABEL, Ranking
+from tailwise.ranking import NO_LABEL, Block, Ranking
 from tailwise.ranking.top import TopK
 from tailwise.utils.blocks import one_blas_thread
 
@@ -53,7 +55,7 @@ def contrasts(
     in_use, counts = np.unique(rows.Y.indices, return_counts=True)
     own, scored = narrow_labels(held_out.Y, in_use), label_set(model, None, with_unseen=False)
     id_of = np.where(scored.id_of == NO_LABEL, NO_LABEL, np.searchsorted(in_use, scored.id_of))
-    usable = _with_evidence(model, held_out)
+    usable = np.array(has_evidence(model, Batch.of(held_out)))
     in_scope = np.isin(in_use, method.columns_.declared(method.scorable()))
 
     def checkable(Y: sparse.csr_array, labels: np.ndarray) -> sparse.csr_array:
@@ -101,12 +103,6 @@ def contrasts(
     return {"missing": Contrast(fold[row], in_use[label], absent, hidden), "wrong": wrong}
 
 
-def _with_evidence(model: Method, rows: Rows) -> np.ndarray:
-    features = np.split(rows.X.indices, rows.X.indptr[1:-1])
-    texts = rows.texts or [""] * len(rows)
-    return np.array([has_evidence(model, *row) for row in zip(features, texts, strict=True)])
-
-
 def _score(
     model: Method, held_out: Rows, id_of: np.ndarray, k: int, rows: np.ndarray, labels: np.ndarray
 ) -> tuple[Ranking, np.ndarray]:
@@ -116,16 +112,13 @@ def _score(
     """
     known = np.flatnonzero(id_of != NO_LABEL).astype(np.int32)
     top = TopK(len(held_out), id_of[known], k, id_of)
-    scores = np.full(len(rows), -np.inf, np.float32)
-    by_row, n_labels = np.argsort(rows), max(id_of.max(), labels.max(initial=0)) + 1
-    starts = np.searchsorted(rows[by_row], np.arange(len(held_out) + 1))
-    with one_blas_thread():
+
+    def blocks() -> Iterator[Block]:
         for block in model.score_blocks(model.columns_.for_scoring(Batch.of(held_out)), known):
             top.add(block)
-            first, scored, values = block
-            asked = by_row[starts[first] : starts[first + len(values)]]
-            column_of = np.full(n_labels + 1, -1)  # The last takes the labels without an id.
-            column_of[id_of[scored]] = np.arange(len(scored))
-            asked = asked[column_of[labels[asked]] >= 0]
-            scores[asked] = values[rows[asked] - first, column_of[labels[asked]]]
-    return top.finish(probabilities=model.gives_probabilities(), floor=model.floor), scores
+            yield block._replace(labels=id_of[block.labels])
+
+    with one_blas_thread():
+        scores = reasons.scores_of(reasons.Pairs(rows, labels), blocks(), -np.inf)
+    ranking = top.finish(probabilities=model.gives_probabilities(), floor=model.floor)
+    return ranking, scores.astype(np.float32)

@@ -45,7 +45,7 @@ def updated_schema(
     dataset = Dataset(rows, rows, replace(schema, options=schema.options | check_options(options)))
     concepts = read_vocabulary(vocabulary, dataset)
     # A label that the earlier vocabulary lacked too has not been taken out of this one.
-    listed = [key for key in keys if names.get(key) or not any(names.values())]
+    listed = [key for key in keys if names.get(key)] or keys
     listed = [key for key in listed if key not in schema.deprecated_labels]
     absent = [key for key in listed if key not in concepts.lines]
     if 2 * len(absent) > len(listed):

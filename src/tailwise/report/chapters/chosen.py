@@ -15,7 +15,7 @@ from tailwise.report.choices import EQUAL_TERMS, Choice, choices
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.figure import COLOURS, GREY, Figure, grid_shape, grid_size, panels
-from tailwise.report.metric_names import row_metrics
+from tailwise.report.metric_names import lower_is_better, row_metrics
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Cell, Table
 from tailwise.report.targets import Outline, Result, Target, competing, on_equal_terms, own
@@ -74,7 +74,7 @@ class _View:
 
     def _cell(self, scope: Scope, entrant: Entrant, metric: str) -> Cell:
         cell = grid.contest_cell(self.contest, scope, entrant, metric, asked=True)
-        if metric.startswith("abandonment"):  # There, to be above all others is to be worst.
+        if lower_is_better(metric):  # There, to be above all others is to be worst.
             cell = replace(cell, bold=False)
         return cell if self.choice.intervals else replace(cell, low=None, high=None, spread=None)
 

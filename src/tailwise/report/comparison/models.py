@@ -22,7 +22,7 @@ from tailwise.metrics import Judge
 from tailwise.metrics.uncertainty import paired_test
 from tailwise.ranking import Ranking
 from tailwise.report.contest import Comparison, corrected
-from tailwise.report.metric_names import require_known, row_metrics
+from tailwise.report.metric_names import lower_is_better, require_known, row_metrics
 from tailwise.report.results import row_values
 
 
@@ -112,8 +112,7 @@ def _paired(card: Scorecard, rankings: Sequence[Ranking], metrics: Sequence[str]
 
 
 def is_worse(result: Result) -> bool:
-    lower_is_better = result.metric.startswith("abandonment")
-    return result.comparison.above if lower_is_better else result.comparison.below
+    return result.comparison.above if lower_is_better(result.metric) else result.comparison.below
 
 
 def label_differences(old: Method, new: Method) -> Iterator[str]:
