@@ -220,21 +220,43 @@ eurlex-titles:
       - [train.csv.gz, test.csv.gz, labels.csv.gz]
     thesaurus: [*acts]
   files:
-    raw/all_acts_2003-2019_f.Rdata:
+    raw/all_acts_2003-2019_f.Rdata: &titles
       size: 2282221
       sha256: 15aa9447a4e0b256d99f347a579bfaa4218d2f6f14ed7b387da684bd5de90ae3
       addresses:
         - https://raw.githubusercontent.com/demetriodor/eur-lex/3c9c8da051f947640f3c5d8be3850ca60ff4e55c/data/all_acts_2003-2019_f.Rdata
-    raw/eurovoc_thesaurus_complet.csv:
+    raw/eurovoc_thesaurus_complet.csv: &terms
       size: 3927239
       sha256: 0f203e8b13a3f6c39793de059941196a3d89dcdfa741b8eeb5c85423a6cab75f
       addresses:
         - https://raw.githubusercontent.com/ulbstic/eurovoc_topicmodeling/fa3eef01302ed4573e2cd63cc7284ebdfdfdecd8/eurovoc_thesaurus_complet.csv
-    raw/desc_en.xml:
+    raw/desc_en.xml: &descriptors
       size: 662055
       sha256: 9d627fa7ff5a565da78baedae1249c77213f8bf28d1069cc784a2cbbb1f7fab4
       addresses:
         - https://raw.githubusercontent.com/shashankmc/eurovoc_entity_link/88031005155799ad1fb8afff5b3aa566331599c4/eurovoc_xml/desc_en.xml
+
+eurlex57k:
+  title: EURLEX57K
+  credit: Chalkidis et al., ACL 2019, and the Publications Office of the EU
+  format: eurlex57k
+  shape: {training rows: 45000, test rows: 6000, features: 80346, labels: 4271}
+  nonzeros: 11076200
+  positives: 228322
+  content:
+    labels: 35c6dda361de34791238206bc178e4386bc2b948e854f572e8e1fed67a680642
+    texts: 5dd2cf1294b9416068c354f2453c1cef01e180eeb2e6e4308229ac67c95c1295
+  forms:
+    default:
+      - [datasets.zip, raw/all_acts_2003-2019_f.Rdata, raw/eurovoc_thesaurus_complet.csv, raw/desc_en.xml]
+      - [train.csv.xz, dev.csv.xz, test.csv.xz, labels.csv.gz]
+  files:
+    datasets.zip:  # No checksum is known, so its content is checked instead.
+      addresses:
+        - http://nlp.cs.aueb.gr/software_and_datasets/EURLEX57K/datasets.zip
+    raw/all_acts_2003-2019_f.Rdata: *titles
+    raw/eurovoc_thesaurus_complet.csv: *terms
+    raw/desc_en.xml: *descriptors
 
 coat:
   title: Coat

@@ -22,7 +22,12 @@ Files = dict[str, dict[str, str]]
 XC_SPLITS = tuple(f"xc{number}" for number in range(1, 11))
 
 #: The formats of `tailwise.data.corpora`, each with the splits that it has besides the default.
-_CORPORA = {"tib-sid": ("dev", "with-dev"), "gutenberg": (), "eurlex-titles": ("thesaurus",)}
+_CORPORA = {
+    "tib-sid": ("dev", "with-dev"),
+    "gutenberg": (),
+    "eurlex-titles": ("thesaurus",),
+    "eurlex57k": ("dev", "with-dev"),
+}
 #: The kind of data that each format holds. The first format of a kind is its default.
 _KINDS = {
     "train-test": "labels",  # Two files of any type that `read_dataset` reads.

@@ -104,8 +104,8 @@ def _verify(entry: Entry, file: str, path: Path) -> str:
         from tailwise.data.archive import read_archive
 
         read_archive(path, source.members, {**entry.shape, **source.counts})
-    elif entry.format == "tib-sid" and file.endswith(".tar.gz"):
-        from tailwise.data.corpora.tib_sid import check_archive
+    elif entry.is_corpus and file.endswith((".tar.gz", ".zip")):
+        from tailwise.data.corpora import ROW_FILES, packed
 
-        check_archive(path, entry.shape)
+        packed.check_rows(path, ROW_FILES[entry.format], entry.shape)
     return digest

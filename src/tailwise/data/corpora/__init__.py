@@ -9,16 +9,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from pathlib import Path
 
-from tailwise.data.corpora import eurlex_titles, gutenberg, tib_sid
+from tailwise.data.corpora import eurlex57k, eurlex_titles, gutenberg, tib_sid
 from tailwise.data.corpora.corpus import Corpus, read_tables
 from tailwise.data.dataset import Dataset
 from tailwise.data.entries import Entry
 
 _DERIVE: dict[str, Callable[..., Corpus]] = {
     "eurlex-titles": eurlex_titles.derive,
+    "eurlex57k": eurlex57k.derive,
     "gutenberg": gutenberg.derive,
     "tib-sid": tib_sid.derive,
 }
+#: For the formats that come as an archive: the names of their rows' files in it.
+ROW_FILES = {"eurlex57k": eurlex57k.ROW_FILE, "tib-sid": tib_sid.ROW_FILE}
 #: For the splits that differ from the default in their rows: the parts to train and to test on.
 _PARTS = {"dev": (["train"], "dev"), "with-dev": (["train", "dev"], "test")}
 

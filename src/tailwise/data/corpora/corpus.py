@@ -117,4 +117,5 @@ def _tidy(texts: Mapping[str, LabelText]) -> dict[str, LabelText]:
 
 
 def spaced(text: str) -> str:
-    return " ".join(text.split())
+    # Of all white space, only the space is printable. Checking is quicker than splitting.
+    return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())

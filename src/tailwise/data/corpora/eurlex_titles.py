@@ -30,9 +30,7 @@ def thesaurus(terms: Path, descriptors: Path) -> dict[str, LabelText]:
 
     The list of `descriptors` is of an older edition, and names some that the `terms` lack.
     """
-    with parsing(descriptors, "list of descriptors"):
-        records = ElementTree.parse(descriptors).iter("RECORD")
-        names = {x.findtext("DESCRIPTEUR_ID", ""): x.findtext("LIBELLE", "") for x in records}
+    names = older_names(descriptors)
     synonyms: dict[str, list[str]] = {}
     lines = read_columns(terms, "descriptor_id", "title", "category", "term")
     for key, name, category, term in lines.to_numpy():
@@ -40,3 +38,9 @@ def thesaurus(terms: Path, descriptors: Path) -> dict[str, LabelText]:
         if category == "used_for":
             synonyms.setdefault(key, []).append(term)
     return {key: LabelText(name, "; ".join(synonyms.get(key, []))) for key, name in names.items()}
+
+
+def older_names(descriptors: Path) -> dict[str, str]:
+    with parsing(descriptors, "list of descriptors"):
+        records = ElementTree.parse(descriptors).iter("RECORD")
+        return {x.findtext("DESCRIPTEUR_ID", ""): x.findtext("LIBELLE", "") for x in records}

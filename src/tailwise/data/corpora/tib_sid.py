@@ -5,17 +5,16 @@ from __future__ import annotations
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tailwise.data.archive import archive_members
 from tailwise.data.corpora.corpus import Corpus, Record
+from tailwise.data.corpora.packed import row_files
 from tailwise.data.label_text import LabelText
 from tailwise.data.verify import BadFile
 
 #: The blind test folder repeats the test records without their subjects, and is passed over.
-_RECORD = re.compile(
+ROW_FILE = re.compile(
     r"(?:.*/)?library-records-dataset/data/(?P<part>train|dev|test(?=/gold-standard-testset/))"
     r"(?:/gold-standard-testset)?/(?P<kind>[^/]+)/[^/]+/(?P<number>[^/.]+)\.jsonld"
 )
@@ -24,7 +23,7 @@ _RECORD = re.compile(
 def derive(archive: Path) -> Corpus:
     parts: dict[str, list[Record]] = {"train": [], "dev": [], "test": []}
     names: dict[str, Counter[str]] = {}
-    for place, content in _records(archive):
+    for place, content in row_files(archive, ROW_FILE):
         try:
             graph = json.loads(content)["@graph"]
             (work,) = (node for node in graph if "title" in node)
@@ -37,20 +36,6 @@ def derive(archive: Path) -> Corpus:
         key = f"{place['kind']}/{place['number']}"
         parts[place["part"]].append(Record(key, f"{title} . {abstract}", subjects))
     return Corpus(parts, {key: LabelText(_commonest(seen)) for key, seen in names.items()})
-
-
-def check_archive(archive: Path, shape: Mapping[str, int]) -> None:
-    """A quick check of a download, for which no checksum is known: it is whole, with all rows."""
-    found = Counter(place["part"] for place, _ in _records(archive))
-    for part, what in (("train", "training rows"), ("test", "test rows")):
-        if found[part] != shape.get(what, found[part]):
-            raise BadFile(f"it has {found[part]:,} {what}, not {shape[what]:,}")
-
-
-def _records(archive: Path) -> Iterator[tuple[re.Match[str], bytes]]:
-    for member, content in archive_members(archive, _RECORD.fullmatch):
-        if content is not None and (place := _RECORD.fullmatch(member.name)):
-            yield place, content
 
 
 def _listed(value: Any) -> list[Any]:
