@@ -21,7 +21,7 @@ RELEASES = sorted(path.name.partition(".")[0] for path in HERE.glob("*.tar.xz"))
 #: Leaves out the lines that the same config has gained since the first release.
 WITHOUT_ADDITIONS = {
     "metrics.csv": "variant != 'harm' and (split.str.count('rows') == 0 or tail_fraction != 0.5)"
-    " and not metric.str.startswith('F1@')",
+    " and not metric.str.contains('^F1@|^RP@|-labelled-rows$')",
     "costs.csv": "variant != 'timed'",
     "propensities.csv": "experiment != 'jpv-fit'",
 }

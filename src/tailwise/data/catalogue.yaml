@@ -236,13 +236,14 @@ eurlex-titles:
       addresses:
         - https://raw.githubusercontent.com/shashankmc/eurovoc_entity_link/88031005155799ad1fb8afff5b3aa566331599c4/eurovoc_xml/desc_en.xml
 
-eurlex57k:
+eurlex57k: &eurlex57k
   title: EURLEX57K
   credit: Chalkidis et al., ACL 2019, and the Publications Office of the EU
   format: eurlex57k
   shape: {training rows: 45000, test rows: 6000, features: 80346, labels: 4271}
   nonzeros: 11076200
   positives: 228322
+  label_sets: [frequent, few-shot, unseen]
   content:
     labels: 35c6dda361de34791238206bc178e4386bc2b948e854f572e8e1fed67a680642
     texts: 5dd2cf1294b9416068c354f2453c1cef01e180eeb2e6e4308229ac67c95c1295
@@ -257,6 +258,33 @@ eurlex57k:
     raw/all_acts_2003-2019_f.Rdata: *titles
     raw/eurovoc_thesaurus_complet.csv: *terms
     raw/desc_en.xml: *descriptors
+
+eurlex57k-5000:  # With as many features as EUR-Lex, for which it stands in.
+  <<: *eurlex57k
+  title: EURLEX57K (5,000 words)
+  files_of: eurlex57k
+  words: 5000
+  shape: {training rows: 45000, test rows: 6000, features: 5000, labels: 4271}
+  nonzeros: 10116558
+  label_sets: []
+
+lf-amazontitles-131k:
+  title: LF-AmazonTitles-131K
+  credit: Bhatia et al., the Extreme Classification Repository
+  format: xc-titles
+  jpv: [0.6, 2.6]
+  shape: {training rows: 294805, test rows: 134835, features: 60000, labels: 131073}
+  nonzeros: 2400000  # This, the features and the positives are estimates.
+  positives: 675000
+  note: Its files are the raw text of LF-Amazon-131K in the Extreme Classification Repository.
+  forms:
+    default:
+      - [LF-Amazon-131K.raw.zip]
+      - [trn.json.gz, tst.json.gz, lbl.json.gz, filter_labels_test.txt]
+  files:
+    LF-Amazon-131K.raw.zip:
+      addresses:
+        - https://drive.usercontent.google.com/download?id=1WuquxCAg8D4lKr-eZXPv4nNw2S2lm7_E&export=download&confirm=t
 
 coat:
   title: Coat

@@ -27,7 +27,9 @@ _CORPORA = {
     "gutenberg": (),
     "eurlex-titles": ("thesaurus",),
     "eurlex57k": ("dev", "with-dev"),
+    "xc-titles": (),
 }
+_LABEL_SETS = "frequent", "few-shot", "unseen"
 #: The kind of data that each format holds. The first format of a kind is its default.
 _KINDS = {
     "train-test": "labels",  # Two files of any type that `read_dataset` reads.
@@ -78,6 +80,12 @@ class Entry:
     #: estimate a run's cost before any download, and never to refuse a file.
     nonzeros: int = 0
     positives: int = 0
+    #: The data set whose files it shares, and whose folder holds them.
+    files_of: str = ""
+    #: For a corpus: keep only the counts of so many of its commonest words, and no text.
+    words: int = 0
+    #: Further label sets that every method ranks: any of `_LABEL_SETS`.
+    label_sets: Sequence[str] = ()
     #: Advice for someone who looks for the files.
     note: str = ""
     #: Whether the files are generated stand-ins, as in the tests' catalogue.
@@ -91,6 +99,8 @@ class Entry:
                 raise unknown_name("count", what, COUNTS)
         for what in self.content.keys() - {"labels", "texts"}:
             raise unknown_name("content", what, ["labels", "texts"])
+        for labels in set(self.label_sets) - set(_LABEL_SETS):
+            raise unknown_name("label set", labels, _LABEL_SETS)
 
     @property
     def kind(self) -> str:
@@ -100,6 +110,11 @@ class Entry:
     @property
     def is_corpus(self) -> bool:
         return self.format in _CORPORA
+
+    @property
+    def has_text(self) -> bool:
+        """Whether it is a corpus that keeps its rows' and its labels' text."""
+        return self.is_corpus and not self.words
 
     @property
     def splits(self) -> tuple[str, ...]:
@@ -155,6 +170,11 @@ def entry_of(name: str) -> Entry:
     if name not in CATALOGUE:
         raise unknown_name("data set", name, CATALOGUE)
     return CATALOGUE[name]
+
+
+def folder_of(name: str) -> str:
+    """The name of its files' folder, in a mirror and among the downloads."""
+    return entry_of(name).files_of or name
 
 
 def paths(name: str, group: str, files: Files) -> list[Path]:

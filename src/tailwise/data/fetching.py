@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from tailwise.data.entries import Entry, Files, Source, entry_of
+from tailwise.data.entries import Entry, Files, Source, entry_of, folder_of
 from tailwise.data.verify import BadFile, verify
 from tailwise.errors import TailwiseError, file_error, unknown_name
 from tailwise.utils.files import PathLike, keep_aside
@@ -59,13 +59,13 @@ def how_to_supply(name: str, mirror: PathLike | None, group: str = "default") ->
     entry = entry_of(name)
     first, *others = (" and ".join(form) for form in entry.forms[group])
     files = f"{first} (or {', or '.join(others)})" if others else first
-    unset = f"DIR/{name}/ and set TAILWISE_DATA=DIR"
+    unset = f"DIR/{folder_of(name)}/ and set TAILWISE_DATA=DIR"
     place = f"{_mirror_folder(name, mirror)}/" if mirror else unset
     return f"To supply {entry.title}, put {files} in {place}. {entry.note}".strip()
 
 
 def _mirror_folder(name: str, mirror: PathLike) -> Path:
-    return Path(mirror, name).expanduser().absolute()
+    return Path(mirror, folder_of(name)).expanduser().absolute()
 
 
 def _from_mirror(entry: Entry, file: str, path: Path) -> dict[str, str]:
@@ -86,7 +86,9 @@ def _from_web(name: str, file: str, path: Path, bases: Sequence[str]) -> dict[st
         with suppress(BadFile):
             return {"path": str(path), "sha256": check(path), "origin": "earlier download"}
         keep_aside(path, path.parent)
-    addresses = [f"{base.rstrip('/')}/{name}/{file}" for base in bases] or source.addresses
+    addresses = [
+        f"{base.rstrip('/')}/{folder_of(name)}/{file}" for base in bases
+    ] or source.addresses
     if not addresses:
         raise TailwiseError(f"{file} is not in the mirror, and has no address.")
     try:
@@ -105,7 +107,7 @@ def _verify(entry: Entry, file: str, path: Path) -> str:
 
         read_archive(path, source.members, {**entry.shape, **source.counts})
     elif entry.is_corpus and file.endswith((".tar.gz", ".zip")):
-        from tailwise.data.corpora import ROW_FILES, packed
+        from tailwise.data.corpora import check_archive
 
-        packed.check_rows(path, ROW_FILES[entry.format], entry.shape)
+        check_archive(entry, path)
     return digest

@@ -20,11 +20,16 @@ from tailwise.ranking.ranking import Ranking
 from tailwise.utils.files import PathLike
 
 
-def with_filter(dataset: Dataset, path: PathLike | None) -> Dataset:
-    """The data set with the pairs of a file of `row label` lines, and without them in its truth."""
+def with_filter(dataset: Dataset, path: PathLike | None, text: str | None = None) -> Dataset:
+    """The data set with the pairs of a file of `row label` lines, and without them in its truth.
+
+    `text` is the file's content, if it has been read.
+    """
     if path is None:
         return dataset
-    truth, pairs = dataset.test.Y, np.array(list(_pairs(Path(path), dataset)), int).reshape(-1, 2)
+    truth, path = dataset.test.Y, Path(path)
+    text = read_text(path, Options(like=dataset.schema)) if text is None else text
+    pairs = np.array(list(_pairs(path, text, dataset)), int).reshape(-1, 2)
     cells = tuple(pairs[pairs[:, 1] >= 0].T)
     filtered = as_labels(sparse.csr_array((np.ones(len(cells[0]), bool), cells), truth.shape))
     return replace(
@@ -32,7 +37,7 @@ def with_filter(dataset: Dataset, path: PathLike | None) -> Dataset:
     )
 
 
-def _pairs(path: Path, dataset: Dataset) -> Iterator[tuple[int, int]]:
+def _pairs(path: Path, text: str, dataset: Dataset) -> Iterator[tuple[int, int]]:
     """Each line's row and label. That is -1 for an id which no row has, but the data allows."""
     schema, (n_rows, n_labels) = dataset.schema, dataset.test.Y.shape
     stated = schema.options.get("label_count", 0)
@@ -40,7 +45,7 @@ def _pairs(path: Path, dataset: Dataset) -> Iterator[tuple[int, int]]:
     has_words = schema.label_names and names_as_ids(schema.label_names) is None
     places = {str(at + schema.label_base): at for at in range(stated if has_words else 0)}
     places |= {label_key(key): at for at, key in enumerate(label_keys(schema, n_labels))}
-    for number, line in enumerate(read_text(path, Options(like=schema)).split("\n"), 1):
+    for number, line in enumerate(text.split("\n"), 1):
         if not (line := re.sub(r"(^|\s)#(\s.*|$)|^#.*", "", line).strip(" \t,;")):
             continue
         if not (pair := re.fullmatch(r"([0-9]{1,9})[\s,;]+(.+)", line)):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from tailwise.data import catalogue
 from tailwise.data.dataset import Dataset
+from tailwise.data.entries import folder_of
 from tailwise.data.synthetic import make_shaped
 from tailwise.errors import unknown_name
 from tailwise.utils.files import PathLike
@@ -28,5 +29,5 @@ def load_dataset(
             raise unknown_name("synthetic split", split, ["default"])
         return make_shaped("demo")
     mirror = mirror or os.environ.get("TAILWISE_DATA")
-    files = catalogue.fetch(name, catalogue.group_of(split), mirror, Path(folder, name))
+    files = catalogue.fetch(name, catalogue.group_of(split), mirror, Path(folder, folder_of(name)))
     return catalogue.load(name, split, files)

@@ -11,6 +11,9 @@ from tailwise.errors import TailwiseError
 
 #: The paper's tail is a tenth of the labels on its two sets under this size, and half above it.
 _SMALL_LABEL_SET = 1000
+#: The labels with more training rows than `FEW_SHOT_ROWS`, and the others that have any.
+FREQUENT, FEW_SHOT = GROUPS = "frequent", "few-shot"
+FEW_SHOT_ROWS = 50
 
 
 @dataclass(frozen=True)
@@ -90,3 +93,9 @@ def split_labels(
     count = int(counts[order[cut]])
     tied = int(np.sum(counts == count))
     return LabelSplit(np.sort(order[:cut]), np.sort(order[cut:]), fraction, count, tied)
+
+
+def label_group(counts: np.ndarray, group: str) -> np.ndarray:
+    """The labels of one of the `GROUPS`, by their training `counts`."""
+    frequent = counts > FEW_SHOT_ROWS
+    return np.flatnonzero(frequent if group == FREQUENT else (counts > 0) & ~frequent)

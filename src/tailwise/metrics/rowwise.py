@@ -41,6 +41,7 @@ class _Top:
         self.k, self.true_counts, self._suggested = k, hits.true_counts, hits.suggested
         self.gains, self.best = hits.gains[:, :k], hits.best[:, :k]
         self.ones = np.ones(len(hits.gains))
+        self.labelled = (hits.true_counts > 0).astype(float)
         self._discounts = 1 / np.log2(np.arange(k) + 2)
         self.full_dcg = float(self._discounts.sum())
 
@@ -73,6 +74,8 @@ FORMULAS: dict[str, Callable[[_Top], tuple[np.ndarray, np.ndarray]]] = {
     "P@k": lambda t: (t.total(t.hits) / t.k, t.ones),
     "nDCG@k": lambda t: (t.dcg(t.hits) / t.ideal_dcg, t.ones),
     "nDCG@k-fixed-denominator": lambda t: (t.dcg(t.hits) / t.full_dcg, t.ones),
+    "nDCG@k-labelled-rows": lambda t: (t.dcg(t.hits) / t.ideal_dcg, t.labelled),
+    "RP@k": lambda t: (t.total(t.hits) / np.clip(t.true_counts, 1, t.k), t.labelled),
     "PSP@k": lambda t: (t.total(t.gains), t.total(t.best)),
     "PSP@k-unnormalised": lambda t: (t.total(t.gains) / t.k, t.ones),
     "PSnDCG@k": lambda t: (t.dcg(t.gains) / t.ideal_dcg, t.dcg(t.best) / t.ideal_dcg),

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from tailwise.base.estimator import Estimator
+from tailwise.data.split import GROUPS
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Trial
 from tailwise.pipeline import discovery, sizes
@@ -47,7 +48,7 @@ class DataOutline:
         self.spec, self.trials = spec, list[Trial]()
         unfit: dict[str, list[Trial]] = defaultdict(list)
         known: dict[str, tuple[str, set[str]]] = {}
-        for trial in spec.trials:
+        for trial in _with_further_sets(spec.trials, spec.label_sets):
             if (key := f"{trial.method} {trial.settings}") not in known:
                 known[key] = self._limits(trial)
             need, beyond = known[key]
@@ -73,7 +74,7 @@ class DataOutline:
         if isinstance(estimator, Estimator) and not need and (encoder := estimator.encoder_name()):
             folder_of(encoder)  # Refuses a folder that is missing.
         if estimator.tail_only:
-            return need, {"all", *WITH_UNSEEN}
+            return need, {"all", *GROUPS, *WITH_UNSEEN}
         return need, set() if estimator.wants_label_text() else {*WITH_UNSEEN}
 
     @property
@@ -85,6 +86,23 @@ class DataOutline:
         others += [AUDIT] * (spec.kind == "labels") + [LEFT_OUT] * bool(self.left_out)
         trials = (result_of(spec.name, trial) for trial in self.trials)
         return [*trials, *(Result(spec.name, name) for name in others)]
+
+
+def _with_further_sets(trials: list[Trial], label_sets: Sequence[str]) -> list[Trial]:
+    """Each method in its own right also ranks a benchmark's own label sets, with the same fit.
+
+    Of a method's searches, the one for all labels does, if there is one.
+    """
+    places: dict[tuple[str, str], list[int]] = defaultdict(list)
+    for at, x in enumerate(trials):
+        if x.split == "default" and x.role in (Role.METHOD, Role.OWN, Role.EQUAL_TERMS):
+            places[x.method, x.variant].append(at)
+    found = list(trials)
+    for own in places.values():
+        at = min(own, key=lambda x: (trials[x].adds_unseen, trials[x].label_sets[0] != "all"))
+        further = (x for x in label_sets if not any(x in trials[y].label_sets for y in own))
+        found[at] = replace(trials[at], label_sets=(*trials[at].label_sets, *further))
+    return found
 
 
 def _names(trials: list[Trial]) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -75,6 +75,8 @@ class DataSpec:
     #: For a catalogue's: the `mirror` and the `addresses`, and for a generated one its shape.
     sources: Config
     generated: Any
+    #: Those in which a benchmark reports results, besides all labels and the tail.
+    label_sets: Sequence[str] = ()
 
     @cached_property
     def trials(self) -> list[Trial]:
@@ -105,7 +107,7 @@ class DataSpec:
         if not self.own:
             entry = catalogue.CATALOGUE.get(self.name)
             tables = entry and any(map(named_as_table, map(Path, entry.forms["default"][0])))
-            return bool(entry and (entry.is_corpus or tables))
+            return bool(entry and (entry.has_text if entry.is_corpus else tables))
         with suppress(OSError, TailwiseError):  # Reading it will say what is wrong.
             options = Options(**check_options(self.own.get("options", {})))
             return detect(Path(self.own["train"]), options) not in _WITHOUT_TEXT
@@ -159,7 +161,7 @@ class Study:
         title, kind = GENERATED[name] if name in GENERATED and not own else (name, "labels")
         title, kind = (entry.title, entry.kind) if entry else (title, kind)
         a, b = entry.jpv if entry else catalogue.Entry.jpv
-        has_label_text = bool(entry and entry.is_corpus if label_text is None else label_text)
+        has_label_text = bool(entry and entry.has_text if label_text is None else label_text)
         if (at_most := given.get("tail_at_most")) and "tail_fraction" in given:
             raise TailwiseError(f"data.{name}: give tail_fraction or tail_at_most, not both.")
         usual_features = default_weighting(text=True) if entry and entry.is_corpus else None
@@ -207,6 +209,7 @@ class Study:
             generated=config["controlled"]["simulated"]
             if kind == "ratings"
             else _SHAPES.get(name, name),
+            label_sets=entry.label_sets if entry else (),
         )
 
     def _check_names(self) -> None:

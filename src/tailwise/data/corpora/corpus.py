@@ -18,7 +18,7 @@ from tailwise.data.read import read_dataset
 from tailwise.data.verify import BadFile
 from tailwise.errors import file_error
 
-_READING: dict[str, Any] = {
+READING: dict[str, Any] = {
     "id_column": "id",
     "text_column": "text",
     "label_column": "labels",
@@ -75,7 +75,7 @@ class Corpus:
     def dataset(self, train: Sequence[str], test: str, unused: Mapping[str, LabelText]) -> Dataset:
         """Its labels are those of all parts, and the `unused` ones."""
         frames = (self._frame(train), self._frame([test]))
-        return with_vocabulary(read_dataset(*frames, **_READING), _tidy(unused) | self.texts)
+        return with_vocabulary(read_dataset(*frames, **READING), _tidy(unused) | self.texts)
 
     def _frame(self, parts: Sequence[str]) -> pd.DataFrame:
         if empty := [part for part in parts if not self.parts.get(part)]:

@@ -32,10 +32,7 @@ def row_files(archive: Path, pattern: re.Pattern[str]) -> Iterator[tuple[re.Matc
 
 
 def check_rows(archive: Path, pattern: re.Pattern[str], shape: Mapping[str, int]) -> None:
-    """A quick check of a download, for which no checksum is known: it is whole, with all rows.
-
-    The pattern's group `part` says which part a file belongs to.
-    """
+    """Refuse an archive that lacks rows. The pattern's group `part` says whose a file is."""
     found = Counter(place["part"] for place, _ in row_files(archive, pattern))
     for part, what in (("train", "training rows"), ("test", "test rows")):
         if found[part] != shape.get(what, found[part]):

@@ -26,7 +26,8 @@ def on_split(results: Results, name: str, split: str, labels: str, metrics: list
     scopes = [Scope(dataset, labels, split) for dataset in results.ran]
     scopes = [x for x in scopes if results.settled(x) in {y.scope for y in results.cases(NAME)}]
     ran = {entrant for scope in scopes for entrant in results.entrants(scope)}
-    entrants = [x for x in results.entrants() if x in ran and x.role is not Role.CEILING]
+    apart = Role.CEILING, Role.EQUAL_TERMS
+    entrants = [x for x in results.entrants() if x in ran and x.role not in apart]
     references = [entrant for entrant in results.references if entrant in ran]
     return Contest(results, name, scopes, entrants, metrics, references[:1])
 

@@ -20,6 +20,8 @@ from tailwise.report.targets import AUDIT, Outline, Target, figure, of, table
 if TYPE_CHECKING:
     from matplotlib.figure import Figure as Canvas
 
+#: The one data set of the paper's Figure 1.
+_SHOWN = "wiki10"
 # Each column's heading, our statistic, and the column of the published table.
 _TABLE_1 = (
     ("Training rows", "train_rows", "train_rows"),
@@ -34,11 +36,12 @@ _TABLE_1 = (
 def show(results: Results) -> Iterator[Table | Figure]:
     yield from _tables(results)
     if results.ran:
+        lacking = results.with_papers and (_SHOWN not in results.ran or results.synthetic(_SHOWN))
         yield Figure(
             "figure1",
             published.numbered(results, "Figure 1", "How often each label occurs"),
             "The line marks the cut between tail and head. Labels without a training row are left "
-            "out.",
+            "out." + " The paper's figure shows Wiki10, which was not run here." * lacking,
             partial(_draw, results),
             grid_size(len(results.ran), extra=0),
             "It shows Wiki10, where over 70% of the labels have at most 15 training rows.",
@@ -60,7 +63,7 @@ def _tables(results: Results) -> Iterator[Table]:
     caption = "The averages are over training and test rows together."
     header = ["Data set", *(heading for heading, _, _ in _TABLE_1)]
     title = published.numbered(results, "Table 1", "The data sets")
-    notes = not_run_notes(results, results.shown)
+    notes = published.stand_in_notes(results, results.ran) + not_run_notes(results, results.shown)
     yield Table("table1", title, caption, header, rows({}, results.ran), notes)
 
     shared = [name for name in published.paper_datasets(results) if name in results.ran]

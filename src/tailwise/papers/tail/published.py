@@ -7,6 +7,7 @@ percent. Nothing is fitted or tuned on them.
 from __future__ import annotations
 
 import itertools
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,6 +24,9 @@ RIVALS = {
     Entrant(title.lower().replace("-", "")): title
     for title in ("FastXML", "LEML", "SLEEC", "CoH", "DiSMEC", "PD-Sparse", "REML")
 }
+
+#: Data sets that stand in for one of the paper's, each with the one that it stands in for.
+STAND_INS = {"eurlex57k-5000": "EUR-Lex"}
 
 _ROUNDING = 0.005
 
@@ -47,6 +51,12 @@ class PrintedRow(NamedTuple):
             if large * (second + _ROUNDING) < small * (first - _ROUNDING):
                 return f"{small * first:.2f} at k = {small}, {large * second:.2f} at k = {large}"
         return ""
+
+    @property
+    def hits_only_first(self) -> bool:
+        """Whether P@k is P@1 over k, as where no label after the first is ever right."""
+        first = self.values["P@1"]
+        return all(abs(k * self.values[f"P@{k}"] - first) <= (k + 1) * _ROUNDING for k in (3, 5))
 
     @property
     def impossible(self) -> bool:
@@ -78,6 +88,15 @@ PUBLICATION = Publication(
 def paper_datasets(results: Results) -> list[str]:
     """The paper's data sets, whether they ran or not; none for a run on other data."""
     return [name for name in DATA.index if results.with_papers and not results.synthetic(name)]
+
+
+def stand_in_notes(results: Results, datasets: Iterable[str]) -> list[str]:
+    return [
+        f"{results.dataset_title(name)} stands in for the paper's {STAND_INS[name]}. "
+        "It has other rows, labels and words, so no printed figure applies to it."
+        for name in datasets
+        if name in STAND_INS
+    ]
 
 
 def on_papers_data(*needs: Needs) -> Needs:

@@ -18,6 +18,7 @@ from tailwise.papers.tail.published import (
     on_papers_data,
     paper_datasets,
     printed,
+    stand_in_notes,
 )
 from tailwise.report.chapter import Chapter
 from tailwise.report.contest import Contest
@@ -26,6 +27,7 @@ from tailwise.report.grid import PROTOCOL, contest_cell, contest_table, not_run_
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
 from tailwise.report.targets import Needs, Outline, Target, of, own, table
+from tailwise.report.text import listed
 
 SECTION = "TAIL in detail"
 
@@ -51,6 +53,9 @@ def contest(results: Results, name: str) -> Contest:
     entrants, families = _TABLES[name]
     entrants = [*entrants, *results.own * (entrants[0] != TAIL)]
     scopes = [Scope(dataset) for dataset in results.shown if dataset in results.ran]
+    if name == "table2":  # Beyond the paper's data, BR alone makes no comparison.
+        theirs = paper_datasets(results)
+        scopes = [x for x in scopes if x.dataset in theirs or TAIL in results.entrants(x)]
     return Contest(results, name, scopes, entrants, results.at_each_k(*families), [TAIL])
 
 
@@ -113,7 +118,9 @@ def _methods_across(contest: Contest, title: str, caption: str) -> Table:
 
 def _table(contest: Contest, title: str, caption: str, header: list[str], rows: Any) -> Table:
     notes = ["Percent; means over seeds.", *[_BOLD] * bool(contest.comparisons)]
-    notes += not_run_notes(contest.results, contest.results.shown)
+    results, titles = contest.results, {row[0] for row in rows}
+    notes += stand_in_notes(results, (x for x in results.ran if results.dataset_title(x) in titles))
+    notes += not_run_notes(results, results.shown)
     header = ["Data set", *header]
     return Table(contest.name, title, caption, header, rows, notes, contest, values_only=True)
 
@@ -164,7 +171,19 @@ def _impossible_rows(results: Results) -> Table:
         "rounding allows. We read the rows from a text copy of the paper, which may be at fault."
     )
     header = ["Table", "Data set", "Method", "nDCG@1 differs from P@1", "k·P@k falls"]
-    return Table("impossible-rows", "Printed rows that cannot be right", caption, header, rows)
+    title = "Printed rows that cannot be right"
+    return Table("impossible-rows", title, caption, header, rows, [_truncation_note(results)])
+
+
+def _truncation_note(results: Results) -> str:
+    entrants = dict.fromkeys(row.entrant for row in ROWS if row.hits_only_first)
+    theirs = [row for row in ROWS if row.entrant in entrants]
+    names = listed([results.title(entrant).rstrip("†‡") for entrant in entrants])
+    return (
+        f"In {sum(row.hits_only_first for row in theirs)} of the {len(theirs)} printed rows of "
+        f"{names}, and in no other, P@3 is a third of P@1 and P@5 a fifth, to within rounding. "
+        "Those runs had no hit after rank 1, which suggests that their rankings were cut short."
+    )
 
 
 CHAPTER = Chapter(SECTION, show, place=20, targets=targets)

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
-from tailwise.experiments.label_text import NAME, TITLE, WITH_DEV
+from tailwise.experiments.label_text import NAME, WITH_DEV
 from tailwise.experiments.label_text.unseen import on_split
+from tailwise.report.benchmark import SECTION, beside_published
 from tailwise.report.chapter import Chapter
-from tailwise.report.grid import contest_table
 from tailwise.report.results import Results, read_table
-from tailwise.report.table import Cell, Table
+from tailwise.report.table import Table
 from tailwise.report.targets import of, table
 
+_DATASET = "tib-sid"
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
 _METRICS = ["nDCG@5", "P@5"]
 _CAPTION = (
@@ -32,20 +30,9 @@ def show(results: Results) -> Iterator[Table]:
     if 5 not in results.ks:
         return
     contest = on_split(results, "official-test", WITH_DEV, "all", _METRICS)
-    ours = contest_table(contest, "Beside the published results of TIB-SID", _CAPTION)
-    real = [scope.dataset for scope in contest.scopes if not results.synthetic(scope.dataset)]
-    theirs = [
-        [results.dataset_title(line["dataset"]), line["entry"], *(_cell(line[x]) for x in _METRICS)]
-        for line in _PUBLISHED.to_dict("records")
-        if line["dataset"] in real
-    ]
-    yield replace(ours, rows=[*ours.rows, *theirs])
+    yield beside_published(contest, _DATASET, _CAPTION, _PUBLISHED)
 
 
-def _cell(figure: float) -> Cell:
-    return Cell() if pd.isna(figure) else Cell(published=figure)
+TARGETS = [table("official-test", of(NAME, dataset=_DATASET, split=WITH_DEV))]
 
-
-TARGETS = [table("official-test", of(NAME, split=WITH_DEV))]
-
-CHAPTER = Chapter(TITLE, show, place=22, targets=TARGETS)
+CHAPTER = Chapter(SECTION, show, place=22, targets=TARGETS)

@@ -14,14 +14,14 @@ from tailwise.metrics import Estimate, Judge
 from tailwise.metrics.hits_file import HitsKey, row_digests, write_hits
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.costing import cost_tables
-from tailwise.pipeline.jobs.label_sets import name_of
+from tailwise.pipeline.jobs.label_sets import OPTIONAL, name_of
 from tailwise.pipeline.records import read_record, write_lines, write_record
 from tailwise.pipeline.vectors import read_vector
 from tailwise.ranking import load_rankings
 from tailwise.report.entrants import PERFECT
 from tailwise.report.labels.counting import LabelCounter
 from tailwise.report.lines import Metric
-from tailwise.text.label_sets import VOCABULARY, WITH_UNSEEN
+from tailwise.text.label_sets import VOCABULARY
 
 _CEILING = PERFECT._asdict() | {"seed": 0, "experiment": "methods"}
 
@@ -63,7 +63,7 @@ def evaluate(
             file, brief = rankings[columns.pop("file")], columns.pop("precision_only")
             rule = "" if columns.pop("about") else f"{key.variant}/"
             name = rule + name_of(key.labels, key.tail_fraction)
-            if key.labels in WITH_UNSEEN and name not in load(file)[0]:
+            if key.labels in OPTIONAL and name not in load(file)[0]:
                 continue  # The data has no such label.
             ranking, scope = load(file)[0][name], (key.labels, key.tail_fraction)
             if scope not in judges:

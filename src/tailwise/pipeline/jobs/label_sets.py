@@ -8,7 +8,7 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import without_pairs
-from tailwise.data.split import split_labels
+from tailwise.data.split import GROUPS, label_group, split_labels
 from tailwise.pipeline import Config
 from tailwise.pipeline.records import read_record
 from tailwise.ranking import Ranking, save_rankings
@@ -16,21 +16,25 @@ from tailwise.text.label_sets import UNSEEN, WITH_UNSEEN, unseen_labels
 
 #: Its kind; the share of tail labels, unless that is the data set's; and a head sample's size.
 LabelSet = tuple[str, float | None, int | None]
+OPTIONAL = (*WITH_UNSEEN, *GROUPS)
 
 
 def name_of(labels: str, tail_fraction: float) -> str:
     """A label set's name in a file of rankings."""
-    return labels if labels in ("all", *WITH_UNSEEN) else f"{labels}@{tail_fraction}"
+    return labels if labels in ("all", *OPTIONAL) else f"{labels}@{tail_fraction}"
 
 
 def ids_of(label_sets: Sequence[LabelSet], dataset: Dataset, tail: str) -> dict[str, np.ndarray]:
-    """The columns of each by name. Without unseen labels, the sets for them are left out."""
+    """The columns of each by name. `OPTIONAL` sets are left out if the data has no such label."""
     found, counts = {}, dataset.train.label_counts
     for labels, fraction, head_sample in label_sets:
         fraction = fraction or read_record(tail)["fraction"]
         if labels in WITH_UNSEEN and not len(unseen_labels(dataset)):
             continue
-        if labels in ("all", *WITH_UNSEEN):
+        if labels in GROUPS:
+            if not len(ids := label_group(counts, labels)):
+                continue
+        elif labels in ("all", *WITH_UNSEEN):
             ids = unseen_labels(dataset) if labels == UNSEEN else np.arange(len(counts))
         else:
             split = split_labels(counts, fraction)

@@ -1,0 +1,1 @@
+"""Figures that have been published on LF-AmazonTitles-131K."""
