@@ -52,10 +52,15 @@ def test_every_downloadable_file_is_pinned_and_checked():
         downloadable = {file for forms in entry.forms.values() for file in forms[0]}
         assert set(entry.files) == (set() if entry.user_supplied else downloadable)
         for name, source in entry.files.items():
-            assert source.sha256 or source.git_blob or source.counts or entry.content
             assert source.addresses
-            ending = name.rpartition("/")[2] if source.has_checksum else ".tar.gz"
-            assert all(x.startswith("https://") and x.endswith(ending) for x in source.addresses)
+            if source.has_checksum:
+                ending = name.rpartition("/")[2]
+                assert all(
+                    x.startswith("https://") and x.endswith(ending) for x in source.addresses
+                )
+            else:  # An archive checks itself. Without TLS, the content must be pinned.
+                assert name.endswith((".tar.gz", ".zip")) and entry.shape
+                assert entry.content or all(x.startswith("https://") for x in source.addresses)
 
 
 def test_every_set_of_labels_states_its_size():

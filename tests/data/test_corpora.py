@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -11,13 +12,14 @@ import rdata
 from tailwise import TailwiseError
 from tailwise.data import download
 from tailwise.data.catalogue import CATALOGUE, Source, fetch, group_of, load
-from tailwise.data.corpora import eurlex_titles, gutenberg, tib_sid
+from tailwise.data.corpora import eurlex57k, eurlex_titles, gutenberg, tib_sid
 from tailwise.data.corpora.corpus import read_tables
 from tailwise.utils.files import sha256
+from tests.data.look_alikes import acts_archive
 from tests.data.stand_ins import serve, tar_gz
 from tests.support import real_data
 
-NAMES = ["tib-sid", "gutenberg", "eurlex-titles"]
+NAMES = ["tib-sid", "gutenberg", "eurlex-titles", "eurlex57k"]
 
 
 def record(title, abstract, **subjects):
@@ -70,6 +72,12 @@ DESCRIPTORS = '<?xml version="1.0"?><DESCRIPTEUR>{}</DESCRIPTEUR>'.format(
         for key, name in {7: "old owl", 30: "night", 9: "ant", 99: "wasp"}.items()
     )
 )
+WHOLE_ACTS = {
+    "train/2": ("Red bats", "", ["fly"], "", ["99"]),
+    "test/4": ("Red", "ants", [], "", ["9", "8"]),
+    "train/1": ("Red\nowls", "Whereas", ["they  fly", "at\xa0night"], "Done", ["7", "30"]),
+    "dev/3": ("Green", "bats", [], "", ["7"]),
+}
 #: What each raw form must give, written out as its derived form.
 TABLES = {
     "tib-sid": {
@@ -94,6 +102,18 @@ TABLES = {
         "labels.csv.gz": [
             *[("30", "night", ""), ("7", "owl", "night bird; strix"), ("9", "ant", "")],
             ("c_1", "", ""),
+        ],
+    },
+    "eurlex57k": {
+        "train.csv.xz": [
+            ("1", "Red owls Whereas they fly at night Done", "30|7"),
+            ("2", "Red bats fly", "99"),
+        ],
+        "dev.csv.xz": [("3", "Green bats", "7")],
+        "test.csv.xz": [("4", "Red ants", "8|9")],
+        "labels.csv.gz": [
+            *[("30", "night", ""), ("7", "owl", "night bird; strix"), ("8", "", "")],
+            *[("9", "ant", ""), ("99", "wasp", "")],
         ],
     },
 }
@@ -129,6 +149,8 @@ def stand_ins(tmp_path_factory):
     write_r(acts, ACTS, ["celex", "title", "keyword.1", "keyword.26"], blank)
     terms.write_text(TERMS)
     descriptors.write_text(DESCRIPTORS)
+    raw["eurlex57k"][0].write_bytes(acts_archive(WHOLE_ACTS))
+    shutil.copytree(acts.parent, raw["eurlex57k"][1].parent)
     return folder
 
 
@@ -213,6 +235,33 @@ def test_a_bad_archive_of_records_is_not_kept(server, tmp_path, content, cause):
     assert not list((tmp_path / "out").iterdir())
 
 
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (acts_archive(WHOLE_ACTS)[:-30], "cut short"),
+        (acts_archive(dict(list(WHOLE_ACTS.items())[1:])), "1 training rows, not 2"),
+        (acts_archive(WHOLE_ACTS | {"dev/3": ("", None, [], "", [])}), r"3\.json is not an act"),
+    ],
+    ids=["cut", "too few", "no text"],
+)
+def test_a_bad_archive_of_acts_is_refused(server, content, cause):
+    server.script = [lambda request: request.answer(content)]
+    with pytest.raises(TailwiseError, match=cause):
+        server.load("eurlex57k")
+
+
+def test_a_set_of_the_commonest_words_shares_the_files_and_has_no_text(server, monkeypatch):
+    texts = {"train/1": "ant bat owl owl owl", "train/2": "ant owl", "dev/3": "bat owl"}
+    acts = {x: (texts.get(x, "ant ant bat owl"), "", [], "", ["7"]) for x in WHOLE_ACTS}
+    server.script = [lambda request: request.answer(acts_archive(acts))]
+    entry = replace(CATALOGUE["eurlex57k"], files_of="eurlex57k", words=2)
+    monkeypatch.setitem(CATALOGUE, "few", entry)
+    data = server.load("few", "with-dev")
+    assert (data.schema.feature_names, data.test.X.toarray().tolist()) == (["ant", "owl"], [[2, 1]])
+    assert (data.train.texts, data.schema.label_texts) == (None, None)
+    assert server.asked[0] == "/eurlex57k/datasets.zip"
+
+
 @pytest.mark.parametrize("content", [b"{", b"[]", b'{"@graph": [{"title": "No subject"}]}'])
 def test_a_bad_record_is_named(server, content):
     changed = archive(RECORDS | {"dev/Book/en/3A3.jsonld": content})
@@ -248,7 +297,7 @@ def real(name, form):
     return [real_data(f"{name}/{file}") for file in CATALOGUE[name].forms["default"][form]]
 
 
-@pytest.mark.parametrize("module", [gutenberg, eurlex_titles], ids=NAMES[1:])
+@pytest.mark.parametrize("module", [gutenberg, eurlex_titles], ids=NAMES[1:3])
 def test_the_real_raw_files_give_the_real_derived_tables(module, tmp_path):
     name = module.__name__.rpartition(".")[2].replace("_", "-")
     derived, tables = module.derive(*real(name, 0)), read_tables(real(name, 1))
@@ -272,3 +321,13 @@ def test_a_sample_of_real_records_gives_their_real_derived_rows():
         ids = {row.id for row in rows}
         assert rows == [row for row in tables.parts[part] if row.id in ids] != []
     assert sample.texts.items() <= tables.texts.items()
+
+
+def test_a_sample_of_real_acts_gives_their_real_derived_rows():
+    sample = eurlex57k.derive(real_data("eurlex57k/raw-sample.tar.gz"), *real("eurlex-titles", 0))
+    tables = read_tables(real("eurlex57k", 1)[1:])  # The training rows would take long.
+    for part, rows in tables.parts.items():
+        ids = {row.id for row in sample.parts[part]}
+        assert sample.parts[part] == [row for row in rows if row.id in ids] != []
+    shared = sample.texts.keys() & tables.texts.keys()
+    assert [sample.texts[x] for x in shared] == [tables.texts[x] for x in shared] != []

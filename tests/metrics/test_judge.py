@@ -42,6 +42,9 @@ WORKED = (
         "PSP@2": 0.615385,
         "nDCG@2-fixed-denominator": 0.346713,
         "nDCG@2": 0.407732,
+        "nDCG@2-labelled-rows": 0.543643,
+        "RP@2": 2 / 3,
+        "RP@1": 1 / 3,
         "PSnDCG@2-unnormalised-fixed-denominator": 0.830279,
         "PSnDCG@2-unnormalised": 0.952318,
         "PSnDCG@2": 0.459389,
@@ -52,7 +55,7 @@ WORKED = (
     }.items(),
 )
 def test_worked_example(name, value):
-    metrics = evaluate(*WORKED, ks=2) | evaluate(*WORKED, ks=2, beta=2)
+    metrics = evaluate(*WORKED, ks=(1, 2)) | evaluate(*WORKED, ks=2, beta=2)
     assert metrics[name] / 100 == pytest.approx(value, abs=1e-6)
 
 

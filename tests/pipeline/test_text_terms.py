@@ -98,3 +98,15 @@ def test_equal_terms_fit_again_only_what_a_choice_can_change(
     found = count["search_settings"], count["classifiers"], count["rank"]
     assert found == (searches, classifiers, rankings)
     assert ("blend", "equal-terms", "tail") in judged(jobs)
+
+
+def test_a_benchmarks_own_label_sets_need_no_further_fit_and_are_judged_once():
+    terms = {"labels": ["tail", "all"], "methods": ["br"]}
+    given = {"methods": ["tail", "br", "bm25"], "experiments": ["label-text", "equal-terms"]}
+    ours, other = (jobs_of(x, **given, equal_terms=terms) for x in ("eurlex57k", "gutenberg"))
+    assert len(of_rule(ours, "rank")) == len(of_rule(other, "rank"))
+    entrants = ("bm25", "default"), ("br", "default"), ("br", "equal-terms")
+    added = [(*x, labels) for x in entrants for labels in ("frequent", "few-shot")]
+    assert judged(ours) == sorted(judged(other) + added)
+    entries = [x for job in of_rule(ours, "evaluate") for x in job.settings["entries"]]
+    assert {x["parameter_value"] for x in entries if x["labels"] == "frequent"} == {None, "all"}

@@ -55,7 +55,8 @@ def _records(name: str, packed: bytes, n_labels: int = 0) -> Iterator[Record]:
     """The lines of a file of rows with labels below `n_labels`, or else of the file of labels."""
     number = 0
     try:
-        for number, line in enumerate(gzip.GzipFile(fileobj=io.BytesIO(packed)), 1):  # noqa: B007
+        for line in gzip.GzipFile(fileobj=io.BytesIO(packed)):
+            number += 1
             item = json.loads(line)
             labels = item["target_ind"] if n_labels else []
             if not all(0 <= label < n_labels for label in labels):
@@ -65,3 +66,5 @@ def _records(name: str, packed: bytes, n_labels: int = 0) -> Iterator[Record]:
         raise BadFile(f"{name} is cut short, damaged or not gzip ({error})") from None
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise BadFile(f"line {number} of {name} is not a valid record ({error!r})") from None
+    if not number:
+        raise BadFile(f"{name} is empty")
