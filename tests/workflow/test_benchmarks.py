@@ -89,10 +89,10 @@ def table(results, name):
     [("BR", "Frequent", 51, 400), ("BR", "Few-shot", 1, 50), ("BM25", "Zero-shot", 0, 0)],
 )
 def test_a_group_is_ranked_alone_over_the_rows_that_have_it(results, method, group, least, most):
-    data = Dataset.load(next(results.glob(f"**/{ACTS}/**/default*.tw")))
+    data = Dataset.load(results / "work" / ACTS / "default" / "prepared.data")
     counts = data.train.label_counts
     labels = np.flatnonzero((least <= counts) & (counts <= most))
-    model = getattr(tailwise, {"BR": "BinaryRelevance"}.get(method, method))(features="tfidf")
+    model = getattr(tailwise, method)(features="tfidf")
     truth = data.test.Y.toarray()[:, labels]
     kept = truth.any(axis=1)
     assert 0 < kept.sum() < len(kept)
