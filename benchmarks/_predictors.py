@@ -112,8 +112,24 @@ class Pecos(Peer):
         return self.model.predict(X, only_topk=K, threads=1)
 
     def pairs(self, predicted: Any) -> Any:
-        rows = super().input(predicted.data, predicted.indices, predicted.indptr.tolist())
+        rows = Peer.input(self, predicted.data, predicted.indices, predicted.indptr.tolist())
         return [sorted(row, key=lambda pair: -pair[1]) for row in rows]
+
+
+class PecosLibrary(Pecos):
+    """The call into the C++ library that `predict` ends in, without its checks and its matrix."""
+
+    def open(self, path: str) -> Any:
+        self._core = importlib.import_module("pecos.core")
+        return super().open(path)
+
+    def input(self, values: np.ndarray, features: np.ndarray, starts: list[int]) -> Any:
+        return self._core.ScipyCsrF32.init_from(super().input(values, features, starts))
+
+    def predict(self, X: Any) -> Any:
+        found = self._core.ScipyCompressedSparseAllocator()
+        self._core.clib.xlinear_predict(self.model.model.model_chain, X, None, None, K, 1, found)
+        return found
 
 
 class NapkinXC(Peer):
@@ -157,7 +173,13 @@ class Omikuji(Peer):
         return [self.model.predict(row, top_k=K) for row in rows]
 
 
-KINDS = {"ours": Ours, "pecos": Pecos, "napkinxc": NapkinXC, "omikuji": Omikuji}
+KINDS = {
+    "ours": Ours,
+    "pecos": Pecos,
+    "pecos-clib": PecosLibrary,
+    "napkinxc": NapkinXC,
+    "omikuji": Omikuji,
+}
 
 
 class Contestant:

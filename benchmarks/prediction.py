@@ -70,8 +70,9 @@ Every contestant has a process of its own and one thread, and gives the five bes
 
 All have tf-idf features. The peers are PECOS's XR-Linear 1.2.8, loaded with `is_predict_only=True`
 and hashed weights; napkinXC's PLT 0.7.2; and omikuji 0.5.2, with densified weights and, like the
-others, one tree. Other settings are the defaults. The peers search their tree with a beam, so they
-can miss a label that their model scores highest. BR cannot.
+others, one tree. Other settings are the defaults. *PECOS* is called by `predict`, and *PECOS's
+library* by `clib.xlinear_predict`, which skips the Python around it. The peers search their tree
+with a beam, so they can miss a label that their model scores highest. BR cannot.
 
 Pooled *with names* ranks the same labels as the others. *With names and unseen labels*, it also
 ranks those that the data set names but no training row has. *Without a budget* is `reach=None`, and
@@ -109,6 +110,7 @@ ENTRIES = {
     "pooled-light": Entry("Pooled, light", "pooled", settings=_LIGHT),
     "pooled-exact": Entry("Pooled without a budget", "pooled", settings={"reach": None}),
     "pecos": Entry("PECOS"),
+    "pecos-clib": Entry("PECOS's library"),
     "napkinxc": Entry("napkinXC"),
     "omikuji": Entry("omikuji"),
 } | {
@@ -118,10 +120,6 @@ ENTRIES = {
 }
 #: The keys of the two entries whose times make each ratio.
 RATIOS = {
-    "BR over PECOS": ("br", "pecos"),
-    "BR over omikuji": ("br", "omikuji"),
-    "Pooled over PECOS": ("pooled", "pecos"),
-    "Pooled, light, over PECOS": ("pooled-light", "pecos"),
     "Pooled with names over Pooled": ("pooled-names", "pooled"),
     "The same, with unseen labels": ("pooled-unseen", "pooled"),
     "BR, ten times the labels": ("br", "br-few-labels"),
@@ -130,6 +128,8 @@ RATIOS = {
     "Pooled, ten times the rows": ("pooled-their-labels", "pooled-few-rows"),
 }
 _TEXT, _FEATURES = "One text, median (ms)", "From features (ms)"
+_BATCH, _MEMORY = "Batch (ms a row)", "Memory (MiB)"
+_CASES = {_TEXT: "One text", _FEATURES: "From features", _BATCH: "Batch", _MEMORY: "Memory"}
 #: The figures of each entry, by its key.
 _Figures = dict[str, dict[str, Any]]
 
@@ -139,7 +139,9 @@ def run(data_sets: Sequence[str] = DATA_SETS, keys: Sequence[str] = tuple(ENTRIE
     _compile_kernels(data_sets[0], folders[data_sets[0]])
     figures = {name: _measure(name, folders[name]) for name in data_sets}
     tables = [Table(_caption(name), list(figures[name].values())) for name in data_sets]
-    return Report("Prediction", METHOD, [*_ratios(figures, keys), *tables])
+    return Report(
+        "Prediction", METHOD, [*_against_peers(figures, keys), *_ratios(figures, keys), *tables]
+    )
 
 
 def _caption(name: str) -> str:
@@ -147,6 +149,24 @@ def _caption(name: str) -> str:
     labels, words = np.count_nonzero(data.train.label_counts), data.test.X.nnz / len(data.test)
     sizes = f"{len(data.train):,} training rows, {labels:,} labels with a positive"
     return f"{title(name)}: {sizes}, {words:.0f} distinct known words a test row."
+
+
+def _against_peers(figures: dict[str, _Figures], keys: Sequence[str]) -> list[Table]:
+    peers = [key for key in keys if not ENTRIES[key].method]
+
+    def cell(of: _Figures, key: str, case: str) -> str:
+        best = min(peers, key=lambda peer: of[peer][case])
+        return f"{of[key][case] / of[best][case]:.2f} ({ENTRIES[best].title})"
+
+    rows = [
+        {"Data set": title(name), "Method": ENTRIES[key].title}
+        | {heading: cell(figures[name], key, case) for case, heading in _CASES.items()}
+        for name in figures
+        for key in keys
+        if peers and key not in peers and not ENTRIES[key].cut
+    ]
+    caption = "Time over that of the fastest peer in each case, and memory over the smallest's."
+    return [Table(caption, rows)] if rows else []
 
 
 def _ratios(figures: dict[str, _Figures], keys: Sequence[str]) -> list[Table]:
@@ -184,9 +204,9 @@ def _measure(name: str, folders: dict[str, Path]) -> _Figures:
                 _TEXT: 1e3 * np.median(texts[key]),
                 "99th percentile (ms)": 1e3 * np.percentile(texts[key], 99),
                 _FEATURES: 1e3 * np.median(features[key]),
-                "Batch (ms a row)": 1e3 * np.median([turn[key] for turn in batches]),
+                _BATCH: 1e3 * np.median([turn[key] for turn in batches]),
                 "Load (s)": loads[key],
-                "Memory (MiB)": round(memory[key] / 2**20),
+                _MEMORY: round(memory[key] / 2**20),
             }
             | _precision(ENTRIES[key], folders[key], ask)
             for key, ask in asks.items()
