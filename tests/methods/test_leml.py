@@ -11,7 +11,7 @@ X, Y = unit_rows(TRAIN.X).toarray().astype(float), TRAIN.Y.toarray()
 
 
 def factors(**settings):
-    part = LEML(**settings).fit(TRAIN.X, TRAIN.Y).parts_["factors"][0]
+    part = LEML(features="unit", **settings).fit(TRAIN.X, TRAIN.Y).parts_["factors"][0]
     return part["W"], part["H"]
 
 

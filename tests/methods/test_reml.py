@@ -23,7 +23,7 @@ def pieces(model, factors, sparse):
 
 
 def test_a_huge_sparse_penalty_gives_leml():
-    shared = {"rank": 6, "penalty": 1.0}
+    shared = {"rank": 6, "penalty": 1.0, "features": "unit"}
     ours = REML(sparse_penalty=1e9, rounds=2, alternations=3, **shared).fit(TRAIN.X, TRAIN.Y)
     leml = LEML(alternations=6, **shared).fit(TRAIN.X, TRAIN.Y)
     np.testing.assert_allclose(

@@ -10,7 +10,14 @@ from tests.released import surface
 from tests.support import toy_data
 
 #: Arguments, each with the default that it had. CHANGELOG.md gives the new one, if it had any.
-CHANGED_DEFAULTS = {("features", "'unit'"), ("y", None), ("precision", None)}
+CHANGED_DEFAULTS = {("features", "'unit'"), ("y", None), ("precision", None)} | {
+    # The rivals, which chose among these and now start as published.
+    *(("C", "(1.0, 0.1, 10.0)"), ("alpha", "(0.8, 0.9, 1.0)"), ("sparse_penalty", "(1.0, 10.0)")),
+    *(("penalty", "(1.0, 0.25, 4.0, 16.0)"), ("penalty", "(1.0, 0.2, 5.0)")),
+    *(("neighbours", "(30, 3, 10, 100, 300)"), ("neighbours", "(25, 4, 10, 70)")),
+    *(("label_neighbours", "(50, 250)"), ("distance", "('euclidean', 'cosine')")),
+    *(("l1", "(0.01, 0.1)"), ("refit", "(False, True)")),
+}
 #: A flag whose default now depends on a new one, and is unchanged without that.
 STILL_DEFAULT = {"evaluate --labels": {"default": "all"}}
 #: Methods that no user's page showed. They served the code of the methods themselves.

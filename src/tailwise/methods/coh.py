@@ -36,9 +36,9 @@ class CoH(Estimator):
     """
 
     bits: int = setting(512, at_least=1)
-    penalty: float = setting((1.0, 0.2, 5.0), above=0)
+    penalty: float = setting(1.0, above=0)
     alternations: int = setting(10, at_least=1, at_most=MOST_REPEATS)
-    neighbours: int = setting((30, 3, 10, 100, 300), at_least=1)
+    neighbours: int = setting(30, at_least=1)
 
     name = "coh"
     title = "CoH"

@@ -47,7 +47,7 @@ class PfastreXML(Forest):
 
     a: float = setting(USUAL_A, at_least=0)
     b: float = setting(USUAL_B, above=0)
-    alpha: float = setting((0.8, 0.9, 1.0), at_least=0, at_most=1)
+    alpha: float = setting(0.8, at_least=0, at_most=1)
     gamma: float = setting(30.0, above=0)
 
     name = "pfastrexml"

@@ -46,7 +46,7 @@ class REML(LowRankMethod):
     """
 
     penalty: float = setting(3.0, above=0)
-    sparse_penalty: float = setting((1.0, 10.0), above=0)
+    sparse_penalty: float = setting(1.0, above=0)
     l1_penalty: float = setting(0.01, at_least=0)
     rounds: int = setting(2, at_least=1, at_most=100, searchable=False)
     alternations: int = setting(3, at_least=1, at_most=MOST_REPEATS)

@@ -28,7 +28,7 @@ _TREES_PER_PIECE = 10
 class Forest(Estimator):
     features: str = setting("raw", choices=WEIGHTINGS, searchable=False)
     trees: int = setting(50, at_least=1, at_most=MOST_REPEATS)
-    C: float = setting((1.0, 0.1, 10.0), above=0)
+    C: float = setting(1.0, above=0)
     bias: float = setting(1.0, at_least=0)
     leaf_rows: int = setting(10, at_least=1)
     leaf_labels: int | None = setting(100, at_least=1, optional=True)

@@ -11,6 +11,7 @@ from tailwise.base.columns import Batch
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Part, Stage, Task
 from tailwise.data.dataset import Rows
+from tailwise.data.weighting import WEIGHTINGS
 from tailwise.linear.least_squares import label_products, product
 from tailwise.methods.leml.low_rank import LowRankMethod
 from tailwise.ranking import Block
@@ -26,12 +27,14 @@ class LEML(LowRankMethod):
         alternations: How often W and then H are refitted.
     """
 
-    penalty: float = setting((1.0, 0.25, 4.0, 16.0), above=0)
+    features: str = setting("raw", choices=WEIGHTINGS, searchable=False)
+    penalty: float = setting(0.1, above=0)
     alternations: int = setting(5, at_least=1, at_most=MOST_REPEATS)
 
     name = "leml"
     title = "LEML"
-    search_space = {"penalty": (0.015, 0.06, 0.25, 1.0, 4.0, 16.0, 64.0)}
+    own_features = True
+    search_space = {"penalty": (0.025, 0.1, 0.4, 1.6, 6.4, 25.0, 100.0)}
     _largest_automatic_rank = 500
 
     def stages(self) -> list[Stage]:

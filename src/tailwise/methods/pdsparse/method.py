@@ -15,6 +15,7 @@ from tailwise.base.linear import LinearEstimator
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
+from tailwise.data.weighting import WEIGHTINGS
 from tailwise.linear.weights import Weights
 from tailwise.methods.pdsparse.solver import Solver
 from tailwise.metrics.hits import hit_matrix
@@ -35,6 +36,7 @@ class PDSparse(LinearEstimator):
 
     name = "pdsparse"
     title = "PD-Sparse"
+    own_features = True
     scoring_settings = ("refit",)
     search_space = {
         "l1": (0.0, 0.001, 0.01, 0.1, 1.0),
@@ -42,12 +44,13 @@ class PDSparse(LinearEstimator):
         "refit": (False, True),
     }
 
-    l1: float = setting((0.01, 0.1), at_least=0)
+    features: str = setting("raw", choices=WEIGHTINGS, searchable=False)
+    l1: float = setting(0.1, at_least=0)
     C: float = setting(1.0, above=0, at_most=1e6)
     epochs: int = setting(50, at_least=1, at_most=MOST_REPEATS)
     patience: int = setting(3, at_least=0)
     candidates: int | None = setting(None, kind=int, at_least=1)
-    refit: bool = setting((False, True))
+    refit: bool = setting(False)
 
     def stages(self) -> list[Stage]:
         shared = {

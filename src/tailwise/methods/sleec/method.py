@@ -46,13 +46,13 @@ class SLEEC(Estimator):
     learners: int | None = setting(None, kind=int, at_least=1, at_most=MOST_REPEATS)
     clusters: int | None = setting(None, kind=int, at_least=1)
     rank: int = setting(100, at_least=1)
-    label_neighbours: int = setting((50, 250), at_least=1)
+    label_neighbours: int = setting(250, at_least=1)
     completion_penalty: float = setting(0.1, at_least=0)
     rounds: int = setting(5, at_least=1, at_most=MOST_REPEATS)
     penalty: float = setting(2.5, above=0)
     pruning: float = setting(0.01, at_least=0, at_most=1)
-    neighbours: int = setting((25, 4, 10, 70), at_least=1)
-    distance: str = setting(("euclidean", "cosine"), choices=("euclidean", "cosine"))
+    neighbours: int = setting(25, at_least=1)
+    distance: str = setting("euclidean", choices=("euclidean", "cosine"))
 
     name = "sleec"
     title = "SLEEC"
