@@ -62,3 +62,5 @@ class Publication:
     #: Its tables that need no experiment. Any run writes them, but only a page with
     #: the papers shows them.
     extras: Sequence[str] = ()
+    #: Sentences on what its verdicts do not cover.
+    limits: str = ""

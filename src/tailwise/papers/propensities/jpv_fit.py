@@ -47,6 +47,7 @@ def tasks(setup: Setup, size: Size) -> Iterator[Task]:
 
 def measure(ratings: Ratings, families: Iterable[str] = _FAMILIES) -> Iterator[Line]:
     likes = Likes(ratings)
+    yield from quantities({"users": len(ratings.controlled_users)})
     for group in zip(likes.mean_counts, likes.share, likes.low, likes.high, strict=True):
         yield from quantities(dict(zip(("mean-count", *_LIKED), group, strict=True)))
     for name in families:
@@ -105,15 +106,17 @@ def show(results: Results) -> Iterator[Table | Figure]:
 
 
 def jpv_fits_badly(results: Results) -> Claim:
-    parts = []
-    for dataset in measured(results, EXPERIMENT.name).datasets:
+    found, parts = measured(results, EXPERIMENT.name), []
+    for dataset in found.datasets:
+        users = "".join(f"on {x:,.0f} users, " for x in found.values(dataset, "", "users"))
         usual, fitted, scaled = (
             "{:.2f} ({:.2f} to {:.2f})".format(*_misfit(results, dataset, name)) for name in JUDGED
         )
         _, low, high = _misfit(results, dataset, "jpv-fitted")
         sentence = (
-            f"JPV is off by a factor of {usual} with the usual constants and {fitted} with the "
-            f"best; by {scaled} if the usual curve may be multiplied by any number"
+            f"{users}JPV is off by a factor of {usual} with the usual constants and {fitted} with "
+            f"the best; by {scaled} if the usual curve may be multiplied by any number, which "
+            "leaves normalised PSP@k as it is"
         )
         parts.append(part(results, dataset, decided(low > BADLY, high < BADLY), sentence))
     return from_parts(

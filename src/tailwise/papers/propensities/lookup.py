@@ -22,6 +22,12 @@ PUBLICATION = Publication(
     "Schultheis, Wydmuch, Babbar and Dembczyński, a poster at KDD 2022",
     {"coat": "Coat", "yahoo-r3": "Yahoo! R3", "amazon-670k": "Amazon-670K"},
     extras=("psp-normalisation",),
+    limits=(
+        "Of the work on propensities we had only the poster, so the protocols are ours, and were "
+        "not compared with the paper. JPV's own fit on Wikipedia and Amazon is not rebuilt. Only "
+        "the claims on ratings use measured propensities; the others rest on JPV's formula, or on "
+        "labels that were removed artificially."
+    ),
 )
 #: Its two tables. It does not say which PEJL it used; we list that under the product variant.
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
