@@ -85,7 +85,8 @@ depth: 100
 # Tables mark each method as above or below the first of these that ran.
 compare_with: [pooled, tail]
 # `verify` gives these more room, since one flipped bit can change their codes, clusters or trees.
-unstable_methods: [coh, fastxml, pfastrexml, plt, pooled, sleec]
+unstable_methods:
+  [bonsai, coh, dual_encoder, fastxml, pfastrexml, plt, pooled, reranker, sleec, xr_linear]
 
 # Tables and figures of your own choice, by name (docs/paper-tables.md). They refit nothing.
 #   tables:
@@ -118,8 +119,8 @@ equal_terms:
   # How many settings each method may try on the validation rows, and the weightings among them.
   trials: 12
   features: [unit, tfidf, log-tfidf, raw]
-  # Methods are tuned for each of these label sets apart: tail, all. With just `all`, the report
-  # opens with `final.metric` on all labels, and gives the same models' tail beside it.
+  # Methods are tuned for each of these label sets apart: tail, all. With just one, the same models
+  # rank the other too. With just `all`, the report opens with `final.metric` on all labels.
   labels: [tail]
   # Values in place of those that a method declares, such as `br: {C: [0.1, 1, 10]}`.
   ranges: {}
@@ -209,8 +210,8 @@ presets:
     equal_terms: {methods: [tail, br, centroid]}
     sweeps: {gamma: [0.1, 0.3], neighbours: [2, 5], negatives: [10, 100]}
     settings:
-      fastxml: {trees: 10, C: 1}
-      pfastrexml: {trees: 10, C: 1, alpha: 0.9}
+      fastxml: {trees: 10}
+      pfastrexml: {trees: 10}
     head_sample: 8
     tail_sizes: {fractions: [0.1, 0.4]}
     controlled: {repeats: 3, simulated: {users: 3000, items: 100}}
@@ -237,8 +238,6 @@ presets:
       - missing-by-row
       - missing-together
     equal_terms:
-      # Pooled's trials are slow, and it is ours: it chooses only among the weightings.
-      ranges: {pooled: {reweight: [true]}}
       # The best three on Delicious's validation rows, of which two lead on Bibtex's too, and the
       # simplest.
       split_methods: [pooled, tail, weighted_br, centroid]
@@ -252,4 +251,3 @@ presets:
         experiments: []
         seeds: [0]
         methods: [pfastrexml]
-        settings: {pfastrexml: {C: 1, alpha: 0.8}}

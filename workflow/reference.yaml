@@ -3,24 +3,30 @@ datasets:
   [bibtex, delicious, cve, citeulike-t, wordnet, tib-sid, gutenberg, eurlex-titles, coat,
    simulated-ratings]
 
-# The paper's methods, and four that are left out where labels have no text.
+# The paper's methods, and those that are left out where labels have no text.
 methods:
   [tail, br, fastxml, pfastrexml, leml, sleec, coh, dismec, pdsparse, reml, centroid, ridge, knn,
-   weighted_br, pooled, bm25, nearest_name, named_br, blend]
+   weighted_br, pooled, reranker, dual_encoder, bm25, nearest_name, named_br, blend]
 
+# The two programs have environments of their own, which need `--sdm conda`.
 plugins:
   plt: {class: tailwise.examples.PLT, title: PLT (napkinXC)}
+  bonsai: {example: bonsai}
+  xr_linear: {example: xr-linear}
 
+# A costly data set gets fewer methods, trials or weightings. It never gets a narrower range, which
+# would hold back one method only.
 data:
   # PfastreXML is the fourth best on its validation rows.
   delicious: {equal_terms: {split_methods: [pooled, tail, weighted_br, centroid, pfastrexml]}}
-  # The PLT's wrapper takes long to rank the tail of many labels, so the two large sets do without.
+  # A plugin is fitted on all labels in every trial, so the two large sets do without.
   citeulike-t:
     methods:
       [tail, br, fastxml, pfastrexml, leml, sleec, coh, dismec, pdsparse, reml, centroid, ridge,
        knn, weighted_br, pooled]
     experiments: [equal-terms, tuned, rules]
-    equal_terms: {methods: &quick [tail, br, weighted_br, dismec, centroid, knn, pooled]}
+    equal_terms:
+      methods: &quick [tail, br, weighted_br, dismec, pfastrexml, centroid, knn, pooled]
   # Raw text, read as any user's own data. `python -m benchmarks.wordnet` writes these files.
   wordnet:
     title: WordNet
@@ -32,14 +38,25 @@ data:
     seeds: [0]
     experiments: [equal-terms, tuned, rules]
 
-  # The sets with label text. All methods take tf-idf. That leaves Pooled nothing to choose, so it
-  # runs untuned against rivals that are searched.
-  gutenberg:
-    <<: &with_text
-      methods: [br, pooled, bm25, nearest_name, named_br, blend]
+  # The sets with label text all have the same nine methods. On abstracts and whole documents a fit
+  # takes minutes, so those get three trials.
+  tib-sid:
+    <<: &long_texts
+      methods: [pooled, reranker, dual_encoder, br, named_br, blend, bm25, bonsai, xr_linear]
       seeds: [0]
       experiments: [equal-terms, label-text]
-      equal_terms: {features: [tfidf], trials: 8}
+      equal_terms: {features: [tfidf], trials: 3}
+    text_terms:
+      skip: [without-descriptions, without-letters, without-related-names]
+  # Titles are quick, so they get two more methods and twice the trials. A title seldom repeats a
+  # word, which leaves little to choose between tf-idf and log-tf-idf.
+  gutenberg:
+    <<: &titles
+      <<: *long_texts
+      methods:
+        [pooled, reranker, dual_encoder, br, named_br, blend, bm25, bonsai, xr_linear,
+         nearest_name, pfastrexml]
+      equal_terms: {features: [tfidf], trials: 6}
     text_terms:
       variants: &encoder
         with-encoder:
@@ -52,20 +69,9 @@ data:
             choose_on: tail
       skip: [without-descriptions]  # It has none.
   eurlex-titles:
-    <<: *with_text
+    <<: *titles
     text_terms:
       variants: *encoder
       splits:
         thesaurus:
           [pooled, pooled/with-encoder, bm25, nearest_name, named_br, blend, blend/with-encoder]
-  # One-vs-rest takes minutes here, so only settings that need no new fit are searched. The others
-  # are held at their defaults.
-  tib-sid:
-    <<: *with_text
-    methods: [pooled, bm25, named_br, blend]
-    equal_terms:
-      features: [tfidf]
-      trials: 8
-      ranges: {blend: {C: [1]}, named_br: {C: [1], name_scale: [0.5]}}
-    text_terms:
-      skip: [without-descriptions, without-letters, without-related-names]

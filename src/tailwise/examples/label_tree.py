@@ -21,6 +21,7 @@ def main(train: str, test: str, scores: str, *settings: str) -> None:
         print(len(lines), n_features, n_labels, file=file)
         print(*lines, sep="\n", file=file, flush=True)
         model = omikuji.Model.train_on_data(file.name, options, n_threads=int(threads))
+    model.init_prediction_thread_pool(int(threads))  # It would take every core.
 
     header, *lines = Path(test).read_text().splitlines()
     with Path(scores).open("w") as out:
