@@ -12,6 +12,7 @@ from tailwise import TailwiseError
 from tailwise.base.plugins.classes import ClassPlugin
 from tailwise.base.registry import make_method, method_class
 from tailwise.data.dataset import Rows
+from tailwise.data.weighting import WEIGHTINGS
 from tailwise.experiments.contract import Search
 from tailwise.model_selection.search import search
 from tailwise.model_selection.strategies import local_search
@@ -182,3 +183,13 @@ def test_the_config_bounds_a_search_and_a_users_setting_joins_a_declared_range()
     assert where["start"] == {"features": "unit", "C": 5, "leaf_labels": 100, "leaf_rows": 4}
     assert where["space"]["features"] == ["unit", "tfidf"]
     assert where["space"]["C"] == [0.01, 0.1, 1, 5, 10, 100]
+
+
+@each_case
+def test_the_first_trial_has_the_methods_defaults(case):
+    method = make_method(case.name, {})
+    features = method.features or "tfidf"
+    where = method_search(method.with_params(features=features), Search(1, list(WEIGHTINGS)))
+    first = local_search(**where, budget=1)([])
+    assert first.items() <= (type(method)().get_params() | {"features": features}).items()
+    assert first.keys() == {"features", *method.search_space}

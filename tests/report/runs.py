@@ -95,9 +95,13 @@ class MadeUpRun:
         luck=None,
         names=("word",),
         data=None,
+        tuned_on_all=False,
         **about,
     ):
-        """`skills` has keys such as `tail` or `br/tuned`. Equal `luck` gives equal rankings."""
+        """`skills` has keys such as `tail` or `br/tuned`. Equal `luck` gives equal rankings.
+
+        Methods on equal terms rank all labels too only with `tuned_on_all`.
+        """
         data, scratch = data or _data(split, names), self.folder / "work" / dataset / split
         data.save(scratch / "data")
         counts, entries, files, costs = data.train.label_counts, [], [], []
@@ -106,7 +110,7 @@ class MadeUpRun:
                 line = _columns(key, split) | {"seed": seed}
                 rng = np.random.default_rng(zlib.crc32(f"{luck or key} {split} {seed}".encode()))
                 scores = rng.normal(size=data.test.Y.shape) + skill * data.test.Y.toarray()
-                sets = _label_sets(line["method"], line["variant"], counts)
+                sets = _label_sets(line["method"], "" if tuned_on_all else line["variant"], counts)
                 method, is_rule = line["method"], line["role"] == "rule"
                 marks = {"own_features": method == "dismec", "reconstruction": method == "coh"}
                 marks["title"] = _TITLES.get(method, method)

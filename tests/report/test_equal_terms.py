@@ -4,6 +4,7 @@ import matplotlib.figure
 import pytest
 
 from tailwise.pipeline.jobs import reporting
+from tailwise.report.page.answers import answers
 from tests.report.runs import (
     FAIR,
     STRONG,
@@ -68,3 +69,70 @@ def test_a_users_method_that_a_data_set_lacks_is_named_in_a_study_of_the_papers(
     claims = read(tmp_path / "claims.csv")
     assert claims.query("claim == 'mine-default-a'")["verdict"].tolist() == verdicts
     assert claims.query(f"claim == 'mine-default-{other}'")["verdict"].tolist() == ["does not hold"]
+
+
+def tuned(*skills):
+    return {f"{x}/equal-terms": y for x, y in zip(("pooled", "br", "knn"), skills, strict=False)}
+
+
+def notes_of(run, name):
+    return " ".join(contents_of(run).items[name].notes)
+
+
+def test_a_table_says_how_its_contests_differ(tmp_path):
+    small = {"trials": 3, "features": ["tfidf"], "ranges": {"br": {"C": [1]}}}
+    run = MadeUpRun(tmp_path, data={"b": {"equal_terms": small}})
+    for name, skills in (("a", (STRONG, FAIR, WEAK)), ("b", (STRONG, FAIR))):
+        run.add(name, tuned(*skills) | {"br": FAIR, "knn": FAIR})
+    contents = contents_of(run.finish())
+    for name in ("equal-terms", "equal-terms-tail"):
+        notes = notes_of(tmp_path, name)
+        assert "The contests differ" in notes
+        assert "A: 3 methods, with up to 12 trials and the weightings unit, tfidf, log" in notes
+        assert "B: 2 methods, with up to 3 trials and the weighting tfidf." in notes
+        assert "ranges of the search for BR on B." in notes
+    assert "differ" not in notes_of(tmp_path, "tail-precision")
+    assert "B: 2 methods" in contents.items["headline"].caption
+    findings = {claim.name: claim.finding for claim in contents.claims}
+    assert "has 2 methods, with up to 3 trials" in findings["leader-b"]
+    first, second = (answer.reasons[0] for answer in answers(contents.results))
+    assert "over the best of 2 others, BR," in first
+    assert "with up to 3 trials and the weighting tfidf." in second
+
+
+def test_contests_that_are_alike_give_their_terms_once(tmp_path):
+    run = MadeUpRun(tmp_path).add("a", tuned(STRONG, FAIR)).add("b", tuned(FAIR, STRONG))
+    notes = notes_of(run.finish(), "equal-terms")
+    assert "A and B: 2 methods, with up to 12 trials" in notes
+    assert "differ" not in notes and "ranges" not in notes
+
+
+def test_a_table_names_the_methods_that_leave_the_tail_unranked(tmp_path):
+    run = MadeUpRun(tmp_path).add("a", tuned(STRONG, FAIR)).finish()
+    assert "empty place" not in notes_of(run, "equal-terms")
+    lines = read(run / "metrics.csv")
+    for k, percent in ((1, "2.5"), (5, "40")):
+        lines.loc[lines.eval(f"method == 'br' and metric == 'short-rankings@{k}'"), "percent"] = (
+            percent
+        )
+    lines.to_csv(run / "metrics.csv", index=False)
+    assert "no tail label. An empty place is a miss. A: BR 2.5%." in notes_of(run, "equal-terms")
+    assert "5 tail labels. An empty place is a miss. A: BR 40.0%." in notes_of(
+        run, "equal-terms-tail"
+    )
+
+
+@pytest.mark.parametrize(
+    ("labels", "chosen_for"),
+    [(["tail"], "the tail, so a method may do better"), (["tail", "all"], "all labels.")],
+)
+def test_all_labels_have_the_usual_numbers_and_say_what_was_tuned(tmp_path, labels, chosen_for):
+    run = MadeUpRun(tmp_path, data={"a": {"equal_terms": {"labels": labels}}})
+    items = contents_of(run.add("a", tuned(STRONG, FAIR), tuned_on_all=True).finish()).items
+    shown = items["equal-terms-all"]
+    assert shown.header[2:] == ["P@1", "P@3", "P@5", "nDCG@5", "PSP@5"]
+    cells = {row[1]: row[2:] for row in shown.rows}
+    assert all(x.bold and x.low < x.value < x.high for x in cells["Pooled"])
+    assert [x.mark for x in cells["BR"]] == ["↓"] * 5
+    for name in ("equal-terms-all", "equal-terms-frequency"):
+        assert f"were chosen for {chosen_for}" in items[name].caption

@@ -28,7 +28,7 @@ def test_the_answer_follows_equal_terms_and_gives_the_tables_lead(tmp_path):
     lines = read(tmp_path / "metrics.csv").query("variant == 'equal-terms' and metric == 'P@1'")
     ours, theirs = (float(lines.set_index("method")["percent"][x]) for x in ("br", "tail"))
     assert f"BR's tail P@1 is {ours:.2f}" in answer.reasons[0]
-    lead = re.search(r"next, TAIL, is \+(\S+) \(\+(\S+) to \+(\S+), sig", answer.reasons[0])
+    lead = re.search(r"other, TAIL, is \+(\S+) \(\+(\S+) to \+(\S+), sig", answer.reasons[0])
     mean, low, high = map(float, lead.groups())
     assert low < mean < high
     assert mean == pytest.approx(ours - theirs, abs=0.006)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
@@ -12,11 +13,13 @@ from tailwise.experiments.splits import on_each_split, over_splits, splits_table
 from tailwise.report import grid, protocols
 from tailwise.report.chapter import BEST, Chapter
 from tailwise.report.chapters.costs import fits
+from tailwise.report.chapters.metrics import by_frequency
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope, is_true
 from tailwise.report.table import Cell, Table
 from tailwise.report.targets import of, on_equal_terms, own, ranks_on_equal_terms, table
+from tailwise.report.terms import short_ranking_notes
 from tailwise.report.text import listed
 
 NAME = "equal-terms"
@@ -25,13 +28,14 @@ NAME = "equal-terms"
 def trials(setup: Setup) -> list[Trial]:
     terms, from_files = setup.config["equal_terms"], setup.config["predictions"]
     setup.among(terms["ranges"])
+    unsearched = [labels for labels in ("tail", "all") if labels not in terms["labels"]]
     found = [
         Trial(
             method,
             NAME,
             Role.EQUAL_TERMS,
             search=Search(terms["trials"], terms["features"], terms["ranges"].get(method, {})),
-            label_sets=(labels,) if "tail" in terms["labels"] else (labels, "tail"),
+            label_sets=(labels, *unsearched),
             parameter="tuned_for",
             parameter_value=labels,
         )
@@ -40,7 +44,8 @@ def trials(setup: Setup) -> list[Trial]:
         for labels in terms["labels"]
     ]
     # Each split has its own search: another's validation rows would be among its test rows.
-    on_tail = [x for x in found if x.label_sets == ("tail",) and "splits" in setup.experiments]
+    on_tail = [replace(x, label_sets=("tail",)) for x in found if x.label_sets[0] == "tail"]
+    on_tail *= "splits" in setup.experiments
     return [*found, *on_each_split(setup, on_tail, terms["split_methods"])]
 
 
@@ -55,12 +60,38 @@ def show(results: Results) -> Iterator[Table]:
         return
     title = "On equal terms, over repeated splits"
     yield splits_table(over_ten_splits(results), title, " Each split has a search of its own.")
-    for labels, words in (("tail", "the tail"), ("all", "all labels")):
-        metrics = results.at_each_k("P")
-        contest = protocols.on_equal_terms(results, f"{NAME}-{labels}", labels, metrics)
-        caption = f"{protocols.EQUAL_TERMS} {protocols.tuning(contest)}"
-        yield grid.contest_table(contest, f"On equal terms, for {words}", caption)
+    yield _on_the_tail(results)
+    yield from _on_all_labels(results)
     yield _choices(results)
+
+
+def _caption(contest: Contest) -> str:
+    return f"{protocols.EQUAL_TERMS} {protocols.tuning(contest)}"
+
+
+def _on_the_tail(results: Results) -> Table:
+    metrics = [*results.at_each_k("P"), "RP@1"] if 1 in results.ks else results.at_each_k("P")
+    contest = protocols.on_equal_terms(results, f"{NAME}-tail", "tail", metrics)
+    caption = f"{_caption(contest)} {grid.PROTOCOL}"
+    caption += " RP@1 is P@1 on only the rows that have a tail label." * ("RP@1" in metrics)
+    shown = grid.contest_table(contest, "On equal terms, for the tail", caption)
+    return replace(shown, notes=[*shown.notes, *short_ranking_notes(contest)])
+
+
+def _on_all_labels(results: Results) -> Iterator[Table]:
+    contest, k = protocols.all_labels_on_equal_terms(results), results.ks[-1]
+    caption = _caption(contest)
+    remark = "PSP@k is normalised. A method that scores tail labels only has blank cells."
+    yield grid.contest_table(contest, "On equal terms, for all labels", f"{caption} {remark}")
+    # Labels with no training row rank last by rule, so they make no contest.
+    if bins := [x for x in by_frequency(results, f"recall@{k}-micro") if not x.endswith(" 0]")]:
+        caption += (
+            f" All labels are ranked together. Each column gives the share of a test row's true "
+            f"labels, of those with that many training rows, that are among its first {k}."
+        )
+        title = f"On equal terms: micro recall@{k} by label frequency"
+        contest = replace(contest, name=f"{NAME}-frequency", metrics=bins)
+        yield grid.contest_table(contest, title, caption)
 
 
 def _choices(results: Results) -> Table:
@@ -119,7 +150,10 @@ def _row(
 
 TARGETS = [
     table(f"{NAME}-splits", of(NAME, parameter="split")),
-    *(table(f"{NAME}-{x}", ranks_on_equal_terms(x), on_equal_terms, own) for x in ("tail", "all")),
+    *(
+        table(f"{NAME}-{name}", ranks_on_equal_terms(labels), on_equal_terms, own)
+        for name, labels in (("tail", "tail"), ("all", "all"), ("frequency", "all"))
+    ),
     table(f"{NAME}-choices", on_equal_terms),
 ]
 

@@ -11,6 +11,7 @@ from tailwise.report.contest import Contest
 from tailwise.report.entrants import PERFECT, Entrant
 from tailwise.report.results import Results, Scope, Summary
 from tailwise.report.table import Cell, Table, as_cell
+from tailwise.report.terms import contest_notes
 from tailwise.report.text import listed
 
 PROTOCOL = (
@@ -62,11 +63,9 @@ def contest_table(
     results, published = contest.results, published or {}
     rows: list[list[object]] = []
     for scope in contest.scopes:
-        name, present = (
-            results.dataset_title(scope.dataset),
-            contest.standing(scope, contest.metrics[0]),
-        )
-        for entrant in [*contest.entrants, *[PERFECT] * bool(present)]:
+        name, first = results.dataset_title(scope.dataset), contest.metrics[0]
+        bounded = contest.standing(scope, first) and contest.value(scope, PERFECT, first)
+        for entrant in [*contest.entrants, *[PERFECT] * bool(bounded)]:
             theirs = published.get((scope.dataset, entrant), {})
             cells = [
                 contest_cell(contest, scope, entrant, x, theirs.get(x)) for x in contest.metrics
@@ -74,10 +73,15 @@ def contest_table(
             measured = any(contest.value(scope, entrant, metric) for metric in contest.metrics)
             if measured or _scores_tail_only(results, scope, entrant):
                 rows.append([name, results.title(entrant, scope.dataset), *cells])
-    notes = [spread_note(rows), *significance_notes(contest)]
+    notes = [spread_note(rows), *significance_notes(contest), *contest_notes(contest)]
     notes += not_run_notes(results, (scope.dataset for scope in contest.scopes))
-    header = ["Data set", "Method", *contest.metrics]
+    header = ["Data set", "Method", *map(_heading, contest.metrics)]
     return Table(contest.name, title, caption, header, rows, notes, contest)
+
+
+def _heading(metric: str) -> str:
+    """A metric within a bin of label frequency goes by the bin's name."""
+    return metric.split("[")[-1].rstrip("]")
 
 
 def _scores_tail_only(results: Results, scope: Scope, entrant: Entrant) -> bool:
@@ -129,5 +133,5 @@ def plain_table(
             if any(values):
                 names = results.dataset_title(dataset), results.title(entrant, dataset)
                 rows.append([*names, *(summary_cell(x) if x else Cell() for x in values)])
-    header = ["Data set", "Method", *(metric.split("[")[-1].rstrip("]") for metric in metrics)]
+    header = ["Data set", "Method", *map(_heading, metrics)]
     return Table(name, title, caption, header, rows, [spread_note(rows)])

@@ -3,20 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 
 from tailwise.report import grid
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope
+from tailwise.report.terms import search_terms
 from tailwise.report.text import listed
 
 AS_PUBLISHED = (
-    "Each method runs as published, with its own weighting and settings, so some are tuned for "
-    "the tail and others are not."
+    "Each method runs untuned, with its defaults, unless the config says otherwise. Those of a "
+    "published method are its authors' where they are known."
 )
 EQUAL_TERMS = (
-    "Every method has the same feature weightings to choose from, the same budget of trials and "
-    "the same validation rows."
+    "On a data set, every method has the same feature weightings to choose from, the same budget "
+    "of trials and the same validation rows."
 )
 
 
@@ -33,21 +35,33 @@ def on_equal_terms(results: Results, name: str, labels: str, metrics: Sequence[s
     return Contest(results, name, scopes, equal_entrants(results), metrics, references)
 
 
-def is_tuned_for_tail(results: Results, dataset: str) -> bool:
-    """If not, a data set's methods are tuned for all labels, and their tail is reported beside."""
-    own = results.config["data"].get(dataset, {}).get("equal_terms", {})
-    return "tail" in own.get("labels", results.config["equal_terms"]["labels"])
+@cache
+def all_labels_on_equal_terms(results: Results) -> Contest:
+    metrics = [*results.at_each_k("P"), *(f"{x}@{results.ks[-1]}" for x in ("nDCG", "PSP"))]
+    return on_equal_terms(results, "equal-terms-all", "all", metrics)
+
+
+def tuned_for(results: Results, scope: Scope) -> str:
+    """`tail` or `all`. Labels that have no search of their own are ranked by the other's models."""
+    searched = search_terms(results, scope.dataset)["labels"]
+    return str(scope.labels if scope.labels in searched else searched[0])
 
 
 def tuning(contest: Contest) -> str:
-    """A sentence on the labels that the methods of a contest on equal terms were tuned for."""
-    results, scopes = contest.results, contest.scopes
-    on_all = [x for x in scopes if x.labels == "all" or not is_tuned_for_tail(results, x.dataset)]
-    if on_all == list(scopes):
-        return "Here they are tuned for all labels."
-    titles = listed([results.dataset_title(scope.dataset) for scope in on_all])
-    return "Here they are tuned for the tail" + (
-        f", but for all labels on {titles}." if on_all else "."
+    """What the methods of a contest on equal terms were tuned for, and what follows from that."""
+    results, words = contest.results, {"tail": "the tail", "all": "all labels"}
+    if not contest.scopes:
+        return ""
+    shown = contest.scopes[0].labels
+    others = [x.dataset for x in contest.scopes if tuned_for(results, x) != shown]
+    if not others:
+        return f"The settings were chosen for {words[shown]}."
+    where = f" on {listed(map(results.dataset_title, others))}" * (
+        len(others) < len(contest.scopes)
+    )
+    return (
+        f"The settings{where} were chosen for {words['all' if shown == 'tail' else 'tail']}, "
+        f"so a method may do better with settings chosen for {words[shown]}."
     )
 
 

@@ -240,13 +240,17 @@ class Results:
         return self._hits(scope.dataset, scope.split)
 
     def row_values(self, scope: Scope, entrant: Entrant, metric: str) -> np.ndarray | None:
-        """The `row_values` of an entrant, or None if the metric was not measured."""
+        """The `row_values` of an entrant, or None if the metric or its hits were not kept.
+
+        The hits within a bin of frequency are kept as a label set, such as `all[count 1]`.
+        """
         if self.mean(scope, entrant, metric) is None:
             return None
-        scope, file = self.settled(scope), self.hits(scope)
-        wanted = HitsKey(entrant.method, entrant.variant, 0, scope.labels, scope.fraction or 0.0)
+        scope, file, name = self.settled(scope), self.hits(scope), metric.partition("[")[0]
+        labels = scope.labels + metric.removeprefix(name)
+        wanted = HitsKey(entrant.method, entrant.variant, 0, labels, scope.fraction or 0.0)
         seeds = [file.read(key) for key in file.keys if key._replace(seed=0) == wanted]
-        return row_values(seeds, metric)
+        return row_values(seeds, name) if seeds else None
 
     def settled(self, scope: Scope) -> Scope:
         """The scope with the size of its tail filled in."""

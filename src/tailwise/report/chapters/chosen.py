@@ -19,6 +19,7 @@ from tailwise.report.metric_names import lower_is_better, row_metrics
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Cell, Table
 from tailwise.report.targets import Outline, Result, Target, competing, on_equal_terms, own
+from tailwise.report.terms import contest_notes, short_ranking_notes
 from tailwise.report.text import as_plot_text, listed
 
 if TYPE_CHECKING:
@@ -91,6 +92,9 @@ class _View:
     def _caption(self) -> str:
         tuned = [entrant.role is Role.EQUAL_TERMS for entrant in self.entrants]
         terms = protocols.EQUAL_TERMS * all(tuned) + protocols.AS_PUBLISHED * (not any(tuned))
+        if all(tuned) and "all" in self.choice.labels:
+            on_all = [scope for scope in self.contest.scopes if scope.labels == "all"]
+            terms += f" {protocols.tuning(replace(self.contest, scopes=on_all))}"
         # What it says of a perfect ranker is not true of every metric, such as PSP@k.
         bounded = all(metric.startswith(("P@", "nDCG@")) for metric in self.metrics)
         scope = grid.PROTOCOL if bounded else "Only tail labels are ranked and judged."
@@ -100,6 +104,7 @@ class _View:
     def _test_notes(self) -> list[str]:
         untested = [metric for metric in self.metrics if metric not in self.contest.metrics]
         notes = [f"There is no paired test of {listed(untested)}."] if untested else []
+        notes += contest_notes(self.contest) + short_ranking_notes(self.contest)
         if not self.contest.comparisons:
             return notes
         signs = "Bold: significantly above every other method on that data set."

@@ -36,6 +36,7 @@ from tailwise.report.targets import (
     ranks_on_equal_terms,
     table,
 )
+from tailwise.report.terms import contest_notes, short_ranking_notes
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
@@ -62,9 +63,7 @@ def equal_terms(results: Results) -> Contest:
 def first(results: Results) -> Contest:
     """The contest on equal terms that the report opens with. It has no scope if there is none."""
     on_tail = equal_terms(results)
-    if not on_tail.scopes or any(
-        protocols.is_tuned_for_tail(results, x.dataset) for x in on_tail.scopes
-    ):
+    if not on_tail.scopes or any(protocols.tuned_for(results, x) == "tail" for x in on_tail.scopes):
         return on_tail
     metric = results.config["final"]["metric"]
     metrics = [metric] if metric in row_metrics(results.ks) else on_tail.metrics
@@ -121,6 +120,7 @@ def _table(
         results.dataset_title(scope.dataset) + f": {measure(each)}" * (len(contests) > 1)
         for each, scope in columns
     ]
+    notes = [*contest_notes(contest), *short_ranking_notes(contests[-1]), *notes]
     notes = [grid.spread_note(rows), *grid.significance_notes(contest), *notes]
     title = f"{protocol}: {' and '.join(map(measure, contests))} of every method"
     caption = f"{terms} {_BESIDE if contests[1:] else grid.PROTOCOL}"
@@ -134,7 +134,7 @@ def _figure(contest: Contest, protocol: str, terms: str, printed: Printed) -> Fi
         "rows, so a paired test can separate two whose intervals overlap. The ceiling is what a "
         "perfect ranker gets."
     )
-    bands = _bands(contest)
+    caption, bands = " ".join([caption, *contest_notes(contest)]), _bands(contest)
     draw = partial(_draw, bands, protocol, printed)
     return Figure("headline", title, caption, draw, (PAGE_WIDTH, sum(map(_height, bands)) + 0.3))
 

@@ -12,6 +12,7 @@ from tailwise.report.contest import Contest, corrected
 from tailwise.report.entrants import PERFECT, Entrant, Role
 from tailwise.report.findings import MARGIN, above_in_all, decided, weakest
 from tailwise.report.results import Results, Scope
+from tailwise.report.terms import budget
 from tailwise.report.text import listed
 
 SOURCE = "What the comparison shows"
@@ -50,6 +51,8 @@ def _leads(contest: Contest, scope: Scope, leader: Entrant, values: dict[Entrant
         finding += f" {words} {listed(names)}." if names else ""
     if contest is as_published(results):
         finding += " This is no advice on which to use: for that, add the experiment `equal-terms`."
+    else:
+        finding += f" The contest has {len(values)} methods, with {budget(results, scope.dataset)}."
     return Claim(
         f"leader-{scope.dataset}",
         SOURCE,

@@ -42,7 +42,7 @@ class StoredData:
             )
         self.hits = HitsFile(folder / "default.hits")
         self.entries: dict[Entry, list[HitsKey]] = {}
-        for key in self.hits.keys:
+        for key in (x for x in self.hits.keys if "[" not in x.labels):  # Not by frequency.
             entry = Entry(key.method, key.variant, key.labels, key.tail_fraction)
             self.entries.setdefault(entry, []).append(key)
 

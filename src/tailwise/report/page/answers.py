@@ -12,6 +12,7 @@ from tailwise.report.claim import Verdict
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import PERFECT, Entrant, Role
 from tailwise.report.results import Results, Scope
+from tailwise.report.terms import budget
 from tailwise.report.text import listed
 
 _MOST_NAMED = 4
@@ -58,10 +59,14 @@ class _Race(NamedTuple):
         ceiling = self.contest.results.mean(self.scope, PERFECT, metric)
         score = f"{self.title(leader)}'s {measure} is {self.values[leader]:.2f}"
         yield score + ("." if ceiling is None else f", where a perfect ranker gets {ceiling:.2f}.")
+        if ceiling and (self.scope.labels, metric) == ("tail", "P@1"):
+            share = self.values[leader] / ceiling
+            yield f"So its first tail label is right in {share:.0%} of the rows that have one."
         if not others:
             return
         lead = self.contest.compare(self.scope, metric, leader, others[0])
-        yield f"Its lead over the next, {self.title(others[0])}, is {lead}."
+        rival = f"best of {len(others)} others" if others[1:] else "only other"
+        yield f"Its lead over the {rival}, {self.title(others[0])}, is {lead}."
         if close := [self.title(entrant) for entrant in self.close]:
             if len(close) > _MOST_NAMED + 1:
                 close[_MOST_NAMED:] = [f"{len(close) - _MOST_NAMED} others"]
@@ -103,9 +108,9 @@ def _answer(race: _Race, tuned: bool) -> Answer:
 
 def _terms(race: _Race) -> str:
     given = [race.title(x) for x in race.values if x.role is not Role.EQUAL_TERMS]
-    return "The methods were tuned on equal terms" + (
-        f", but for {listed(given)}." if given else "."
-    )
+    terms = budget(race.contest.results, race.scope.dataset)
+    but = f", but for {listed(given)}" if given else ""
+    return f"The methods were tuned on equal terms{but}, with {terms}."
 
 
 def _the_tail(results: Results, dataset: str) -> list[str]:
@@ -127,11 +132,12 @@ def _on_the_tail(results: Results, dataset: str) -> list[str]:
 
 
 def _on_all_labels(results: Results, dataset: str) -> list[str]:
-    scope, metrics = Scope(dataset, "all"), results.at_each_k("P")
-    contest = protocols.on_equal_terms(results, "equal-terms-all", "all", metrics)
-    tuned = scope in contest.scopes
-    race = _Race.of(contest if tuned else all_labels(results), scope)
-    if not race.values:
-        return []
-    start = f"With all labels ranked together, {'on equal terms' if tuned else 'as published'}:"
-    return [" ".join([start, *race.sentences(metrics[0])])]
+    scope, contest = Scope(dataset, "all"), protocols.all_labels_on_equal_terms(results)
+    if scope not in contest.scopes:
+        contest, how = all_labels(results), "as published"
+    elif protocols.tuned_for(results, scope) == "all":
+        how = "on equal terms"
+    else:
+        how = "and the settings that were chosen for the tail"
+    race, start = _Race.of(contest, scope), f"With all labels ranked together, {how}:"
+    return [" ".join([start, *race.sentences(contest.metrics[0])])] if race.values else []
