@@ -8,11 +8,18 @@ methods:
   [tail, br, fastxml, pfastrexml, leml, sleec, coh, dismec, pdsparse, reml, centroid, ridge, knn,
    weighted_br, pooled, reranker, dual_encoder, bm25, nearest_name, named_br, blend]
 
-# The two programs have environments of their own, which need `--sdm conda`.
+# The PLT and Bonsai need the extra `peers`. PECOS needs NumPy 1, and so a Python of its own, which
+# docs/programs.md makes. Under `--sdm conda`, the jobs would lack the PLT's library.
 plugins:
   plt: {class: tailwise.examples.PLT, title: PLT (napkinXC)}
   bonsai: {example: bonsai}
-  xr_linear: {example: xr-linear}
+  xr_linear:  # The example `xr-linear`, with that Python.
+    title: XR-Linear (PECOS)
+    settings: {C: 1, threshold: 0.1, beam: 10}
+    search_space: {C: [0.1, 0.3, 1, 3, 10], threshold: [0.01, 0.1], beam: [10, 30]}
+    command: >-
+      results/downloads/pecos/bin/python src/tailwise/examples/xr_linear.py
+      {train} {test} {scores} {threads} {seed} {C} {threshold} {beam}
 
 # A costly data set gets fewer methods, trials or weightings. It never gets a narrower range, which
 # would hold back one method only.

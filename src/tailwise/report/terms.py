@@ -16,7 +16,7 @@ _SHORT_PERCENT = 0.1
 
 def search_terms(results: Results, dataset: str) -> dict[str, Any]:
     """The config's `equal_terms` as they applied to a data set."""
-    config = results.provenance_of(dataset)["config"]
+    config = results.provenance.get("runs", {}).get(dataset, results.provenance)["config"]
     general, own = config["equal_terms"], config["data"].get(dataset, {}).get("equal_terms", {})
     return {**general, **own, "ranges": general["ranges"] | own.get("ranges", {})}
 
