@@ -5,7 +5,7 @@ parabel: &omikuji
   command: python label_tree.py {train} {test} {scores} {threads} {C} {trees} {branches} {beam}
   conda: omikuji.yaml
   settings: {C: 1, trees: 3, branches: 2, beam: 10}
-  search_space: {C: [0.1, 0.3, 1, 3, 10], beam: [10, 30]}
+  search_space: {C: [0.1, 0.3, 1, 3, 10], beam: [10, 30, 100]}
 bonsai:
   <<: *omikuji
   title: Bonsai (omikuji)
