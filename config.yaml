@@ -251,3 +251,4 @@ presets:
         experiments: []
         seeds: [0]
         methods: [pfastrexml]
+        settings: {pfastrexml: {C: 1, alpha: 0.8}}

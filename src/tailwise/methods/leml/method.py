@@ -27,7 +27,7 @@ class LEML(LowRankMethod):
         alternations: How often W and then H are refitted.
     """
 
-    features: str = setting("raw", choices=WEIGHTINGS, searchable=False)
+    features: str | None = setting("raw", choices=WEIGHTINGS, optional=True, searchable=False)
     penalty: float = setting(0.1, above=0)
     alternations: int = setting(5, at_least=1, at_most=MOST_REPEATS)
 

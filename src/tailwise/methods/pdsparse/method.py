@@ -44,7 +44,7 @@ class PDSparse(LinearEstimator):
         "refit": (False, True),
     }
 
-    features: str = setting("raw", choices=WEIGHTINGS, searchable=False)
+    features: str | None = setting("raw", choices=WEIGHTINGS, optional=True, searchable=False)
     l1: float = setting(0.1, at_least=0)
     C: float = setting(1.0, above=0, at_most=1e6)
     epochs: int = setting(50, at_least=1, at_most=MOST_REPEATS)
