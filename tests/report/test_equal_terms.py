@@ -136,3 +136,27 @@ def test_all_labels_have_the_usual_numbers_and_say_what_was_tuned(tmp_path, labe
     assert [x.mark for x in cells["BR"]] == ["↓"] * 5
     for name in ("equal-terms-all", "equal-terms-frequency"):
         assert f"were chosen for {chosen_for}" in items[name].caption
+
+
+def test_recall_by_frequency_is_tested_on_the_hits_of_each_bin(tmp_path):
+    run = MadeUpRun(tmp_path).add("a", tuned(STRONG, WEAK), tuned_on_all=True).finish()
+    shown = contents_of(run).items["equal-terms-frequency"]
+    cells = {row[1]: dict(zip(shown.header, row, strict=True)) for row in shown.rows}
+    assert list(cells) == ["BR", "Pooled"]
+    assert len(shown.contest.comparisons) > 1
+    for pair, found in shown.contest.comparisons.items():
+        ours, theirs = (cells[x][pair.metric.partition("[")[2][:-1]] for x in ("Pooled", "BR"))
+        assert found.difference.mean == pytest.approx(ours.value - theirs.value, abs=1e-3)
+        assert ours.bold and theirs.mark == "↓"
+
+
+def test_the_tail_is_also_judged_on_the_rows_that_have_a_tail_label(tmp_path):
+    run = MadeUpRun(tmp_path).add("a", tuned(STRONG, FAIR)).finish()
+    lines = read(run / "metrics.csv").query("labels == 'tail' and metric == 'P@1'")
+    percent = lines.set_index("method")["percent"].astype(float)
+    contents = contents_of(run)
+    shown = contents.items["equal-terms-tail"]
+    cell, share = shown.rows[1][-1], 100 * percent["pooled"] / percent["perfect"]
+    assert (shown.header[-1], shown.rows[1][1]) == ("RP@1", "Pooled")
+    assert cell.low < share < cell.high and cell.value == pytest.approx(share, abs=0.01)
+    assert f"right in {share:.0f}% of the rows" in next(answers(contents.results)).reasons[0]

@@ -12,13 +12,14 @@ from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.errors import file_error
 from tailwise.metrics import Estimate, Judge
 from tailwise.metrics.hits_file import HitsKey, row_digests, write_hits
+from tailwise.metrics.labelwise import frequency_bins
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.costing import cost_tables
 from tailwise.pipeline.jobs.label_sets import OPTIONAL, name_of
 from tailwise.pipeline.records import read_record, write_lines, write_record
 from tailwise.pipeline.vectors import read_vector
 from tailwise.ranking import load_rankings
-from tailwise.report.entrants import PERFECT
+from tailwise.report.entrants import PERFECT, Role
 from tailwise.report.labels.counting import LabelCounter
 from tailwise.report.lines import Metric
 from tailwise.text.label_sets import VOCABULARY
@@ -82,6 +83,9 @@ def evaluate(
             stored.add(key, judge.hits(ranking))
             if split == "default":
                 counter.add(entry, ranking)
+            if not brief and key.labels == "all" and entry["role"] in (Role.EQUAL_TERMS, Role.OWN):
+                for name, ids in frequency_bins(counts, judge.labels).items():
+                    stored.add(key._replace(labels=f"all[{name}]"), judge.hits(ranking, ids))
     write_record(by_label, counter.record(dataset))
     place = {"dataset": dataset, "split": split}
     features = features or default_weighting(text=prepared.schema.text)
