@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from tailwise.methods.pfastrexml import PfastreXML
     from tailwise.methods.pooled import Pooled
     from tailwise.methods.reml import REML
+    from tailwise.methods.reranker import Reranker
     from tailwise.methods.ridge import Ridge
     from tailwise.methods.sleec import SLEEC
     from tailwise.methods.tail import TAIL
@@ -74,6 +75,7 @@ else:
         "methods.pfastrexml": "PfastreXML",
         "methods.pooled": "Pooled",
         "methods.reml": "REML",
+        "methods.reranker": "Reranker",
         "methods.ridge": "Ridge",
         "methods.sleec": "SLEEC",
         "methods.tail": "TAIL",
@@ -100,9 +102,9 @@ else:
 __all__ = [
     "BM25", "BR", "JPV", "KNN", "LEML", "PEJL", "REML", "SLEEC", "TAIL", "Blend", "Centroid", "CoH",
     "DiSMEC", "Direct", "FastXML", "FittedJPV", "NamedBR", "NearestName", "PDSparse", "PfastreXML",
-    "Pooled", "PowerLaw", "Ranking", "Richards", "Ridge", "TailwiseError", "UnbiasedLogistic",
-    "WeightedBR", "audit_labels", "evaluate", "evaluate_in_detail", "load_dataset", "load_model",
-    "optimise_coverage", "optimise_macro_f", "plug_in", "rank_scores", "read_dataset",
-    "read_for_model", "tail_scorer",
+    "Pooled", "PowerLaw", "Ranking", "Reranker", "Richards", "Ridge", "TailwiseError",
+    "UnbiasedLogistic", "WeightedBR", "audit_labels", "evaluate", "evaluate_in_detail",
+    "load_dataset", "load_model", "optimise_coverage", "optimise_macro_f", "plug_in", "rank_scores",
+    "read_dataset", "read_for_model", "tail_scorer",
 ]
 # fmt: on

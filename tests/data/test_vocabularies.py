@@ -171,7 +171,7 @@ def test_synonyms_are_kept_and_matched(read, table):
     assert best(data, "a howlet") == ["B2"]
 
 
-@pytest.mark.parametrize("method", ["BM25", "Blend", "NamedBR", "Pooled"])
+@pytest.mark.parametrize("method", ["BM25", "Blend", "NamedBR", "Pooled", "Reranker"])
 def test_synonyms_and_definitions_reach_each_method_that_reads_text(read, method):
     def scores(column):
         data = read(

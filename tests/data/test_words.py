@@ -118,7 +118,7 @@ CASES = {
 
 
 @pytest.mark.parametrize("case", CASES)
-@pytest.mark.parametrize("method", ["BR", "BM25", "NamedBR", "Blend", "Pooled"])
+@pytest.mark.parametrize("method", ["BR", "BM25", "NamedBR", "Blend", "Pooled", "Reranker"])
 def test_a_model_tells_such_texts_apart(case, method):
     examples, asked = CASES[case]
     rows = [(text, label) for label, texts in examples.items() for text in texts]

@@ -83,6 +83,10 @@ def test_a_declared_range_holds_the_default_and_needs_no_other_stages(case):
         (Case("bm25", text=True), None),
         (Case("blend", text=True), None),
         (Case("named_br", text=True), {"classifiers": 4}),  # And none for the unseen labels.
+        (
+            Case("reranker", text=True),
+            {"lexicon": 1, "centroids": 1, "classifiers": 1, "pairs": 1, "trees": 4},
+        ),
     ],
 )
 def test_trials_share_the_stages_that_their_settings_leave_alone(case, fitted):
@@ -96,7 +100,7 @@ def test_trials_share_the_stages_that_their_settings_leave_alone(case, fitted):
             stages[stage.name] += 1
             return stage.tasks(rows)
 
-    ranges = {"C": [1.0]} if case.name in ("pfastrexml", "blend") else {}
+    ranges = {"C": [1.0]} if case.name in ("pfastrexml", "blend", "reranker") else {}
     terms = Search(4, [plain.features], ranges)
     assert len(searched(case, terms=terms, method=Counting(**plain.get_params()))) == 4
     assert stages
