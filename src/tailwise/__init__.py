@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from tailwise.methods.centroid import Centroid
     from tailwise.methods.coh import CoH
     from tailwise.methods.dismec import DiSMEC
+    from tailwise.methods.dual_encoder import DualEncoder
     from tailwise.methods.fastxml import FastXML
     from tailwise.methods.knn import KNN
     from tailwise.methods.leml import LEML
@@ -66,6 +67,7 @@ else:
         "methods.centroid": "Centroid",
         "methods.coh": "CoH",
         "methods.dismec": "DiSMEC",
+        "methods.dual_encoder": "DualEncoder",
         "methods.fastxml": "FastXML",
         "methods.knn": "KNN",
         "methods.leml": "LEML",

@@ -16,14 +16,14 @@ from tailwise.data.split import fraction_for_part
 def fit_without(method: Method, rows: Rows, fold: np.ndarray) -> tuple[Method, Rows, Rows]:
     """A model like `method`, which has begun on all `rows`; its training rows; and the fold's."""
     train, held_out = rows.take(np.setdiff1d(np.arange(len(rows)), fold)), rows.take(fold)
-    train, held_out = _with_known_words(train, held_out, method.schema_)
+    train, held_out = with_known_words(train, held_out, method.schema_)
     fraction = fraction_for_part(method.counts, method.label_split.fraction, train.label_counts)
     model = method.with_best_params().with_params(verbose=False, tail_fraction=fraction)
     fit(model, train, method.schema_)
     return model, train, held_out
 
 
-def _with_known_words(train: Rows, held_out: Rows, schema: Schema) -> Iterator[Rows]:
+def with_known_words(train: Rows, held_out: Rows, schema: Schema) -> Iterator[Rows]:
     """Both without the words that reading `train` alone would drop, as a new text loses them."""
     in_rows = np.bincount(train.X.indices, minlength=train.X.shape[1]) if schema.text else None
     for rows in (train, held_out):

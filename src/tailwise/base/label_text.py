@@ -1,4 +1,4 @@
-"""The parts that methods keep of label text: a lexicon for BM25, and an encoder's vectors."""
+"""The parts that methods keep of label text: a lexicon, weighted terms and an encoder's vectors."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ from tailwise.text import encoder as encoders
 from tailwise.text.bm25 import Documents
 from tailwise.text.encoder import Encoder
 from tailwise.text.lexicon import Lexicon
+from tailwise.text.rows import RAW
+from tailwise.text.term_weighting import MOST_TERMS, TermWeighting
 
 #: What BM25 may match by, and the texts over which it may count how common a term is.
 TERMS = "words", "letters"
@@ -45,16 +47,20 @@ def fitted_encoder(method: Method, part: Part) -> Encoder:
     return Encoder.stored_in(str(method.encoder_name()), part)
 
 
+def required_texts(method: Method, train: Rows) -> Sequence[str]:
+    if not any(texts := train.texts or ()):
+        raise TailwiseError(
+            f"{method.title} needs rows of text, or features that are words, to match the "
+            "labels' names with."
+        )
+    return texts
+
+
 def lexicon_stage(method: Method) -> Stage:
     """How common each term is among the training rows, and among the labels."""
 
     def tasks(train: Rows) -> list[Task]:
-        if not any(train.texts or ()):
-            raise TailwiseError(
-                f"{method.title} needs rows of text, or features that are words, to match the "
-                "labels' names with."
-            )
-        collections = train.texts or (), method.columns_.texts.sentences
+        collections = required_texts(method, train), method.columns_.texts.sentences
         return [partial(fitted, texts) for texts in collections]
 
     def fitted(texts: Sequence[str]) -> Part:
@@ -94,6 +100,35 @@ def bm25_terms(documents: Documents, test: Batch, pairs: Pairs, weight: float = 
     texts = test.texts or ()
     found = (of_pair(texts[row], np.array([label])) for row, label in pairs.each())
     return Terms.of_each_pair(NAME, found)
+
+
+def terms_stage(method: Method) -> Stage:
+    """The terms of the training rows and of their labels' text, if the method reads text."""
+
+    def fitted(train: Rows) -> Part:
+        labels = method.columns_.texts.take(method.columns_.seen).sentences
+        return TermWeighting.fit(train.texts or (), labels, *_reading(method))
+
+    def cost(size: Size) -> Cost:
+        characters = min(size.characters, 500 * size.rows, 5e7) if size.named_labels else 0
+        return Cost(0.1 + characters * 1.5e-7, characters * 4e-5)
+
+    def checked(parts: Sequence[Part]) -> None:
+        check.count(parts, method.reads_text)
+        for part in parts:
+            n_terms = sum(len(check.values(part, x, None, dtype=np.uint64)) for x in MOST_TERMS)
+            check.require(np.all(check.values(part, "idf", n_terms) > 0), "an idf is not positive")
+
+    return Stage("terms", lambda x: [partial(fitted, x)] * method.reads_text, cost, {}, checked)
+
+
+def term_weighting(method: Method) -> TermWeighting:
+    """For a method with a `terms_stage`."""
+    return TermWeighting(method.parts_["terms"][0], *_reading(method))
+
+
+def _reading(method: Method) -> tuple[int, bool]:
+    return method.schema_.word_rule, method.columns_.row_text == RAW
 
 
 def vectors_stage(method: Method) -> Stage:

@@ -34,3 +34,6 @@ def upgrade(meta: dict[str, Any], common: Group, calibration: Group | None) -> N
     if calibration:
         for name in calibration["sets"]:
             calibration.setdefault(f"{name}.true_counts", calibration.get(f"{name}.n_true"))
+    # Format 6 added the models that Pooled trains on the text.
+    if meta["method"] == "pooled":
+        meta["settings"] = {"dual_encoder": False, "classifiers": 0} | meta["settings"]

@@ -1,7 +1,8 @@
 """Find the words, stems, word pairs and character n-grams of many texts in a vocabulary.
 
 No term becomes a Python string, which makes this several times as fast as a dict. A term is known
-by a 64-bit hash alone. Two of a million terms share one with a chance of 3 in 100 million.
+by a 64-bit hash alone. Two of a million terms share one with a chance of 3 in 100 million. Models
+store these hashes, so the function must stay as it is.
 """
 
 from __future__ import annotations
@@ -15,8 +16,8 @@ from scipy import sparse
 from tailwise.utils.kernels import inlined, lean_kernel
 from tailwise.utils.lanes import prefetch
 
-#: The kinds of terms. A line is one term, whatever it holds.
-WORD, STEM, WORD_PAIR, NGRAM, LINE = range(5)
+#: The kinds of terms. The first three can be joined by `|`. A line is one term, whatever it holds.
+WORD, STEM, WORD_PAIR, NGRAM, LINE = 1, 2, 4, 8, 16
 #: Words that begin with the same so many letters have the same stem.
 STEM_LENGTH = 5
 #: An n-gram has so many characters, of which the spaces around its word count as one each.
@@ -57,7 +58,7 @@ class Lines:
         self._n_lines = text.count("\n")
 
     def hashes(self, kind: int) -> Hashes:
-        most, indptr = len(self._codes), np.zeros(self._n_lines + 1, np.uint32)
+        most, indptr = len(self._codes) * kind.bit_count(), np.zeros(self._n_lines + 1, np.uint32)
         hashes, places = np.empty(most, np.uint64), np.empty(most, np.uint32)
         _hash_terms(self._codes, kind, indptr, hashes, places)
         return Hashes(indptr, hashes[: indptr[-1]], places[: indptr[-1]])
@@ -109,13 +110,15 @@ def _hash_terms(
                 for at in range(start - 1, max(start, end + 2 - NGRAM_LENGTH)):
                     hashes[n_terms] = _hash(codes, at, min(at + NGRAM_LENGTH, end + 1), zero)
                     n_terms += 1
-            elif kind == WORD_PAIR:
+            if kind & (WORD | LINE):
+                hashes[n_terms] = _hash(codes, start, end, zero)
+                n_terms += 1
+            if kind & STEM:
+                hashes[n_terms] = _hash(codes, start, min(end, start + STEM_LENGTH), zero)
+                n_terms += 1
+            if kind & WORD_PAIR:
                 hashes[n_terms] = _hash(codes, start - 1, end, previous)
                 n_terms, previous = n_terms + (place > 1), _hash(codes, start, end, zero)
-            else:
-                last = min(end, start + STEM_LENGTH) if kind == STEM else end
-                hashes[n_terms] = _hash(codes, start, last, zero)
-                n_terms += 1
             for term in range(first, n_terms):
                 places[term] = place
         start = end + 1

@@ -10,7 +10,7 @@ import numpy as np
 
 from tailwise.errors import TailwiseError
 from tailwise.utils.csr import Csr
-from tailwise.utils.kernels import helper, inlined, kernel
+from tailwise.utils.kernels import helper, inlined, kernel, vectorised
 from tailwise.utils.lanes import CACHE_LINE, LANES, Lanes, interleave, load, prefetch, store, zeros
 
 #: A panel with fewer rows stays in the cache anyway. For a longer one, each row is prefetched so
@@ -72,6 +72,15 @@ def row_times_vector(X: Csr, row: int, vector: np.ndarray) -> np.float32:
     result = np.float32(0)
     for at in range(X.indptr[row], X.indptr[row + 1]):
         result += X.data[at] * vector[X.indices[at]]
+    return result
+
+
+@vectorised
+def dot(first: np.ndarray, second: np.ndarray) -> np.float32:
+    """`first @ second`, of two float32 vectors."""
+    result = np.float32(0)
+    for at in range(len(first)):
+        result += first[at] * second[at]
     return result
 
 

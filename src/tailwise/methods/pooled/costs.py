@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from tailwise.base import linear
 from tailwise.base.stages import Cost, Size
+from tailwise.methods.dual_encoder.training import training_cost
+from tailwise.methods.pooled.cross_fitting import FOLDS, RECIPE
 from tailwise.methods.pooled.extractor import ROWS_PER_BLOCK
 from tailwise.methods.pooled.index import PLAIN_PARTS, RIDGE_FEATURES
+from tailwise.text.term_weighting import MOST_TERMS, MOST_WORDS
 
 
 @dataclass(frozen=True)
@@ -15,10 +19,25 @@ class Costs:
     networks: int
     #: How many of names and an encoder are read, where labels have text.
     readers: int
+    dual_encoder: bool
+    classifiers: int
 
     def index(self, size: Size) -> Cost:
         seconds = 1 + _label_sum_entries(size) * 5e-8 + self._texts(size) * size.characters * 3e-7
         return self._with_index(size, seconds, PLAIN_PARTS + 2 * self._texts(size))
+
+    def cross_fitting(self, size: Size) -> Cost:
+        if not size.named_labels:
+            return Cost(0)
+        encoders = training_cost(size, RECIPE, FOLDS * self.dual_encoder)
+        words = replace(size, features=MOST_TERMS["words"], nonzeros=size.rows * 2 * MOST_WORDS)
+        br = linear.fit_cost(words, min(self.classifiers, size.labels))
+        return Cost(
+            encoders.seconds + FOLDS * br.seconds / 2,
+            max(encoders.megabytes, br.megabytes),
+            encoders.tasks + br.tasks,
+            shared_megabytes=encoders.shared_megabytes,
+        )
 
     def pairs(self, size: Size) -> Cost:
         rows = min(self.pooled_rows, size.rows)

@@ -16,6 +16,7 @@ from tailwise.methods.pooled.features import (
     label_sums,
     regressions,
     similarity,
+    trained,
 )
 from tailwise.methods.pooled.features.similarity import AGREEMENT, AS_GIVEN, GEOMETRY
 from tailwise.methods.pooled.index import Index
@@ -58,6 +59,7 @@ class FeatureExtractor:
         self, index: Index, text: TextIndex | None, search: Search, unseen: np.ndarray
     ) -> None:
         self._index, self._vector_index = index, text and text.vectors
+        self._models, self._of_models = text and text.models, dict[str, np.ndarray]()
         (n_rows, n_features), n_labels = index.train.X.shape, index.n_labels
         width, k = max(n_features, n_labels, 512 * search.depth), min(search.neighbours, n_rows)
         self._size = size = min(max(_BATCH_CELLS // width, 2), 32)
@@ -98,6 +100,9 @@ class FeatureExtractor:
         if text and text.words:
             self._words = WordReader(text.words, shared)
             groups, by_text = groups + self._words.groups, self._words.matches.priorities
+        if self._models:
+            of_models, self._of_models = trained.groups(self._models, size)
+            groups += of_models
         if text and text.vectors:
             self._vectors = VectorReader(text.vectors, queries.local, self.priorities)
             groups, by_text = groups + self._vectors.groups, self._vectors.priorities
@@ -119,14 +124,18 @@ class FeatureExtractor:
         if self._vector_index and vectors is not None:
             own = None if is_new else index.train.Y[first_row : first_row + X.n_rows]
             encoded = self._vector_index.compare(vectors, own)
+        texts = texts or [""] * X.n_rows
+        of_models = self._models.apply(texts, first_row) if self._models else {}
         for rows in slices(X.n_rows, self._size):
             size = rows.stop - rows.start
+            for key, values in of_models.items():
+                self._of_models[key][:size] = values[rows]
             queries.rows[:size] = -1 if is_new else first_row + np.arange(rows.start, rows.stop)
             reweight(X.rows(rows), index.idf, queries.terms, queries.terms_as_given)
             for step in self._steps:
                 step(size)
             if self._words:
-                self._words.read(texts[rows] if texts else [""] * size)
+                self._words.read(texts[rows])
             if self._vectors and encoded:
                 self._vectors.read(Encoded(*(each[rows] for each in encoded)))
                 if self._words:

@@ -1,4 +1,4 @@
-"""The estimator: its settings, its three stages, and scoring."""
+"""The estimator: its settings, its stages, and scoring."""
 
 from __future__ import annotations
 
@@ -7,15 +7,17 @@ from functools import partial
 
 import numpy as np
 
+from tailwise.base import checks as check
 from tailwise.base.columns import Batch
 from tailwise.base.estimator import Estimator
-from tailwise.base.label_text import asked_encoder, encoder_setting, prompt_setting
+from tailwise.base.label_text import asked_encoder, encoder_setting, prompt_setting, terms_stage
 from tailwise.base.reasons import NAME, NEIGHBOUR, WORD, Pairs, Terms
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
+from tailwise.methods.pooled.cross_fitting import check_cross_fitting, cross_fitting_tasks
 from tailwise.methods.pooled.examples import Sampler
 from tailwise.methods.pooled.extractor import Search, row_blocks
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index, check_index, index_tasks, shuffled
@@ -52,6 +54,8 @@ class Pooled(Estimator):
         letters: With names, whether to match parts of words, as in compounds and other forms.
         related: With names, whether to compare a name with those of the neighbours' labels.
         titles: With names, whether training rows with similar first words get a vote.
+        dual_encoder: With names, whether to train dual encoders of the rows' and labels' text.
+        classifiers: With names, how many of the most frequent labels get a classifier on the text.
         encoder: The name or folder of a sentence-transformers model that reads rows and names.
         query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
     """
@@ -70,6 +74,8 @@ class Pooled(Estimator):
     letters: bool = setting(True)
     related: bool = setting(True)
     titles: bool = setting(True)
+    dual_encoder: bool = setting(True)
+    classifiers: int = setting(1024, at_least=0)
     encoder: str | None = encoder_setting()
     query_prompt: str | None = prompt_setting()
     document_prompt: str | None = prompt_setting()
@@ -94,16 +100,29 @@ class Pooled(Estimator):
         index = {key: getattr(self, key) for key in ("reweight", "names")}
         index["encoder"] = self.encoder and asked_encoder(self)
         pairs = {x: getattr(self, x) for x in ("neighbours", "shortlist", "reach", "pooled_rows")}
-        costs = self._costs
+        costs, trained = self._costs, []
+        if self.cross_fits:
+            models = {x: getattr(self, x) for x in ("dual_encoder", "classifiers", "pooled_rows")}
+            steps = self._model_tasks, costs.cross_fitting, models, self._check_models
+            trained = [terms_stage(self), Stage("cross_fitting", *steps)]
         return [
             Stage("index", self._index_tasks, costs.index, index, self._check_index),
+            *trained,
             Stage("pairs", self._pair_tasks, costs.pairs, index | pairs),
             Stage("combiner", self._combiner_tasks, costs.combiner, check=self._check_combiners),
         ]
 
+    @property
+    def cross_fits(self) -> bool:
+        """Whether it trains models on the text, if there is any."""
+        return self.names and bool(self.dual_encoder or self.classifiers)
+
     def _index_tasks(self, train: Rows) -> list[Task]:
         of_text = text_tasks(self, shuffled(train)) if self.reads_text else []
         return index_tasks(train, self.reweight) + of_text
+
+    def _model_tasks(self, train: Rows) -> list[Task]:
+        return cross_fitting_tasks(self, shuffled(train)) if self.reads_text else []
 
     def _pair_tasks(self, train: Rows) -> list[Task]:
         (index, text), total = self._indexes(len(self.counts)), min(self.pooled_rows, len(train))
@@ -119,6 +138,9 @@ class Pooled(Estimator):
         plain, of_text = parts[:PLAIN_PARTS], parts[PLAIN_PARTS:]
         check_index(plain, self.counts, self.width)
         check_text(self, of_text, plain[0]["X"].shape[0])
+
+    def _check_models(self, parts: Sequence[Part]) -> None:
+        check_cross_fitting(self, parts) if self.reads_text else check.count(parts, 0)
 
     def _check_combiners(self, parts: Sequence[Part]) -> None:
         check_combiners(parts, self.networks, self.reads_text)
@@ -152,4 +174,5 @@ class Pooled(Estimator):
 
     @property
     def _costs(self) -> Costs:
-        return Costs(self.pooled_rows, self.networks, self.names + bool(self.encoder))
+        readers, models = self.names + bool(self.encoder), (self.dual_encoder, self.classifiers)
+        return Costs(self.pooled_rows, self.networks, readers, *models)

@@ -1,7 +1,7 @@
 """Ridge regression to every label at once, with exact leave-one-out and no stored weights.
 
 A label's weights are (AᵀA + λI)⁻¹ Aᵀy. The inverse is shared by all labels and Aᵀy is sparse, so
-ridge.h applies the inverse to the row instead, and pays one sparse product per shortlisted label.
+scoring applies the inverse to the row instead, and pays one sparse product per shortlisted label.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ from tailwise.base import checks as check
 from tailwise.base import label_text
 from tailwise.base.stages import Part, Task
 from tailwise.data.dataset import Rows
+from tailwise.methods.pooled.cross_fitting import CrossFitted
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index
 from tailwise.methods.pooled.names import (
     WordIndex,
@@ -76,6 +77,7 @@ class TextIndex:
             self.words = WordIndex(
                 parts[0], parts[1], texts.first(n_labels), method.schema_.word_rule
             )
+        self.models = CrossFitted(method, n_labels) if method.cross_fits else None
         if method.encoder:
             self.encoder = label_text.fitted_encoder(method, parts[-2])
             labels = label_text.label_vectors(method, parts[-2])[:n_labels]

@@ -12,7 +12,7 @@ from tailwise.base import checks as check
 from tailwise.base import label_text, linear
 from tailwise.base.columns import Batch
 from tailwise.base.estimator import Estimator
-from tailwise.base.folds import _with_known_words
+from tailwise.base.folds import with_known_words
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
@@ -93,7 +93,7 @@ class Reranker(Estimator):
         """A sample of the fold's shortlisted pairs, as a fit on the other rows describes them.
         Labels that only the fold has stand in for those without a training row."""
         others = train.take(np.setdiff1d(np.arange(len(train)), fold))
-        rest, new = _with_known_words(others, train.take(fold), self.schema_)
+        rest, new = with_known_words(others, train.take(fold), self.schema_)
         if self.columns_.weighting.kind != "raw":
             rest, new = (replace(rows, X=unit_rows(rows.X)) for rows in (rest, new))
         parts = ((task() for task in make(rest)) for make in (_centroid_tasks, self._br_tasks))

@@ -21,6 +21,8 @@ RELATIVE = (
     "letters/mass",
     "related/explained",
     "titles/nearest",
+    "dual_encoder/name",
+    "dual_encoder/centroid",
     "encoder/name",
     "encoder/mapped name",
     "encoder/centroid",

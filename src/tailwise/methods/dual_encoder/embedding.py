@@ -1,0 +1,81 @@
+"""A text's vector is the weighted sum of its terms' vectors, scaled to length 1."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.base import checks as check
+from tailwise.base.stages import Part
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import inlined, lean_kernel
+from tailwise.utils.lanes import CACHE_LINE, aligned_zeros, prefetch
+from tailwise.utils.products import dot
+
+#: A term's vector is asked for so many terms before its use.
+_AHEAD = 6
+#: A sum with a shorter squared length has no direction.
+_SHORTEST = 1e-12
+
+
+class Encoders:
+    """Some trained encoders side by side: a text gets one vector, with a piece from each."""
+
+    def __init__(self, parts: Sequence[Part], label_inputs: sparse.csr_array) -> None:
+        self.n_encoders, (n_inputs, width) = len(parts), parts[0]["table"].shape
+        self._table = aligned_zeros(n_inputs, len(parts) * width)
+        np.concatenate([part["table"] for part in parts], axis=1, out=self._table)
+        added = [(0, label_inputs.shape[0] - len(parts[0]["lengths"])), (0, 0)]
+        #: For each label: the vector of its text, and the sum of its positives' vectors. That sum
+        #: is kept as a direction, the centroid, and as a length for each encoder.
+        self.labels = self.encode(Csr.of(label_inputs))
+        self.centroids = np.pad(np.hstack([x["centroids"] for x in parts], dtype=np.float32), added)
+        self.lengths = np.pad(np.column_stack([part["lengths"] for part in parts]), added)
+
+    def encode(self, X: Csr) -> np.ndarray:
+        return embed(X, self._table, self.n_encoders)[0]
+
+
+def check_encoder(part: Part, n_inputs: int, n_labels: int, dimensions: int) -> None:
+    check.values(part, "table", n_inputs, dimensions, dtype=np.float16)
+    check.values(part, "centroids", n_labels, dimensions, dtype=np.float16)
+    check.values(part, "lengths", n_labels)
+
+
+def embed(X: Csr, table: np.ndarray, n_pieces: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """`X @ table` with each piece of a row scaled to length 1, and the factors that did so."""
+    if X.n_columns > len(table):
+        raise ValueError(f"{X.n_columns} terms do not fit {len(table)} vectors.")
+    vectors = np.zeros((X.n_rows, table.shape[1]), np.float32)
+    factors = np.empty((X.n_rows, n_pieces), np.float32)
+    _embed(X, table, vectors, factors)
+    return vectors, factors
+
+
+@inlined
+def prefetch_term(X: Csr, entry: int, table: np.ndarray) -> None:
+    """Ask for the vector of a term that comes soon after this entry."""
+    term = X.indices[min(entry + _AHEAD, len(X.indices) - 1)]
+    for column in range(0, table.shape[1], CACHE_LINE):
+        prefetch(table, term * table.shape[1] + column)
+
+
+@lean_kernel
+def _embed(X: Csr, table: np.ndarray, vectors: np.ndarray, factors: np.ndarray) -> None:
+    width = table.shape[1] // factors.shape[1]
+    for row in range(X.n_rows):
+        vector = vectors[row]
+        for at in range(X.indptr[row], X.indptr[row + 1]):
+            prefetch_term(X, at, table)
+            weight, of_term = X.data[at], table[X.indices[at]]
+            for column in range(len(vector)):
+                vector[column] += weight * of_term[column]
+        for number in range(factors.shape[1]):
+            piece = vector[number * width : (number + 1) * width]
+            square = dot(piece, piece)
+            factors[row, number] = 1 / math.sqrt(square) if square > _SHORTEST else 0
+            for column in range(width):
+                piece[column] *= factors[row, number]

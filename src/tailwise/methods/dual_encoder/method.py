@@ -1,0 +1,108 @@
+"""The estimator: its settings, its stages, and scoring."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.base import checks as check
+from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
+from tailwise.base.label_text import required_texts, term_weighting, terms_stage
+from tailwise.base.settings import MOST_REPEATS, setting
+from tailwise.base.stages import Cost, Part, Size, Stage, Task
+from tailwise.data.dataset import Rows
+from tailwise.linear.least_squares import label_products
+from tailwise.methods.dual_encoder.embedding import Encoders, check_encoder
+from tailwise.methods.dual_encoder.training import Recipe, train, training_cost
+from tailwise.ranking import Block
+from tailwise.text.encoder import on_grid
+from tailwise.text.term_weighting import TermWeighting
+
+#: The vector of a label with so many positives weighs half as much as it can.
+_HALF_WEIGHT_COUNT = 3
+
+
+class DualEncoder(Estimator):
+    """Learns vectors of words and of their parts, and ranks labels by their cosine with a row.
+
+    Args:
+        dimensions: The length of an encoder's vectors.
+        encoders: The number of encoders, which are trained apart and whose vectors are joined.
+        epochs: The number of passes over the training rows.
+        learning_rate: The first step of Adagrad.
+        scale: The softmax sees the cosines times this.
+        rarity: A positive weighs its label's count to the power of minus this.
+        centroid_weight: How much of its positives' centroid is added to a label's vector.
+    """
+
+    dimensions: int = setting(128, at_least=1, at_most=4096)
+    encoders: int = setting(2, at_least=1, at_most=MOST_REPEATS)
+    epochs: int = setting(5, at_least=1, at_most=MOST_REPEATS)
+    learning_rate: float = setting(0.8, above=0, at_most=10)
+    scale: float = setting(14.0, above=0, at_most=30)
+    rarity: float = setting(0.15, at_least=0, at_most=1)
+    centroid_weight: float = setting(0.25, at_least=0, at_most=1e6)
+
+    name = "dual_encoder"
+    title = "Dual encoder"
+    needs_label_text = True
+    reads_features = False
+    scoring_settings = ("centroid_weight",)
+    search_space = {
+        "centroid_weight": (0.0, 0.25, 0.5, 1.0, 2.0),
+        "learning_rate": (0.1, 0.3, 0.8, 2.0),
+        "scale": (7.0, 10.0, 14.0, 20.0),
+        "rarity": (0.0, 0.15, 0.3, 0.5),
+    }
+
+    def name_terms(self) -> str | None:
+        return None
+
+    def stages(self) -> list[Stage]:
+        return [terms_stage(self), Stage("encoders", self._tasks, self._cost, check=self._check)]
+
+    @property
+    def _recipe(self) -> Recipe:
+        return Recipe(*(getattr(self, key) for key in Recipe._fields))
+
+    def _tasks(self, rows: Rows) -> list[Task]:
+        terms, texts = term_weighting(self), required_texts(self, rows)
+        X, labels = terms.matrix(texts), self._label_inputs(terms)[: len(self.counts)]
+        fit = partial(train, X, rows.Y, labels, np.arange(len(rows)), self._recipe)
+        seeds = np.random.SeedSequence(self.random_state).spawn(self.encoders)
+        return [partial(fit, np.random.default_rng(seed)) for seed in seeds]
+
+    def _label_inputs(self, terms: TermWeighting) -> sparse.csr_array:
+        """The terms of each label's text, and then a column for each label that has a positive."""
+        seen, of_text = self.columns_.seen, terms.matrix(self.columns_.texts.sentences)
+        weights = self.counts[seen] / (self.counts[seen] + _HALF_WEIGHT_COUNT)
+        own = sparse.csr_array((weights, (seen, range(len(seen)))), (of_text.shape[0], len(seen)))
+        return sparse.hstack([of_text, own], format="csr", dtype=np.float32)
+
+    def _cost(self, size: Size) -> Cost:
+        return training_cost(size, self._recipe, self.encoders)
+
+    def _check(self, parts: Sequence[Part]) -> None:
+        check.count(parts, self.encoders)
+        n_inputs = len(self.parts_["terms"][0]["idf"]) + len(self.columns_.seen)
+        for part in parts:
+            check_encoder(part, n_inputs, len(self.counts), self.dimensions)
+
+    def prepare(self) -> tuple[TermWeighting, Encoders, np.ndarray]:
+        terms = term_weighting(self)
+        encoders = Encoders(list(self.parts_["encoders"]), self._label_inputs(terms))
+        return terms, encoders, on_grid(encoders.labels + self.centroid_weight * encoders.centroids)
+
+    def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
+        terms, encoders, of_labels = self.prepared
+        of_rows = on_grid(encoders.encode(terms.transform(test.texts or ())))
+        return label_products(of_rows, of_labels, labels, self.threads)
+
+    def ranking_cost(self, size: Size) -> Cost:
+        width = self.encoders * self.dimensions
+        megabytes = 200 + self.encoders * self._cost(size).megabytes + size.test_rows * 0.03
+        return Cost(1 + size.test_rows * size.labels * width * 4e-11, megabytes)

@@ -1,0 +1,143 @@
+"""Train the terms' vectors, so that a row's vector is near those of its labels.
+
+A batch of rows is compared with all of its labels and some random ones. Each positive has a softmax
+of its own against the row's negatives. The optimiser is Adagrad, with one rate for each term.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.base.stages import Cost, Part, Size
+from tailwise.methods.dual_encoder.embedding import embed, prefetch_term
+from tailwise.text.term_weighting import MOST_TERMS, MOST_WORDS
+from tailwise.utils.blocks import slices
+from tailwise.utils.csr import Csr
+from tailwise.utils.kernels import lean_kernel, vectorised
+from tailwise.utils.lanes import aligned_zeros
+from tailwise.utils.products import dot
+
+_BATCH, _RANDOM_LABELS = 512, 256
+#: A word and its n-grams make about so many terms, and so many characters.
+_TERMS_PER_WORD, _CHARACTERS_PER_WORD = 6, 7
+
+
+class Recipe(NamedTuple):
+    """The settings of `DualEncoder` that training reads."""
+
+    dimensions: int
+    epochs: int
+    learning_rate: float
+    scale: float
+    rarity: float
+
+
+def train(
+    X: sparse.csr_array,
+    Y: sparse.csr_array,
+    label_inputs: sparse.csr_array,
+    rows: np.ndarray,
+    recipe: Recipe,
+    rng: np.random.Generator,
+) -> Part:
+    """Learn from these `rows`, and sum the vectors of all rows by label.
+
+    The first columns of `label_inputs` are those of `X`. Any others start with short vectors.
+    """
+    table = aligned_zeros(label_inputs.shape[1], recipe.dimensions)
+    table[:] = (rng.random(table.shape, np.float32) - 0.5) * math.sqrt(12 / recipe.dimensions)
+    table[X.shape[1] :] /= 10
+    energy = np.full(len(table), 1e-3, np.float32)
+    counts = np.bincount(Y[rows].indices, minlength=Y.shape[1])
+    seen, weights = np.flatnonzero(counts), np.maximum(counts, 1.0) ** -recipe.rarity
+
+    for _ in range(recipe.epochs if len(seen) else 0):
+        order = rng.permutation(rows)
+        for batch in (order[each] for each in slices(len(order), _BATCH)):
+            truth = Y[batch]
+            drawn = np.concatenate([truth.indices, rng.choice(seen, _RANDOM_LABELS)])
+            labels, places = np.unique(drawn, return_inverse=True)
+            inputs = Csr.of(X[batch]), Csr.of(label_inputs[labels])
+            (of_rows, row_factors), (of_labels, label_factors) = (embed(x, table) for x in inputs)
+            # Frequent labels are in more batches. To divide by that chance undoes their handicap.
+            draws = counts[labels] * len(batch) / len(rows) + _RANDOM_LABELS / len(seen)
+            slopes = (recipe.scale * of_rows) @ of_labels.T
+            slopes -= np.log(-np.expm1(-draws), dtype=np.float32)
+            positives = truth.indptr, places[: truth.nnz], weights[truth.indices], len(labels)
+            to_slopes(np.exp(slopes, out=slopes), Csr.from_arrays(*positives))
+            state = table, energy, recipe.learning_rate * 1.0
+            descend(inputs[0], of_rows, row_factors, slopes @ of_labels, *state)
+            descend(inputs[1], of_labels, label_factors, slopes.T @ of_rows, *state)
+
+    table[:] = stored = table.astype(np.float16)
+    sums = Y.T.tocsr() @ embed(Csr.of(X), table)[0]
+    lengths = np.linalg.norm(sums, axis=1)
+    centroids = (sums / np.maximum(lengths, 1e-6)[:, None]).astype(np.float16)
+    return {"table": stored, "centroids": centroids, "lengths": lengths}
+
+
+def training_cost(size: Size, recipe: Recipe, n_encoders: int) -> Cost:
+    words = min(size.characters / _CHARACTERS_PER_WORD, size.rows * MOST_WORDS) or size.nonzeros
+    entries, labels = words * _TERMS_PER_WORD, _BATCH * size.positives / size.rows + _RANDOM_LABELS
+    steps = (entries * 8 + size.rows * min(labels, size.labels)) * recipe.dimensions * recipe.epochs
+    vectors = min(sum(MOST_TERMS.values()), entries) + 2 * size.labels + size.rows
+    megabytes = 50 + vectors * recipe.dimensions * 1.2e-5
+    seconds = 1 + entries * 1e-7 + n_encoders * steps * 8e-11
+    return Cost(seconds, megabytes, n_encoders, shared_megabytes=entries * 2e-5)
+
+
+@lean_kernel
+def to_slopes(odds: np.ndarray, positives: Csr) -> None:
+    """Replace the exponentials of the logits by the gradient of the loss, which is the weighted sum
+    over the positives of -log(own odds / (own odds + the odds of the row's negatives))."""
+    for row in range(len(odds)):
+        values, start, end = odds[row], positives.indptr[row], positives.indptr[row + 1]
+        for at in range(start, end):
+            values[positives.indices[at]] *= -1
+        negatives, factor = _sum_above_zero(values), np.float32(0)
+        for at in range(start, end):
+            share = positives.data[at] / (negatives - values[positives.indices[at]])
+            values[positives.indices[at]], factor = -share * negatives, factor + share
+        for label in range(len(values)):
+            values[label] *= factor if values[label] > 0 else np.float32(1)
+
+
+@vectorised
+def _sum_above_zero(values: np.ndarray) -> np.float32:
+    total = np.float32(0)
+    for at in range(len(values)):
+        total += values[at] if values[at] > 0 else np.float32(0)
+    return total
+
+
+@lean_kernel
+def descend(
+    X: Csr,
+    vectors: np.ndarray,
+    factors: np.ndarray,
+    slopes: np.ndarray,
+    table: np.ndarray,
+    energy: np.ndarray,
+    rate: float,
+) -> None:
+    """Move the terms' vectors against the `slopes` of what `embed` gave, a row at a time.
+
+    A term's `energy` is the sum of the squares of its gradients so far.
+    """
+    for row in range(X.n_rows):
+        slope, vector = slopes[row], vectors[row]
+        along = dot(slope, vector)
+        for column in range(len(slope)):
+            slope[column] = (slope[column] - along * vector[column]) * factors[row, 0]
+        square = dot(slope, slope)
+        for at in range(X.indptr[row], X.indptr[row + 1]):
+            prefetch_term(X, at, table)
+            term, weight = X.indices[at], X.data[at]
+            energy[term] += weight * weight * square
+            step, of_term = np.float32(rate) * weight / np.sqrt(energy[term]), table[term]
+            for column in range(len(slope)):
+                of_term[column] -= step * slope[column]

@@ -1,0 +1,117 @@
+"""Evidence from dual encoders and from BR, both trained on the terms of the rows' text.
+
+These models know their training rows by heart, and no formula leaves a row out of them. So each is
+trained once for each fold of the rows that the combiner learns from, without that fold. Such a row
+is described by the models that did not see it, and a new row by the mean of all.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy import sparse
+
+from tailwise.base import checks as check
+from tailwise.base import linear
+from tailwise.base.label_text import term_weighting
+from tailwise.base.stages import Part, Task
+from tailwise.data.dataset import Rows
+from tailwise.linear.inverted_index import InvertedIndex
+from tailwise.linear.problem import Problem
+from tailwise.linear.weights import Weights
+from tailwise.methods.dual_encoder.embedding import Encoders, check_encoder
+from tailwise.methods.dual_encoder.training import Recipe, train
+from tailwise.utils.blocks import slices
+from tailwise.utils.csr import Csr
+
+if TYPE_CHECKING:
+    from tailwise.methods.pooled.method import Pooled
+
+#: The row at place i of the index is in fold i modulo this.
+FOLDS = 3
+RECIPE = Recipe(dimensions=64, epochs=3, learning_rate=0.8, scale=14, rarity=0.15)
+#: BR is solved roughly, since the combiner needs no more.
+_C, _TOLERANCE, _PRUNE = 1.0, 1.0, 0.02
+
+
+def cross_fitting_tasks(method: Pooled, rows: Rows) -> list[Task]:
+    """The encoder of each fold, and then blocks of classifiers. Rows are in the index's order."""
+    terms, n_pooled = term_weighting(method), min(method.pooled_rows, len(rows))
+    X, tasks = terms.matrix(rows.texts or ()), list[Task]()
+    folds = [np.arange(fold, n_pooled, FOLDS) for fold in range(FOLDS)]
+    if method.dual_encoder:
+        labels = terms.matrix(method.columns_.texts.sentences[: len(method.counts)])
+        for seed, fold in enumerate(folds):
+            others, rng = np.delete(np.arange(len(rows)), fold), np.random.default_rng(seed)
+            tasks.append(partial(train, X, rows.Y, labels, others, RECIPE, rng))
+    words, rows_of_label = X[:, : terms.n_word_terms].sorted_indices(), rows.Y.T.tocsr()
+    for block in _label_blocks(method):
+        tasks.append(partial(_fit_classifiers, words, rows_of_label[block], folds, terms.n_terms))
+    return tasks
+
+
+def _label_blocks(method: Pooled) -> list[np.ndarray]:
+    """The labels that get a classifier: the most frequent ones."""
+    n_labels = min(method.classifiers, len(method.columns_.seen))
+    labels = np.argsort(-method.counts, kind="stable")[:n_labels]
+    return [labels[block] for block in slices(n_labels, linear.LABELS_PER_PART)]
+
+
+def _fit_classifiers(
+    X: sparse.csr_array, positives: sparse.csr_array, folds: Sequence[np.ndarray], n_terms: int
+) -> Part:
+    """The mean of the folds' classifiers, and the scores of each fold's rows without it."""
+    held_out, fitted = np.empty((sum(map(len, folds)), positives.shape[0]), np.float16), []
+    for fold in folds:
+        others = np.delete(np.arange(X.shape[0]), fold)
+        problem = Problem(X[others], C=_C, tolerance=_TOLERANCE)
+        fitted.append(problem.solve(positives[:, others], prune=_PRUNE))
+        held_out[fold] = InvertedIndex(fitted[-1]).scores(Csr.of(X[fold]))
+    mean = sum(each.matrix for each in fitted) * np.float32(1 / len(folds))
+    mean.resize(len(fitted[0]), n_terms)
+    return Weights(mean, np.mean([x.bias for x in fitted], axis=0)).part() | {"held_out": held_out}
+
+
+def check_cross_fitting(method: Pooled, parts: Sequence[Part]) -> None:
+    n_encoders, blocks = FOLDS * method.dual_encoder, _label_blocks(method)
+    check.count(parts, n_encoders + len(blocks))
+    n_terms = len(method.parts_["terms"][0]["idf"])
+    n_pooled = min(method.pooled_rows, method.parts_["index"][0]["X"].shape[0])
+    for part in parts[:n_encoders]:
+        check_encoder(part, n_terms, len(method.counts), RECIPE.dimensions)
+    for part, block in zip(parts[n_encoders:], blocks, strict=True):
+        check.matrix(part, "weights", len(block), n_terms)
+        check.values(part, "bias", len(block))
+        check.values(part, "held_out", n_pooled, len(block), dtype=np.float16)
+
+
+class CrossFitted:
+    """The stored models, arranged for scoring so many labels."""
+
+    def __init__(self, method: Pooled, n_labels: int) -> None:
+        parts, n_encoders = method.parts_["cross_fitting"], FOLDS * method.dual_encoder
+        self._terms, self._blocks = term_weighting(method), parts[n_encoders:]
+        self.encoders = self.classifiers = None
+        if n_encoders:
+            labels = self._terms.matrix(method.columns_.texts.sentences[:n_labels])
+            self.encoders = Encoders(parts[:n_encoders], labels)
+        #: Each label's place among the classifiers, or -1.
+        self.classifier_of = np.full(n_labels, -1, np.int32)
+        if self._blocks:
+            self.classifiers = InvertedIndex(*map(Weights.from_part, self._blocks))
+            self.classifier_of[np.concatenate(_label_blocks(method))] = self.classifiers.labels
+
+    def apply(self, texts: Sequence[str], first_row: int) -> dict[str, np.ndarray]:
+        """The vectors and decision values of new rows, or of training rows from `first_row` on."""
+        X, found = self._terms.transform(texts), {}
+        if self.encoders:
+            found["vectors"] = self.encoders.encode(X)
+        if self.classifiers and first_row < 0:
+            found["decisions"] = self.classifiers.scores(X)
+        elif self.classifiers:
+            rows = slice(first_row, first_row + len(texts))
+            found["decisions"] = np.hstack([block["held_out"][rows] for block in self._blocks])
+        return found
