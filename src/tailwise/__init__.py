@@ -103,8 +103,8 @@ else:
 # fmt: off
 __all__ = [
     "BM25", "BR", "JPV", "KNN", "LEML", "PEJL", "REML", "SLEEC", "TAIL", "Blend", "Centroid", "CoH",
-    "DiSMEC", "Direct", "FastXML", "FittedJPV", "NamedBR", "NearestName", "PDSparse", "PfastreXML",
-    "Pooled", "PowerLaw", "Ranking", "Reranker", "Richards", "Ridge", "TailwiseError",
+    "DiSMEC", "Direct", "DualEncoder", "FastXML", "FittedJPV", "NamedBR", "NearestName", "PDSparse",
+    "PfastreXML", "Pooled", "PowerLaw", "Ranking", "Reranker", "Richards", "Ridge", "TailwiseError",
     "UnbiasedLogistic", "WeightedBR", "audit_labels", "evaluate", "evaluate_in_detail",
     "load_dataset", "load_model", "optimise_coverage", "optimise_macro_f", "plug_in", "rank_scores",
     "read_dataset", "read_for_model", "tail_scorer",

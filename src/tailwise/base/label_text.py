@@ -102,32 +102,25 @@ def bm25_terms(documents: Documents, test: Batch, pairs: Pairs, weight: float = 
     return Terms.of_each_pair(NAME, found)
 
 
-def terms_stage(method: Method) -> Stage:
-    """The terms of the training rows and of their labels' text, if the method reads text."""
-
-    def fitted(train: Rows) -> Part:
-        labels = method.columns_.texts.take(method.columns_.seen).sentences
-        return TermWeighting.fit(train.texts or (), labels, *_reading(method))
-
-    def cost(size: Size) -> Cost:
-        characters = min(size.characters, 500 * size.rows, 5e7) if size.named_labels else 0
-        return Cost(0.1 + characters * 1.5e-7, characters * 4e-5)
-
-    def checked(parts: Sequence[Part]) -> None:
-        check.count(parts, method.reads_text)
-        for part in parts:
-            n_terms = sum(len(check.values(part, x, None, dtype=np.uint64)) for x in MOST_TERMS)
-            check.require(np.all(check.values(part, "idf", n_terms) > 0), "an idf is not positive")
-
-    return Stage("terms", lambda x: [partial(fitted, x)] * method.reads_text, cost, {}, checked)
+def fit_terms(method: Method, train: Rows) -> Part:
+    """The terms of the training rows and of their labels' text."""
+    labels = method.columns_.texts.take(method.columns_.seen).sentences
+    return TermWeighting.fit(train.texts or (), labels, *_reading(method))
 
 
-def term_weighting(method: Method) -> TermWeighting:
-    """For a method with a `terms_stage`."""
-    return TermWeighting(method.parts_["terms"][0], *_reading(method))
+def check_terms(part: Part) -> int:
+    """The number of terms, once they are found sound."""
+    n_terms = sum(len(check.values(part, group, None, dtype=np.uint64)) for group in MOST_TERMS)
+    check.require(np.all(check.values(part, "idf", n_terms) > 0), "an idf is not positive")
+    return n_terms
+
+
+def term_weighting(method: Method, part: Part) -> TermWeighting:
+    return TermWeighting(part, *_reading(method))
 
 
 def _reading(method: Method) -> tuple[int, bool]:
+    """The word rule, and whether the rows' words are in order."""
     return method.schema_.word_rule, method.columns_.row_text == RAW
 
 

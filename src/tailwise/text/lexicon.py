@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tailwise.text.terms import as_lines, folded_words, from_lines, grams
+from tailwise.text.terms import as_lines, folded_lines, from_lines, grams
 from tailwise.utils.store import Group
 
 
@@ -24,16 +24,19 @@ class Lexicon:
 
     @classmethod
     def of(cls, texts: Iterable[str], rule: int) -> Lexicon:
+        return cls.of_lines(folded_lines(texts, rule), rule)
+
+    @classmethod
+    def of_lines(cls, lines: str, rule: int) -> Lexicon:
+        """From what `folded_lines` gave."""
         words: Counter[str] = Counter()
-        n_texts = 0
-        for text in texts:
-            words.update(set(folded_words(text, rule)))
-            n_texts += 1
+        for line in lines.split("\n"):
+            words.update(set(line.split()))
         runs: Counter[str] = Counter()
         for word, count in words.items():
             for gram in set(grams(word)):
                 runs[gram] += count
-        return cls(n_texts, words, runs, rule)
+        return cls(lines.count("\n"), words, runs, rule)
 
     def frequency(self, terms: Iterable[str], *, letters: bool = False) -> np.ndarray:
         table = self.grams if letters else self.words

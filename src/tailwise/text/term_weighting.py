@@ -12,16 +12,15 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.words import without_markup
 from tailwise.text.hashing import NGRAM, STEM, WORD, WORD_PAIR, Hashes, Lines, TermCounts, TermTable
-from tailwise.text.terms import folded_lines
+from tailwise.text.terms import first_words, folded_lines
 from tailwise.utils.blocks import slices
 from tailwise.utils.csr import Csr, read_only
 from tailwise.utils.kernels import lean_kernel
 from tailwise.utils.store import Group
 
-#: So many words of a text are read. They are sought in so many characters.
-MOST_WORDS, _MOST_CHARACTERS = 64, 1024
+#: So many words of a text are read.
+MOST_WORDS = 64
 #: The squared weight of a term is halved after so many words, and a third after twice as many.
 HALVED_AFTER = 4
 #: The most terms of each group, and the most texts from which they are chosen.
@@ -48,7 +47,9 @@ class TermWeighting:
         of_rows, of_labels = (_hashes(texts, rule, ordered) for texts in samples)
         stored, idf = {}, []
         for (group, most), *both in zip(MOST_TERMS.items(), of_rows, of_labels, strict=True):
-            hashes, repeats = np.unique(np.concatenate([x.hashes for x in both]), return_counts=True)
+            hashes, repeats = np.unique(
+                np.concatenate([x.hashes for x in both]), return_counts=True
+            )
             table = TermTable(hashes := hashes[repeats > 1])
             in_rows, in_labels = (_document_frequency(table, each) for each in both)
             merit = in_rows + in_labels + _SHARED_BONUS * (in_rows * in_labels > 0)
@@ -75,9 +76,7 @@ def _hashes(texts: Sequence[str], rule: int, ordered: bool) -> tuple[Hashes, Has
     if not ordered:
         lines = Lines(folded_lines(texts, rule))
         return lines.hashes(WORD | STEM), lines.hashes(NGRAM)
-    starts = folded_lines([without_markup(text)[:_MOST_CHARACTERS] for text in texts], rule)
-    words = (line.split(maxsplit=MOST_WORDS)[:MOST_WORDS] for line in starts.split("\n"))
-    lines = Lines("\n".join(map(" ".join, words)))
+    lines = Lines("".join(" ".join(words) + "\n" for words in first_words(texts, rule, MOST_WORDS)))
     return lines.hashes(WORD | STEM | WORD_PAIR), lines.hashes(NGRAM)
 
 

@@ -5,14 +5,16 @@ from __future__ import annotations
 import re
 import unicodedata
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 from scipy import sparse
 
-from tailwise.data.words import words
+from tailwise.data.words import without_markup, words
 
 GRAM = 4
+#: A text's first words are sought in so many characters.
+_START = 1024
 _ACCENTS = re.compile("[\u0300-\u036f]")
 #: Unless a text has markup, a word such as C++ or a character beyond printable ASCII, its words are
 #: its runs of letters and digits by every word rule.
@@ -39,6 +41,12 @@ def folded_lines(texts: Iterable[str], rule: int) -> str:
     is_special = _NOT_PLAIN.search
     lines = [" ".join(folded_words(text, rule)) if is_special(text) else text for text in texts]
     return "\n".join([*lines, ""]).encode().translate(_PLAIN_FOLDING).decode()
+
+
+def first_words(texts: Iterable[str], rule: int, count: int) -> Iterator[list[str]]:
+    """The first `folded_words` of each text. Only its start is read, however long it is."""
+    starts = folded_lines([without_markup(text)[:_START] for text in texts], rule)
+    return (line.split(maxsplit=count)[:count] for line in starts.split("\n")[:-1])
 
 
 class _EarlierFolding(dict[int, str]):

@@ -36,8 +36,8 @@ Group = dict[str, Any]
 FORMAT_VERSIONS = {
     "dataset": 3,
     "ratings": 1,
-    "shard": 5,
-    "model": 5,
+    "shard": 6,
+    "model": 6,
     "ranking": 1,
     "hits": 1,
     "vectors": 1,

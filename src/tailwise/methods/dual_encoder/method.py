@@ -1,4 +1,4 @@
-"""The estimator: its settings, its stages, and scoring."""
+"""The estimator: its settings, its training, and scoring."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from scipy import sparse
 from tailwise.base import checks as check
 from tailwise.base.columns import Batch
 from tailwise.base.estimator import Estimator
-from tailwise.base.label_text import required_texts, term_weighting, terms_stage
+from tailwise.base.label_text import check_terms, fit_terms, required_texts, term_weighting
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
@@ -63,18 +63,19 @@ class DualEncoder(Estimator):
         return None
 
     def stages(self) -> list[Stage]:
-        return [terms_stage(self), Stage("encoders", self._tasks, self._cost, check=self._check)]
+        return [Stage("encoders", self._tasks, self._cost, check=self._check)]
 
     @property
     def _recipe(self) -> Recipe:
         return Recipe(*(getattr(self, key) for key in Recipe._fields))
 
     def _tasks(self, rows: Rows) -> list[Task]:
-        terms, texts = term_weighting(self), required_texts(self, rows)
+        texts, of_terms = required_texts(self, rows), fit_terms(self, rows)
+        terms = term_weighting(self, of_terms)
         X, labels = terms.matrix(texts), self._label_inputs(terms)[: len(self.counts)]
         fit = partial(train, X, rows.Y, labels, np.arange(len(rows)), self._recipe)
         seeds = np.random.SeedSequence(self.random_state).spawn(self.encoders)
-        return [partial(fit, np.random.default_rng(seed)) for seed in seeds]
+        return [lambda: of_terms, *(partial(fit, np.random.default_rng(seed)) for seed in seeds)]
 
     def _label_inputs(self, terms: TermWeighting) -> sparse.csr_array:
         """The terms of each label's text, and then a column for each label that has a positive."""
@@ -87,14 +88,15 @@ class DualEncoder(Estimator):
         return training_cost(size, self._recipe, self.encoders)
 
     def _check(self, parts: Sequence[Part]) -> None:
-        check.count(parts, self.encoders)
-        n_inputs = len(self.parts_["terms"][0]["idf"]) + len(self.columns_.seen)
-        for part in parts:
+        check.count(parts, 1 + self.encoders)
+        n_inputs = check_terms(parts[0]) + len(self.columns_.seen)
+        for part in parts[1:]:
             check_encoder(part, n_inputs, len(self.counts), self.dimensions)
 
     def prepare(self) -> tuple[TermWeighting, Encoders, np.ndarray]:
-        terms = term_weighting(self)
-        encoders = Encoders(list(self.parts_["encoders"]), self._label_inputs(terms))
+        of_terms, *parts = self.parts_["encoders"]
+        terms = term_weighting(self, of_terms)
+        encoders = Encoders(parts, self._label_inputs(terms))
         return terms, encoders, on_grid(encoders.labels + self.centroid_weight * encoders.centroids)
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:

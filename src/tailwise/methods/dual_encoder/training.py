@@ -69,7 +69,7 @@ def train(
             slopes -= np.log(-np.expm1(-draws), dtype=np.float32)
             positives = truth.indptr, places[: truth.nnz], weights[truth.indices], len(labels)
             to_slopes(np.exp(slopes, out=slopes), Csr.from_arrays(*positives))
-            state = table, energy, recipe.learning_rate * 1.0
+            state = table, energy, float(recipe.learning_rate)
             descend(inputs[0], of_rows, row_factors, slopes @ of_labels, *state)
             descend(inputs[1], of_labels, label_factors, slopes.T @ of_rows, *state)
 
@@ -86,8 +86,8 @@ def training_cost(size: Size, recipe: Recipe, n_encoders: int) -> Cost:
     steps = (entries * 8 + size.rows * min(labels, size.labels)) * recipe.dimensions * recipe.epochs
     vectors = min(sum(MOST_TERMS.values()), entries) + 2 * size.labels + size.rows
     megabytes = 50 + vectors * recipe.dimensions * 1.2e-5
-    seconds = 1 + entries * 1e-7 + n_encoders * steps * 8e-11
-    return Cost(seconds, megabytes, n_encoders, shared_megabytes=entries * 2e-5)
+    seconds = 1 + entries * 2e-7 + n_encoders * steps * 8e-11
+    return Cost(seconds, megabytes, n_encoders, shared_megabytes=entries * 3e-5)
 
 
 @lean_kernel

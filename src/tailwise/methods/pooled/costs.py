@@ -10,7 +10,7 @@ from tailwise.methods.dual_encoder.training import training_cost
 from tailwise.methods.pooled.cross_fitting import FOLDS, RECIPE
 from tailwise.methods.pooled.extractor import ROWS_PER_BLOCK
 from tailwise.methods.pooled.index import PLAIN_PARTS, RIDGE_FEATURES
-from tailwise.text.term_weighting import MOST_TERMS, MOST_WORDS
+from tailwise.text.term_weighting import MOST_WORDS
 
 
 @dataclass(frozen=True)
@@ -19,25 +19,19 @@ class Costs:
     networks: int
     #: How many of names and an encoder are read, where labels have text.
     readers: int
-    dual_encoder: bool
+    dual_encoder: int
     classifiers: int
 
     def index(self, size: Size) -> Cost:
         seconds = 1 + _label_sum_entries(size) * 5e-8 + self._texts(size) * size.characters * 3e-7
-        return self._with_index(size, seconds, PLAIN_PARTS + 2 * self._texts(size))
-
-    def cross_fitting(self, size: Size) -> Cost:
-        if not size.named_labels:
-            return Cost(0)
-        encoders = training_cost(size, RECIPE, FOLDS * self.dual_encoder)
-        words = replace(size, features=MOST_TERMS["words"], nonzeros=size.rows * 2 * MOST_WORDS)
-        br = linear.fit_cost(words, min(self.classifiers, size.labels))
-        return Cost(
-            encoders.seconds + FOLDS * br.seconds / 2,
-            max(encoders.megabytes, br.megabytes),
-            encoders.tasks + br.tasks,
-            shared_megabytes=encoders.shared_megabytes,
-        )
+        tasks = PLAIN_PARTS + 2 * self._texts(size)
+        if size.named_labels and (self.dual_encoder or self.classifiers):
+            encoders = training_cost(size, RECIPE, FOLDS * self.dual_encoder)
+            words = replace(size, nonzeros=min(size.nonzeros, size.rows * MOST_WORDS) * 2)
+            br = linear.fit_cost(words, min(self.classifiers, size.labels))
+            seconds += encoders.seconds + FOLDS * br.seconds / 2
+            tasks += encoders.tasks + br.tasks
+        return self._with_index(size, seconds, tasks)
 
     def pairs(self, size: Size) -> Cost:
         rows = min(self.pooled_rows, size.rows)
@@ -62,7 +56,7 @@ class Costs:
     def _with_index(self, size: Size, seconds: float, tasks: int) -> Cost:
         block = 400 + 16 * 4 * 12 * (size.rows + size.labels) / 1e6
         index = (48 * (_label_sum_entries(size) + size.nonzeros) + 32 * RIDGE_FEATURES**2) / 1e6
-        of_text = self._texts(size) * (size.rows + 2 * size.labels) * 3e-3
+        of_text = self._texts(size) * (2 * size.rows + 3 * size.labels) * 3e-3
         return Cost(
             seconds, block * (1 + self._texts(size)), tasks, shared_megabytes=index + of_text
         )

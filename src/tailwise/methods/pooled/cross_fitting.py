@@ -8,7 +8,8 @@ is described by the models that did not see it, and a new row by the mean of all
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import add
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +17,7 @@ from scipy import sparse
 
 from tailwise.base import checks as check
 from tailwise.base import linear
-from tailwise.base.label_text import term_weighting
+from tailwise.base.label_text import check_terms, fit_terms, term_weighting
 from tailwise.base.stages import Part, Task
 from tailwise.data.dataset import Rows
 from tailwise.linear.inverted_index import InvertedIndex
@@ -38,9 +39,10 @@ _C, _TOLERANCE, _PRUNE = 1.0, 1.0, 0.02
 
 
 def cross_fitting_tasks(method: Pooled, rows: Rows) -> list[Task]:
-    """The encoder of each fold, and then blocks of classifiers. Rows are in the index's order."""
-    terms, n_pooled = term_weighting(method), min(method.pooled_rows, len(rows))
-    X, tasks = terms.matrix(rows.texts or ()), list[Task]()
+    """The terms, each fold's encoder, and blocks of classifiers. Rows are in the index's order."""
+    of_terms, n_pooled = fit_terms(method, rows), min(method.pooled_rows, len(rows))
+    terms = term_weighting(method, of_terms)
+    X, tasks = terms.matrix(rows.texts or ()), list[Task]([lambda: of_terms])
     folds = [np.arange(fold, n_pooled, FOLDS) for fold in range(FOLDS)]
     if method.dual_encoder:
         labels = terms.matrix(method.columns_.texts.sentences[: len(method.counts)])
@@ -70,16 +72,18 @@ def _fit_classifiers(
         problem = Problem(X[others], C=_C, tolerance=_TOLERANCE)
         fitted.append(problem.solve(positives[:, others], prune=_PRUNE))
         held_out[fold] = InvertedIndex(fitted[-1]).scores(Csr.of(X[fold]))
-    mean = sum(each.matrix for each in fitted) * np.float32(1 / len(folds))
+    mean = reduce(add, (each.matrix for each in fitted)) * np.float32(1 / len(folds))
     mean.resize(len(fitted[0]), n_terms)
     return Weights(mean, np.mean([x.bias for x in fitted], axis=0)).part() | {"held_out": held_out}
 
 
-def check_cross_fitting(method: Pooled, parts: Sequence[Part]) -> None:
-    n_encoders, blocks = FOLDS * method.dual_encoder, _label_blocks(method)
-    check.count(parts, n_encoders + len(blocks))
-    n_terms = len(method.parts_["terms"][0]["idf"])
-    n_pooled = min(method.pooled_rows, method.parts_["index"][0]["X"].shape[0])
+def count_parts(method: Pooled) -> int:
+    return 1 + FOLDS * method.dual_encoder + len(_label_blocks(method))
+
+
+def check_cross_fitting(method: Pooled, parts: Sequence[Part], n_rows: int) -> None:
+    n_terms, n_pooled = check_terms(parts[0]), min(method.pooled_rows, n_rows)
+    parts, n_encoders, blocks = parts[1:], FOLDS * method.dual_encoder, _label_blocks(method)
     for part in parts[:n_encoders]:
         check_encoder(part, n_terms, len(method.counts), RECIPE.dimensions)
     for part, block in zip(parts[n_encoders:], blocks, strict=True):
@@ -91,9 +95,9 @@ def check_cross_fitting(method: Pooled, parts: Sequence[Part]) -> None:
 class CrossFitted:
     """The stored models, arranged for scoring so many labels."""
 
-    def __init__(self, method: Pooled, n_labels: int) -> None:
-        parts, n_encoders = method.parts_["cross_fitting"], FOLDS * method.dual_encoder
-        self._terms, self._blocks = term_weighting(method), parts[n_encoders:]
+    def __init__(self, method: Pooled, stored: Sequence[Part], n_labels: int) -> None:
+        (of_terms, *parts), n_encoders = stored, FOLDS * method.dual_encoder
+        self._terms, self._blocks = term_weighting(method, of_terms), parts[n_encoders:]
         self.encoders = self.classifiers = None
         if n_encoders:
             labels = self._terms.matrix(method.columns_.texts.sentences[:n_labels])

@@ -90,12 +90,15 @@ class FeatureExtractor:
             context.GROUP,
             label_sums.GROUP,
             similarity.group(GEOMETRY, queries.searched, index.rows_by_feature, queries.neighbours),
-            similarity.group(AS_GIVEN, as_given, index.as_given_by_feature),
-            regressions.LINEAR,
-            regressions.TRANSFER,
-            FeatureGroup(select_label_terms),
-            similarity.group(AGREEMENT, queries.predicted, index.positives),
         ]
+        if not (text and text.replaces_regressions):
+            groups += [
+                similarity.group(AS_GIVEN, as_given, index.as_given_by_feature),
+                regressions.LINEAR,
+                regressions.TRANSFER,
+                FeatureGroup(select_label_terms),
+                similarity.group(AGREEMENT, queries.predicted, index.positives),
+            ]
         self._words = self._vectors = None
         if text and text.words:
             self._words = WordReader(text.words, shared)

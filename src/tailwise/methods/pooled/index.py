@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 from scipy import sparse
@@ -45,7 +45,8 @@ def shuffled(train: Rows) -> Rows:
     return train.take(shuffled_order(len(train)))
 
 
-def index_tasks(train: Rows, reweights: bool) -> list[Task]:
+def index_tasks(train: Rows, reweights: bool, regresses: bool) -> list[Task]:
+    """Unless it `regresses`, the two regressions have only a bias."""
     train = shuffled(train)
     idf = Weighting.fit("tfidf", train.X).idf if reweights else None
     X, Y = reweighted(train.X, idf), train.Y
@@ -53,8 +54,8 @@ def index_tasks(train: Rows, reweights: bool) -> list[Task]:
     return [
         lambda: {"X": train.X, "Y": Y, "idf": idf},
         partial(_label_sums, X, Y),
-        partial(fit_ridge, X, RIDGE_FEATURES, Y, _FEATURE_PENALTY),
-        partial(fit_ridge, Y, heads, Y, _HEAD_PENALTY),
+        partial(fit_ridge, X, RIDGE_FEATURES * regresses, Y, _FEATURE_PENALTY),
+        partial(fit_ridge, Y, heads * regresses, Y, _HEAD_PENALTY),
     ]
 
 
@@ -108,10 +109,12 @@ class Index:
         weighting = Weighting.fit("tfidf", Y)
         #: (n_labels, n_rows): the training rows' labels times their idf, of length 1 by row.
         self.positives, self.label_idf = Csr.of(weighting.apply(Y).T.tocsr()), weighting.idf
-        as_given = read_only(reweighted(self.train.X, None).T.tocsr().data, np.float32)
-        self.as_given_by_feature = self.rows_by_feature._replace(data=as_given)
         #: Each row's mean cosine to all rows.
         self.hubness, self.n_rows = read_only(X @ X.mean(axis=0), np.float32), X.shape[0]
+
+    @cached_property
+    def as_given_by_feature(self) -> Csr:
+        return self.rows_by_feature.with_data(reweighted(self.train.X, None).T.tocsr().data)
 
 
 def _idf_or_empty(idf: np.ndarray | None) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""The estimator: its settings, its stages, and scoring."""
+"""The estimator: its settings, its three stages, and scoring."""
 
 from __future__ import annotations
 
@@ -7,17 +7,15 @@ from functools import partial
 
 import numpy as np
 
-from tailwise.base import checks as check
 from tailwise.base.columns import Batch
 from tailwise.base.estimator import Estimator
-from tailwise.base.label_text import asked_encoder, encoder_setting, prompt_setting, terms_stage
+from tailwise.base.label_text import asked_encoder, encoder_setting, prompt_setting
 from tailwise.base.reasons import NAME, NEIGHBOUR, WORD, Pairs, Terms
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
-from tailwise.methods.pooled.cross_fitting import check_cross_fitting, cross_fitting_tasks
 from tailwise.methods.pooled.examples import Sampler
 from tailwise.methods.pooled.extractor import Search, row_blocks
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index, check_index, index_tasks, shuffled
@@ -25,6 +23,7 @@ from tailwise.methods.pooled.reasons import evidence_for
 from tailwise.methods.pooled.scorer import Scorer
 from tailwise.methods.pooled.text_index import TextIndex, check_text, text_tasks
 from tailwise.ranking import Block
+from tailwise.text.rows import RAW
 
 #: The groups of features that a setting of the same name can hide from the combiner.
 _GROUPS = ("geometry", "linear", "head_labels", "descriptions", "letters", "related", "titles")
@@ -98,31 +97,32 @@ class Pooled(Estimator):
 
     def stages(self) -> list[Stage]:
         index = {key: getattr(self, key) for key in ("reweight", "names")}
+        if self.names:
+            index |= {x: getattr(self, x) for x in ("dual_encoder", "classifiers", "pooled_rows")}
         index["encoder"] = self.encoder and asked_encoder(self)
         pairs = {x: getattr(self, x) for x in ("neighbours", "shortlist", "reach", "pooled_rows")}
-        costs, trained = self._costs, []
-        if self.cross_fits:
-            models = {x: getattr(self, x) for x in ("dual_encoder", "classifiers", "pooled_rows")}
-            steps = self._model_tasks, costs.cross_fitting, models, self._check_models
-            trained = [terms_stage(self), Stage("cross_fitting", *steps)]
+        costs = self._costs
         return [
             Stage("index", self._index_tasks, costs.index, index, self._check_index),
-            *trained,
             Stage("pairs", self._pair_tasks, costs.pairs, index | pairs),
             Stage("combiner", self._combiner_tasks, costs.combiner, check=self._check_combiners),
         ]
 
     @property
     def cross_fits(self) -> bool:
-        """Whether it trains models on the text, if there is any."""
-        return self.names and bool(self.dual_encoder or self.classifiers)
+        """Whether this model has models of its own that are trained on the text."""
+        return self.reads_text and self.names and bool(self.dual_encoder or self.classifiers)
+
+    @property
+    def replaces_regressions(self) -> bool:
+        """Where the features are the words of a text, classifiers on that text leave the ridge
+        regressions, and what rests on them, nothing to add."""
+        is_same_text = self.schema_.text and self.columns_.row_text == RAW
+        return self.cross_fits and self.classifiers > 0 and is_same_text
 
     def _index_tasks(self, train: Rows) -> list[Task]:
         of_text = text_tasks(self, shuffled(train)) if self.reads_text else []
-        return index_tasks(train, self.reweight) + of_text
-
-    def _model_tasks(self, train: Rows) -> list[Task]:
-        return cross_fitting_tasks(self, shuffled(train)) if self.reads_text else []
+        return index_tasks(train, self.reweight, not self.replaces_regressions) + of_text
 
     def _pair_tasks(self, train: Rows) -> list[Task]:
         (index, text), total = self._indexes(len(self.counts)), min(self.pooled_rows, len(train))
@@ -138,9 +138,6 @@ class Pooled(Estimator):
         plain, of_text = parts[:PLAIN_PARTS], parts[PLAIN_PARTS:]
         check_index(plain, self.counts, self.width)
         check_text(self, of_text, plain[0]["X"].shape[0])
-
-    def _check_models(self, parts: Sequence[Part]) -> None:
-        check_cross_fitting(self, parts) if self.reads_text else check.count(parts, 0)
 
     def _check_combiners(self, parts: Sequence[Part]) -> None:
         check_combiners(parts, self.networks, self.reads_text)
@@ -174,5 +171,5 @@ class Pooled(Estimator):
 
     @property
     def _costs(self) -> Costs:
-        readers, models = self.names + bool(self.encoder), (self.dual_encoder, self.classifiers)
-        return Costs(self.pooled_rows, self.networks, readers, *models)
+        models = self.names * self.dual_encoder, self.names * self.classifiers
+        return Costs(self.pooled_rows, self.networks, self.names + bool(self.encoder), *models)

@@ -23,8 +23,8 @@ from tailwise.text.lexicon import Lexicon
 from tailwise.text.matching import Names, name_lines
 from tailwise.text.terms import (
     as_lines,
+    first_words,
     folded_lines,
-    folded_words,
     from_lines,
     grams,
     numbered,
@@ -40,9 +40,10 @@ _TELLING_MASS = 4
 
 def fit_names(texts: Sequence[str], Y: sparse.csr_array, labels: LabelTexts, rule: int) -> Part:
     """The lexicon, and for each word of each name, how many of the label's positives have it."""
-    lexicon = Lexicon.of(texts, rule)
+    lines = folded_lines(texts, rule)
+    lexicon = Lexicon.of_lines(lines, rule)
     names = Names(labels.first(Y.shape[1]), lexicon)
-    by_word = names.words.present(Lines(folded_lines(texts, rule)).hashes(WORD))
+    by_word = names.words.present(Lines(lines).hashes(WORD))
     together = np.zeros(names.shares.nnz, np.float32)
     if len(together):
         together[:] = (Y.T.tocsr() @ by_word)[names.shares.nonzero()]
@@ -58,7 +59,7 @@ def check_names(part: Part, labels: LabelTexts, n_labels: int, rule: int) -> Non
 
 def fit_titles(texts: Sequence[str], rule: int) -> Part:
     """The n-grams of the rows' leads, as tf-idf."""
-    leads = (folded_words(text, rule)[:LEAD] for text in texts)
+    leads = first_words(texts, rule, LEAD)
     counts, columns = numbered([gram for word in lead for gram in grams(word)] for lead in leads)
     weighting = Weighting.fit("tfidf", counts)
     rows_by_gram = weighting.apply(present(counts)).T.tocsr()
