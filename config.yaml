@@ -148,10 +148,12 @@ text_terms:
     without-letters: {pooled: {letters: false}}
     without-related-names: {pooled: {related: false}}
     without-titles: {pooled: {titles: false}}
+    without-dual-encoder: {pooled: {dual_encoder: false}}
+    without-classifiers: {pooled: {classifiers: 0}}
   skip: []
   # What is fitted again on each special split of a data set: `method`, or `method/variant`.
   splits:
-    thesaurus: [pooled, bm25, nearest_name, named_br, blend]
+    thesaurus: [pooled, reranker, dual_encoder, bm25, nearest_name, named_br, blend]
     with-dev: [pooled]
 # Settings of `swept_method`, or of another method under its name, as in `br: {C: [0.1, 1]}`.
 swept_method: tail

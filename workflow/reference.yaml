@@ -1,7 +1,7 @@
 # What results/reference holds, one data set at a time: see docs/results.md.
 datasets:
-  [bibtex, delicious, cve, citeulike-t, wordnet, tib-sid, gutenberg, eurlex-titles, coat,
-   simulated-ratings]
+  [bibtex, delicious, cve, citeulike-t, wordnet, tib-sid, gutenberg, eurlex-titles, eurlex57k,
+   eurlex57k-5000, coat, simulated-ratings]
 
 # The paper's methods, and those that are left out where labels have no text.
 methods:
@@ -52,9 +52,15 @@ data:
       methods: [pooled, reranker, dual_encoder, br, named_br, blend, bm25, bonsai, xr_linear]
       seeds: [0]
       experiments: [equal-terms, label-text]
-      equal_terms: {features: [tfidf], trials: 3}
+      equal_terms: {features: [tfidf, log-tfidf], trials: 3}
     text_terms:
-      skip: [without-descriptions, without-letters, without-related-names]
+      skip: &on_titles_only [without-descriptions, without-letters, without-related-names]
+  eurlex57k:
+    <<: *long_texts
+    # Its authors do not train on the development rows.
+    text_terms: {skip: *on_titles_only, splits: {with-dev: []}}
+  # The stand-in for the TAIL paper's EUR-Lex, for that paper's Tables 2, 4 and 5.
+  eurlex57k-5000: {methods: [tail, br], seeds: [0], experiments: [ablations]}
   # Titles are quick, so they get two more methods and twice the trials. A title seldom repeats a
   # word, which leaves little to choose between tf-idf and log-tf-idf.
   gutenberg:
@@ -81,4 +87,5 @@ data:
       variants: *encoder
       splits:
         thesaurus:
-          [pooled, pooled/with-encoder, bm25, nearest_name, named_br, blend, blend/with-encoder]
+          [pooled, pooled/with-encoder, reranker, dual_encoder, bm25, nearest_name, named_br, blend,
+           blend/with-encoder]

@@ -47,10 +47,8 @@ class TermWeighting:
         of_rows, of_labels = (_hashes(texts, rule, ordered) for texts in samples)
         stored, idf = {}, []
         for (group, most), *both in zip(MOST_TERMS.items(), of_rows, of_labels, strict=True):
-            hashes, repeats = np.unique(
-                np.concatenate([x.hashes for x in both]), return_counts=True
-            )
-            table = TermTable(hashes := hashes[repeats > 1])
+            hashes, counts = np.unique(np.concatenate([x.hashes for x in both]), return_counts=True)
+            table = TermTable(hashes := hashes[counts > 1])
             in_rows, in_labels = (_document_frequency(table, each) for each in both)
             merit = in_rows + in_labels + _SHARED_BONUS * (in_rows * in_labels > 0)
             kept = np.argsort(-merit, kind="stable")[: min(most, np.count_nonzero(merit > 1))]

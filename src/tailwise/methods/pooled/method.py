@@ -61,7 +61,7 @@ class Pooled(Estimator):
 
     neighbours: int = setting(128, at_least=1, at_most=4096)
     shortlist: int = setting(32, at_least=1, at_most=4096)
-    reach: int | None = setting(512, at_least=1, at_most=2**31, optional=True)
+    reach: int | None = setting(1024, at_least=1, at_most=2**31, optional=True)
     pooled_rows: int = setting(24_000, at_least=1)
     networks: int = setting(3, at_least=1, at_most=MOST_REPEATS)
     reweight: bool = setting(True)

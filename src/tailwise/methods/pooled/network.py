@@ -15,8 +15,8 @@ from tailwise.methods.pooled.forward import LIMIT, UNITS_AT_ONCE, Activations, N
 from tailwise.utils.lanes import LANES, aligned_zeros
 
 _HIDDEN = 64
-_BATCH = 512
-_EPOCHS = 4
+_BATCH = 1024
+_EPOCHS = 8
 _LEAST_STEPS = 300
 _RATE = 0.01
 #: The precision of the Gaussian prior on each weight. It does not grow with the data, so with few
