@@ -47,12 +47,17 @@ def cross_fitting_tasks(method: Pooled, rows: Rows) -> list[Task]:
     if method.dual_encoder:
         labels = terms.matrix(method.columns_.texts.sentences[: len(method.counts)])
         for seed, fold in enumerate(folds):
-            others, rng = np.delete(np.arange(len(rows)), fold), np.random.default_rng(seed)
+            others, rng = _other_rows(fold, len(rows)), np.random.default_rng(seed)
             tasks.append(partial(train, X, rows.Y, labels, others, RECIPE, rng))
     words, rows_of_label = X[:, : terms.n_word_terms].sorted_indices(), rows.Y.T.tocsr()
     for block in _label_blocks(method):
         tasks.append(partial(_fit_classifiers, words, rows_of_label[block], folds, terms.n_terms))
     return tasks
+
+
+def _other_rows(fold: np.ndarray, n_rows: int) -> np.ndarray:
+    """A lone row stays. Left out, it has no label to be a candidate, so it teaches nothing."""
+    return np.delete(np.arange(n_rows), fold if n_rows > 1 else [])
 
 
 def _label_blocks(method: Pooled) -> list[np.ndarray]:
@@ -68,7 +73,7 @@ def _fit_classifiers(
     """The mean of the folds' classifiers, and the scores of each fold's rows without it."""
     held_out, fitted = np.empty((sum(map(len, folds)), positives.shape[0]), np.float16), []
     for fold in folds:
-        others = np.delete(np.arange(X.shape[0]), fold)
+        others = _other_rows(fold, X.shape[0])
         problem = Problem(X[others], C=_C, tolerance=_TOLERANCE)
         fitted.append(problem.solve(positives[:, others], prune=_PRUNE))
         held_out[fold] = InvertedIndex(fitted[-1]).scores(Csr.of(X[fold]))

@@ -45,7 +45,7 @@ def shuffled(train: Rows) -> Rows:
     return train.take(shuffled_order(len(train)))
 
 
-def index_tasks(train: Rows, reweights: bool, regresses: bool) -> list[Task]:
+def index_tasks(train: Rows, reweights: bool, regresses: bool = True) -> list[Task]:
     """Unless it `regresses`, the two regressions have only a bias."""
     train = shuffled(train)
     idf = Weighting.fit("tfidf", train.X).idf if reweights else None

@@ -1,0 +1,64 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+
+from tailwise import DualEncoder, read_dataset
+from tailwise.methods.dual_encoder.embedding import embed
+from tailwise.methods.dual_encoder.training import descend, to_slopes
+from tailwise.utils.csr import Csr
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
+
+
+def numerical_gradient(function, at):
+    steps = 1e-6 * np.eye(at.size).reshape(-1, *at.shape)
+    return np.reshape([(function(at + x) - function(at - x)) / 2e-6 for x in steps], at.shape)
+
+
+def test_each_piece_of_a_vector_has_length_1_unless_the_text_is_empty():
+    rng = np.random.default_rng(0)
+    X, table = rng.random((5, 7)) * (rng.random((5, 7)) < 0.6), rng.normal(size=(9, 6))
+    X[2] = 0
+    found, _ = embed(Csr.of(sparse.csr_array(X)), table.astype(np.float32), 2)
+    expected = unit((X @ table[:7]).reshape(5, 2, 3)).reshape(5, 6)
+    np.testing.assert_allclose(found, expected, atol=1e-6)
+
+
+def test_the_slopes_are_the_gradient_of_a_softmax_for_each_positive():
+    logits = np.random.default_rng(0).normal(size=(4, 3))
+    weights = np.array([[0.5, 0, 2], [0, 1, 0], [0, 0, 0], [1, 1, 1]])
+
+    def loss(logits):
+        odds = np.exp(logits)
+        negatives = np.sum(odds * (weights == 0), axis=1, keepdims=True)
+        return -np.sum(weights * np.log(odds / (odds + negatives)))
+
+    found = np.exp(logits).astype(np.float32)
+    to_slopes(found, Csr.of(sparse.csr_array(weights)))
+    np.testing.assert_allclose(found, numerical_gradient(loss, logits), atol=1e-5)
+
+
+def test_a_step_is_adagrad_with_one_rate_for_each_term():
+    rng = np.random.default_rng(0)
+    row, table, slope = np.array([[0.5, 0, 2, 1]]), rng.normal(size=(4, 5)), rng.normal(size=(1, 5))
+    gradient = numerical_gradient(lambda table: np.sum(unit(row @ table) * slope), table)
+    expected = table - 0.3 * gradient / np.sqrt(2 + np.sum(gradient**2, axis=1, keepdims=True))
+    X, found = Csr.of(sparse.csr_array(row)), table.astype(np.float32)
+    descend(X, *embed(X, found), slope.astype(np.float32), found, np.full(4, 2, np.float32), 0.3)
+    np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_it_learns_a_translation_that_finds_a_label_with_no_row(seed):
+    colours = {"rot": "red", "blau": "blue", "gelb": "yellow", "schwarz": "black"}
+    animals = {"hund": "dog", "katze": "cat", "pferd": "horse", "vogel": "bird"}
+    names = {f"{x} {y}": f"{colours[x]} {animals[y]}" for x in colours for y in animals}
+    texts = [text for text in names if text != "gelb katze"] * 8
+    rows = pd.DataFrame({"text": texts, "labels": [names[x].replace(" ", "_") for x in texts]})
+    vocabulary = {name.replace(" ", "_"): name for name in names.values()}
+    model = DualEncoder(random_state=seed).fit(read_dataset(rows, rows, label_text=vocabulary))
+    found = [model.suggest(text, k=1)[0].label for text in ("gelb katze", "rot hund")]
+    assert found == ["yellow_cat", "red_dog"]
