@@ -25,9 +25,11 @@ from tests.text.support import STAND_IN
 
 SMALL = {
     "coh": {"bits": 8},
+    "dual_encoder": {"dimensions": 8},
     "fastxml": {"trees": 2},
     "pfastrexml": {"trees": 2},
     "pooled": {"networks": 1},
+    "reranker": {"trees": 5},
     "sleec": {"learners": 2, "rank": 4},
 }
 
