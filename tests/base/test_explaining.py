@@ -15,7 +15,7 @@ from tests.methods.pooled_support import features_of, set_query
 from tests.stored.write import SMALL
 from tests.support import named_data, toy_data
 
-CANNOT = {"coh", "fastxml", "pfastrexml", "reranker", "sleec", "tail"}
+CANNOT = {"coh", "dual_encoder", "fastxml", "pfastrexml", "reranker", "sleec", "tail"}
 TRAIN = pd.DataFrame(
     {
         "id": ["é1", "b", "c", "d"],

@@ -11,6 +11,7 @@ from tests.support import toy_data
 
 #: Arguments, each with the default that it had. CHANGELOG.md gives the new one, if it had any.
 CHANGED_DEFAULTS = {("features", "'unit'"), ("y", None), ("precision", None)} | {
+    ("reach", "512"),
     # The rivals, which chose among these and now start as published.
     *(("C", "(1.0, 0.1, 10.0)"), ("alpha", "(0.8, 0.9, 1.0)"), ("sparse_penalty", "(1.0, 10.0)")),
     *(("penalty", "(1.0, 0.25, 4.0, 16.0)"), ("penalty", "(1.0, 0.2, 5.0)")),

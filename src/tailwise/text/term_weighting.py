@@ -28,7 +28,8 @@ MOST_TERMS = {"words": 150_000, "ngrams": 50_000}
 _MOST_TEXTS = 100_000
 #: A term that both rows and labels have is kept as if so many more texts had it.
 _SHARED_BONUS = 10
-_TEXTS_PER_BLOCK = 4096
+#: So many texts at a time keep `transform` to some tens of megabytes.
+TEXTS_PER_BLOCK = 4096
 
 
 class TermWeighting:
@@ -66,7 +67,7 @@ class TermWeighting:
 
     def matrix(self, texts: Sequence[str]) -> sparse.csr_array:
         """The same for any number of texts."""
-        blocks = slices(len(texts), _TEXTS_PER_BLOCK)
+        blocks = slices(len(texts), TEXTS_PER_BLOCK)
         return sparse.vstack([self.transform(texts[x]).to_scipy() for x in blocks], format="csr")
 
 

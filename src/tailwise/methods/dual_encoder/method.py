@@ -20,7 +20,8 @@ from tailwise.methods.dual_encoder.embedding import Encoders, check_encoder
 from tailwise.methods.dual_encoder.training import Recipe, train, training_cost
 from tailwise.ranking import Block
 from tailwise.text.encoder import on_grid
-from tailwise.text.term_weighting import TermWeighting
+from tailwise.text.term_weighting import TEXTS_PER_BLOCK, TermWeighting
+from tailwise.utils.blocks import slices
 
 #: The vector of a label with so many positives weighs half as much as it can.
 _HALF_WEIGHT_COUNT = 3
@@ -100,11 +101,13 @@ class DualEncoder(Estimator):
         return terms, encoders, on_grid(encoders.labels + self.centroid_weight * encoders.centroids)
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
-        terms, encoders, of_labels = self.prepared
-        of_rows = on_grid(encoders.encode(terms.transform(test.texts or ())))
+        (terms, encoders, of_labels), texts = self.prepared, test.texts or ()
+        of_rows = np.empty((len(texts), of_labels.shape[1]), np.float32)
+        for rows in slices(len(texts), TEXTS_PER_BLOCK):
+            of_rows[rows] = on_grid(encoders.encode(terms.transform(texts[rows])))
         return label_products(of_rows, of_labels, labels, self.threads)
 
     def ranking_cost(self, size: Size) -> Cost:
         width = self.encoders * self.dimensions
-        megabytes = 200 + self.encoders * self._cost(size).megabytes + size.test_rows * 0.03
+        megabytes = 200 + self.encoders * self._cost(size).megabytes + size.test_rows * width * 4e-6
         return Cost(1 + size.test_rows * size.labels * width * 4e-11, megabytes)
