@@ -71,6 +71,18 @@ def test_the_decisions_are_those_of_an_svm_without_the_fold(monkeypatch):
         np.testing.assert_array_equal(found["classifiers/has one"], np.isin(SEEN, frequent))
 
 
+def test_having_a_classifier_does_not_betray_a_row_s_own_label():
+    """Labels with three rows get a classifier. Without one of its rows, such a label has two."""
+    Y = np.zeros(DATA.train.Y.shape)
+    for place, label in enumerate(SEEN):
+        Y[np.random.default_rng(0).permutation(90)[place : place + 3 - place % 2], label] = 1
+    model = with_index(replace(DATA.train, Y=as_labels(Y)), DATA.schema, classifiers=len(SEEN) - 1)
+    found, places = described(model, own=2), np.arange(len(SEEN))
+    has_one = (places % 2 == 0) & (places > 2)
+    np.testing.assert_array_equal(found["classifiers/has one"], has_one)
+    np.testing.assert_array_equal(found["classifiers/decision"] != 0, has_one)
+
+
 @pytest.mark.parametrize("own", [0, 4, 8])
 def test_a_row_s_own_labels_do_not_reach_its_features(own):
     Y = DATA.train.Y.toarray()

@@ -25,7 +25,7 @@ from tests.text.support import STAND_IN
 
 SMALL = {
     "coh": {"bits": 8},
-    "dual_encoder": {"dimensions": 64, "encoders": 1},
+    "dual_encoder": {"dimensions": 64, "encoders": 1, "learning_rate": 0.1},
     "fastxml": {"trees": 2},
     "pfastrexml": {"trees": 2},
     "pooled": {"networks": 1},

@@ -34,6 +34,7 @@ class DualEncoder(Estimator):
         dimensions: The length of an encoder's vectors.
         encoders: The number of encoders, which are trained apart and whose vectors are joined.
         epochs: The number of passes over the training rows.
+        batch: The most rows of one step.
         learning_rate: The first step of Adagrad.
         scale: The softmax sees the cosines times this.
         rarity: A positive weighs its label's count to the power of minus this.
@@ -43,6 +44,7 @@ class DualEncoder(Estimator):
     dimensions: int = setting(128, at_least=1, at_most=4096)
     encoders: int = setting(2, at_least=1, at_most=MOST_REPEATS)
     epochs: int = setting(5, at_least=1, at_most=MOST_REPEATS)
+    batch: int = setting(512, at_least=1, at_most=8192)
     learning_rate: float = setting(0.8, above=0, at_most=10)
     scale: float = setting(14.0, above=0, at_most=30)
     rarity: float = setting(0.15, at_least=0, at_most=1)
@@ -58,6 +60,7 @@ class DualEncoder(Estimator):
         "learning_rate": (0.1, 0.3, 0.8, 2.0),
         "scale": (7.0, 10.0, 14.0, 20.0),
         "rarity": (0.0, 0.15, 0.3, 0.5),
+        "batch": (32, 128, 512, 2048),
     }
 
     def name_terms(self) -> str | None:

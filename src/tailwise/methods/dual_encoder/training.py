@@ -21,7 +21,9 @@ from tailwise.utils.kernels import lean_kernel, vectorised
 from tailwise.utils.lanes import aligned_zeros
 from tailwise.utils.products import dot
 
-_BATCH, _RANDOM_LABELS = 512, 256
+_RANDOM_LABELS = 256
+#: With few rows, batches shrink to give an epoch so many steps, but not below so many rows.
+_LEAST_STEPS, _SMALLEST_BATCH = 48, 32
 #: A word and its n-grams make about so many terms, and so many characters.
 _TERMS_PER_WORD, _CHARACTERS_PER_WORD = 6, 7
 
@@ -31,6 +33,7 @@ class Recipe(NamedTuple):
 
     dimensions: int
     epochs: int
+    batch: int
     learning_rate: float
     scale: float
     rarity: float
@@ -54,10 +57,11 @@ def train(
     energy = np.full(len(table), 1e-3, np.float32)
     counts = np.bincount(Y[rows].indices, minlength=Y.shape[1])
     seen, weights = np.flatnonzero(counts), np.maximum(counts, 1.0) ** -recipe.rarity
+    size = min(recipe.batch, max(len(rows) // _LEAST_STEPS, _SMALLEST_BATCH))
 
     for _ in range(recipe.epochs if len(seen) else 0):
         order = rng.permutation(rows)
-        for batch in (order[each] for each in slices(len(order), _BATCH)):
+        for batch in (order[each] for each in slices(len(order), size)):
             truth = Y[batch]
             drawn = np.concatenate([truth.indices, rng.choice(seen, _RANDOM_LABELS)])
             labels, places = np.unique(drawn, return_inverse=True)
@@ -82,7 +86,8 @@ def train(
 
 def training_cost(size: Size, recipe: Recipe, n_encoders: int) -> Cost:
     words = min(size.characters / _CHARACTERS_PER_WORD, size.rows * MOST_WORDS) or size.nonzeros
-    entries, labels = words * _TERMS_PER_WORD, _BATCH * size.positives / size.rows + _RANDOM_LABELS
+    entries = words * _TERMS_PER_WORD
+    labels = recipe.batch * size.positives / size.rows + _RANDOM_LABELS
     steps = (entries * 8 + size.rows * min(labels, size.labels)) * recipe.dimensions * recipe.epochs
     vectors = min(sum(MOST_TERMS.values()), entries) + 2 * size.labels + size.rows
     megabytes = 50 + vectors * recipe.dimensions * 1.2e-5

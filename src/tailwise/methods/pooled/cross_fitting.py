@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 #: The row at place i of the index is in fold i modulo this.
 FOLDS = 3
-RECIPE = Recipe(dimensions=64, epochs=3, learning_rate=0.8, scale=14, rarity=0.15)
+RECIPE = Recipe(dimensions=64, epochs=3, batch=512, learning_rate=0.8, scale=14, rarity=0.15)
 #: BR is solved roughly, since the combiner needs no more.
 _C, _TOLERANCE, _PRUNE = 1.0, 1.0, 0.02
 
@@ -60,9 +60,13 @@ def _other_rows(fold: np.ndarray, n_rows: int) -> np.ndarray:
     return np.delete(np.arange(n_rows), fold if n_rows > 1 else [])
 
 
+def _least_count(method: Pooled) -> int:
+    """The labels with so many positives get a classifier. A tie at the limit gets none."""
+    return int(np.sort(method.counts)[::-1][method.classifiers :].max(initial=0)) + 1
+
+
 def _label_blocks(method: Pooled) -> list[np.ndarray]:
-    """The labels that get a classifier: the most frequent ones."""
-    n_labels = min(method.classifiers, len(method.columns_.seen))
+    n_labels = int(np.count_nonzero(method.counts >= _least_count(method)))
     labels = np.argsort(-method.counts, kind="stable")[:n_labels]
     return [labels[block] for block in slices(n_labels, linear.LABELS_PER_PART)]
 
@@ -107,8 +111,8 @@ class CrossFitted:
         if n_encoders:
             labels = self._terms.matrix(method.columns_.texts.sentences[:n_labels])
             self.encoders = Encoders(parts[:n_encoders], labels)
-        #: Each label's place among the classifiers, or -1.
-        self.classifier_of = np.full(n_labels, -1, np.int32)
+        #: The place among the classifiers of each label that has at least so many positives.
+        self.classifier_of, self.least_count = np.zeros(n_labels, np.int32), _least_count(method)
         if self._blocks:
             self.classifiers = InvertedIndex(*map(Weights.from_part, self._blocks))
             self.classifier_of[np.concatenate(_label_blocks(method))] = self.classifiers.labels

@@ -33,7 +33,8 @@ def groups(models: CrossFitted, size: int) -> tuple[list[FeatureGroup], dict[str
         found.append(FeatureGroup(compare_vectors, names, CENTROID, own))
     if models.classifiers:
         inputs["decisions"] = aligned_zeros(size, len(models.classifiers.labels))
-        own = {"classifier_of": models.classifier_of, "decisions": inputs["decisions"]}
+        own = {"classifier_of": models.classifier_of, "least_count": models.least_count}
+        own |= {"decisions": inputs["decisions"]}
         names = {"classifiers/decision": DECISION, "classifiers/has one": HAS_CLASSIFIER}
         found.append(FeatureGroup(read_decisions, names, 0, own))
     return found, inputs
@@ -73,12 +74,14 @@ def compare_vectors(
 def read_decisions(
     decisions: np.ndarray,
     classifier_of: np.ndarray,
+    least_count: int,
     candidates: Candidates,
     out: np.ndarray,
     size: int,
 ) -> None:
+    """A label that owes its classifier to the query has none, or having one would betray it."""
     for query in range(size):
         for at in range(candidates.indptr[query], candidates.indptr[query + 1]):
-            place = classifier_of[candidates.labels[at]]
-            out[DECISION, at] = decisions[query, place] + f32(1) if place >= 0 else f32(0)
-            out[HAS_CLASSIFIER, at] = place >= 0
+            has_one = out[HAS_CLASSIFIER, at] = candidates.counts[at] >= least_count
+            decision = decisions[query, classifier_of[candidates.labels[at]]]
+            out[DECISION, at] = decision + f32(1) if has_one else f32(0)
