@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.special import expit
 from sklearn.svm import LinearSVC
 
 from tailwise import Pooled
@@ -81,6 +82,10 @@ def test_having_a_classifier_does_not_betray_a_row_s_own_label():
     has_one = (places % 2 == 0) & (places > 2)
     np.testing.assert_array_equal(found["classifiers/has one"], has_one)
     np.testing.assert_array_equal(found["classifiers/decision"] != 0, has_one)
+    # Without a word, a row has no priority but that of the classifiers.
+    priorities = read(model.prepared, ROWS.X[[2]] * 0, "", 2).priorities[0, SEEN]
+    decisions = found["classifiers/decision"] - 1
+    np.testing.assert_allclose(priorities, expit(3 * decisions) * has_one, atol=1e-5)
 
 
 @pytest.mark.parametrize("own", [0, 4, 8])

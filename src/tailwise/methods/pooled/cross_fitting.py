@@ -111,11 +111,13 @@ class CrossFitted:
         if n_encoders:
             labels = self._terms.matrix(method.columns_.texts.sentences[:n_labels])
             self.encoders = Encoders(parts[:n_encoders], labels)
-        #: The place among the classifiers of each label that has at least so many positives.
-        self.classifier_of, self.least_count = np.zeros(n_labels, np.int32), _least_count(method)
         if self._blocks:
             self.classifiers = InvertedIndex(*map(Weights.from_part, self._blocks))
-            self.classifier_of[np.concatenate(_label_blocks(method))] = self.classifiers.labels
+            #: The labels with at least `least_count` positives, and the place of each among those.
+            self.classified = np.concatenate(_label_blocks(method))
+            self.least_count = _least_count(method)
+            self.classifier_of = np.zeros(n_labels, np.int32)
+            self.classifier_of[self.classified] = self.classifiers.labels
 
     def apply(self, texts: Sequence[str], first_row: int) -> dict[str, np.ndarray]:
         """The vectors and decision values of new rows, or of training rows from `first_row` on."""

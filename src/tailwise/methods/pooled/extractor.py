@@ -59,7 +59,7 @@ class FeatureExtractor:
         self, index: Index, text: TextIndex | None, search: Search, unseen: np.ndarray
     ) -> None:
         self._index, self._vector_index = index, text and text.vectors
-        self._models, self._of_models = text and text.models, dict[str, np.ndarray]()
+        self._models = text and text.models
         (n_rows, n_features), n_labels = index.train.X.shape, index.n_labels
         width, k = max(n_features, n_labels, 512 * search.depth), min(search.neighbours, n_rows)
         self._size = size = min(max(_BATCH_CELLS // width, 2), 32)
@@ -99,13 +99,13 @@ class FeatureExtractor:
                 FeatureGroup(select_label_terms),
                 similarity.group(AGREEMENT, queries.predicted, index.positives),
             ]
-        self._words = self._vectors = None
+        self._words = self._trained = self._vectors = None
         if text and text.words:
             self._words = WordReader(text.words, shared)
             groups, by_text = groups + self._words.groups, self._words.matches.priorities
         if self._models:
-            of_models, self._of_models = trained.groups(self._models, size)
-            groups += of_models
+            self._trained = trained.ModelReader(self._models, shared)
+            groups += self._trained.groups
         if text and text.vectors:
             self._vectors = VectorReader(text.vectors, queries.local, self.priorities)
             groups, by_text = groups + self._vectors.groups, self._vectors.priorities
@@ -131,14 +131,14 @@ class FeatureExtractor:
         of_models = self._models.apply(texts, first_row) if self._models else {}
         for rows in slices(X.n_rows, self._size):
             size = rows.stop - rows.start
-            for key, values in of_models.items():
-                self._of_models[key][:size] = values[rows]
             queries.rows[:size] = -1 if is_new else first_row + np.arange(rows.start, rows.stop)
             reweight(X.rows(rows), index.idf, queries.terms, queries.terms_as_given)
             for step in self._steps:
                 step(size)
             if self._words:
                 self._words.read(texts[rows])
+            if self._trained:
+                self._trained.read(of_models, rows)
             if self._vectors and encoded:
                 self._vectors.read(Encoded(*(each[rows] for each in encoded)))
                 if self._words:
