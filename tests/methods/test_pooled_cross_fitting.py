@@ -116,6 +116,13 @@ def test_classifiers_replace_the_regressions_only_on_the_same_text(settings, is_
     assert groups & {"dual_encoder", "classifiers", "head_labels"} == expected
 
 
+def test_the_regressions_stay_if_all_labels_tie_for_too_few_classifiers():
+    Y = np.eye(DATA.train.Y.shape[1])[np.arange(90) % 10]
+    model = Pooled(networks=1, classifiers=9).fit(DATA.train, Y, schema=DATA.schema)
+    groups = {name.split("/")[0] for name in model.parts_["combiner"][0]["names"]}
+    assert groups & {"classifiers", "head_labels"} == {"head_labels"}
+
+
 @pytest.mark.parametrize("n_rows", [1, 2, 4])
 @pytest.mark.parametrize("text", ["w1", ""])
 def test_it_fits_with_fewer_rows_than_folds_or_without_a_known_term(n_rows, text):

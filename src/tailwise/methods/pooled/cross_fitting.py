@@ -50,7 +50,7 @@ def cross_fitting_tasks(method: Pooled, rows: Rows) -> list[Task]:
             others, rng = _other_rows(fold, len(rows)), np.random.default_rng(seed)
             tasks.append(partial(train, X, rows.Y, labels, others, RECIPE, rng))
     words, rows_of_label = X[:, : terms.n_word_terms].sorted_indices(), rows.Y.T.tocsr()
-    for block in _label_blocks(method):
+    for block in label_blocks(method):
         tasks.append(partial(_fit_classifiers, words, rows_of_label[block], folds, terms.n_terms))
     return tasks
 
@@ -65,7 +65,8 @@ def _least_count(method: Pooled) -> int:
     return int(np.sort(method.counts)[::-1][method.classifiers :].max(initial=0)) + 1
 
 
-def _label_blocks(method: Pooled) -> list[np.ndarray]:
+def label_blocks(method: Pooled) -> list[np.ndarray]:
+    """The labels that get a classifier, most frequent first, in a block for each task."""
     n_labels = int(np.count_nonzero(method.counts >= _least_count(method)))
     labels = np.argsort(-method.counts, kind="stable")[:n_labels]
     return [labels[block] for block in slices(n_labels, linear.LABELS_PER_PART)]
@@ -87,12 +88,12 @@ def _fit_classifiers(
 
 
 def count_parts(method: Pooled) -> int:
-    return 1 + FOLDS * method.dual_encoder + len(_label_blocks(method))
+    return 1 + FOLDS * method.dual_encoder + len(label_blocks(method))
 
 
 def check_cross_fitting(method: Pooled, parts: Sequence[Part], n_rows: int) -> None:
     n_terms, n_pooled = check_terms(parts[0]), min(method.pooled_rows, n_rows)
-    parts, n_encoders, blocks = parts[1:], FOLDS * method.dual_encoder, _label_blocks(method)
+    parts, n_encoders, blocks = parts[1:], FOLDS * method.dual_encoder, label_blocks(method)
     for part in parts[:n_encoders]:
         check_encoder(part, n_terms, len(method.counts), RECIPE.dimensions)
     for part, block in zip(parts[n_encoders:], blocks, strict=True):
@@ -114,7 +115,7 @@ class CrossFitted:
         if self._blocks:
             self.classifiers = InvertedIndex(*map(Weights.from_part, self._blocks))
             #: The labels with at least `least_count` positives, and the place of each among those.
-            self.classified = np.concatenate(_label_blocks(method))
+            self.classified = np.concatenate(label_blocks(method))
             self.least_count = _least_count(method)
             self.classifier_of = np.zeros(n_labels, np.int32)
             self.classifier_of[self.classified] = self.classifiers.labels

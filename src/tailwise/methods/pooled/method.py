@@ -16,6 +16,7 @@ from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
+from tailwise.methods.pooled.cross_fitting import label_blocks
 from tailwise.methods.pooled.examples import Sampler
 from tailwise.methods.pooled.extractor import Search, row_blocks
 from tailwise.methods.pooled.index import PLAIN_PARTS, Index, check_index, index_tasks, shuffled
@@ -118,7 +119,7 @@ class Pooled(Estimator):
         """Where the features are the words of a text, classifiers on that text leave the ridge
         regressions, and what rests on them, nothing to add."""
         is_same_text = self.schema_.text and self.columns_.row_text == RAW
-        return self.cross_fits and self.classifiers > 0 and is_same_text
+        return self.cross_fits and is_same_text and bool(label_blocks(self))
 
     def _index_tasks(self, train: Rows) -> list[Task]:
         of_text = text_tasks(self, shuffled(train)) if self.reads_text else []
