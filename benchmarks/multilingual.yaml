@@ -1,4 +1,5 @@
-# Pooled on TIB-SID with a multilingual encoder. docs/benchmarks.md makes the encoder's folder.
+# Pooled on TIB-SID with a multilingual encoder. The folder below must hold
+# sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2.
 name: multilingual
 datasets: [tib-sid]
 methods: [pooled]

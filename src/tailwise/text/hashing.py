@@ -8,6 +8,7 @@ store these hashes, so the function must stay as it is.
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -56,6 +57,10 @@ class Lines:
     def __init__(self, text: str) -> None:
         self._codes = np.frombuffer(f" {text}".encode(f"utf-32-{sys.byteorder[0]}e"), np.uint32)
         self._n_lines = text.count("\n")
+
+    @classmethod
+    def of_words(cls, lists: Iterable[Iterable[str]]) -> Lines:
+        return cls("".join(" ".join(words) + "\n" for words in lists))
 
     def hashes(self, kind: int) -> Hashes:
         most, indptr = len(self._codes) * kind.bit_count(), np.zeros(self._n_lines + 1, np.uint32)

@@ -75,7 +75,7 @@ def _hashes(texts: Sequence[str], rule: int, ordered: bool) -> tuple[Hashes, Has
     if not ordered:
         lines = Lines(folded_lines(texts, rule))
         return lines.hashes(WORD | STEM), lines.hashes(NGRAM)
-    lines = Lines("".join(" ".join(words) + "\n" for words in first_words(texts, rule, MOST_WORDS)))
+    lines = Lines.of_words(first_words(texts, rule, MOST_WORDS))
     return lines.hashes(WORD | STEM | WORD_PAIR), lines.hashes(NGRAM)
 
 

@@ -13,6 +13,8 @@ from scipy import sparse
 from tailwise.data.words import without_markup, words
 
 GRAM = 4
+#: A row's *lead* is this many of its first words, which are often its title.
+LEAD = 12
 #: A text's first words are sought in so many characters.
 _START = 1024
 _ACCENTS = re.compile("[\u0300-\u036f]")

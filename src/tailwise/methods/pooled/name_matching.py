@@ -10,13 +10,12 @@ from tailwise.methods.pooled.arithmetic import f32, i64, u32
 from tailwise.methods.pooled.arrays import SparseRows, Workspace
 from tailwise.methods.pooled.rows import fill, list_entries, prefetch_row, set_row
 from tailwise.text.hashing import TermCounts
+from tailwise.text.terms import LEAD
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, lean_kernel
 from tailwise.utils.lanes import LANES, load, lowest_bit, to_bits
 from tailwise.utils.products import add_to_vector
 
-#: A row's *lead* is this many of its first words, which are often its title.
-LEAD = 12
 #: A word adds no priority unless the query has more than this share of its n-grams.
 _FAINT = 0.35
 

@@ -15,13 +15,14 @@ from tailwise.methods.pooled.arrays import SparseRows, whole_lanes
 from tailwise.methods.pooled.features import descriptions, similarity
 from tailwise.methods.pooled.features.names import GROUP, NameIndex, QueryWords
 from tailwise.methods.pooled.features.similarity import TITLES, VOTERS
-from tailwise.methods.pooled.name_matching import LEAD, Matches, Postings, match_names
+from tailwise.methods.pooled.name_matching import Matches, Postings, match_names
 from tailwise.methods.pooled.search_terms import select_lead_terms
 from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermCounts, TermTable
 from tailwise.text.labels import LabelTexts
 from tailwise.text.lexicon import Lexicon
 from tailwise.text.matching import Names, name_lines
 from tailwise.text.terms import (
+    LEAD,
     as_lines,
     first_words,
     folded_lines,

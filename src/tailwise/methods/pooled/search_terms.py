@@ -6,9 +6,9 @@ import numpy as np
 
 from tailwise.methods.pooled.arithmetic import f32
 from tailwise.methods.pooled.arrays import Queries, SparseRows, Workspace
-from tailwise.methods.pooled.name_matching import LEAD
 from tailwise.methods.pooled.selection import select_terms, term_key
 from tailwise.text.hashing import TermCounts
+from tailwise.text.terms import LEAD
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import lean_kernel
 

@@ -14,14 +14,12 @@ from tailwise.ranking import Block
 from tailwise.ranking.top import TopK
 from tailwise.text.hashing import NGRAM, WORD, Lines
 from tailwise.text.matching import Names
-from tailwise.text.terms import folded_lines
+from tailwise.text.terms import LEAD, folded_lines
 from tailwise.utils.blocks import row_slices
 from tailwise.utils.csr import Csr
 from tailwise.utils.products import dense_product
 
 N_FEATURES = 29
-#: A row's *lead* is this many of its first words, which are often its title.
-_LEAD = 12
 #: The counts at which a new band of labels begins.
 _BANDS = 1, 2, 5, 17, 65
 
@@ -96,8 +94,8 @@ class Shortlister:
         """The share of each name's words and n-grams in the lead, the same in the whole row, and
         the largest share of the words of any synonym."""
         names = self._names
-        for most in (_LEAD, None):
-            lines = Lines("".join(" ".join(each[:most]) + "\n" for each in words))
+        for most in (LEAD, None):
+            lines = Lines.of_words(each[:most] for each in words)
             present = Csr.of(names.words.present(lines.hashes(WORD)))
             yield dense_product(present, self._by_word)
             yield dense_product(Csr.of(names.ngrams.present(lines.hashes(NGRAM))), self._by_ngram)

@@ -14,9 +14,10 @@ import numpy as np
 from tailwise.methods.pooled.arithmetic import f32, i64, log, root, u32
 from tailwise.methods.pooled.arrays import Candidates, Queries, SparseRows, Workspace
 from tailwise.methods.pooled.features import FeatureGroup, FeatureNames
-from tailwise.methods.pooled.name_matching import LEAD, Matches, cubed
+from tailwise.methods.pooled.name_matching import Matches, cubed
 from tailwise.methods.pooled.rows import fill, list_entries, mark_candidates, set_row
 from tailwise.text.hashing import TermCounts
+from tailwise.text.terms import LEAD
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, lean_kernel
 from tailwise.utils.lanes import prefetch
