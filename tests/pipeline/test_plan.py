@@ -146,6 +146,31 @@ def test_only_a_long_run_has_a_forecast(monkeypatch, memory, warned):
     assert ("too little" in said) == warned
 
 
+def test_a_search_is_forecast_once_however_many_rounds_it_has():
+    def seconds(**overrides):
+        found = jobs(methods=["br"], experiments=["equal-terms"], **overrides)
+        searching = of_rule(found, "search_settings") + of_rule(found, "try_settings")
+        return len(searching), sum(job.needs(LARGE).likely_seconds for job in searching)
+
+    (one, alone), (many, shared) = seconds(), seconds(shard_seconds=0.01)
+    assert one == 1 < many and shared == pytest.approx(alone)
+
+
+def test_a_forecast_does_not_guess_the_time_of_a_plugin():
+    plugins = {"mine": {"command": "true {train} {test} {scores}"}}
+    alone = run_of("amazon-670k", methods=["br"])
+    both = run_of("amazon-670k", methods=["br"], plugins=plugins)
+    without, said = (forecast(list(map(x.call, x.planned)), []) for x in (alone, both))
+    assert "Plugins add an unknown time, in 1 of the jobs." in said and "Plugins" not in without
+    assert said.split(" of CPU time")[0] == without.split(" of CPU time")[0]
+
+
+@pytest.mark.parametrize(("row_length", "expected"), [(2, 20), (1000, 3000), (10**6, 50_000)])
+def test_a_label_has_fewer_distinct_features_than_its_rows_have_entries(row_length, expected):
+    size = Size(100, 50_000, 20, nonzeros=100 * row_length, positives=200, test_rows=10)
+    assert size.features_per_label == pytest.approx(expected)
+
+
 def test_the_runner_loads_no_library_before_it_has_set_their_threads():
     code = "import sys, tailwise.pipeline.runner; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -152,8 +152,8 @@ def fit_cost(size: Size, n_labels: int, loss: str = "squared_hinge", solver: str
     megabytes = (size.rows * 320 + size.features * 1250 + size.nonzeros * 36) / 1e6
     if solver == "liblinear":
         per_label, megabytes = per_label * 40, megabytes + size.nonzeros * 40 / 1e6
-    # A label keeps about two weights for each non-zero of its positive rows.
-    weights = min(size.features, 2 * size.positives / size.labels * size.nonzeros / size.rows)
+    # A label keeps about two weights for each feature of its positive rows.
+    weights = min(size.features, 2 * size.features_per_label)
     tasks = max(1, -(-n_labels // LABELS_PER_PART))
     return Cost(n_labels * per_label, megabytes, tasks, n_labels * weights * 8 / 1e6)
 

@@ -7,6 +7,7 @@ tasks, and no task's result depends on the others, so sharding cannot change a s
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -38,6 +39,13 @@ class Size:
     #: The labels that have text, and the length of the training rows' raw text.
     named_labels: int = 0
     characters: int = 0
+
+    @property
+    def features_per_label(self) -> float:
+        """About how many distinct features a label's rows have. Words repeat, so by Heaps' law
+        their number grows as the square root of the rows' length."""
+        nonzeros = self.positives / self.labels * self.nonzeros / self.rows
+        return min(self.features, nonzeros, 30 * math.sqrt(nonzeros))
 
 
 @dataclass(frozen=True)

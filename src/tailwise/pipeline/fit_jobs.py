@@ -89,13 +89,15 @@ class FitPlanner:
         width = split.count_shards(search.cost)
         width = width if search.is_grid else min(width, _MOST_TRIALS_AT_ONCE)
         rounds = 1 if search.is_grid else math.ceil(search.cost(split.size).tasks / width) + 1
+        rounds = rounds if width > 1 else 0
 
         def needs(shards: int, size: Size) -> Needs:
+            """Each round, and the last job, has the time for all trials, but each runs once."""
             cost = search.cost(size)
             found = split.shard_needs(
                 size, replace(cost, seconds=cost.seconds / shards, tasks=1), 1
             )
-            return replace(found, estimated=not is_plugin)
+            return replace(found, estimated=not is_plugin, likely_share=1 / (rounds + 1))
 
         def add(graph: Graph, rule: str, shards: int, part: Config) -> Job:
             return graph.add(
@@ -109,7 +111,7 @@ class FitPlanner:
             )
 
         earlier: list[Job] = []
-        for number in range(rounds if width > 1 else 0):
+        for number in range(rounds):
             parts = [{"shard": shard, "shards": width} for shard in range(width)]
             earlier += [
                 add(graph.within(round=number, **x), "try_settings", width, x) for x in parts

@@ -15,7 +15,8 @@ _START_SECONDS = 0.7
 
 def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
     """Sentences on the `jobs` still to run, or "" if they are quick and fit in memory."""
-    seconds = sum(job.needs.seconds + _START_SECONDS for job in jobs)
+    own = [job for job in jobs if not job.runs_plugin]
+    seconds = sum(job.needs.likely_seconds for job in own) + len(jobs) * _START_SECONDS
     sized = [job for job in jobs if job.needs.estimated]
     if not jobs:
         return ""
@@ -30,6 +31,8 @@ def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
         f"{duration(seconds / cores)} on this machine's {cores} cores. The largest job, "
         f"{largest.title}, needs about {gigabytes:.1f} GB."
     )
+    if of_plugins := len(jobs) - len(own):
+        text += f" Plugins add an unknown time, in {of_plugins:,} of the jobs."
     if too_large:
         text += f" This machine has {there / 1000:.1f} GB, too little for {too_large} of the jobs."
     return text + (f" Guessed until it is read: the size of {listed(unsized)}." if unsized else "")
@@ -37,7 +40,7 @@ def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
 
 def expected_seconds(needs: Needs) -> float:
     """On the clock, from a job's start to its end."""
-    return needs.seconds / (needs.threads or 1) + _START_SECONDS
+    return needs.likely_seconds / (needs.threads or 1) + _START_SECONDS
 
 
 def duration(seconds: float) -> str:

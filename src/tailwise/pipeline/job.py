@@ -38,6 +38,12 @@ class Needs:
     threads: int | None = None
     #: Whether the memory follows from the size of the data. If not, it is only an allowance.
     estimated: bool = False
+    #: How much of its time it is likely to need, where other jobs may do its work instead.
+    likely_share: float = 1.0
+
+    @property
+    def likely_seconds(self) -> float:
+        return self.seconds * self.likely_share
 
     def mem_mb(self, threads: int, attempt: int = 1) -> int:
         return math.ceil(self.shared_mb + threads * self.thread_mb) << (attempt - 1)

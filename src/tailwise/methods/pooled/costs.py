@@ -63,4 +63,4 @@ class Costs:
 
 
 def _label_sum_entries(size: Size) -> float:
-    return min(size.positives * size.nonzeros / size.rows, size.features * size.labels)
+    return size.labels * size.features_per_label

@@ -174,5 +174,5 @@ def _centroid_tasks(train: Rows) -> list[Task]:
 
 def _centroid_cost(size: Size) -> Cost:
     entries = size.positives * size.nonzeros / size.rows
-    kept = min(entries, size.labels * size.features) * 8e-6
+    kept = size.labels * size.features_per_label * 8e-6
     return Cost(entries * 3e-8, kept, kept_megabytes=kept)
