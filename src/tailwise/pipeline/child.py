@@ -8,6 +8,7 @@ import os
 import resource
 import signal
 import sys
+import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -33,6 +34,8 @@ _THREAD_VARIABLES = (
 )
 #: How often the parent looks at the job. Those of a plugin may start short-lived processes.
 _SECONDS_BETWEEN_LOOKS, _FOR_A_PLUGIN = 0.5, 0.1
+#: Measuring a large process is slow, so the parent then looks less often.
+_MOST_CPU_SHARE = 0.03
 
 
 class JobError(TailwiseError):
@@ -69,7 +72,9 @@ class Work:
                 if not is_wanted():
                     return ""
                 if self.job.runs_plugin:
+                    start = time.process_time()
                     self._together.value = max(self._together.value, _bytes_of_descendants())
+                    pause = max(_FOR_A_PLUGIN, (time.process_time() - start) / _MOST_CPU_SHARE)
             with suppress(EOFError):
                 said = answer.recv_bytes().decode(errors="replace") if answer.poll() else None
             child.join()
