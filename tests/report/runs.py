@@ -96,6 +96,7 @@ class MadeUpRun:
         names=("word",),
         data=None,
         tuned_on_all=False,
+        chosen=(),
         **about,
     ):
         """`skills` has keys such as `tail` or `br/tuned`. Equal `luck` gives equal rankings.
@@ -122,7 +123,8 @@ class MadeUpRun:
                 ranked = {start + name_of(*x): rank_scores(scores, 5, sets[x]) for x in sets}
                 save_rankings(files[-1], ranked, {})
                 costs.append(files[-1].with_suffix(".costs"))
-                write_record(costs[-1], {"fit_seconds": seconds, "peak_mb": 150})
+                choice = {"chosen": {"C": 3}} if key in chosen else {}
+                write_record(costs[-1], {"fit_seconds": seconds, "peak_mb": 150} | choice)
         write_vector(scratch / "vector", (counts + 5) / 800, "jpv")
         inputs = scratch / "data", self._tail(), scratch / "vector", files, costs
         self._hits[dataset, split] = scratch / "hits"

@@ -79,6 +79,15 @@ def notes_of(run, name):
     return " ".join(contents_of(run).items[name].notes)
 
 
+def test_a_table_of_untuned_methods_names_those_that_chose_settings(tmp_path):
+    run, skills = MadeUpRun(tmp_path), tuned(STRONG, FAIR) | {"br": FAIR, "knn": FAIR}
+    run.add("a", skills, chosen=["knn"]).add("b", skills).finish()
+    said = "had settings chosen on validation rows."
+    notes = notes_of(tmp_path, "tail-precision")
+    assert f"On A, knn {said}".lower() in notes.lower() and notes.count(said) == 1
+    assert said not in notes_of(tmp_path, "equal-terms")
+
+
 def test_a_table_says_how_its_contests_differ(tmp_path):
     small = {"trials": 3, "features": ["tfidf"], "ranges": {"br": {"C": [1]}}}
     run = MadeUpRun(tmp_path, data={"b": {"equal_terms": small}})

@@ -47,7 +47,23 @@ def contest_notes(contest: Contest) -> list[str]:
         sentences.insert(0, "The contests differ, so a first place is not worth the same in each.")
     if ranged:
         sentences.append(f"The config replaces ranges of the search for {listed(ranged)}.")
-    return [" ".join(sentences)] if searched or sentences[1:] else []
+    notes = [" ".join(sentences)] if searched or sentences[1:] else []
+    return notes + _own_search_notes(results, fields)
+
+
+def _own_search_notes(results: Results, fields: dict[str, list[Entrant]]) -> list[str]:
+    """The methods that were given several values of a setting, where the others are untuned."""
+    chose = {(x["dataset"], x["method"], x["variant"]) for x in results.costs if x["chosen"]}
+    alike: dict[str, list[str]] = {}
+    for dataset, here in fields.items():
+        plain = (x for x in here if x.competes and x.variant == "default")
+        if titles := [results.title(x) for x in plain if (dataset, x.method, x.variant) in chose]:
+            alike.setdefault(listed(titles), []).append(results.dataset_title(dataset))
+    sentences = [
+        f"On {listed(datasets)}, {methods} had settings chosen on validation rows."
+        for methods, datasets in alike.items()
+    ]
+    return [" ".join(sentences)] if sentences else []
 
 
 def short_ranking_notes(contest: Contest) -> list[str]:
