@@ -24,23 +24,38 @@ def test_links(page):
         assert not anchor or anchor in anchors(target), link
 
 
-def first_table(page):
-    """Each column of the page's first table, as a dict from a line's title to its figure."""
-    table = re.search(r"(^\|.*\n)+", (ROOT / page).read_text(), re.MULTILINE)[0]
-    head, _, *lines = (line.strip("| ").split(" | ") for line in table.splitlines())
-    return {
-        title: {line[0]: found[0] for line in lines if (found := re.search(FIGURE, line[at]))}
-        for at, title in enumerate(head[1:], 1)
-    }
+def tables(page):
+    """Each table of the page, as its head and its lines of cells."""
+    for table in re.findall(r"(?:^\|.*\n)+", (ROOT / page).read_text(), re.MULTILINE):
+        head, _, *lines = (line[2:-2].split(" | ") for line in table.splitlines())
+        yield head, lines
 
 
-def test_the_headline_table_repeats_the_reference_with_its_bold_figures():
+def standing(cells):
+    """Of each method's cell: Pooled's figure, the best other's, the perfect one, and a count."""
+    figures = {name: found[0] for name, cell in cells if (found := re.search(FIGURE, cell))}
+    ours, perfect = figures.pop("Pooled"), figures.pop("Perfect ranker")
+    return ours, max(figures.values(), key=lambda x: float(x.strip("*"))), perfect, len(figures)
+
+
+def test_the_headline_tables_repeat_the_reference_with_its_bold_figures():
+    ((datasets, tail),) = tables("results/reference/tables/equal-terms.md")
+    ((metrics, lines),) = tables("results/reference/tables/equal-terms-all.md")
+    on_all_labels, dataset = {}, None
+    for line in lines:
+        dataset = line[0] or dataset
+        on_all_labels.setdefault(dataset, []).append((line[1], line[metrics.index("nDCG@5")]))
     expected = {}
-    for dataset, figures in first_table("results/reference/tables/equal-terms.md").items():
-        expected[dataset] = {
-            "Pooled (ours)": figures.pop("Pooled"),
-            "A perfect ranker": figures.pop("Perfect ranker"),
-            "The best other method": max(figures.values(), key=lambda x: float(x.strip("*"))),
-        }
-    assert len(expected) == 8
-    assert first_table("README.md") == expected
+    for at, dataset in enumerate(datasets[1:], 1):
+        *figures, others = standing((line[0], line[at]) for line in tail)
+        if dataset in ("TIB-SID", "Gutenberg", "EUR-Lex titles", "EURLEX57K"):
+            figures += standing(on_all_labels[dataset])[:2]
+        expected[dataset] = [*figures, str(others)]
+    shown = {
+        dataset: [line[at] for line in lines]
+        for head, lines in tables("README.md")
+        if head[0].endswith("(%)")
+        for at, dataset in enumerate(head[1:], 1)
+    }
+    assert len(expected) == 9
+    assert shown == expected
