@@ -8,6 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "results/reference/README.md"]
 FIGURE = r"\**\d+\.\d+\**"
+BEST = "… of the best other method"
 
 
 def anchors(page):
@@ -47,12 +48,14 @@ def test_the_headline_tables_repeat_the_reference_with_its_bold_figures():
         on_all_labels.setdefault(dataset, []).append((line[1], line[metrics.index("nDCG@5")]))
     expected = {}
     for at, dataset in enumerate(datasets[1:], 1):
-        *figures, others = standing((line[0], line[at]) for line in tail)
+        ours, best, perfect, others = standing((line[0], line[at]) for line in tail)
+        rows = [("Tail P@1 of Pooled", ours), (BEST, best), ("… of a perfect ranker", perfect)]
         if dataset in ("TIB-SID", "Gutenberg", "EUR-Lex titles", "EURLEX57K"):
-            figures += standing(on_all_labels[dataset])[:2]
-        expected[dataset] = [*figures, str(others)]
+            ours, best, _, _ = standing(on_all_labels[dataset])
+            rows += [("nDCG@5 of Pooled, on [all labels]", ours), (BEST, best)]
+        expected[dataset] = [*rows, ("Other methods that ran", str(others))]
     shown = {
-        dataset: [line[at] for line in lines]
+        dataset: [(line[0].partition("(")[0].strip(), line[at]) for line in lines]
         for head, lines in tables("README.md")
         if head[0].endswith("(%)")
         for at, dataset in enumerate(head[1:], 1)
