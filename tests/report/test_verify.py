@@ -131,23 +131,40 @@ def test_comparing_nothing_fails(reference, tmp_path):
     assert "No result was compared" in drift[0]
 
 
-def choosing(folder, choice):
+def choosing(folder, choice, score):
     costs = read(folder / "costs.csv")
-    costs.loc[costs.eval("dataset == 'a' and method == 'tail'"), "chosen"] = choice
+    fit = costs.eval("dataset == 'a' and method == 'tail'")
+    costs.loc[fit, ["chosen", "validation_percent"]] = f'{{"C": {choice}}}', score
     costs.to_csv(folder / "costs.csv", index=False)
     return folder
 
 
 @pytest.mark.parametrize(
-    ("choice", "move", "problems", "notes"),
-    [("1.0", 1.2, 1, 0), ("3", 1.2, 0, 1), ("3", 9, 1, 1)],
+    ("choice", "score", "move", "problems", "notes"),
+    [
+        ("1.0", "10", 1.2, 1, 0),
+        ("3", "8", 1.2, 0, 1),
+        ("3", "8", 9, 1, 1),
+        ("3", "", 9, 1, 1),
+        ("3", "9.6", 9, 0, 1),
+        ("3", "10.4", 9, 0, 1),
+    ],
 )
-def test_another_choice_of_settings_has_more_room_and_is_named(
-    reference, tmp_path, choice, move, problems, notes
+def test_another_choice_of_settings_is_named_and_passes_if_it_nearly_ties(
+    reference, tmp_path, choice, score, move, problems, notes
 ):
-    theirs = choosing(shutil.copytree(reference, tmp_path / "theirs"), '{"C": 1}')
+    theirs = choosing(shutil.copytree(reference, tmp_path / "theirs"), "1", "10")
     run = changed(reference, tmp_path, ONE_NUMBER, lambda x: x - move)
-    drift, _, choices = verify(choosing(run, f'{{"C": {choice}}}'), theirs)
-    words = "chose C=3, but the reference's chose C=1"
+    drift, _, choices = verify(choosing(run, choice, score), theirs)
+    words = "chose C = 3, but the reference's chose C = 1"
     assert [words in line for line in drift] == [bool(notes)] * problems
     assert [words in line and "method=tail" in line for line in choices] == [True] * notes
+
+
+def test_a_near_tie_is_not_counted_as_compared_and_excuses_no_lost_number(reference, tmp_path):
+    theirs = choosing(shutil.copytree(reference, tmp_path / "theirs"), "1", "10")
+    run = choosing(changed(reference, tmp_path, ONE_NUMBER, None), "3", "9.9")
+    drift, compared, _ = verify(run, theirs)
+    of_the_fit = len(read(reference / "metrics.csv").query("dataset == 'a' and method == 'tail'"))
+    assert ["lacks 1 numbers" in line for line in drift] == [True]
+    assert compared == verify(reference, reference).compared - of_the_fit

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,13 +12,15 @@ import numpy as np
 import pandas as pd
 
 from tailwise.metrics.uncertainty import worth_of_a_hit
+from tailwise.model_selection.search import spelled
 from tailwise.report.provenance import NEUTRAL_SETTINGS, config_for
 from tailwise.report.results import read_table
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.utils.files import PathLike, read_json
 
 # Another CPU or BLAS rounds differently. That swaps near-ties, and can send a seeded fit down
-# another path. So a number may move by the largest of these, and docs/reference.md explains them.
+# another path. So a number may move by the largest of these, and the manual explains them
+# in docs/developers/reference.md.
 SMALLEST_TOLERANCE = 0.01
 SHARE_OF_HALF_INTERVAL = 1 / 3
 HITS = 1.25  # One hit, which may weigh a little more than the others.
@@ -25,6 +28,8 @@ SHARE_WITHOUT_INTERVAL = 0.02
 SEED_DEVIATIONS = 2
 #: For numbers that come from the data alone; it covers their rounding in the file.
 EXACT = 2e-4
+#: Two choices of settings nearly tie if their validation scores differ by at most this share.
+NEAR_TIE = 0.05
 
 
 class Verification(NamedTuple):
@@ -34,6 +39,13 @@ class Verification(NamedTuple):
     compared: int
     #: A line for each fit that chose other settings on its validation rows. That is no problem.
     choices: list[str]
+
+
+class _Choice(NamedTuple):
+    """How a fit's choice of settings differs from the reference's."""
+
+    difference: str = ""
+    near_tie: bool = False
 
 
 class _Layout(NamedTuple):
@@ -46,6 +58,7 @@ class _Layout(NamedTuple):
 
 #: The columns that name a fit in costs.csv and metrics.csv.
 _FIT = ["dataset", "split", "method", "variant", "seed"]
+_VALIDATION = "validation_percent"
 _COSTS = _Layout("costs.csv", _FIT, [], "fit_seconds")
 _METRICS = _Layout(
     "metrics.csv",
@@ -63,7 +76,8 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
     """Find numbers that moved beyond their tolerance, and those that the run should have had.
 
     The `unstable` methods may move as far as their interval reaches, and so may a fit that chose
-    other settings than the reference's.
+    other settings than the reference's. If the two choices nearly tie on the validation rows,
+    either is right. The fit's test metrics are then those of another model, and are not compared.
     """
     folders = Path(run), Path(reference)
     owed, choices = _Owed(*folders), _other_choices(*folders)
@@ -72,13 +86,17 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
         if layout is not _METRICS and not (folders[1] / layout.file).exists():
             continue
         ours, theirs = (_read(folder / layout.file, layout) for folder in folders)
-        theirs["choice"] = _choice_behind(theirs, choices) if layout is _METRICS else ""
+        behind = (
+            _choice_behind(theirs, choices) if layout is _METRICS else [_Choice()] * len(theirs)
+        )
+        theirs[["choice", "near_tie"]] = pd.DataFrame(behind, theirs.index, _Choice._fields)
         theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout, unstable)
         covered = _rows_in(theirs, ours, layout.work) | owed.rows(theirs, layout)
         ours = ours[[*layout.work, *layout.number, "point", layout.value]]
         both = theirs[covered].merge(
             ours.rename(columns={layout.value: "found"}), how="left", indicator="presence"
         )
+        both = both[(both["presence"] != "both") | ~both["near_tie"].astype(bool)]
         count = int((both["presence"] == "both").sum())
         if (
             layout is _METRICS
@@ -88,7 +106,9 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
         compared += count
         drift += _drift(both.rename(columns={layout.value: "expected"}), layout)
     notes = [
-        f"{_named(dict(zip(_FIT, fit, strict=True)), _FIT)}: {x}" for fit, x in choices.items() if x
+        f"{_named(dict(zip(_FIT, fit, strict=True)), _FIT)}: {choice.difference}"
+        for fit, choice in choices.items()
+        if choice.difference
     ]
     return Verification(drift, compared, notes)
 
@@ -143,33 +163,44 @@ def _without_folders(value: Any) -> Any:
     return Path(value).name if isinstance(value, str) and value.startswith("/") else value
 
 
-def _other_choices(run: Path, reference: Path) -> dict[Any, str]:
-    """For each fit of both, how its choice of settings differs, or "" if it does not."""
+def _other_choices(run: Path, reference: Path) -> dict[Any, _Choice]:
+    """For each fit that both folders have, how its choice of settings differs."""
     if not (reference / _COSTS.file).exists():
         return {}
-    ours, theirs = (
-        {fit: list(x) for fit, x in _read(folder / _COSTS.file, _COSTS).groupby(_FIT)["chosen"]}
-        for folder in (run, reference)
-    )
+    ours, theirs = _choices(run), _choices(reference)
     return {fit: _difference(ours[fit], theirs[fit]) for fit in ours if fit in theirs}
 
 
-def _difference(*choices: list[str]) -> str:
-    """A fit's name may stand for several choices, such as one for each label set."""
-    ours, theirs = ([json.loads(text) for text in texts if text] for texts in choices)
-    if not (ours and theirs) or all(choice in theirs for choice in ours):
-        return ""
-    words = (
-        " and ".join(" ".join(f"{key}={x}" for key, x in each.items()) for each in side)
-        for side in (ours, theirs)
-    )
-    return "the validation rows chose {}, but the reference's chose {}".format(*words)
+def _choices(folder: Path) -> dict[Any, list[tuple[dict[str, Any], float]]]:
+    """Each fit's chosen settings with their validation score, one pair for each label set."""
+    costs = _read(folder / _COSTS.file, _COSTS).reindex(columns=[*_FIT, "chosen", _VALIDATION])
+    return {
+        fit: [
+            (json.loads(settings), score)
+            for settings, score in zip(lines["chosen"], lines[_VALIDATION], strict=True)
+            if settings
+        ]
+        for fit, lines in costs.groupby(_FIT)
+    }
 
 
-def _choice_behind(metrics: pd.DataFrame, choices: dict[Any, str]) -> list[str]:
+def _difference(
+    ours: list[tuple[dict[str, Any], float]], theirs: list[tuple[dict[str, Any], float]]
+) -> _Choice:
+    scores = [score for settings, score in ours if settings not in [x for x, _ in theirs]]
+    if not (scores and theirs):
+        return _Choice()
+    new, old = (" and ".join(spelled(settings) for settings, _ in side) for side in (ours, theirs))
+    difference = f"the validation rows chose {new}, but the reference's chose {old}"
+    if all(any(math.isclose(x, y, rel_tol=NEAR_TIE) for _, y in theirs) for x in scores):
+        return _Choice(f"{difference}. They nearly tie, so this fit was not compared", True)
+    return _Choice(difference)
+
+
+def _choice_behind(metrics: pd.DataFrame, choices: dict[Any, _Choice]) -> list[_Choice]:
     """A variant with no fit of its own, such as a prediction rule, rests on the default's."""
     return [
-        choices.get((*method, variant, seed), choices.get((*method, "default", seed), ""))
+        choices.get((*method, variant, seed)) or choices.get((*method, "default", seed), _Choice())
         for *method, variant, seed in metrics[_FIT].itertuples(index=False)
     ]
 

@@ -21,7 +21,7 @@ def verify_run(run: str, reference: str, unstable: Sequence[str]) -> str:
     _require_reference(reference)
     drift, compared, choices = verify(run, reference, unstable)
     print(*drift, *choices, sep="\n")
-    note = f"\nFits that chose other settings, and so have more room:{_first(choices)}"
+    note = f"\nThese fits chose other settings than the reference:{_first(choices)}"
     note = note if choices else ""
     if drift:
         places = f"{len(drift):,} places:{_first(drift)}"
