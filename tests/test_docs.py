@@ -1,14 +1,19 @@
-"""The manual's links lead somewhere, and the README repeats the reference's figures."""
+"""The manual's links lead somewhere, and the README's figures and example are right."""
 
+import json
+import os
 import re
+import subprocess
+import sys
+from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md"), ROOT / "results/reference/README.md"]
-FIGURE = r"\**\d+\.\d+\**"
-BEST = "… of the best other method"
+REFERENCE = ROOT / "results/reference"
 
 
 def anchors(page):
@@ -32,33 +37,57 @@ def tables(page):
         yield head, lines
 
 
-def standing(cells):
-    """Of each method's cell: Pooled's figure, the best other's, the perfect one, and a count."""
-    figures = {name: found[0] for name, cell in cells if (found := re.search(FIGURE, cell))}
-    ours, perfect = figures.pop("Pooled"), figures.pop("Perfect ranker")
-    return ours, max(figures.values(), key=lambda x: float(x.strip("*"))), perfect, len(figures)
+def reference_results():
+    """The default split's metrics by data set, label set, metric, method and variant."""
+    lines = pd.read_csv(REFERENCE / "metrics.csv", low_memory=False)
+    datasets = pd.read_csv(REFERENCE / "datasets.csv")[["dataset", "title", "tail_fraction"]]
+    lines = lines.merge(datasets).query("split == 'default'")
+    lines = lines[lines["variant"].isin(["default", "equal-terms", "tuned"])]
+    keys = ["title", "labels", "metric", "method", "variant"]
+    return lines.groupby(keys)["percent"].mean()
 
 
-def test_the_headline_tables_repeat_the_reference_with_its_bold_figures():
-    ((datasets, tail),) = tables("results/reference/tables/equal-terms.md")
-    ((metrics, lines),) = tables("results/reference/tables/equal-terms-all.md")
-    on_all_labels, dataset = {}, None
-    for line in lines:
-        dataset = line[0] or dataset
-        on_all_labels.setdefault(dataset, []).append((line[1], line[metrics.index("nDCG@5")]))
-    expected = {}
-    for at, dataset in enumerate(datasets[1:], 1):
-        ours, best, perfect, others = standing((line[0], line[at]) for line in tail)
-        rows = [("Tail P@1 of Pooled", ours), (BEST, best), ("… of a perfect ranker", perfect)]
-        if dataset in ("TIB-SID", "Gutenberg", "EUR-Lex titles", "EURLEX57K"):
-            ours, best, _, _ = standing(on_all_labels[dataset])
-            rows += [("nDCG@5 of Pooled, on [all labels]", ours), (BEST, best)]
-        expected[dataset] = [*rows, ("Other methods that ran", str(others))]
-    shown = {
-        dataset: [(line[0].partition("(")[0].strip(), line[at]) for line in lines]
-        for head, lines in tables("README.md")
-        if head[0].endswith("(%)")
-        for at, dataset in enumerate(head[1:], 1)
-    }
-    assert len(expected) == 9
-    assert shown == expected
+def test_the_readmes_results_are_the_references():
+    results = reference_results()
+    (_, lines), *_ = tables("README.md")
+    assert len(lines) == 9
+    for title, _, *cells, others in lines:
+        perfect = results[title, "tail", "P@1", "perfect", "default"]
+        columns = [results[title, "all", "P@1"], results[title, "all", "PSP@5"]]
+        columns.append(100 * results[title, "tail", "P@1"] / perfect)
+        rest = [column.drop(["pooled", "perfect"]) for column in columns]
+        assert cells == [
+            f"{column['pooled', 'default']:.1f} ({theirs.max():.1f})"
+            for column, theirs in zip(columns, rest, strict=True)
+        ]
+        assert int(others) == rest[-1].index.get_level_values("method").nunique()
+
+
+def test_the_readmes_comparison_with_published_results_is_in_the_linked_tables():
+    _, (_, lines), *_ = tables("README.md")
+    results = reference_results()
+    assert len(lines) == 6
+    for title, metric, ours, published, source in lines:
+        table = (ROOT / re.search(r"\]\((.*)\)", source)[1]).read_text()
+        assert f"published {published}" in table
+        if title == "TIB-SID":  # Its official test also trains on the development rows.
+            assert f"| Pooled | {ours}<" in table
+        else:
+            assert ours == f"{results[title, 'all', metric, 'pooled', 'default']:.2f}"
+
+
+def test_the_readmes_example_finds_both_subjects(tmp_path):
+    subjects = ["Engraving", "Portraits", "Geese", "Tea", "Opera", "Coal"]
+    books = [f"Book {n} of {subjects[n % 6]},s{n % 6}" for n in range(120)]
+    (tmp_path / "train.csv").write_text("\n".join(["text,labels", *books]))
+    names = [f"s{n},{name}" for n, name in enumerate(subjects)]
+    (tmp_path / "labels.csv").write_text("\n".join(["id,name", *names]))
+    readme = (ROOT / "README.md").read_text()
+    commands = " && ".join(re.findall(r"^\$ (?!pip)(.*)", readme, re.MULTILINE))
+    program = re.search(r"```python\n(.*?)```", readme, re.DOTALL)[1]
+    path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    run = partial(subprocess.check_output, cwd=tmp_path, env=os.environ | path, text=True)
+    answer = json.loads(run(commands, shell=True).splitlines()[-1])["labels"]
+    assert {label["name"] for label in answer[:2]} == {"Engraving", "Portraits"}
+    printed = run([sys.executable, "-c", program])
+    assert sorted(re.findall(r"'(s\d)'", printed)[:2]) == ["s0", "s1"]

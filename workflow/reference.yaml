@@ -9,7 +9,7 @@ methods:
    weighted_br, pooled, reranker, dual_encoder, bm25, nearest_name, named_br, blend]
 
 # The PLT and Bonsai need the extra `peers`. PECOS needs NumPy 1, and so a Python of its own, which
-# docs/programs.md makes. Under `--sdm conda`, the jobs would lack the PLT's library.
+# docs/own-method.md makes. Under `--sdm conda`, the jobs would lack the PLT's library.
 plugins:
   plt: {class: tailwise.examples.PLT, title: PLT (napkinXC)}
   bonsai: {example: bonsai}
