@@ -47,9 +47,9 @@ def test_nothing_is_unpickled(tmp_path):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"indices": [0, 3]}, "indices are out of range"),
-        ({"indices": [0, 2**32]}, "indices are out of range"),
-        ({"indptr": [0, 9, 0]}, "indices are out of range"),
+        ({"indices": [0, 3]}, "indices of a sparse matrix do not fit"),
+        ({"indices": [0, 2**32]}, "indices of a sparse matrix do not fit"),
+        ({"indptr": [0, 9, 0]}, "indices of a sparse matrix do not fit"),
         ({"indptr": [0, 1, 3]}, "cut or damaged"),
         ({"shape": [4 * 10**9, 3]}, "cut or damaged"),
         ({"data": [1, np.nan]}, r"row 1 \(counted from 0\): feature 2 is NaN"),

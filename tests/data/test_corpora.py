@@ -12,7 +12,7 @@ import rdata
 from tailwise import TailwiseError
 from tailwise.data import download
 from tailwise.data.catalogue import CATALOGUE, Source, fetch, group_of, load
-from tailwise.data.corpora import eurlex57k, eurlex_titles, gutenberg, tib_sid
+from tailwise.data.corpora import eurlex, gutenberg, tib_sid
 from tailwise.data.corpora.corpus import read_tables
 from tailwise.utils.files import sha256
 from tests.data.look_alikes import acts_archive
@@ -277,7 +277,7 @@ def test_a_bad_record_is_named(server, content):
         ("test.csv.gz", "ants", "bees", "the texts of its rows"),
         ("labels.csv.gz", "Ants", "Bees", "the texts of its rows"),
         ("train.csv.gz", "text", "words", "lacks the column text"),
-        ("train.csv.gz", "Red bats", '"', "cannot be read as CSV"),
+        ("train.csv.gz", "Red bats", '"', "CSV file is cut or damaged"),
     ],
 )
 def test_derived_tables_must_have_the_pinned_content(
@@ -297,10 +297,11 @@ def real(name, form):
     return [real_data(f"{name}/{file}") for file in CATALOGUE[name].forms["default"][form]]
 
 
-@pytest.mark.parametrize("module", [gutenberg, eurlex_titles], ids=NAMES[1:3])
-def test_the_real_raw_files_give_the_real_derived_tables(module, tmp_path):
-    name = module.__name__.rpartition(".")[2].replace("_", "-")
-    derived, tables = module.derive(*real(name, 0)), read_tables(real(name, 1))
+@pytest.mark.parametrize(
+    ("name", "derive"), [("gutenberg", gutenberg.derive), ("eurlex-titles", eurlex.derive_titles)]
+)
+def test_the_real_raw_files_give_the_real_derived_tables(name, derive, tmp_path):
+    derived, tables = derive(*real(name, 0)), read_tables(real(name, 1))
     assert (derived.parts, derived.texts) == (tables.parts, tables.texts)
     assert derived.checksums() == CATALOGUE[name].content
     assert all(
@@ -324,7 +325,7 @@ def test_a_sample_of_real_records_gives_their_real_derived_rows():
 
 
 def test_a_sample_of_real_acts_gives_their_real_derived_rows():
-    sample = eurlex57k.derive(real_data("eurlex57k/raw-sample.tar.gz"), *real("eurlex-titles", 0))
+    sample = eurlex.derive_57k(real_data("eurlex57k/raw-sample.tar.gz"), *real("eurlex-titles", 0))
     tables = read_tables(real("eurlex57k", 1)[1:])  # The training rows would take long.
     for part, rows in tables.parts.items():
         ids = {row.id for row in sample.parts[part]}

@@ -111,7 +111,7 @@ def test_numeric_features(tmp_path, files, options):
         ({"a.csv": rows_of("text;tag1;tag2", "a;NA", "b;NA", "a;b")}, "line 2: 'NA' may mean"),
         ({"a.csv": rows_of("text;a;b", "1;0", "0;1", "-1;-1")}, "line 4: .*mostly 0 and 1"),
         ({"a.csv": rows_of("text;tag1;tag2", "a;1", "b;0", "a;1")}, "0 and 1, but 'tag1' has 'a'"),
-        ({"a.csv": "f,note,labels\n1,x,a\n"}, "'note' is no column of numbers"),
+        ({"a.csv": "f,note,labels\n1,x,a\n"}, "'note' is not a column of numbers"),
         ({"a.csv": "f,g,labels\n1,2,a\n3,,a\n"}, "line 3: feature 'g' is NaN"),
         ({"a.csv": "f,labels\n1,a\n2,a\nhigh,a\n"}, "line 4: in 'f', 'high' is not a number"),
         ({"a.csv": "f;labels\n1,234;a\n2;a\n"}, "line 2: .*'1,234' is not a number"),
@@ -311,8 +311,8 @@ def test_the_decision_is_shown_with_samples_and_what_was_left_out(tmp_path):
         "label_separator '|'",
         "left out: 'Author'",
         "k1: 'red sky' -> 'a', 'b'",
-        "Rarest: 'b'",
-        "look alike: 'A' and 'a'",
+        "Rarest labels: 'b'",
+        "count as different: 'A' and 'a'",
     ):
         assert part in shown
 

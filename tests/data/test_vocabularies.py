@@ -144,9 +144,9 @@ def test_names_that_are_all_numbers_are_refused(read, tmp_path):
     pytest.importorskip("pyarrow")
     rows_of(NUMBERS).to_parquet(path := tmp_path / "rows.parquet")
     for form in (None, "names"):
-        with pytest.raises(TailwiseError, match="numbers, which say nothing"):
+        with pytest.raises(TailwiseError, match="numbers, which cannot be matched"):
             tailwise.read_dataset(path, path, label_text="names", label_form=form)
-    with pytest.raises(TailwiseError, match="numbers, which say nothing"):
+    with pytest.raises(TailwiseError, match="numbers, which cannot be matched"):
         read("code,count\n" + lines("{id},17"))
 
 

@@ -1,7 +1,8 @@
-"""The data sets known by name.
+"""The data sets that are known by name.
 
-`entries` says what they are, `fetching` gets their files, and `loading` reads them. The Snakefile
-imports all three, so each imports what is slow only where that is used.
+`entries` describes them, `fetching` finds or downloads their files, and `loading` reads those
+files. The three are separate so that a change to a reader does not make the workflow's download job
+run again. The Snakefile imports all three, so they import slow libraries only where those are used.
 """
 
 from tailwise.data.entries import CATALOGUE, Entry, Files, Source, group_of, paths, read_catalogue

@@ -20,19 +20,19 @@ _MONTHS = "january february march april may june july august september october n
 
 
 def feature_keys(X: sparse.csr_array) -> Iterator[bytes | None]:
-    """A digest of each row's features, or None if it has none."""
+    """Yield a digest of each row's features, or None for a row without any."""
     ids, values = np.asarray(X.indices), np.asarray(X.data)
     for start, end in pairwise(X.indptr.tolist()):
         yield _digest(ids[start:end].tobytes() + values[start:end].tobytes())
 
 
 def row_hashes(X: sparse.csr_array) -> np.ndarray:
-    """A number for each row's features, and 0 for a row without any."""
+    """Hash each row's features to 64 bits. A row without features gives 0."""
     return _first_64_bits(feature_keys(X))
 
 
 def text_hashes(texts: Iterable[str]) -> np.ndarray:
-    """A number for each text, whatever its case, spaces and ASCII punctuation; 0 if that is all."""
+    """Hash each text to 64 bits, ignoring case, spaces and ASCII punctuation. Empty gives 0."""
     bare = (x.casefold().encode(errors="ignore").translate(None, _ASCII_SIGNS) for x in texts)
     return _first_64_bits(map(_digest, bare))
 
@@ -42,11 +42,11 @@ def _first_64_bits(keys: Iterable[bytes | None]) -> np.ndarray:
 
 
 def text_key(text: str) -> bytes | None:
-    """A digest that texts share if they differ only in letter case, digits or punctuation.
+    """Return a digest that texts share if they differ only in case, digits or punctuation.
 
-    English names of months do not count either, since a form letter comes again with another date.
-    A text that is all codes, such as `A01 B17` or `404`, says nothing without its digits, so there
-    they count. A text without a letter or a digit has no key.
+    English names of months are ignored too, since a form letter comes again with another date.
+    Digits do count in a text that consists of codes, such as `A01 B17` or `404`. A text without a
+    letter or a digit gives None.
     """
     text = unicodedata.normalize("NFKC", text).casefold()
     if not _WORD_OF_LETTERS.search(text):

@@ -1,4 +1,4 @@
-"""The data set type, and its prepared form on disk."""
+"""The types of a data set, and the file in which the workflow stores one."""
 
 from __future__ import annotations
 
@@ -26,6 +26,7 @@ class Schema:
     #: The id that the files gave their first feature and their first label.
     feature_base: int = 0
     label_base: int = 0
+    #: Each label's id as the files write it, or None if the labels are only numbered.
     label_names: list[str] | None = None
     #: The names of the feature columns; for raw text, the words of the training rows.
     feature_names: list[str] | None = None
@@ -36,7 +37,7 @@ class Schema:
     #: Each label's name in words, and its description. Either is empty where a label has none.
     label_texts: list[str] | None = None
     label_descriptions: list[str] | None = None
-    #: The rule of `tailwise.data.words` that made the words. Files from before rule 2 lack it.
+    #: The version of the tokenisation in `tailwise.data.words`. Files of version 1 do not store it.
     word_rule: int = 1
     #: The columns of the training table that were not used.
     left_out: list[str] = field(default_factory=list)
@@ -47,14 +48,17 @@ class Schema:
     broader_labels: dict[str, list[str]] = field(default_factory=dict)
     #: The ids that the vocabulary has deprecated, each with those that replace it.
     deprecated_labels: dict[str, list[str]] = field(default_factory=dict)
-    #: The language of the names if the vocabulary says, and sentences on how it was read.
+    #: The language of the names, if it is known, and notes on how the vocabulary was read.
     label_language: str | None = None
     vocabulary_notes: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
 class Rows:
-    """Features `X` and 0/1 labels `Y` of the same rows, as `as_features` and `as_labels` give."""
+    """Some rows' features `X`, of shape (n_rows, n_features), and labels `Y`, (n_rows, n_labels).
+
+    Both are CSR matrices in the form that `as_features` and `as_labels` return.
+    """
 
     X: sparse.csr_array
     Y: sparse.csr_array
@@ -77,19 +81,20 @@ class Rows:
 
     @classmethod
     def standing_for(cls, counts: np.ndarray) -> Rows:
-        """One row in place of a model's training rows, which has every label that they had."""
+        """Make a placeholder for a model's training rows: one row with every label they had."""
         return cls(sparse.csr_array((1, 0)), as_labels(counts[None] > 0))
 
     def __len__(self) -> int:
         return int(self.X.shape[0])
 
     def take(self, rows: np.ndarray) -> Rows:
+        """Select rows by their numbers or by a boolean mask."""
         strings = {name: take(getattr(self, name), rows) for name in _ROW_STRINGS}
         dates = None if self.dates is None else self.dates[rows]
         return Rows(self.X[rows], self.Y[rows], **strings, dates=dates)
 
     def with_empty_rows(self, places: Sequence[int]) -> Rows:
-        """These rows, with an empty one at each of the ascending `places` of the result."""
+        """Insert empty rows, so that they are at the ascending positions `places` of the result."""
         if not places:
             return self
         before = np.subtract(places, range(len(places)))
@@ -122,10 +127,11 @@ class Dataset:
     synthetic: bool = False
     #: The pairs of a test row and a label that the benchmark leaves out of evaluation.
     filtered: sparse.csr_array | None = None
-    #: The places of the test file's rows that are not in `test`, though predictions may have them.
+    #: The positions of the test file's empty or unselected rows. Predictions may include them.
     skipped_test_rows: list[int] = field(default_factory=list)
 
     def save(self, path: PathLike) -> None:
+        """Write the data set to one file, which `load` can memory-map."""
         schema = asdict(self.schema)
         strings = {name: schema.pop(name) for name in _LABEL_STRINGS}
         meta = {"schema": schema, "synthetic": self.synthetic, "skipped": self.skipped_test_rows}
@@ -165,7 +171,7 @@ def default_weighting(*, text: bool) -> str:
 
 
 def as_features(X: Any) -> sparse.csr_array:
-    """Any matrix as finite float32 CSR with sorted int32 column ids. `X` is never changed."""
+    """Convert any matrix to finite float32 CSR with sorted int32 indices. `X` is not modified."""
     with np.errstate(over="ignore"):
         matrix = _canonical(X, "features")
     bad = np.flatnonzero(~np.isfinite(matrix.data))
@@ -178,7 +184,7 @@ def as_features(X: Any) -> sparse.csr_array:
 
 
 def as_labels(Y: Any) -> sparse.csr_array:
-    """A rows × labels matrix of 0 and 1 as float32 CSR that stores only the ones."""
+    """Convert a rows × labels matrix of 0 and 1 to float32 CSR that stores only the ones."""
     matrix = _canonical(Y, "labels")
     bad = np.flatnonzero(matrix.data != 1)
     if bad.size:

@@ -1,4 +1,7 @@
-"""A deprecated label gives way to its replacement if it has just one, and is otherwise dropped."""
+"""Labels that a vocabulary marks as deprecated.
+
+Such a label counts as its replacement if it has exactly one, and is otherwise dropped.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from tailwise.data.interpret.align import label_keys
 
 
 def followed(replacements: dict[str, list[str]]) -> dict[str, list[str]]:
-    """Deprecated ids' replacements, with a sole one that is itself deprecated followed on."""
+    """Resolve chains of replacements: if a is replaced by b and b by c, a is replaced by c."""
 
     def of(key: str) -> list[str]:
         others, passed = replacements[key], {key}
@@ -25,7 +28,7 @@ def followed(replacements: dict[str, list[str]]) -> dict[str, list[str]]:
 
 
 def successors(schema: Schema, n_labels: int) -> np.ndarray:
-    """The column that each label counts as: its own, its replacement's, or -1."""
+    """Return the column that each label counts as: its own, its replacement's, or -1 if none."""
     keys, deprecated = label_keys(schema, n_labels), schema.deprecated_labels
     current = {key: at for at, key in enumerate(keys) if key not in deprecated}
     targets = (deprecated.get(key, [key]) for key in keys)
@@ -33,7 +36,7 @@ def successors(schema: Schema, n_labels: int) -> np.ndarray:
 
 
 def without_deprecated(rows: Rows, schema: Schema) -> Rows:
-    """The rows with only current labels. A deprecated one keeps its column, which is empty."""
+    """Replace or drop the rows' deprecated labels. Their columns remain, and are empty."""
     if not (schema.deprecated_labels and rows.Y.nnz):
         return rows
     known = successors(schema, width := rows.Y.shape[1])

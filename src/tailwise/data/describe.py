@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable
 from itertools import islice
 
 import numpy as np
+from scipy import sparse
 
 from tailwise.data.dataset import Rows, Schema
+from tailwise.data.interpret.cells import folded
 
 
 def describe(rows: Rows, schema: Schema) -> str:
+    """Summarise the options that were used, the shape, the first rows and some of the labels."""
+
     def labels(ids: Iterable[int]) -> str:
         names = schema.label_names
         return _some(repr(names[at]) if names else str(at + schema.label_base) for at in ids)
 
     decided = ", ".join(f"{name} {value!r:.80}" for name, value in schema.options.items())
-    empty = [int(np.sum(np.diff(each.indptr) == 0)) for each in (rows.X, rows.Y)]
     kind = "words" if schema.text else "features"
+    no_features, no_labels = count_empty_rows(rows.X), count_empty_rows(rows.Y)
     lines = [
         f"Read with {decided or 'no options'}.",
         f"{len(rows):,} rows, {rows.X.shape[1]:,} {kind} and {rows.Y.shape[1]:,} labels; "
-        f"{empty[0]:,} rows have no {kind} and {empty[1]:,} no label.",
+        f"{no_features:,} rows have no {kind} and {no_labels:,} no label.",
     ]
     if schema.left_out:
         lines.append(f"Columns left out: {', '.join(map(repr, schema.left_out))}.")
@@ -34,7 +37,8 @@ def describe(rows: Rows, schema: Schema) -> str:
         unseen = np.sum(named & (rows.label_counts == 0))
         lines.append(f"{named.sum():,} labels have text. {unseen:,} of them have no training row.")
     if alike := lookalikes(schema):
-        lines.append(f"Kept apart, though they look alike: {_some(alike)}")
+        lines.append(f"These labels look alike, but count as different: {_some(alike)}")
+    lines.append("The first rows, and their labels:")
     for at in range(min(3, len(rows))):
         row = rows.take(np.array([at]))
         names, entries = schema.feature_names, zip(row.X.indices, row.X.data, strict=True)
@@ -44,17 +48,19 @@ def describe(rows: Rows, schema: Schema) -> str:
     ids, counts = np.unique(rows.Y.indices, return_counts=True)
     order = ids[np.argsort(-counts, kind="stable")]
     return "\n".join(
-        [*lines, f"Commonest labels: {labels(order)}", f"Rarest: {labels(order[::-1])}"]
+        [*lines, f"Commonest labels: {labels(order)}", f"Rarest labels: {labels(order[::-1])}"]
     )
 
 
 def lookalikes(schema: Schema) -> list[str]:
-    """The names that repeat another but for letter case or a final full stop, each with it."""
+    """List the pairs of label names that differ only in case, width or a final full stop."""
     first: dict[str, str] = {}
-    names = schema.label_names or ()
-    plain = (unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in names)
-    pairs = zip(map(first.setdefault, plain, names), names, strict=True)
+    pairs = ((first.setdefault(folded(name), name), name) for name in schema.label_names or ())
     return [f"{earlier!r} and {name!r}" for earlier, name in pairs if earlier != name]
+
+
+def count_empty_rows(matrix: sparse.csr_array) -> int:
+    return int(np.sum(np.diff(matrix.indptr) == 0))
 
 
 def _some(items: Iterable[str]) -> str:

@@ -1,7 +1,9 @@
 """Download one file, with retries, resuming where a failure or a killed run left off.
 
-Only a file with a checksum is resumed. Its check then exposes a join of two different versions,
-whatever the server says about them, and the download starts afresh.
+A cut transfer, a failed TLS handshake, a silent server or a "busy" status is tried again. Any other
+failure leads to the next address at once. Only a file with a checksum is resumed, because nothing
+else would expose a file joined from two versions. A resumed file that fails its check is dropped,
+and the next try starts from the first byte.
 """
 
 from __future__ import annotations
@@ -59,8 +61,12 @@ def download(
 
 
 def _attempt(address: str, target: Path, check: Callable[[Path], str], source: Source) -> str:
-    """Each attempt writes a file of its own, so two runs need no lock. A second name for that
-    file outlives a failure or a kill, and the next attempt starts from a copy of it."""
+    """Try one download, and return the result of `check`.
+
+    Each attempt writes a file of its own, so two runs need no lock. A hard link to that file,
+    `.<name>.unfinished`, outlives a failure or a kill, and the next attempt starts from a copy of
+    it.
+    """
     unfinished = target.with_name(f".{target.name}.unfinished")
     with atomic(target) as partial, partial.open("wb") as out:
         if source.has_checksum:
@@ -84,7 +90,7 @@ def _receive(address: str, out: IO[bytes], title: str, size: int | None, alias: 
     """Append the rest of the file to `out`, and say whether its earlier bytes were kept."""
     start, system = out.tell(), ssl.get_default_verify_paths()
     headers = _HEADERS | ({"Range": f"bytes={start}-"} if start else {})
-    # requests reads these variables only if it is given no authorities, such as the system's.
+    # We pass the system's certificates, so requests would not read these variables by itself.
     named = os.environ.get("REQUESTS_CA_BUNDLE") or os.environ.get("CURL_CA_BUNDLE")
     trusted, limits = named or system.cafile or system.capath or True, (CONNECT_TIMEOUT, TIMEOUT)
     with requests.get(
@@ -121,7 +127,7 @@ def _refusal(response: requests.Response) -> BadFile:
 
 
 def _explained(error: Exception) -> BadFile:
-    """What went wrong, as an `Interrupted` if waiting may help."""
+    """Put a failure into words. It becomes an `Interrupted` if another try may help."""
     cause = error.args[0] if error.args else error
     if isinstance(error, ReadTimeoutError | requests.ReadTimeout):
         return Interrupted(f"the server was silent for {TIMEOUT:g} s")
@@ -135,6 +141,6 @@ def _explained(error: Exception) -> BadFile:
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
-    """1, 3 and 9 seconds, or longer if the server asks for it."""
+    """Return the pause before a retry: 1, 3 and 9 seconds, or longer if the server asks."""
     asked = getattr(state.outcome and state.outcome.exception(), "retry_after", 0)
     return min(max(3.0 ** (state.attempt_number - 1), asked), LONGEST_PAUSE)

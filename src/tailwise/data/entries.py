@@ -33,22 +33,22 @@ _LABEL_SETS = "frequent", "few-shot", "unseen"
 #: The kind of data that each format holds. The first format of a kind is its default.
 _KINDS = {
     "train-test": "labels",  # Two files of any type that `read_dataset` reads.
-    "citeulike": "labels",
+    "citeulike": "labels",  # CiteULike's three files.
     **dict.fromkeys(_CORPORA, "labels"),
-    "rating-lines": "ratings",
-    "rating-matrix": "ratings",
+    "rating-lines": "ratings",  # The layout of Yahoo! R3.
+    "rating-matrix": "ratings",  # The layout of Coat.
 }
 
 
 @dataclass(frozen=True)
 class Source:
-    """What is known of one file."""
+    """Where one file can be downloaded, and how it is checked."""
 
     addresses: Sequence[str] = ()
     size: int | None = None
     sha256: str | None = None
     git_blob: str | None = None
-    #: For an archive: its four matrices, and the counts that stand in for a checksum.
+    #: For a `.tar.gz` of SciPy matrices: the paths of the four, and counts to check (see `COUNTS`).
     members: Sequence[str] = ()
     counts: Mapping[str, int] = field(default_factory=dict)
 
@@ -60,21 +60,29 @@ class Source:
 
 @dataclass(frozen=True)
 class Entry:
+    """One data set of the catalogue. The fields are the keys of its entry in a YAML file."""
+
+    #: What reports call the data set, and whom they credit for it.
     title: str
     credit: str
-    #: For each group of splits, the sets of files that can serve. The first is downloaded.
+    #: For each group of splits (`default`, `xc` or `thesaurus`), alternative lists of file names,
+    #: with training before test. Any complete list in the mirror is used, or else the first list
+    #: is downloaded. `xc` lists the data file and the two files of the ten splits' row numbers.
     forms: Mapping[str, Sequence[Sequence[str]]]
     files: Mapping[str, Source] = field(default_factory=dict)
-    #: How the `default` files are read, unless they are an archive with `members`.
+    #: How the `default` files are read, unless they are an archive with `members`: see `_KINDS`.
     format: str = "train-test"
     #: Whether the files are taken from the mirror only, and never downloaded.
     user_supplied: bool = False
+    #: The share of the labels that form the tail.
     tail_fraction: float = 0.5
     #: The constants A and B of the JPV propensity model.
     jpv: tuple[float, float] = (USUAL_A, USUAL_B)
-    #: The numbers of training rows, test rows, features and labels.
+    #: The numbers of `training rows`, `test rows`, `features` and `labels`. Data of another shape
+    #: is refused.
     shape: Mapping[str, int] = field(default_factory=dict)
-    #: For a corpus: the SHA-256 of its `labels` and of its `texts`, whichever form they came in.
+    #: For a corpus of raw text: the SHA-256 of its `labels` and of its `texts`, from whichever
+    #: files they were read. An error about either shows the checksum that was found.
     content: Mapping[str, str] = field(default_factory=dict)
     #: The training rows' non-zero features and positive labels, or 0 if unknown. They serve to
     #: estimate a run's cost before any download, and never to refuse a file.
@@ -86,9 +94,9 @@ class Entry:
     words: int = 0
     #: Further label sets that every method ranks: any of `_LABEL_SETS`.
     label_sets: Sequence[str] = ()
-    #: Advice for someone who looks for the files.
+    #: Advice that is added to errors about the files.
     note: str = ""
-    #: Whether the files are generated stand-ins, as in the tests' catalogue.
+    #: Whether the data is generated, so that reports say so.
     synthetic: bool = False
 
     def __post_init__(self) -> None:
@@ -131,9 +139,9 @@ class Entry:
         return _CORPORA.get(self.format, ())
 
     def complete_form(self, group: str, present: Container[str]) -> Sequence[str] | None:
-        """The group's first set of files that are all present.
+        """Return the group's first list of files that are all present, if there is one.
 
-        For a corpus it is the last, since its derived tables are much quicker to read.
+        A corpus prefers its last list, since the derived tables are much quicker to read.
         """
         forms = self.forms[group][:: -1 if self.is_corpus else 1]
         return next((form for form in forms if all(file in present for file in form)), None)
@@ -142,7 +150,12 @@ class Entry:
 def read_catalogue(
     path: PathLike, replaced: Mapping[str, Entry] = MappingProxyType({})
 ) -> dict[str, Entry]:
-    """An entry that names no format takes that of the entry it replaces, or its kind's default."""
+    """Read a YAML file of entries.
+
+    An entry may give a `kind`, `labels` (the default) or `ratings`, and leave out its `format`. It
+    then has the format of the `replaced` entry of the same name and kind, or else the kind's
+    default.
+    """
 
     def entry(name: str, keys: dict[str, Any]) -> Entry:
         kind = keys.pop("kind", "labels")

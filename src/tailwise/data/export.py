@@ -15,7 +15,7 @@ from tailwise.errors import TailwiseError
 
 
 def write_xc(path: Path, X: sparse.csr_array, Y: sparse.csr_array) -> None:
-    """XC text with its header. Features and labels go by their columns, from 0."""
+    """Write XC text with its header. Features and labels are numbered by column, from 0."""
     matrices = (
         sparse.csr_matrix((x.data, x.indices, x.indptr), x.shape, np.float32) for x in (X, Y)
     )
@@ -25,10 +25,10 @@ def write_xc(path: Path, X: sparse.csr_array, Y: sparse.csr_array) -> None:
 
 
 def write_texts(path: Path, rows: Rows, schema: Schema) -> None:
-    """CSV with each row's `text`, and the ids of its `labels` with | between them."""
+    """Write a CSV file with each row's `text`, and the ids of its `labels` separated by `|`."""
     ids = label_keys(schema, rows.Y.shape[1])
-    for label in (label for label in ids if "|" in label):
-        raise TailwiseError(f"The label {label!r} has a |, which parts the labels in {path.name}.")
+    if label := next((label for label in ids if "|" in label), None):
+        raise TailwiseError(f"The label {label!r} has a |, which separates labels in {path.name}.")
     labels = np.split(rows.Y.indices, rows.Y.indptr[1:-1])
     with path.open("w", encoding="utf-8", newline="") as stream:
         lines = zip(rows.texts or (), ("|".join(ids[at] for at in x) for x in labels), strict=True)

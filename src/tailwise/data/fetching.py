@@ -42,7 +42,7 @@ def fetch(
 
 
 def in_mirror(name: str, mirror: PathLike | None) -> list[Path]:
-    """The data set's files that the mirror holds, unverified."""
+    """List the data set's files that the mirror holds, without checking them."""
     return list(_present(name, mirror).values())
 
 
@@ -55,7 +55,7 @@ def _present(name: str, mirror: PathLike | None) -> dict[str, Path]:
 
 
 def how_to_supply(name: str, mirror: PathLike | None, group: str = "default") -> str:
-    """Sentences that say which files to put where."""
+    """Tell the user which files to put into which folder of a mirror."""
     entry = entry_of(name)
     first, *others = (" and ".join(form) for form in entry.forms[group])
     files = f"{first} (or {', or '.join(others)})" if others else first
@@ -99,7 +99,7 @@ def _from_web(name: str, file: str, path: Path, bases: Sequence[str]) -> dict[st
 
 
 def _verify(entry: Entry, file: str, path: Path) -> str:
-    """The SHA-256 of `path`, if it passes for the entry's `file`."""
+    """Check that `path` is the entry's `file`, and return its SHA-256."""
     source = entry.files.get(file, Source())
     digest = verify(path, source.size, source.sha256, source.git_blob)
     if source.members:

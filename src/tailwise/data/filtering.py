@@ -21,9 +21,9 @@ from tailwise.utils.files import PathLike
 
 
 def with_filter(dataset: Dataset, path: PathLike | None, text: str | None = None) -> Dataset:
-    """The data set with the pairs of a file of `row label` lines, and without them in its truth.
+    """Read a file of `row label` lines, record its pairs, and remove them from the test labels.
 
-    `text` is the file's content, if it has been read.
+    `text` is the file's content, if the caller has already read it.
     """
     if path is None:
         return dataset
@@ -38,10 +38,11 @@ def with_filter(dataset: Dataset, path: PathLike | None, text: str | None = None
 
 
 def _pairs(path: Path, text: str, dataset: Dataset) -> Iterator[tuple[int, int]]:
-    """Each line's row and label. That is -1 for an id which no row has, but the data allows."""
+    """Yield each line's row and label column. The column is -1 for a valid id that no row has."""
     schema, (n_rows, n_labels) = dataset.schema, dataset.test.Y.shape
     stated = schema.options.get("label_count", 0)
-    # Columns count only where the training file fixes them. Sorted names move with each new one.
+    # A label may be given by its column only if the training file fixes the columns, as ARFF does.
+    # Otherwise they follow the sorted names, and every new label would shift them.
     has_words = schema.label_names and names_as_ids(schema.label_names) is None
     places = {str(at + schema.label_base): at for at in range(stated if has_words else 0)}
     places |= {label_key(key): at for at, key in enumerate(label_keys(schema, n_labels))}
@@ -59,7 +60,7 @@ def _pairs(path: Path, text: str, dataset: Dataset) -> Iterator[tuple[int, int]]
 
 
 def without_pairs(ranking: Ranking, filtered: sparse.csr_array | None) -> Ranking:
-    """The ranking with each filtered label moved to the end of its row, without a score."""
+    """Move each filtered label to the end of its row's ranking, and take away its score."""
     if filtered is None or not filtered.nnz:
         return ranking
     rows = np.repeat(np.arange(len(ranking.labels)), ranking.labels.shape[1])

@@ -1,7 +1,7 @@
-"""The one splitter of rows: it makes test rows, validation rows and calibration folds.
+"""Split rows: all test rows, validation rows and calibration folds are chosen here.
 
 A held-out row must be as new to a model as the rows that it will meet later. So copies of a row,
-and the rows of a group, stay on one side, and rows with dates are held out from the latest.
+and the rows of a group, stay on one side. If the rows have dates, the latest are held out.
 """
 
 from __future__ import annotations
@@ -17,16 +17,16 @@ from tailwise.errors import TailwiseError
 
 
 def hold_out(rows: Rows, share: float, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """The ascending numbers of the rows kept, and of about a `share` of them that is held out."""
+    """Hold out about a `share` of the rows. Return the sorted numbers of the kept and held rows."""
     (held_out,) = held_out_folds(rows, [_size(len(rows), share)], seed)
     return np.setdiff1d(np.arange(len(rows)), held_out), held_out
 
 
 def held_out_folds(rows: Rows, sizes: Sequence[int], seed: int = 0) -> list[np.ndarray]:
-    """Disjoint sets of ascending row numbers, as near to these `sizes` as whole groups allow.
+    """Return disjoint folds of sorted row numbers, as near to `sizes` as whole groups allow.
 
-    No fold is empty or has every row. Rows with dates give only the first fold, of the latest
-    rows, since a model for any other would be fitted on that fold's future.
+    No fold is empty or has every row. Rows with dates give only one fold, of the latest rows, since
+    a model for any earlier fold would be trained on that fold's future.
     """
     group = row_groups(rows, at_least=max(2, len(sizes)))
     _, first_rows, counts = np.unique(group, return_index=True, return_counts=True)
@@ -38,7 +38,7 @@ def held_out_folds(rows: Rows, sizes: Sequence[int], seed: int = 0) -> list[np.n
     # A group takes the random place of its first row, so that large groups do not come earlier.
     order = np.argsort(np.argsort(_shuffled(len(rows), seed))[first_rows])
     if rows.dates is not None:
-        # A group is as old as its oldest row, so no held-out row is older than the cut.
+        # A group takes the date of its oldest row, so no held-out row is older than the cut.
         oldest = np.full(len(counts), np.iinfo(np.int64).max)
         np.minimum.at(oldest, group, rows.dates.astype(np.int64))
         order = order[np.argsort(-oldest[order], kind="stable")]
@@ -54,17 +54,18 @@ def held_out_folds(rows: Rows, sizes: Sequence[int], seed: int = 0) -> list[np.n
 
 
 def fold_numbers(rows: Rows, n_folds: int) -> np.ndarray:
-    """Each row's random fold, for cross-fitting, in which every row is held out once."""
+    """Assign each row to a random fold, for cross-fitting. Copies and groups share a fold."""
     group = row_groups(rows, at_least=n_folds)
     return _shuffled(group.max() + 1, 0)[group] % n_folds
 
 
 def row_groups(rows: Rows, at_least: int = 2) -> np.ndarray:
-    """A number for each row, from 0, that is the same for rows that must stay together.
+    """Number the groups of rows that must stay together, from 0, and return each row's number.
 
-    If texts that differ only in their digits leave fewer than `at_least` groups, the digits are
-    all that tells the rows apart. Then only rows with the same features are copies. If all rows
-    have the same features, a model can memorise nothing about one of them, and none is a copy.
+    Rows stay together if they have the same features, the same `text_key` or the same group. If
+    that leaves fewer than `at_least` groups, the texts differ only in their digits, and `text_key`
+    is not used. If all rows have the same features, a model can memorise nothing about any one of
+    them, and none counts as a copy.
     """
     keys: list[Sequence[Hashable]] = [list(feature_keys(rows.X)), rows.groups or ()]
     if rows.texts is not None:
@@ -76,7 +77,7 @@ def row_groups(rows: Rows, at_least: int = 2) -> np.ndarray:
 
 
 def sample(n_rows: int, share: float, seed: int) -> np.ndarray:
-    """The ascending numbers of a random `share` of some rows. Smaller shares lie in larger ones."""
+    """Draw a `share` of the row numbers, sorted. With one seed, the samples are nested."""
     return np.sort(_shuffled(n_rows, seed)[: _size(n_rows, share)])
 
 
@@ -91,7 +92,7 @@ def _size(n_rows: int, share: float) -> int:
 
 
 def _linked(n_rows: int, kinds_of_key: Iterable[Sequence[Hashable]]) -> np.ndarray:
-    """The connected components of rows that share a key of any kind. An empty key links nothing."""
+    """Number the connected components of rows that share a non-empty key of any kind."""
     from scipy.sparse.csgraph import connected_components  # Slow to import, and seldom needed.
 
     links = sparse.csr_array((n_rows, n_rows), dtype=bool)

@@ -1,7 +1,7 @@
-"""Join a vocabulary to a data set: its labels' text, further labels, and deprecated ones.
+"""Add a vocabulary to a data set: the labels' names, further labels, and deprecated ones.
 
-A vocabulary may lack some of the data's labels, and have others. One that has others and lacks
-half of the labels is likely of other data.
+A vocabulary may lack some of the data's labels, and may have others. If it has others and also
+lacks half of the data's labels, it probably belongs to other data, and is refused.
 """
 
 from __future__ import annotations
@@ -34,6 +34,7 @@ LabelSource = Any
 
 
 def with_label_text(dataset: Dataset, source: LabelSource) -> Dataset:
+    """Replace the data set's label text with that of `source`. None changes nothing."""
     if source is None:
         return dataset
     dataset = without_label_text(dataset)
@@ -41,8 +42,8 @@ def with_label_text(dataset: Dataset, source: LabelSource) -> Dataset:
         return with_concepts(dataset, read_vocabulary(source, dataset))
     if _are_numbers(names := label_keys(dataset.schema, dataset.train.Y.shape[1])):
         raise TailwiseError(
-            "The labels have no names but their numbers, which say nothing. Give their names in "
-            "`label_text`, such as in a file with one a line."
+            "The labels have no names but their numbers, which cannot be matched with a text. Set "
+            "`label_text` to a file of their names, for example with one name on each line."
         )
     return with_vocabulary(dataset, {name: LabelText(name) for name in names})
 
@@ -53,6 +54,7 @@ def without_label_text(dataset: Dataset) -> Dataset:
 
 
 def with_concepts(dataset: Dataset, concepts: Concepts) -> Dataset:
+    """Add a vocabulary that has been read, with its synonyms, hierarchy and deprecated labels."""
     asked, deprecated = dataset.schema.options.get("language"), concepts.deprecated()
     language = concepts.language(asked, dataset.train, dataset.schema.label_language)
     current = [key for key in concepts.lines if key not in deprecated]
@@ -73,7 +75,7 @@ def with_concepts(dataset: Dataset, concepts: Concepts) -> Dataset:
         synonyms[key] = [other for other in dict.fromkeys(synonyms[key]) if other != name]
     all_text = [x for key in current for x in (*texts[key], *synonyms[key]) if x]
     if all_text and _are_numbers(all_text):
-        cause = "its names are all numbers, which say nothing."
+        cause = "its names are all numbers, which cannot be matched with a text."
         raise file_error(concepts.path, f"{cause} Is another column meant (`label_text_columns`)?")
 
     _note_deprecated(concepts, deprecated, dataset)
@@ -103,7 +105,7 @@ def _check_fit(concepts: Concepts, current: list[str], schema: Schema) -> None:
         concepts.notes.append(f"It {lack}.")
     loosely = {_loose(key): key for key in lacking}
     if further and schema.label_names is None:
-        # Any longer list of numbers would have them all, so that proves nothing.
+        # Any longer list of numbers contains all numbered labels, so it may be of other data.
         key = further[0]
         cause = (
             f"which are numbered from {concepts.labels[0]} to {concepts.labels[-1]}. If there are "
@@ -114,7 +116,7 @@ def _check_fit(concepts: Concepts, current: list[str], schema: Schema) -> None:
     elif key := next((each for each in further if re.search(r"\||> <", each)), ""):
         cause = "but a list of labels. Is this a file of rows?"
     elif further and 2 * len(lacking) >= len(labels):
-        key, cause = further[0], f"and the vocabulary {lack}. Is it that of other data?"
+        key, cause = further[0], f"and the vocabulary {lack}. Does it belong to other data?"
     else:
         return
     fault = f"the id {shown(key)} is not one of the data's labels"
@@ -122,7 +124,7 @@ def _check_fit(concepts: Concepts, current: list[str], schema: Schema) -> None:
 
 
 def _loose(key: str) -> str:
-    """An id less what people and spreadsheets change: case, leading zeros, and a URI's scheme."""
+    """Strip from an id what people and spreadsheets change: case, leading zeros, a URI's scheme."""
     return re.sub(r"^0+|^<?https?:|>$", "", key.casefold())
 
 
@@ -133,13 +135,13 @@ def _note_deprecated(concepts: Concepts, deprecated: dict[str, list[str]], data:
         concepts.notes.append(f"{len(deprecated):,} deprecated ids are never suggested.")
         if used:
             concepts.notes.append(
-                f"Rows have {len(used):,} deprecated labels, such as {shown(used[0])}. Each gave "
-                "way to its replacement if it has just one, and was otherwise dropped."
+                f"Rows have {len(used):,} deprecated labels, such as {shown(used[0])}. Each "
+                "counts as its replacement if it has exactly one, and is otherwise dropped."
             )
 
 
 def with_vocabulary(dataset: Dataset, texts: Mapping[str, LabelText]) -> Dataset:
-    """The data set with these texts of its labels, and a label for each further id among them."""
+    """Give the labels these texts, and add a label for each id that the data does not have."""
     keys = label_keys(dataset.schema, dataset.train.Y.shape[1])
     if further := texts.keys() - keys:
         dataset = _with_labels(dataset, keys, further)
@@ -153,8 +155,8 @@ def with_vocabulary(dataset: Dataset, texts: Mapping[str, LabelText]) -> Dataset
 
 
 def _with_labels(dataset: Dataset, keys: list[str], further: set[str]) -> Dataset:
-    # Ties go to the lower column. If the labels that only test rows have stayed ahead of the unused
-    # ones, a ranker that knows nothing of either would put the right ones first.
+    # The labels that only test rows have are sorted in among the unused ones. Ties go to the lower
+    # column, so if they came first, a ranker that knows neither kind would rank them first.
     trained = int(dataset.train.Y.indices.max(initial=-1)) + 1
     fixed = max(trained, dataset.schema.options.get("label_count", 0))  # A file's own columns.
     names = [*keys[:fixed], *sorted([*keys[fixed:], *further])]

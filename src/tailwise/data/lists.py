@@ -14,9 +14,10 @@ _ROW = list | tuple | set | frozenset | np.ndarray
 
 
 def from_lists(y: Any, known: list[str] | None = None) -> tuple[Any, list[str] | None]:
-    """`y` as a matrix if it lists each row's ids or names, else as it is; and any names.
+    """Convert lists of each row's label ids or names to a matrix. Return it with any names.
 
-    Lists of equal length that hold only 0 and 1 are a matrix. Names go by `known` if it is given.
+    Any other `y` is returned as it is, and lists of equal length that hold only 0 and 1 count as a
+    matrix. If the `known` names are given, they keep their columns and new names follow.
     """
     if hasattr(y, "columns"):  # A data frame with a column for each label.
         names = list(y.columns) if all(isinstance(name, str) for name in y.columns) else None

@@ -44,6 +44,7 @@ def load_ratings(name: str, files: Files) -> Ratings:
 
 
 def _expected(entry: Entry, split: str) -> dict[str, int]:
+    """Return the counts that a split must have. Only the default shape is known."""
     if split in entry.special_splits:
         return {}
     # Which letters make a word depends a little on Python's version of Unicode.

@@ -1,4 +1,4 @@
-"""The rankings that a file of scores gives."""
+"""Turn a file of predictions into rankings."""
 
 from __future__ import annotations
 
@@ -24,7 +24,10 @@ def ranked_predictions(
     probabilities: bool,
     options: Mapping[str, Any],
 ) -> dict[str, Ranking]:
-    """A file's ranking in each label set. Among all labels, one that the data lacks is a miss."""
+    """Rank a file's scores within each label set.
+
+    In the set of all labels, a label that the data lacks keeps its rank and counts as a miss.
+    """
     matrix, n_labels = read_predictions(path, dataset, **options), dataset.test.Y.shape[1]
     if probabilities and ((matrix.data < 0) | (matrix.data > 1)).any():
         raise file_error(path, "`probabilities` is set, but some scores lie outside 0 to 1.")

@@ -64,7 +64,7 @@ def read_coat(train: PathLike, test: PathLike) -> Ratings:
 
 
 def read_yahoo(train: PathLike, test: PathLike) -> Ratings:
-    """Read lines of user, item and rating, parted by tabs or commas.
+    """Read lines of user, item and rating, separated by tabs or commas.
 
     Ids count from 0 if either file has a 0 among its users or items, and otherwise from 1.
     """
@@ -147,7 +147,7 @@ def _read_triples(path: PathLike) -> np.ndarray:
 
 
 def _numbered_lines(path: PathLike) -> Iterator[tuple[int, list[int]]]:
-    """The whole numbers on each line that is not blank."""
+    """Yield the line number and the whole numbers of each line that is not blank."""
     for number, line in enumerate(read_text(Path(path)).split("\n"), 1):
         if not line.strip():
             continue

@@ -1,4 +1,4 @@
-"""What reading depends on: its options and its files. This is quick to import."""
+"""List the files that reading depends on. The workflow's plan uses this, so it avoids NumPy."""
 
 from __future__ import annotations
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from tailwise.errors import TailwiseError
 
-#: The paper's tail is a tenth of the labels on its two sets under this size, and half above it.
+#: The TAIL paper's tail is a tenth of the labels on data sets with fewer than this, and else half.
 _SMALL_LABEL_SET = 1000
 #: The labels with more training rows than `FEW_SHOT_ROWS`, and the others that have any.
 FREQUENT, FEW_SHOT = GROUPS = "frequent", "few-shot"
@@ -18,7 +18,7 @@ FEW_SHOT_ROWS = 50
 
 @dataclass(frozen=True)
 class LabelSplit:
-    """Head and tail label ids, each ascending. A label without a positive is in neither."""
+    """The sorted columns of the head and tail labels. A label without a row is in neither."""
 
     head: np.ndarray
     tail: np.ndarray
@@ -28,18 +28,20 @@ class LabelSplit:
     tied_at_cut: int
 
     def head_sample(self, size: int) -> np.ndarray:
-        """Up to `size` random head labels, ascending: the same ones for every method and seed."""
+        """Draw up to `size` head labels, sorted. They are the same for every method and seed."""
         return np.sort(np.random.default_rng(0).permutation(self.head)[:size])
 
 
 def papers_fraction(n_labels: int) -> float:
+    """Return the share of tail labels that the TAIL paper uses for a data set of this size."""
     return 0.1 if n_labels < _SMALL_LABEL_SET else 0.5
 
 
 def fraction_at_nearest_count(counts: np.ndarray, fraction: float | None = None) -> float:
-    """The fraction nearest to this one, or to the paper's, that parts no labels of equal count.
+    """Find the nearest tail fraction that keeps labels with equal counts on the same side.
 
-    The commonest labels stay in the head, unless all have one count or `fraction` is 1.
+    The target is `fraction`, or else the TAIL paper's. The commonest labels stay in the head,
+    unless all labels have the same count or `fraction` is 1.
     """
     values, sizes = np.unique(counts[counts > 0], return_counts=True)
     shares = np.cumsum(sizes) / sizes.sum()
@@ -49,16 +51,20 @@ def fraction_at_nearest_count(counts: np.ndarray, fraction: float | None = None)
 
 
 def fraction_for_part(counts: np.ndarray, fraction: float, part_counts: np.ndarray) -> float:
-    """The fraction for a fit on part of the rows. A cut at a count stays a cut at a count."""
+    """Return the tail fraction for a fit on part of the rows, as in validation.
+
+    If `fraction` keeps labels with equal `counts` together, the result does so for the lower
+    `part_counts`. Otherwise it is `fraction` itself.
+    """
     split = split_labels(counts, fraction)
-    parts_equals = np.any(counts[split.head] == split.count_at_cut)
-    if parts_equals or not part_counts.any():
+    splits_a_tie = np.any(counts[split.head] == split.count_at_cut)
+    if splits_a_tie or not part_counts.any():
         return fraction
     return fraction_at_nearest_count(part_counts, fraction)
 
 
 def fraction_with_at_most(counts: np.ndarray, rows: int) -> float:
-    """The fraction whose tail is exactly the labels with 1 to `rows` positives, in few digits."""
+    """Return the shortest decimal fraction whose tail is the labels with 1 to `rows` positives."""
     seen = counts[counts > 0]
     if not (size := int(np.sum(seen <= rows))):
         raise TailwiseError(
@@ -71,11 +77,12 @@ def fraction_with_at_most(counts: np.ndarray, rows: int) -> float:
 def split_labels(
     counts: np.ndarray, fraction: float | None = None, at_most: int | None = None
 ) -> LabelSplit:
-    """The tail is the labels with `at_most` so many training rows, or the rarest `fraction`.
+    """Split labels by their `counts` of training rows, an array of shape (n_labels,).
 
-    A fraction takes `round(fraction × labels)` labels, at least one, and of equal counts the higher
-    ids. With neither, the tail is cut at the count that comes nearest to the paper's fraction, so
-    that it does not depend on what the labels are called.
+    The tail is the labels with `at_most` so many rows, or else the rarest `fraction`. A fraction
+    takes `round(fraction × labels)` labels, at least one, and among equal counts it takes the
+    higher ids. With neither, the tail is cut at the count that comes nearest to the TAIL paper's
+    fraction, so that it does not depend on what the labels are called.
     """
     seen = np.flatnonzero(counts)
     if seen.size == 0:

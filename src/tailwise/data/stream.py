@@ -1,4 +1,4 @@
-"""Read texts from a pipe as they come: one a line, or JSON Lines."""
+"""Read texts from a pipe as they arrive, either one on each line or as JSON Lines."""
 
 from __future__ import annotations
 
@@ -35,7 +35,10 @@ class Text(NamedTuple):
 
 
 def read_texts(stream: BufferedIOBase, name: str, options: Options) -> Iterator[list[Text]]:
-    """The texts that are waiting, in batches. A bad line raises after all before it are given."""
+    """Yield the texts that have arrived, in batches.
+
+    A bad line raises an error, but only after the texts before it have been yielded.
+    """
     if options.format not in (None, "lines", "jsonl") or options.where:
         raise TailwiseError("A pipe takes no `where`, and its `format` must be lines or jsonl.")
     path, format, number = Path(name), options.format, 0
@@ -60,7 +63,7 @@ def read_texts(stream: BufferedIOBase, name: str, options: Options) -> Iterator[
 
 
 def _waiting_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
-    """`read1` waits for the first byte only, so no whole line is ever held back."""
+    """Yield complete lines as soon as they arrive. `read1` waits for one byte at most."""
     first = stream.read1(BATCH_BYTES)
     chunks: Iterator[bytes] = chain([first], iter(lambda: stream.read1(BATCH_BYTES), b""))
     if not (encoding := json.detect_encoding(first)).startswith("utf-8"):
@@ -77,7 +80,7 @@ def _waiting_lines(stream: BufferedIOBase) -> Iterator[list[bytes]]:
 
 
 def _format_of(line: str, path: Path, number: int, options: Options) -> str | None:
-    """The first line that is not blank decides the format."""
+    """Decide the format from the first line that is not blank, or return None for a blank one."""
     if "\r" in line:
         looks_like = "lines that end in a carriage return alone"
     elif _STARTS_ARRAY.match(line):
@@ -93,7 +96,7 @@ def _format_of(line: str, path: Path, number: int, options: Options) -> str | No
 
 
 def _is_header(line: str, options: Options) -> bool:
-    """Whether it has titles that files are known by. In prose, a space follows a comma."""
+    """Whether a line looks like a table's header. In prose, a space would follow each comma."""
     known = roles.expected_names(options) | {"id", plain(options.lasting("id_column") or "id")}
     titles = [plain(cell.strip(' "')) for cell in re.split(r"[,;|\t]", line)]
     count = sum(bool(fnmatch.filter(titles, name)) for name in known)
@@ -125,7 +128,7 @@ def _from_json(line: str, path: Path, number: int, options: Options) -> Text:
 
 
 def _values(record: fields.Record, options: Options, option: str, usual: str) -> list[Any]:
-    """The fields that the option names; or else the training file's, or else the usual one."""
+    """Return the values of the fields that `option` names, or the training file's, or `usual`."""
     given = getattr(options, option)
     for wanted in [given] if given else [options.earlier(option) or usual, usual]:
         names = [x for x in fields.names_in(wanted, record) if x in record or fields.is_path(x)]

@@ -11,7 +11,7 @@ import numpy as np
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Strings(Sequence[str]):
-    """A sequence of strings that an array of positions or of truth values can index too."""
+    """A sequence of strings that can also be indexed by an array of positions or a mask."""
 
     utf8: np.ndarray
     #: Where each string starts and ends in `utf8`.

@@ -58,7 +58,7 @@ _ZIPF_OFFSET = 10
 
 
 def make_shaped(name: str, seed: int = 0) -> Dataset:
-    """The synthetic data set of one of `SHAPES`, with the paper's share of tail labels."""
+    """Generate the data set of one of `SHAPES`, with the TAIL paper's share of tail labels."""
     if name not in SHAPES:
         raise unknown_name("synthetic shape", name, SHAPES)
     data = make_long_tail(**SHAPES[name], seed=seed)
@@ -120,7 +120,7 @@ def make_long_tail(
 
 
 def _zipf_counts(rows: int, labels: int, labels_per_row: float, exponent: float) -> np.ndarray:
-    """Descending counts of at least 1, scaled by bisection to sum to about what is asked."""
+    """Return Zipf counts of at least 1, scaled by bisection to sum to `rows * labels_per_row`."""
     shape = np.arange(1, labels + 1, dtype=float) ** -exponent
     low, high = 0.0, rows * labels_per_row
     for _ in range(40):

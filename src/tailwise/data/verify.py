@@ -26,11 +26,11 @@ _PAGE_OPENINGS = (b"<!doctype html", b"<html", b"<head", b"<body", b"<!--", b"<?
 
 
 class BadFile(TailwiseError):
-    """Why a file cannot be had or trusted, as a clause. Callers add the file and the cure."""
+    """A file cannot be fetched or trusted. The message is a clause, which callers complete."""
 
 
 class Interrupted(BadFile):
-    """A failure that another try may not meet."""
+    """A temporary failure, after which a download is tried again."""
 
     #: The seconds that the server asked us to wait before that try.
     retry_after = 0.0
@@ -39,7 +39,10 @@ class Interrupted(BadFile):
 def verify(
     path: Path, size: int | None = None, checksum: str | None = None, git_blob: str | None = None
 ) -> str:
-    """The file's SHA-256, if it is data that has the given size, SHA-256 and git blob id."""
+    """Check a file's size, SHA-256 and git blob id where they are given, and return its SHA-256.
+
+    An empty file, an HTML page and a Git LFS pointer are always refused.
+    """
     found = path.stat().st_size
     with path.open("rb") as stream:
         opening = stream.read(1024).removeprefix(b"\xef\xbb\xbf").lstrip().lower()
@@ -69,6 +72,7 @@ def git_blob_id(path: Path) -> str:
 
 
 def check_counts(dataset: Dataset, expected: Mapping[str, int]) -> None:
+    """Raise `BadFile` unless the data set has the `expected` counts, whose keys are of `COUNTS`."""
     for what, count in expected.items():
         if (found := COUNTS[what](dataset)) != count:
             raise BadFile(f"it has {found:,} {what}, not {count:,}")

@@ -14,7 +14,7 @@ from tailwise.utils.csr import Csr
 
 
 class Vocabulary:
-    """Makes of a text what the readers of files make of it."""
+    """The words of a model's training rows. It counts them in new texts as the file readers do."""
 
     def __init__(self, schema: Schema, width: int) -> None:
         if not schema.text or schema.feature_names is None:
@@ -31,7 +31,7 @@ class Vocabulary:
         self._columns = {word: at for at, word in enumerate(schema.feature_names)}
 
     def counts(self, texts: Sequence[str]) -> Csr:
-        """How often each text has each word of the training rows."""
+        """Return the word counts of the texts, of shape (n_texts, n_words)."""
         indptr, indices, data = [0], list[int](), list[int]()
         for text in texts:
             counts: dict[int, int] = {}
@@ -45,10 +45,10 @@ class Vocabulary:
 
 
 def as_texts(texts: Any) -> list[str]:
-    """A user's string, or strings, as a list. As in a file, space around a text does not count."""
+    """Check a user's string or strings, and return them as a list without surrounding space."""
     if isinstance(texts, str):
         return [texts.strip()]
-    # To go through a table or a dict would give its titles, and through bytes their numbers.
+    # Iterating over a data frame or a dict would give its keys, and over bytes their numbers.
     has_titles = hasattr(texts, "keys") and getattr(texts, "ndim", 2) != 1
     if has_titles or isinstance(texts, bytes | set | frozenset) or not isinstance(texts, Iterable):
         raise TailwiseError(f"Give a string or a list of strings, not {type(texts).__name__}.")

@@ -50,7 +50,7 @@ class Weighting:
         return sparse.csr_array((values, X.indices, X.indptr), X.shape)
 
     def apply_csr(self, X: Csr) -> Csr:
-        """The same, for rows to score."""
+        """Weight rows that are already in the kernels' `Csr` form, as in scoring."""
         if self.kind == "raw":
             return X
         if self.idf is not None and len(self.idf) != X.n_columns:

@@ -1,4 +1,4 @@
-"""What counts as a word. A schema names its rule, so a model keeps the one it was trained with."""
+"""The tokeniser. A schema stores its version, so a model keeps the one it was trained with."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 import unicodedata
 from typing import Any
 
+#: The current version of the tokenisation.
 RULE = 3
 
 _TAG = re.compile(
@@ -43,9 +44,9 @@ _LATIN_1_WORD = re.compile("[a-zà-öø-ÿ]+")
 
 
 def words(text: str, rule: int = RULE) -> list[str]:
-    """The words of a text, in order. docs/label-text.md gives the rule."""
+    """Split a text into words by version `rule` of the tokenisation; see docs/label-text.md."""
     if rule < 3:
-        return _words_by_earlier_rule(text, rule)
+        return _words_by_earlier_version(text, rule)
     text = without_markup(text)
     encoded = text.encode(errors="replace")
     if len(encoded) > 1.25 * len(text):
@@ -66,9 +67,10 @@ def words(text: str, rule: int = RULE) -> list[str]:
 
 
 def without_markup(text: str) -> str:
-    """The text without HTML's tags, and with its entities unescaped.
+    """Remove HTML tags from a text, and unescape its entities.
 
-    A tag is one that is closed or gives an attribute a value, so `vector<int>` and `a<b` stay.
+    Only what is closed or gives an attribute a value counts as a tag, so `vector<int>` and `a<b`
+    stay.
     """
     if "<" in text:
         text = _HIDDEN.sub(" ", text)
@@ -84,8 +86,8 @@ def without_markup(text: str) -> str:
 
 
 def unicode_words(text: str) -> list[str]:
-    """Runs of Unicode's word characters; in unspaced scripts, characters and their pairs."""
-    # NFKC would join a trade mark sign to its word as `TM`. A zero-width space parts words.
+    """Find runs of word characters, or in scripts without spaces, characters and their pairs."""
+    # NFKC would join a trade mark sign to its word as `TM`. A zero-width space ends a word.
     text = _pattern(r"[™℠\u200b]").sub(" ", text)
     text = _pattern(r"\p{Default_Ignorable_Code_Point}").sub("", text)
     text = unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())
@@ -109,19 +111,19 @@ def _pattern(source: str) -> Any:
     return regex.compile(source, regex.VERSION1)
 
 
-#: Rule 1, scikit-learn's default, cuts words at combining marks such as Indic vowels.
-_RULE_1 = re.compile(r"\w\w+")
+#: Version 1, scikit-learn's default, cuts words at combining marks such as Indic vowels.
+_VERSION_1 = re.compile(r"\w\w+")
 
 
-def _words_by_earlier_rule(text: str, rule: int) -> list[str]:
+def _words_by_earlier_version(text: str, rule: int) -> list[str]:
     text = unicodedata.normalize("NFC", text).lower()
     if rule == 1 or text.isascii():
-        return _RULE_1.findall(text)
-    return _rule_2().findall(text.replace("\N{SOFT HYPHEN}", ""))
+        return _VERSION_1.findall(text)
+    return _version_2().findall(text.replace("\N{SOFT HYPHEN}", ""))
 
 
 @functools.cache
-def _rule_2() -> re.Pattern[str]:
+def _version_2() -> re.Pattern[str]:
     """Letters with their marks and inner joiners, or one Hangul syllable or Han character."""
     codes = (code for code in range(0x300, 0x1F000) if not 0xFE00 <= code <= 0xFE0F)
     marks = "".join(each for each in map(chr, codes) if unicodedata.category(each)[0] == "M")

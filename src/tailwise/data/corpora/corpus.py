@@ -1,11 +1,9 @@
-"""Rows of text with their labels' ids, and what the labels are called."""
+"""A corpus: rows of text with their labels' ids, and the names of those labels."""
 
 from __future__ import annotations
 
 import hashlib
 import json
-import lzma
-import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,11 +11,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from tailwise.data.dataset import Dataset
+from tailwise.data.formats.source import parsing
 from tailwise.data.label_text import LabelText, with_vocabulary
 from tailwise.data.read import read_dataset
 from tailwise.data.verify import BadFile
 from tailwise.errors import file_error
 
+#: The reader options that turn a corpus's rows into a data set.
 READING: dict[str, Any] = {
     "id_column": "id",
     "text_column": "text",
@@ -52,7 +52,7 @@ class Corpus:
         self.texts = _tidy({label: texts.get(label, LabelText()) for label in sorted(used)})
 
     def checksums(self) -> dict[str, str]:
-        """The SHA-256 of which rows have which `labels`, and of all `texts`."""
+        """Return one SHA-256 of the rows' ids and `labels`, and one of all `texts`."""
         parts = self.parts.items()
         contents = {
             "labels": {part: [(x.id, x.labels) for x in rows] for part, rows in parts},
@@ -73,7 +73,7 @@ class Corpus:
                 )
 
     def dataset(self, train: Sequence[str], test: str, unused: Mapping[str, LabelText]) -> Dataset:
-        """Its labels are those of all parts, and the `unused` ones."""
+        """Make a data set of these parts. It has the labels of all parts, and the `unused` ones."""
         frames = (self._frame(train), self._frame([test]))
         return with_vocabulary(read_dataset(*frames, **READING), _tidy(unused) | self.texts)
 
@@ -85,7 +85,7 @@ class Corpus:
 
 
 def read_tables(files: Sequence[Path]) -> Corpus:
-    """A corpus from a CSV file for each part, named after it, and then one of the labels."""
+    """Read the derived tables: a CSV file named after each part, and then one of the labels."""
     *parts, labels = files
     rows = {
         path.name.partition(".")[0]: [
@@ -99,14 +99,22 @@ def read_tables(files: Sequence[Path]) -> Corpus:
 
 
 def read_columns(path: Path, *columns: str, optional: str = "") -> pd.DataFrame:
-    try:
+    """Read these columns of a CSV file as text, and the `optional` one if it is there."""
+    with parsing(path, "CSV file"):
         table = pd.read_csv(path, dtype=object, keep_default_na=False)
-    except (OSError, ValueError, EOFError, lzma.LZMAError, zlib.error) as error:
-        raise file_error(path, f"cannot be read as CSV ({str(error).strip()}).") from None
-    return require_columns(path, table, *columns, *([optional] if optional in table else []))
+    return _required(path, table, *columns, *([optional] if optional in table else []))
 
 
-def require_columns(path: Path, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
+def read_r_table(path: Path, *columns: str) -> pd.DataFrame:
+    """Read these columns of a table that R has saved, as text with "" for a missing value."""
+    import rdata  # Slow to import, and not needed where a mirror holds the derived tables.
+
+    with parsing(path, "R data file"):
+        (table,) = rdata.read_rda(path).values()
+    return _required(path, table, *columns).astype("string").fillna("")
+
+
+def _required(path: Path, table: pd.DataFrame, *columns: str) -> pd.DataFrame:
     if lacking := [name for name in columns if name not in table]:
         raise file_error(path, f"it lacks the column {lacking[0]}.")
     return table[list(columns)]
@@ -117,5 +125,6 @@ def _tidy(texts: Mapping[str, LabelText]) -> dict[str, LabelText]:
 
 
 def spaced(text: str) -> str:
+    """Replace each run of white space by one space, and strip the ends."""
     # Of all white space, only the space is printable. Checking is quicker than splitting.
     return text.strip() if text.isprintable() and "  " not in text else " ".join(text.split())

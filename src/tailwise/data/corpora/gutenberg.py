@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from pathlib import Path
 
-from tailwise.data.corpora.corpus import Corpus, Record, spaced
-from tailwise.data.corpora.r_table import read_r_table
+from tailwise.data.corpora.corpus import Corpus, Record, read_r_table, spaced
 from tailwise.data.label_text import LabelText
 
 
 def derive(metadata: Path, subjects: Path) -> Corpus:
+    """Keep the English books that have a heading. Test books are those numbered 4 modulo 5."""
     headings = defaultdict(list)
     assigned = read_r_table(subjects, "gutenberg_id", "subject_type", "subject")
     for book, kind, heading in assigned.to_numpy():

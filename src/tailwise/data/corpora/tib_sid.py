@@ -8,8 +8,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from tailwise.data.archive import matching_files
 from tailwise.data.corpora.corpus import Corpus, Record
-from tailwise.data.corpora.packed import row_files
 from tailwise.data.label_text import LabelText
 from tailwise.data.verify import BadFile
 
@@ -23,7 +23,7 @@ ROW_FILE = re.compile(
 def derive(archive: Path) -> Corpus:
     parts: dict[str, list[Record]] = {"train": [], "dev": [], "test": []}
     names: dict[str, Counter[str]] = {}
-    for place, content in row_files(archive, ROW_FILE):
+    for place, content in matching_files(archive, ROW_FILE):
         try:
             graph = json.loads(content)["@graph"]
             (work,) = (node for node in graph if "title" in node)
@@ -39,7 +39,7 @@ def derive(archive: Path) -> Corpus:
 
 
 def _listed(value: Any) -> list[Any]:
-    """JSON-LD writes a list of one as that one."""
+    """JSON-LD writes a list of one item as that item, and leaves out an empty list."""
     return value if isinstance(value, list) else [] if value is None else [value]
 
 

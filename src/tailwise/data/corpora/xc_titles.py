@@ -1,6 +1,7 @@
-"""The XC repository's raw text of a benchmark with label features, read by its titles alone.
+"""LF-AmazonTitles-131K, which is the XC repository's LF-Amazon-131K read by its titles alone.
 
-Rows and labels keep their places in the files, which filter pairs and files of scores refer to.
+Rows and labels keep their positions in the files, because filter pairs and other tools' scores
+refer to those. The layout follows the scripts of DEXML and DEXA.
 """
 
 from __future__ import annotations
@@ -15,8 +16,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from tailwise.data.archive import matching_files
 from tailwise.data.corpora.corpus import READING, Record, spaced
-from tailwise.data.corpora.packed import row_files
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import with_filter
 from tailwise.data.label_text import LabelText, with_vocabulary
@@ -36,8 +37,7 @@ def read(files: Sequence[Path]) -> Dataset:
         pd.DataFrame(_records(name, found[name], len(titles)), columns=Record._fields, dtype=object)
         for name in (train, test)
     )
-    options = READING.copy()
-    options.update(label_form="ids", label_base=0, label_count=len(titles))
+    options = dict(READING, label_form="ids", label_base=0, label_count=len(titles))
     texts = {str(at): LabelText(title) for at, title in enumerate(titles)}
     dataset = with_vocabulary(read_dataset(*frames, **options), texts)
     path = files[-1] if files[1:] else files[0] / pairs
@@ -45,14 +45,14 @@ def read(files: Sequence[Path]) -> Dataset:
 
 
 def members(archive: Path) -> dict[str, bytes]:
-    found = {place["name"]: content for place, content in row_files(archive, _MEMBER)}
-    for name in (name for name in _NAMES if name not in found):
-        raise BadFile(f"the archive does not hold {name}")
+    found = {place["name"]: content for place, content in matching_files(archive, _MEMBER)}
+    if lacking := [name for name in _NAMES if name not in found]:
+        raise BadFile(f"the archive does not hold {lacking[0]}")
     return found
 
 
 def _records(name: str, packed: bytes, n_labels: int = 0) -> Iterator[Record]:
-    """The lines of a file of rows with labels below `n_labels`, or else of the file of labels."""
+    """Parse a file of rows whose labels are below `n_labels`, or if that is 0, the label file."""
     number = 0
     try:
         for line in gzip.GzipFile(fileobj=io.BytesIO(packed)):

@@ -1,1 +1,5 @@
-"""Open and parse files. What their columns mean is decided in `interpret`."""
+"""Open files, detect their formats and parse them.
+
+The numeric formats give a `Content` directly. The formats of tables give a `Table`, which
+`tailwise.data.interpret` turns into one.
+"""

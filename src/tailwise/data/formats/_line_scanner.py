@@ -22,7 +22,7 @@ FAULTS = {
     _BAD_VALUE: "the value in {} is not a number.",
     _NO_VALUE: "{} has no value. Write id:value, with a decimal point rather than a comma.",
     _MIXED_SEPARATORS: (
-        "the pairs up to {} are parted by both commas and spaces. Labels take no value here."
+        "the pairs up to {} are separated by both commas and spaces. Labels take no value here."
     ),
 }
 

@@ -1,21 +1,27 @@
-"""Mulan's and MEKA's ARFF. SciPy's reader takes no sparse rows, and liac-arff's is slower."""
+"""ARFF files as Mulan and MEKA write them.
+
+The label attributes are named by an option, by Mulan's XML file or by MEKA's `-C`. SciPy's reader
+takes no sparse rows, and liac-arff's is slower.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 
-from tailwise.data.formats import source
-from tailwise.data.formats.content import Columns, csr
+from tailwise.data.formats import companions, source
+from tailwise.data.formats.content import Columns, Content, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import number
-from tailwise.errors import file_error
+from tailwise.errors import TailwiseError, file_error
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"(?i)@attribute\s+({_QUOTED}|[^\s{{]++)\s*(\{{.*\}}|\w+).*")
@@ -23,6 +29,7 @@ _VALUE = re.compile(rf"{_QUOTED}|[^\s,][^,]*")
 _TOKEN = re.compile(rf"{_QUOTED}|%.*|[{{}}]|[^\s,{{}}%]+")
 _PLAIN_SPARSE = re.compile(r"\{(\d{1,9} [-+.\deE]+, ?)*+\d{1,9} [-+.\deE]+\}")
 _TRUTH = {"false": 0, "no": 0, "f": 0, "n": 0, "true": 1, "yes": 1, "t": 1, "y": 1}
+_ADVICE = "Put Mulan's XML file beside it, or set `label_xml` or `label_attributes`."
 _Lines = Iterator[tuple[int, str]]
 
 
@@ -35,8 +42,37 @@ class Attribute(NamedTuple):
     codes: dict[str, tuple[int, float]]
 
 
-def read_arff(path: Path, options: Options) -> tuple[str, list[Attribute], Columns]:
-    """The relation's line, the attributes, and the rows, in which a missing value is NaN."""
+def read_arff(path: Path, options: Options) -> Content:
+    """Read the file, and divide its attributes into features and labels."""
+    relation, attributes, table = _parse(path, options)
+    names, like = [each.name for each in attributes], options.like
+    if like and like.label_names and like.feature_names:
+        labels = set(like.label_names)
+        # A later file may add labels, or still declare label attributes that it does not have.
+        with contextlib.suppress(TailwiseError):
+            features = {*like.feature_names, *(x.rpartition("=")[0] for x in like.feature_names)}
+            labels |= _declared_labels(path, relation, names, options) - features
+    elif not (labels := _declared_labels(path, relation, names, options)) and not like:
+        raise file_error(path, f"it does not say which attributes are labels. {_ADVICE}")
+    is_label = np.zeros(table.width, bool)
+    for name, line, columns, codes in attributes:
+        is_label[columns] = name in labels
+        if name in labels and (len(columns) > 1 or {x for _, x in codes.values()} - {-1, 0, 1}):
+            raise file_error(path, f"the label {shown(name)} must have the values 0 and 1.", line)
+    values, of_labels = table.matrix.data, is_label[table.matrix.indices]
+    table.refuse(np.isnan(values) & ~of_labels, "attribute", "is missing (?). Fill it in.")
+    values[of_labels & (np.isnan(values) | (values == -1))] = 0
+
+    def part(wanted: np.ndarray) -> Columns:
+        kept = [name for name, keep in zip(table.names or (), wanted, strict=True) if keep]
+        return replace(table, matrix=table.matrix[:, wanted], names=kept, stated_width=len(kept))
+
+    found = part(is_label) if is_label.any() else None
+    return Content(part(~is_label), found, format="arff", advice=_ADVICE)
+
+
+def _parse(path: Path, options: Options) -> tuple[str, list[Attribute], Columns]:
+    """Return the relation's line, the attributes and the rows, in which a missing value is NaN."""
     lines = enumerate(map(str.strip, source.read_text(path, options).split("\n")), 1)
     relation, attributes, names = _header(path, lines)
     codes = [(value, code) for each in attributes for value, code in each.codes.items()]
@@ -92,7 +128,7 @@ def _declaration(path: Path, line: str, at: int) -> tuple[str, list[str]]:
 
 
 def _plain_row(line: str, width: int) -> np.ndarray | None:
-    """The fast way to the (column, number) pairs of a well-formed row of numbers."""
+    """Parse a well-formed row of numbers, several times as fast as `_row`, or return None."""
     with contextlib.suppress(ValueError):
         if _PLAIN_SPARSE.fullmatch(line):
             pairs = np.array(line[1:-1].replace(",", " ").split(), float).reshape(-1, 2)
@@ -104,6 +140,7 @@ def _plain_row(line: str, width: int) -> np.ndarray | None:
 
 
 def _row(path: Path, line: str, at: int, attributes: list[Attribute], implied: dict) -> np.ndarray:
+    """Parse any dense or sparse row into its (column, value) pairs."""
     cells = [token for token in _TOKEN.findall(line) if token[0] != "%"]
     width = len(attributes)
     places = list(range(len(cells)))
@@ -132,3 +169,47 @@ def _unquoted(text: str) -> str:
         escapes = {"n": "\n", "t": "\t", "r": "\r"}
         return re.sub(r"\\(.)", lambda match: escapes.get(match[1], match[1]), text[1:-1])
     return text
+
+
+def first_or_last(path: Path, names: list[str], count: int) -> list[str]:
+    """Return the first `count` names, or the last ones if `count` is negative, as in MEKA."""
+    if abs(count) > len(names):
+        raise file_error(path, f"it has {len(names)} columns, too few for {abs(count)} labels.")
+    return names[:count] if count >= 0 else names[count:]
+
+
+def _declared_labels(path: Path, relation: str, names: list[str], options: Options) -> set[str]:
+    """Return the names of the label attributes. All sources that declare them must agree."""
+    if options.label_attributes:
+        return set(first_or_last(path, names, options.label_attributes))
+    meka = re.search(r"(?<!\w)-[Cc]\s+(-?\d{1,9})", relation)
+    files = [Path(options.label_xml)] if options.label_xml else companions.xml_files(path)
+    sources: dict[frozenset[str], str] = {}
+    for file in files:
+        # A file that may belong to another data set counts only if it fits this one.
+        sure = options.label_xml or (not meka and len(files) == 1)
+        with contextlib.suppress(*(() if sure else (TailwiseError,))):
+            if lacking := sorted((labels := _xml_labels(file, options)).difference(names)):
+                raise file_error(path, f"it lacks {shown(lacking[0])}, a label in {file}.")
+            sources[labels] = file.name
+    if meka and int(meka[1]) and not options.label_xml:
+        if not sources and re.search(r"\.attribute\.Re(move|order)\b", relation[meka.end() :]):
+            raise file_error(
+                path, f"Weka has moved attributes since `{meka[0]}` was set. {_ADVICE}"
+            )
+        sources[frozenset(first_or_last(path, names, int(meka[1])))] = f"its relation's {meka[0]}"
+    if len(sources) > 1:
+        cause = f"{' and '.join(sources.values())} disagree on which attributes are labels."
+        raise file_error(path, f"{cause} Set `label_xml` or `label_attributes`.")
+    return set(*sources)
+
+
+def _xml_labels(path: Path, options: Options) -> frozenset[str]:
+    if "<!ENTITY" in (text := source.read_text(path, options).strip()):
+        raise file_error(path, "a label file may not define XML entities.")
+    with source.parsing(path, "XML file"):
+        elements = ElementTree.fromstring(text).findall(".//{*}label")
+    labels = frozenset(each.get("name", "") for each in elements)
+    if not labels:
+        raise file_error(path, 'it has no <label name="..."> element.')
+    return labels

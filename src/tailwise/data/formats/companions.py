@@ -1,4 +1,4 @@
-"""Find the files that belong to another by the names that the field's tools give them."""
+"""Find the files that go with a given one, by the names that the field's tools give them."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _PART = "train|training|test|trn|tst|val|valid|dev"
 _PAIRS = ("x y", "ft lbl", "features labels", "feat label", "texts labels")
 #: The piece of a name that differs between a feature file and its label file, with what must
 #: come before and after it.
-_RULES = [
+_NAME_PATTERNS = [
     (r"(^|_)X_", "Xf", "Y", r"[._]|$"),  # trn_X_Xf.txt
     (r"^|[._-]|\d|" + _PART, "X", "Y", rf"(t|{_PART})?([._-]|$)"),  # X.trn.npz, Xt.npz, testX.txt
     *((r"^|[._-]", *pair.split(), r"[._-]|$") for pair in _PAIRS),
@@ -22,7 +22,7 @@ _RULES = [
 def companions(path: PathLike) -> list[Path]:
     """The other files that reading `path` may open, judged by their names alone."""
     path = Path(path)
-    found = [by_name(path)[1], label_list(path), top_k_half(path), *xml_files(path)]
+    found = [paired_file(path)[1], label_list(path), top_k_half(path), *xml_files(path)]
     if path.name.startswith(CITEULIKE):
         found += [beside(path, name) for name in CITEULIKE]
     return [each for each in found if each and each != path]
@@ -42,7 +42,7 @@ def named_as_table(path: Path) -> bool:
 
 
 def top_k_half(path: Path) -> Path | None:
-    """The label ids that go with a .npy file of top-k scores, or the other way round."""
+    """Find the label ids that go with a .npy file of top-k scores, or the scores for the ids."""
     names = [path.name.replace("scores", ids) for ids in ("labels", "ids", "indices")]
     names.append(re.sub("labels|ids|indices", "scores", path.name))
     found = (beside(path, name) for name in names if name != path.name and suffix(path) == ".npy")
@@ -50,7 +50,7 @@ def top_k_half(path: Path) -> Path | None:
 
 
 def label_list(path: Path) -> Path | None:
-    """The XC repository's file of all labels, for its files of rows."""
+    """Find `lbl.json`, which lists all labels beside the XC repository's JSON files of rows."""
     return beside(path, "lbl.json") if suffix(path) == ".json" else None
 
 
@@ -60,10 +60,10 @@ def beside(path: Path, name: str) -> Path | None:
     return next((each for each in candidates if each.is_file()), None)
 
 
-def by_name(path: Path) -> tuple[str | None, Path | None]:
-    """Whether the name says `features` or `labels`, and the other file if it is there."""
+def paired_file(path: Path) -> tuple[str | None, Path | None]:
+    """Return what the file's name suggests, `features` or `labels`, and the pair's other file."""
     name, said = plain_name(path), None
-    for before, features, labels, after in _RULES:
+    for before, features, labels, after in _NAME_PATTERNS:
         for role, own, other in (("features", features, labels), ("labels", labels, features)):
             if match := re.search(f"(?:{before})(?P<own>{own})(?={after})", name):
                 wanted = name[: match.start("own")] + other + name[match.end("own") :]

@@ -1,4 +1,4 @@
-"""What a file holds, before its columns are lined up with those of other files."""
+"""What one file holds, before its columns are aligned with those of the training file."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ from tailwise.errors import file_error
 
 @dataclass(frozen=True)
 class Columns:
-    """A file's features, labels or scores."""
+    """One matrix from a file (its features, labels or scores), and what is known of its rows."""
 
     path: Path
     matrix: sparse.csr_array
     names: list[str] | None = None
     #: The width that the file states. Without one, the columns are the ids or names that occur.
     stated_width: int | None = None
-    #: For ids that were written out, the id of column 0.
+    #: If the file writes ids, as in `3:0.5`, the id of column 0. None for a dense matrix or names.
     base: int | None = None
-    #: Each row's line in the file, and whether that is a blank line that may be no row at all.
+    #: Each row's line in the file, and whether that line is blank and so may be mere padding.
     lines: np.ndarray | None = None
     blank: np.ndarray | None = None
     ids: Sequence[str] | None = None
@@ -89,17 +89,17 @@ class Content:
 
     features: Columns | None = None
     labels: Columns | None = None
-    #: A lone matrix, which may be features or labels.
+    #: The file's only matrix, while it is undecided whether that holds features or labels.
     matrix: Columns | None = None
     #: The test rows of a file that holds its own split.
     test: Content | None = None
     format: str = ""
-    #: The options that were decided, to read later files by, and the columns that were not used.
+    #: The options that were detected, which later files inherit, and the unused columns.
     found: dict[str, Any] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)
     #: The places, among all rows of a table, of those that were skipped, such as empty ones.
     skipped_rows: list[int] = field(default_factory=list)
-    #: How to tell us where the labels are, if none were found.
+    #: The advice to give if labels are needed and none were found.
     advice: str = (
         "Name its label file with `train_labels` or `test_labels`, "
         "or set `holds` to labels if this is one."
@@ -115,14 +115,14 @@ class Content:
 
 
 def csr(values: Any, ids: Any, counts: Any, width: int) -> sparse.csr_array:
-    """A matrix from its entries in row order and each row's number of them."""
+    """Build a CSR matrix from its values and column ids in row order, and each row's count."""
     starts = np.zeros(len(counts) + 1, np.int32)
     np.cumsum(counts, out=starts[1:])
     return sparse.csr_array((values, np.asarray(ids, np.int32), starts), (len(counts), width))
 
 
-def by_name(path: Path, rows: Iterable[Mapping[str, float]], lines: Any = None) -> Columns:
-    """A column for each name, with the value that each row gives it."""
+def from_dicts(path: Path, rows: Iterable[Mapping[str, float]], lines: Any = None) -> Columns:
+    """Build a matrix from a dict for each row, with a column for each key that occurs."""
     column: defaultdict[str, int] = defaultdict()
     column.default_factory = column.__len__
     ids, values, counts = array("i"), array("f"), array("i")

@@ -1,4 +1,4 @@
-"""Tell a file's format from what is in it, and from its name only where that is not enough."""
+"""Detect a file's format from its content, and from its name only where that is not enough."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from tailwise.data.formats.companions import CITEULIKE, beside, named_as_table, 
 from tailwise.data.formats.options import Options
 from tailwise.errors import file_error
 
+#: The first bytes of the binary formats that are read, and then of formats that are not.
 _BINARY = {
     rb"(?s)PK\x03\x04.{26}(\[Content_Types|_rels/|docProps/|xl/)": "xlsx",
     rb"(?s)PK\x03\x04.{26}[^\0]*?\.npy|\x93NUMPY": "npz",
@@ -34,6 +35,7 @@ _NO_IDS = re.compile(r"-\d|\.\d*[1-9eE]|\d,\d+[;\s]+\d|\d[;\s]+\d+,\d")
 
 
 def detect(path: Path, options: Options) -> str:
+    """Return one of `options.FORMATS`. Text that looks like no other format is taken for CSV."""
     if options.format:
         return options.format
     start = next(source.blocks(path, 512), b"")
@@ -61,7 +63,7 @@ def detect(path: Path, options: Options) -> str:
 
 
 def _numbers_format(top: list[str], is_table: bool) -> str | None:
-    """Whether the lines look like XC text or its kin, even if some are faulty, or like a matrix."""
+    """Return `xc` if most lines look like XC text, `dense` for a matrix, and otherwise None."""
     start = xc.data_start(top)
     title, rows = (
         [text[:200] for line in part if (text := line.partition("#")[0].strip(" \t,;"))][:20]

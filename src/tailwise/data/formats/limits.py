@@ -19,6 +19,7 @@ def check_count(path: PathLike, what: str, count: int, line: int | None = None) 
 
 
 def check_filled(path: PathLike, what: str, count: int, entries: int) -> None:
+    """Refuse a huge number of rows or labels that are nearly all empty."""
     check_count(path, what, count)
     if count > max(MOST_EMPTY, 100 * entries):
         cause = f"{count:,} {what} with {entries:,} entries are over the limit for empty {what}."
@@ -30,6 +31,7 @@ def most_expanded(packed: int) -> int:
 
 
 def check_expansion(path: PathLike, packed: int, expanded: int) -> None:
+    """Refuse a decompression bomb, given its packed and expanded sizes in bytes."""
     if expanded > most_expanded(packed):
         cause = f"it expands to over {EXPANSION} times its size, which is the limit."
         raise file_error(path, f"{cause} If it is real data, store it uncompressed or sparse.")

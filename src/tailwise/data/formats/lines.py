@@ -1,4 +1,4 @@
-"""Parse lines of ids and id:value pairs, the stuff of most sparse text formats."""
+"""Parse lines of ids and id:value pairs, of which most sparse text formats consist."""
 
 from __future__ import annotations
 
@@ -16,7 +16,11 @@ from tailwise.errors import file_error
 
 @dataclass(frozen=True)
 class Lines:
-    """A row for each line that is not just a comment, and all rows' entries in order."""
+    """Parsed lines such as `3,17 0:1.5 4:2`, with a row for each that is not just a comment.
+
+    `numbers` (the line numbers), `flags` and the two counts have an item for each row. `bare` holds
+    all rows' ids without a value (3 and 17), and `ids` and `values` hold all their pairs.
+    """
 
     path: Path
     numbers: np.ndarray
@@ -34,6 +38,7 @@ class Lines:
         return np.asarray(self.flags & flag != 0)
 
     def refuse(self, bad: np.ndarray, cause: str) -> None:
+        """Raise an error that names the line of the first `bad` row, if there is one."""
         if bad.any():
             raise file_error(self.path, cause, int(self.numbers[bad.argmax()]))
 
@@ -44,7 +49,7 @@ class Lines:
         return self.bare.reshape(-1, width)
 
     def after(self, row: int) -> Lines:
-        """The rows after one that has no pairs and follows only blank ones."""
+        """Return the rows after a header, which has no pairs and follows only blank rows."""
         rest = self.rows(slice(row + 1, None))
         return replace(rest, bare=self.bare[self.bare_counts[row] :])
 
@@ -92,5 +97,6 @@ def parse_lines(
 
 
 def filled_lines(path: Path) -> Lines:
+    """Parse a whole file, and drop its blank lines."""
     lines = parse_lines(path, source.whole_lines(path))
     return lines.rows(~lines.where(BLANK))

@@ -1,6 +1,7 @@
-"""The numeric and sparse matrices of a MATLAB file, at the top or in structs.
+"""Read the numeric and sparse matrices of a MATLAB file, at the top level or in structs.
 
-`scipy.io.loadmat` trusts the sizes and type codes in a file, so a damaged one can end the process.
+`scipy.io.loadmat` is not used, because it trusts the sizes and type codes in a file, and one
+damaged byte can crash the process.
 """
 
 from __future__ import annotations
@@ -66,6 +67,8 @@ def _version_73(path: Path, file: io.BytesIO) -> Iterator[tuple[str, Any]]:
 
 
 class _Level5:
+    """A parser of MAT-file versions 5 to 7, which are sequences of tagged data elements."""
+
     def __init__(self, path: Path, byte_order: str) -> None:
         self.path, self.byte_order, self.expanded = path, byte_order, 0
         self.matrices: dict[str, Any] = {}

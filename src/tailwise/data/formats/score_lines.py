@@ -1,4 +1,4 @@
-"""Predictions as text without column titles: a line for each row, or for each of its labels."""
+"""Parse predictions in text without a header, as fastText, omikuji and TREC runs write them."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table, number
 from tailwise.errors import file_error
 
-#: After `rows labels`, this says that even a label that is a number is no column's number.
+#: A comment after the header `rows labels`. It says that numbers are label ids, and not columns.
 BY_ID = "# labels by id"
 
 _LONG = "query", "label", "score"
@@ -30,7 +30,7 @@ _FRACTION = re.compile(r"[-+]?\d*[.,]\d[-+\deE]*")
 
 
 def read(path: Path, n_rows: int, n_labels: int, options: Options) -> Table | None:
-    """The file as a table, if its first lines are of one of these kinds."""
+    """Return the file as a table if its first lines have one of these forms, and otherwise None."""
     top = [line.strip() for line in next(source.whole_lines(path), "").split("\n")]
     rows = [x for x in top if x and not (_HEADER.fullmatch(x) or x.startswith("# "))][:50]
     paired = sum(bool(re.search(rf":{_SCORE}[\s,]*$", row[-100:])) for row in rows)
@@ -64,7 +64,7 @@ def _is_long_table(rows: list[str], delimiter: str, n_labels: int) -> bool:
 
 
 def _read_lines(path: Path, entry: re.Pattern[str], n_rows: int, options: Options) -> Table:
-    """A line of entries for each row, perhaps after `rows labels`; in TREC, an entry a line."""
+    """Parse a line of entries for each row, after an optional header. TREC has one entry a line."""
     numbered = enumerate(source.read_text(path, options).split("\n")[:-1], 1)
     lines = {at: line.strip() for at, line in numbered if not line.startswith("# ")}
     if header := _HEADER.fullmatch(lines[min(lines)]):

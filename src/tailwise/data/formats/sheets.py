@@ -22,15 +22,21 @@ _ESCAPED = re.compile("_x(00[01][0-9A-F])_")
 
 
 class Header(NamedTuple):
-    """A row that may be the header. Of two, the greater is the likelier."""
+    """How likely a row is to be the header. The fields are compared in order, and greater wins."""
 
+    #: How many of its cells are expected column names.
     known_names: int = 0
+    #: How many rows from this one on have its number of cells.
     rows_as_wide: int = 0
+    #: Its row number, negated so that the earlier row wins a tie.
     minus_place: int = 0
 
 
 def from_csv(path: Path, text: str, expected: Collection[str] | None, delimiters: str) -> Table:
-    """A table whose header has the most `expected` names. If those are None, it has no header."""
+    """Read a table whose header is the row with the most `expected` names.
+
+    If `expected` is None, the table has no header. `delimiters` are the characters to try.
+    """
     import pandas as pd
 
     if not text.strip():
@@ -64,6 +70,7 @@ def from_csv(path: Path, text: str, expected: Collection[str] | None, delimiters
 
 
 def from_excel(path: Path, expected: Collection[str] | None, name: str | None) -> Table:
+    """Read the sheet with this `name`, or else the only one that looks like data."""
     import pandas as pd
 
     with source.parsing(path, "workbook"):
@@ -93,7 +100,7 @@ def find_header(text: str, expected: Collection[str] | None, delimiters: str) ->
 
 
 def _best_header(rows: list[list[str]], expected: Collection[str] | None) -> Header:
-    """If no header is `expected`, this finds the first row of data."""
+    """Find the likeliest header, or if `expected` is None, the first row of data."""
     widest, found = 0, []
     for at, row in enumerate(rows):
         cells = [cell for cell in row if cell.strip()]
@@ -106,7 +113,7 @@ def _best_header(rows: list[list[str]], expected: Collection[str] | None) -> Hea
             return Header(0, as_wide, -at)
         if is_remark:
             continue
-        # A title is narrower than the header, unless the header is known by all its names or two.
+        # A header must be wider than any title above it, unless two or all its names are known.
         if len(cells) > widest or known > 1 or known == len(cells) == widest:
             found.append(Header(known, as_wide, -at))
         if known and len(cells) > 1:
@@ -144,6 +151,7 @@ def _cell(sep: str, quoted: bool = True) -> str:
 
 
 def _record(sep: str, repeats: str = "*+", quoted: bool = True) -> str:
+    """The pattern of a record with so many `repeats` of further cells, and any empty ones after."""
     cell, sep = _cell(sep, quoted), re.escape(sep)
     return rf'{cell}(?:{sep}{cell}){repeats}(?:[{sep} ]|"")*+\n'
 
@@ -157,7 +165,7 @@ def _filled_width(cells: list[str]) -> int:
 
 
 def _lacks_quoting(text: str) -> bool:
-    """Many tools write TSV without quoting. Then a quote may seem to join lines or cells."""
+    """Whether this is TSV without quoting, in which a quote is an ordinary character."""
     record = _record("\t")
     if (text[0] == '"' or '""' in text) and re.fullmatch(f"(?:{record})*+", text):
         return False
@@ -169,7 +177,10 @@ def _lacks_quoting(text: str) -> bool:
 def _whole_records(
     path: Path, text: str, line: int, sep: str, width: int, quoted: bool
 ) -> Iterator[tuple[int, bytes]]:
-    """Each record with its line. pandas would pad short ones, and join some at a stray quote."""
+    """Yield each record with its line number, after checking that it has `width` cells.
+
+    pandas would silently pad a short record, and join two records at a stray quote.
+    """
     whole = re.compile(_record(sep, f"{{{width - 1}}}", quoted))
     remark = re.compile(rf"(?:[{re.escape(sep)} \t]*|# .*|#[^{re.escape(sep)}\n]*)\n")
     at, first = 0, line
@@ -188,7 +199,7 @@ def _whole_records(
 
 
 def _table(path: Path, cells: Any, has_header: bool, delimiter: str | None) -> Table:
-    """The rows under the header. In a single column, an empty cell is a row like any other."""
+    """Take the rows under the header, without empty ones unless there is only one column."""
     format = {None: "xlsx", "\t": "tsv"}.get(delimiter, "csv")
     titles = [str(at + 1) for at in range(cells.shape[1])]
     if has_header and not cells.empty:

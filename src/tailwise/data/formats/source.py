@@ -28,7 +28,7 @@ _EXTRAS = {"pyarrow": "parquet", "openpyxl": "excel", "h5py": "hdf5"}
 
 @contextmanager
 def parsing(path: Path, kind: str) -> Iterator[None]:
-    """Blame the file for whatever goes wrong while it is taken apart."""
+    """Turn any exception of a parser into an error that names the file and its `kind`."""
     try:
         with warnings.catch_warnings(action="ignore"):
             yield
@@ -46,11 +46,10 @@ def parsing(path: Path, kind: str) -> Iterator[None]:
 def blocks(path: Path, size: int = 2**20) -> Iterator[bytes]:
     """The file's bytes, decompressed if its first bytes say so."""
     if path.is_dir():
-        cause = (
-            "this is a folder, but a file is needed. Gather a folder of documents into one table"
-        )
         raise file_error(
-            path, f"{cause} with the columns text and labels, as docs/formats.md shows."
+            path,
+            "this is a folder, but a file is needed. Gather a folder of documents into one table "
+            "with the columns text and labels, as docs/formats.md shows.",
         )
     if path.exists() and not path.is_file():
         raise file_error(path, "this is a pipe or device, but a file is needed.")
@@ -61,7 +60,8 @@ def blocks(path: Path, size: int = 2**20) -> Iterator[bytes]:
         stream, total, held = packing[0].open(raw) if packing else raw, 0, [b"."]
         while held[-1]:
             held = []
-            # What may yet prove a bomb is held back, since parsing would multiply it.
+            # While the data expands like a decompression bomb, its blocks are held back, because
+            # parsing them would take many times their size.
             while not held or (held[-1] and total > limits.EXPANSION * raw.tell()):
                 with parsing(path, "compressed data"):
                     held.append(stream.read(size))
@@ -81,7 +81,7 @@ def read_bytes(path: Path) -> io.BytesIO:
 
 
 def decode(data: bytes, name: PathLike, encoding: str | None = None, first_line: int = 1) -> str:
-    """Unicode if the bytes are valid as such, since one `encoding` serves several files."""
+    """Decode as Unicode if that is valid, and else by `encoding`, which thus fits mixed files."""
     for each in filter(None, (json.detect_encoding(data), encoding)):
         try:
             return data.decode(each)
@@ -105,7 +105,7 @@ def read_text(path: Path, options: Options | None = None) -> str:
 
 
 def whole_lines(path: Path) -> Iterator[str]:
-    """Stream text whose letters do not matter, in blocks of lines that end in a line feed."""
+    """Stream a file of numbers in blocks of whole lines. Undecodable bytes are replaced."""
     encoding, rest = json.detect_encoding(next(blocks(path, 4), b"")), ""
     for at, block in enumerate(codecs.iterdecode(blocks(path), encoding, "replace")):
         if len(rest := rest + block) > limits.LINE_BYTES:

@@ -1,4 +1,4 @@
-"""A data frame that knows its file and lines; and those of JSON, Parquet and plain lines."""
+"""The `Table` type, and the readers of JSON, Parquet, data frames, fastText and plain lines."""
 
 from __future__ import annotations
 
@@ -29,6 +29,8 @@ _DECODER = json.JSONDecoder(strict=False)
 
 @dataclass(frozen=True)
 class Table:
+    """A data frame that knows its file and each row's line, so that errors can name them."""
+
     path: Path
     format: str
     #: Its index is each row's line in the file. Its cells are strings, numbers, lists, dicts,
@@ -77,7 +79,7 @@ class Table:
         return self.columns[self.place(name)]
 
     def without(self, rows: Any) -> Table:
-        """The table less the rows that are marked as true."""
+        """Return the table without the rows that a boolean mask marks."""
         skipped = (*self.skipped, *self.frame.index[rows])
         return replace(self, frame=self.frame[~rows], skipped=skipped)
 
@@ -90,7 +92,7 @@ class Table:
             if np.isfinite(found := np.array(cells, float).reshape(len(cells))).all():
                 return found
         texts = list(map(text_of, cells))
-        # A spreadsheet may write decimal commas, but then no points, and not only as in 1,234.
+        # Commas are decimal if no cell has a point and some comma cannot be that of 1,234.
         commas = [text for text in texts if "," in text]
         if "." not in "".join(texts) and not all(re.search(r"[1-9]\d*,\d{3}$", x) for x in commas):
             texts = [text.replace(",", ".") for text in texts]
@@ -109,6 +111,7 @@ def plain(name: str) -> str:
 
 
 def text_of(cell: Any) -> str:
+    """Return a cell as stripped text, or "" if it is missing."""
     return "" if cell is None or cell is ... or cell != cell else str(cell).strip()
 
 
@@ -184,7 +187,7 @@ def from_fasttext(path: Path, text: str) -> Table:
 
 
 def from_lines(path: Path, text: str, title: str) -> Table:
-    """One cell a line. A blank line is a row, except at the end of a file of texts."""
+    """Make each line a cell of one column. A file of texts loses its final blank lines."""
     lines = (text.rstrip() + "\n" if title == "text" else text).split("\n")[:-1]
     return Table.of(path, "lines", {title: lines}, range(1, len(lines) + 1))
 

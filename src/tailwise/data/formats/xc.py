@@ -1,4 +1,7 @@
-"""XC text, LibSVM multi-label, and text files of one matrix: features, labels or scores."""
+"""XC text, which is the Extreme Classification Repository's format, and its relatives.
+
+Those are LibSVM multi-label, and text files with one matrix of features, labels or scores.
+"""
 
 from __future__ import annotations
 
@@ -31,6 +34,7 @@ class Header(NamedTuple):
 
 
 def read_xc(path: Path, options: Options) -> Content:
+    """Read features and labels, or one `matrix` if the file has only pairs or only ids."""
     lines, header = parse_file(path, options)
     if not lines.ids.size and header is None and options.format != "libsvm":
         format = "dense" if _is_dense(lines) else "ids"
@@ -43,7 +47,7 @@ def read_xc(path: Path, options: Options) -> Content:
     if header is None and (not lines.bare.size or _start_with_counts(lines)):
         return Content(matrix=one_matrix(lines, None), format="libsvm")
     if options.lasting("label_separator") != " ":
-        cause = "a feature lacks its value, or spaces part the labels."
+        cause = "a feature lacks its value, or spaces separate the labels."
         lines.refuse(
             lines.where(SPACED_IDS), f"{cause} If they do, set `label_separator` to space."
         )
@@ -85,7 +89,7 @@ def data_start(top: list[str]) -> int:
             break
         if text.strip():
             titles.append(at)
-    # With no header to vouch for it, a line that has a pair is a damaged row, not a title.
+    # If no header follows, a line that has a pair is a damaged row and not a title.
     if not titles or any(_PAIR.search(top[at]) or top[at].lstrip()[0].isdigit() for at in titles):
         return 0
     after = range(titles[-1] + 1, len(top))
@@ -144,7 +148,7 @@ def _take_header(lines: Lines) -> tuple[Lines, Header | None]:
 def _not_rows(lines: Lines, header: Header | None) -> np.ndarray:
     """Which blank lines are padding rather than rows with no features and no labels."""
     blank = lines.where(BLANK)
-    # Writers give an empty row the one space that parts labels from features.
+    # Tools write an empty row as the one space that separates labels from features.
     padding = blank & ~lines.where(ONE_SPACE)
     if header is None:
         return blank if lines.where(SPACED_END | BLANK).all() else padding
@@ -169,7 +173,7 @@ def _start_with_counts(lines: Lines) -> bool:
 
 
 def _is_dense(lines: Lines) -> bool:
-    """Whether the lines are a table of numbers, which as lists of ids would repeat themselves."""
+    """Whether the lines are a dense matrix. Read as lists of ids, its rows would have repeats."""
     counts = lines.bare_counts[lines.bare_counts > 0]
     if not counts.size or counts[0] < 2 or np.any(counts != counts[0]):
         return False

@@ -1,4 +1,4 @@
-"""Put the columns of training and later files in one order, with one index base and width."""
+"""Fix the columns from the training file, and put later files into those same columns."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def names_as_ids(names: list[str] | None) -> np.ndarray | None:
 
 
 def label_keys(schema: Schema, n_labels: int) -> list[str]:
-    """What the files call each label: its name, or else its id."""
+    """Return each label's id as the files write it: its name, or else its number."""
     return schema.label_names or [str(each + schema.label_base) for each in range(n_labels)]
 
 
@@ -39,7 +39,10 @@ def label_places(written: np.ndarray, schema: Schema, n_labels: int) -> np.ndarr
 def feature_space(
     train: Columns, test: Columns | None, options: Options
 ) -> tuple[list[str] | None, int, int]:
-    """The names, index base and number of the features."""
+    """Decide the features' names, index base and number.
+
+    Ids are taken to count from 1 if neither file has a header or a feature 0.
+    """
     if train.names is not None:
         names = train.names if train.stated else _occurring(train, options.min_word_rows or 1)
         if not names:
@@ -66,7 +69,7 @@ def label_space(train: Columns, options: Options) -> tuple[list[str] | None, int
 def features_like(
     columns: Columns, schema: Schema, width: int, options: Options
 ) -> sparse.csr_array:
-    """Features in the training file's columns. Those it never had are dropped."""
+    """Move features to the training file's columns, and drop those that it does not have."""
     if schema.text != (columns.texts is not None):
         kinds = ("numeric features", "raw text")
         cause = (
@@ -102,19 +105,24 @@ def features_like(
 def labels_like(
     columns: Columns, schema: Schema, width: int
 ) -> tuple[sparse.csr_array, list[str] | None]:
-    """Labels in the training file's columns, then any that it never had; and all their names."""
+    """Move labels to the training file's columns, and give new labels further columns.
+
+    Return the matrix and the names of all its columns, or None if the labels are only numbered.
+    """
     known, matrix = schema.label_names, columns.matrix
     numbered = names_as_ids(known) is not None
-    if known is not None and columns.names is not None:
+    if known is not None and columns.names is not None:  # Both files name their labels.
         seen = set(known)
         names = known + [name for name in _occurring(columns, 1) if name not in seen]
         if not numbered or names_as_ids(names) is not None:
             return _by_name(columns, names), names
     elif known and numbered and (columns.base is not None or columns.width != width):
+        # The training file's names are numbers, and this file writes those numbers as ids.
         ids = matrix.indices + (columns.base or 0)
         names = known + list(map(str, np.unique(ids[label_places(ids, schema, width) < 0])))
         return _moved(matrix, label_places(ids, Schema(label_names=names), 0), len(names)), names
     elif not columns.names or (columns.stated and columns.width == width):
+        # The labels are matched by their positions.
         if known is not None and columns.width > width + matrix.nnz:
             raise file_error(
                 columns.path, f"it has {columns.width} labels, but training names {width}."
@@ -123,6 +131,7 @@ def labels_like(
         more = None if known is None else known + [f"label {x}" for x in range(len(known), width)]
         return _moved(matrix, matrix.indices, width), more
     elif (own := names_as_ids(columns.names)) is not None and own.min() >= schema.label_base:
+        # The training file's labels are numbered, and this file's names are such numbers.
         width = max(width, int(own.max()) + 1 - schema.label_base)
         limits.check_filled(columns.path, "labels", width, matrix.nnz)
         return _moved(matrix, own[matrix.indices] - schema.label_base, width).sorted_indices(), None
@@ -138,7 +147,7 @@ def _by_name(columns: Columns, wanted: list[str]) -> sparse.csr_array:
 
 
 def _moved(matrix: sparse.csr_array, ids: np.ndarray, width: int) -> sparse.csr_array:
-    """The matrix with new column `ids` for its entries, less those outside `width`."""
+    """Give the matrix's entries new column `ids`, and drop those that fall outside `width`."""
     values, starts = matrix.data, matrix.indptr
     if ids.size and (ids.min() < 0 or ids.max() >= width):
         kept = (ids >= 0) & (ids < width)

@@ -1,4 +1,4 @@
-"""What a cell says: a name, a printed list, or yes or no."""
+"""Read one cell of a table as a label's name, as a printed list, or as yes or no."""
 
 from __future__ import annotations
 
@@ -36,18 +36,18 @@ def folded(name: str) -> str:
 
 
 def label_key(name: str) -> str:
-    """What labels are matched by. A URI is the same label with or without its `<` and `>`."""
+    """Return the key by which labels are matched, which for `<URI>` is the URI alone."""
     return uri[1] if name.startswith("<") and (uri := _BRACKETED_URI.fullmatch(name)) else name
 
 
 def name_in(item: dict[str, Any]) -> Any:
-    """The label that an object names, as Annif's and Hugging Face's do; or else the object."""
+    """Return the label that an object names, as in Annif's JSON, or else the object itself."""
     names = (item.get(key) for key in NAME_KEYS)
     return next((name for name in names if name is not None), item)
 
 
 def listed(cell: str) -> Any:
-    """The list or object that Python, NumPy, R or JSON printed into the cell, or else the cell."""
+    """Parse a list or object as Python, NumPy, R or JSON print it. Other text is returned as is."""
     if re.fullmatch(r"(<[^<>\s]+> ?){2,}", cell):  # As Annif and Stack Exchange list them.
         return re.findall("<[^>]+>", cell)
     if not (brackets := _BRACKETS.fullmatch(cell)):
@@ -63,7 +63,7 @@ def listed(cell: str) -> Any:
 
 
 def flags(cells: Collection[str]) -> dict[str, bool]:
-    """What those of the cells mean that are yes or no. -1 is no only where nothing is 0."""
+    """Map the cells that mean yes or no to booleans. -1 means no only if no cell is 0."""
     for marks in ({"": False, "x": True}, {"": False, "y": True, "n": False}):
         if all(cell.lower() in marks for cell in cells):
             return {cell: marks[cell.lower()] for cell in cells}
@@ -85,7 +85,10 @@ def is_flag(table: Table, name: str) -> bool:
 
 
 def flag_columns(table: Table, names: Sequence[str], share: float = 0) -> np.ndarray | None:
-    """The columns as truth values, if they are of yes and no. If over `share` are, all must."""
+    """Return the columns as a (n_rows, n_columns) boolean array, or None if they are not yes/no.
+
+    If more than a `share` of the columns are mostly yes and no, any other cell is an error.
+    """
     columns = [list(map(text_of, table.column(name))) for name in names]
     meaning = flags({cell for column in columns for cell in column})
     odd = [[row for row, cell in enumerate(column) if cell not in meaning] for column in columns]

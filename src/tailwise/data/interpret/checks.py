@@ -1,4 +1,4 @@
-"""Check what was read: each value, and then the outcome as a person would."""
+"""Check the values that were read, and then whether the result as a whole is plausible."""
 
 from __future__ import annotations
 
@@ -18,7 +18,8 @@ from tailwise.data.formats.source import shown
 from tailwise.errors import file_error
 
 
-def as_features(columns: Columns, options: Options) -> Columns:
+def checked_features(columns: Columns, options: Options) -> Columns:
+    """Convert the features to float32, and refuse any that is not finite or is given twice."""
     columns = from_base(columns, "feature", options.feature_base)
     matrix = columns.matrix
     with np.errstate(over="ignore"):
@@ -29,8 +30,11 @@ def as_features(columns: Columns, options: Options) -> Columns:
     return columns
 
 
-def as_labels(columns: Columns, options: Options, form: str | None = None) -> Columns:
-    """Labels from values of 0 and 1, or of -1 and 1 throughout. A repeat counts once."""
+def checked_labels(columns: Columns, options: Options, form: str | None = None) -> Columns:
+    """Convert the labels to a 0/1 matrix. A label that a row gives twice counts once.
+
+    A full matrix may use -1 for 0, and `form` may say that the values are weights.
+    """
     columns = from_base(columns, "label", options.label_base)
     matrix, values = columns.matrix, columns.matrix.data
     width = max(columns.width, options.label_count or 0)
@@ -69,7 +73,7 @@ def from_base(columns: Columns, noun: str, base: int | None) -> Columns:
 
 
 def check_training(content: Content, options: Options) -> None:
-    """Ask about text that is mostly empty, and about rows that are spread over several lines."""
+    """Refuse text that is mostly empty, and rows that have a line for each of their labels."""
     rows, labels = content.any_columns, content.labels
     if rows.texts and not options.text_column and _mostly_empty(rows.matrix):
         cause = "most rows have no words. If the column is the right one, name it in `text_column`."
@@ -83,7 +87,7 @@ def check_training(content: Content, options: Options) -> None:
 
 
 def check_test(dataset: Dataset, path: Path, options: Options) -> None:
-    """Ask about a test file whose words or labels are hardly those of training."""
+    """Refuse a test file that shares hardly any words or labels with the training file."""
     train, test, names = dataset.train, dataset.test, dataset.schema.label_names
     if test.texts and not options.text_column and _mostly_empty(test.X):
         cause = "most rows have no word of the training rows."

@@ -1,4 +1,4 @@
-"""A column of dates as people write them. One that could mean two days is never guessed."""
+"""Read a column of dates as people write them. An ambiguous date is an error, never a guess."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ def read_dates(table: Table, name: str) -> np.ndarray:
 
 
 def _day_comes_first(table: Table, texts: list[str]) -> bool:
-    """Full stops say that it does. Otherwise a number above 12 in any row settles the order."""
+    """Whether the day comes before the month. Full stops or a number above 12 settle it."""
     found = {row: match for row, x in enumerate(texts) if (match := _YEAR_LAST.search(x))}
     day_first = [row for row, x in found.items() if int(x[1]) > 12 or x[2] == "."]
     month_first = [row for row, x in found.items() if int(x[3]) > 12]

@@ -20,7 +20,10 @@ from tailwise.errors import TailwiseError, file_error
 
 
 class Record(dict[str, Any]):
-    """A row by its `plain` names, as a path sees it: with any JSON in its cells taken apart."""
+    """A row as JMESPath sees it: keyed by `plain` column names, with JSON in its cells parsed.
+
+    The names of the columns that a path reads are added to `opened`.
+    """
 
     def __init__(self, cells: Any, opened: set[str]) -> None:
         super().__init__(cells)
@@ -47,7 +50,7 @@ def parsed(cell: Any) -> Any:
 
 
 def names_in(wanted: str, columns: Collection[str]) -> list[str]:
-    """The `columns` that an option's value names. A piece that names none is left as it is."""
+    """Expand an option's value into column names. A piece that matches none is kept as it is."""
     whole = plain(wanted) in columns or is_path(wanted)
     names = []
     for piece in [wanted] if whole else wanted.split(","):
@@ -75,7 +78,7 @@ def search(table: Table, path: str, opened: set[str]) -> list[Any]:
 
 
 def with_paths(table: Table, options: Options) -> tuple[Table, set[str]]:
-    """The table with a column for each path that finds something; and the columns they open."""
+    """Add a column for each option's path that finds values. Also return the columns they read."""
     frame, opened = table.frame.copy(deep=False), set[str]()
     for option in COLUMN_OPTIONS:
         for path in filter(is_path, names_in(options.lasting(option) or "", table.places)):
@@ -88,7 +91,7 @@ def with_paths(table: Table, options: Options) -> tuple[Table, set[str]]:
 
 
 def leaves(value: Any, key: str, path: str = "") -> Iterator[tuple[str, Any]]:
-    """Each string, number or truth value inside the field `key` of `path`, with its own path."""
+    """Yield the JMESPath and value of each string, integer or boolean nested in the field `key`."""
     step = key if re.fullmatch(r"(?a)[^\W\d]\w*", key) else json.dumps(key, ensure_ascii=False)
     path, items = f"{path}.{step}" if path else step, [value]
     while items and all(isinstance(item, list) for item in items):
@@ -102,7 +105,7 @@ def leaves(value: Any, key: str, path: str = "") -> Iterator[tuple[str, Any]]:
 
 
 def advice(table: Table, option: str) -> str:
-    """What an option may be set to: each column, or the paths to the texts that it nests."""
+    """Tell the user what an option may be set to: each column, or the paths to its nested text."""
     choices: dict[str, None] = {}
     for title, cells in zip(table.titles, table.columns, strict=True):
         nested = [x for x in map(parsed, cells[:20]) if isinstance(x, dict | list)]
@@ -115,11 +118,12 @@ def advice(table: Table, option: str) -> str:
 
 
 def ask(table: Table, cause: str, option: str) -> TailwiseError:
+    """Make an error that gives the cause, and then the columns to which `option` may be set."""
     return file_error(table.path, f"{cause}. {advice(table, option)}")
 
 
 def not_understood(table: Table, row: int, name: str, option: str) -> TailwiseError:
-    """An error for a cell with more structure than its role allows, with the paths into it."""
+    """Make an error for a cell that is nested too deeply, listing the paths into it."""
     title, cell = table.titles[table.place(name)], parsed(table.column(name)[row])
     examples = {path: leaf for path, leaf in leaves(cell, title) if isinstance(leaf, str)}
     paths = ", ".join(f"{path} ({shown(leaf)})" for path, leaf in [*examples.items()][:12])
@@ -127,5 +131,6 @@ def not_understood(table: Table, row: int, name: str, option: str) -> TailwiseEr
     if not paths:
         return table.error(row, f"{name!r} is missing, or is not {role}: {shown(text_of(cell))}.")
     cause = f"{title!r} is not {role}. Set `{option}` to the field that is meant: {paths}."
-    cause += " End it in [][-1] for each inner list's last item alone." * ("[][] " in paths)
+    if "[][] " in paths:
+        cause += " To take only the last item of each inner list, end it in [][-1]."
     return table.error(row, cause)

@@ -1,4 +1,4 @@
-"""Turn a table's label cells into labels, and ask where the outcome looks wrong."""
+"""Turn a table's label cells into labels, and stop where the result looks like a misreading."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.formats.content import Columns, by_name, csr
+from tailwise.data.formats.content import Columns, csr, from_dicts
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table, number, text_of
@@ -38,10 +38,10 @@ _Rows = list[list[str]]
 
 
 def read_cells(table: Table, names: list[str], options: Options) -> tuple[Columns, dict[str, Any]]:
-    """The labels in the named columns, and the options that were decided on the way."""
+    """Return the labels in the named columns, and the options that were detected."""
     known, missing = options.known_labels, options.lasting("missing_label")
     columns = [list(_cells(table, name, known)) for name in names]
-    texts: dict[str, int] = {}  # The cells that may have to be parted, and where each first is.
+    texts: dict[str, int] = {}  # The cells that may need splitting, each with its first line.
     weights: dict[int, dict[str, float]] = {}  # By line, for the rows that give some.
     for line, cells in zip(table.lines, zip(*columns, strict=True), strict=True):
         for cell in cells:
@@ -49,29 +49,35 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
                 texts.setdefault(cell, line)
             elif isinstance(cell, dict) and cell:
                 weights.setdefault(line, {}).update(cell)
-    parted, parting = _parted(table, texts, known, options)
+    pieces, sep = _split_texts(table, texts, known, options)
     rows: _Rows = [[] for _ in table.lines]
     for column in columns:
         for row, cell in zip(rows, column, strict=True):
-            row += parted.get(cell, ()) if isinstance(cell, str) else cell
+            row += pieces.get(cell, ()) if isinstance(cell, str) else cell
     found = set().union(*rows) - {missing}
+
+    # Unless the user has said how to read the cells, look for items that are not labels.
     if options.label_separator is None and options.label_form is None:
-        shared = set().union(*(row for row in parted.values() if len(row) > 1))
+        shared = set().union(*(row for row in pieces.values() if len(row) > 1))
         new = found - known - (set() if shared else {"none"})  # A usual name for a last class.
         _refuse_placeholders(table, new, {x: texts[x] for x in texts.keys() - shared})
         if table.format == "lines" and _start_with_ids(rows):
             cause = "each line seems to start with a row's id. Set `label_column` to the labels'"
             raise file_error(table.path, f"{cause} place, or `label_form` if all are labels.")
+
+    # Decide whether the items are names, ids, 0/1 flags or weights.
     form = options.lasting("label_form")
     if not form and (names == ["target_ind"] or options.label_count):
         form = "ids" if all(map(_WHOLE.fullmatch, found)) else None
     if not (form or weights) and found - known and options.label_separator != "":
         form = _form(table, rows, found, later=bool(known))
-    decided = {"label_separator": parting, "label_form": form}
+    decided = {"label_separator": sep, "label_form": form}
     weighted = form in ("relevance", "probabilities")
     fractions = weighted and "." in "".join(found) and None not in map(number, found)
     if form == "flags" or (fractions and not weights):
         return _by_place(table, rows, weighted), decided
+
+    # Take the weights off items such as `3::0.9`, and spell each label in one way.
     pairs = {x: match for x in found if weighted and (match := _RELEVANCE.fullmatch(x))}
     spelt = _spellings({x: pairs[x][1] if x in pairs else x for x in found}, known)
     written = {x: float(match[2]) for x, match in pairs.items()}
@@ -82,12 +88,12 @@ def read_cells(table: Table, names: list[str], options: Options) -> tuple[Column
         own = weights.get(line, {})
         return {spelt[x]: own.get(x, written.get(x, 1)) for x in row if x != missing}
 
-    labels = by_name(table.path, map(weighed, rows, table.lines), table.lines)
+    labels = from_dicts(table.path, map(weighed, rows, table.lines), table.lines)
     return (_as_ids(labels) if form == "ids" else labels), decided
 
 
 def _cells(table: Table, name: str, known: set[str]) -> Iterator[str | Collection[str]]:
-    """For each row: text that may hold several names, or names, or a dict of their weights."""
+    """Yield each row's cell as text still to be split, a list of names or a dict of weights."""
     for row, cell in enumerate(table.column(name)):
         if isinstance(cell, str) and (cell := name_of(cell)) not in known:
             cell = listed(cell)
@@ -117,13 +123,13 @@ def _names(cell: Any) -> Collection[str] | None:
 
 
 def _name_and_weight(item: dict[str, Any]) -> tuple[Any, float | None]:
-    """The weight is None if a field that we do not know may say that the label does not apply."""
+    """Read a label's object. The weight is None if an unknown field may say that it is wrong."""
     weight: float | None = 1
     for key, field in item.items():
         if key in NAME_KEYS or not (text := text_of(field)):
             continue
         value = weight_of(text)
-        # An object that has only an id, and nests more, is a record about labels and no label.
+        # An object with only an id and nested fields is an annotation record, and not a label.
         nests = isinstance(field, _NESTED) and item.keys() & NAME_KEYS == {"id"}
         if key in _WEIGHTS and value is not None:
             weight = value
@@ -132,10 +138,10 @@ def _name_and_weight(item: dict[str, Any]) -> tuple[Any, float | None]:
     return name_in(item), weight
 
 
-def _parted(
+def _split_texts(
     table: Table, texts: dict[str, int], known: set[str], options: Options
 ) -> tuple[dict[str, list[str]], str]:
-    """The names in each text, and the separator. A list in brackets may lack its quotes."""
+    """Return the names in each text, and the separator. A list in brackets may lack its quotes."""
     new = [text for text in texts if text not in known]
     for text in new if options.label_separator is None else ():
         if re.match(r"[\[{(]+u?['\"]|\[.*\.\.\.", text):
@@ -152,12 +158,12 @@ def _parted(
         rows = (next(csv.reader([cell], skipinitialspace=True)) for cell in cells)
         return {x: list(map(str.strip, row)) for x, row in zip(texts, rows, strict=True)}, ","
     lines = {bare[text]: line for text, line in texts.items()}
-    parting = separator.decide(table.path, lines, options, spaced=table.format == "lines")
-    return {text: separator.split(bare[text], parting) for text in texts}, parting
+    sep = separator.decide(table.path, lines, options, spaced=table.format == "lines")
+    return {text: separator.split(bare[text], sep) for text in texts}, sep
 
 
 def _refuse_placeholders(table: Table, new: set[str], alone: dict[str, int]) -> None:
-    """A mark such as NA passes for a label only if it shares a cell with a name."""
+    """Refuse a mark such as NA, unless it shares a cell with a name and so must be a label."""
     marks = set(filter(_MISSING.fullmatch, new)) if new - {"-1", "0", "1"} else set()
     among_ids = len(new - marks) > 2 and all(map(_WHOLE.fullmatch, new - marks))
     if mark := min(marks if among_ids else marks & alone.keys(), default=None):
@@ -167,12 +173,13 @@ def _refuse_placeholders(table: Table, new: set[str], alone: dict[str, int]) -> 
 
 
 def _start_with_ids(rows: _Rows) -> bool:
+    """Whether each row starts with an item that occurs nowhere else, as a row's id would."""
     firsts, others = {row[0] for row in rows if row}, [x for row in rows for x in row[1:]]
     return len(others) >= len(firsts) == sum(map(bool, rows)) > 3 and firsts.isdisjoint(others)
 
 
 def _form(table: Table, rows: _Rows, found: set[str], *, later: bool) -> str | None:
-    """How the labels are written, if not as names."""
+    """Detect `flags` or `relevance`. Return None for names, and raise an error if it is unclear."""
     if len(flags(found)) == len(found) and found.isdisjoint("xXyY"):
         descending = all(len(row) > 1 for row in rows) and any(row[0] > row[1] for row in rows)
         if any(len(set(row)) < len(row) for row in rows) or (descending and not later):
@@ -193,7 +200,7 @@ def _form(table: Table, rows: _Rows, found: set[str], *, later: bool) -> str | N
 
 
 def _by_place(table: Table, rows: _Rows, weighted: bool) -> Columns:
-    """Labels from a yes, a no or a weight for each, in a list or in one string of digits."""
+    """Read cells with a flag or a weight for every label, as in `[0, 1, 1]` or `011`."""
     rows = [[*row[0]] if len(row) == 1 else row for row in rows]
     cells, width = {x for row in rows for x in row}, len(next(filter(None, rows), ()))
     meaning: dict[str, Any] = (
@@ -210,7 +217,7 @@ def _by_place(table: Table, rows: _Rows, weighted: bool) -> Columns:
 
 
 def _spellings(spelt: dict[str, str], known: set[str]) -> dict[str, str]:
-    """The same dict, with each label spelt in one way, and as in training."""
+    """Respell the dict's values so that each label has one spelling, as in training if known."""
     # pandas turns a column of ids that has gaps into 3.0, 17.0, ...
     if all(map(_WHOLE.fullmatch, {*spelt.values(), *known})):
         return {name: x if x in known else x.partition(".")[0] for name, x in spelt.items()}

@@ -1,4 +1,4 @@
-"""Open a table: decide whether it has a header, and whether its lines are parted into cells."""
+"""Open a table: decide whether it has a header, and whether its lines are split into cells."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _LABEL_LIST = re.compile(r"\d+(::[\d.e-]+)?(,\d+(::[\d.e-]+)?)*|(<[^\s<>]+> ?)*"
 def open_table(
     path: Path, format: str, expected: Collection[str] | None, options: Options
 ) -> Table:
-    """A table whose header has some of the `expected` names, or that has none if those are None."""
+    """Read a table whose header has some of the `expected` names. None means it has no header."""
     if format == "parquet":
         return table.from_parquet(path)
     if format == "xlsx":
@@ -33,7 +33,7 @@ def open_table(
 
 
 def open_data(path: Path, format: str, options: Options) -> Table:
-    """A table of data, which may lack a header, or be lines of text or of labels."""
+    """Read a table of rows, which may lack a header or have one text or label list on each line."""
     names, expected = ("text_column", "label_column"), expected_names(options)
     given = ",".join(filter(None, (getattr(options, name) for name in names)))
     chosen = given or ",".join(filter(None, map(options.earlier, names)))
@@ -43,7 +43,7 @@ def open_data(path: Path, format: str, options: Options) -> Table:
     text = source.read_text(path, options)
     top = list(filter(str.strip, text[: 2**22].split("\n", 40)[:-1])) or [""]
     (has_names, _, place), _ = sheets.find_header("\n".join(top), expected, _delimiters(options))
-    # Some way down a file of lines, a word such as "summary" is a text or a label.
+    # Below the first line of a plain file, a lone word such as "summary" is data, not a header.
     by_chance = has_names == 1 and place != 0 and not companions.named_as_table(path)
     by_number = by_number and bool(given or not has_names)
     unnamed = set(chosen.split(",")) == {"1"} or not (by_number or (has_names and not by_chance))
@@ -55,7 +55,9 @@ def open_data(path: Path, format: str, options: Options) -> Table:
     if by_number and not companions.named_as_table(path):
         options = replace(options, delimiter=options.lasting("delimiter"))
     cells = re.findall(r"[-+.\deE]+", top[0])
-    counts = len(cells) > 1 and cells == [str(at) for at in range(len(cells))]  # As pandas does.
+    counts = len(cells) > 1 and cells == [
+        str(at) for at in range(len(cells))
+    ]  # pandas's default header.
     all_numbers = NUMBERS.fullmatch(top[0]) and not (counts or has_names)
     header = None if by_number or all_numbers else expected
     try:
@@ -83,7 +85,7 @@ def _is_one_column(path: Path, top: list[str], by_number: bool, options: Options
 
 
 def _implied_titles(top: list[str], options: Options) -> list[str] | None:
-    """The titles of two cells that a tab parts, if one is plainly a list of labels."""
+    """Name the two tab-separated columns of a PECOS or Annif file, which has no header."""
     rows = [line.split("\t") for line in top]
     for at in (0, 1) if all(len(row) == 2 for row in rows) else ():
         labels, texts = (" ".join(row[place] for row in rows) for place in (at, 1 - at))

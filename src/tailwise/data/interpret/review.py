@@ -1,4 +1,4 @@
-"""Rows that were reviewed: keep those that `where` selects, and ask about any sign of rejection."""
+"""Select rows by the option `where`, and stop at rows that an annotator seems to have rejected."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _ACCEPTS = re.compile(r"(is|was)?_?(accept(ed)?|approved|correct|valid|answer|ve
 
 
 def selected(table: Table, where: str | None) -> tuple[Table, dict[str, Any]]:
-    """The rows for which `where` holds; and the option, unless it is about other columns."""
+    """Keep the rows for which `where` holds. Also return the option, if it applies here."""
     if where is None or where == "all":
         return table, {"where": where}
     results = fields.search(table, where, opened := set[str]())
@@ -54,7 +54,7 @@ def _refuse_respelt(table: Table, where: str, opened: Collection[str]) -> None:
 
 
 def refuse_rejected(table: Table, used: Collection[str], options: Options) -> None:
-    """Ask about a field of an unused column that rejects a row, unless an option names it."""
+    """Raise an error if a field of an unused column rejects a row and no option names it."""
     heeded = f"{options.where or ''} {options.lasting('label_column') or ''}"
     unused = () if options.where == "all" else table.places.keys() - used
     for path, rows in _first_rows(table, unused).items():
@@ -65,7 +65,14 @@ def refuse_rejected(table: Table, used: Collection[str], options: Options) -> No
 
 
 def rejections(key: str, values: Collection[Any]) -> list[Any]:
-    """Those of a field's values that reject, if the field holds verdicts."""
+    """Return those of a field's values that reject a row, if the field holds verdicts.
+
+    That is so in three cases:
+
+    - All values are verdicts such as `reject`, `skip`, `pending` or `accept`.
+    - There are few values, and one of them is `accept`, `approved` or `correct`.
+    - The values are yes and no, and the field has a name like `was_cancelled` or `is_correct`.
+    """
     texts = {value: text for value in values if (text := folded(text_of(value)))}
     is_few = len(texts) <= _MOST_VERDICTS
     accepts = is_few and any(re.fullmatch(_ACCEPTED, text) for text in texts.values())

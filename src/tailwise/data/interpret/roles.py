@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from tailwise.data.formats.arff import first_or_last
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table, plain, text_of
-from tailwise.data.interpret.attributes import first_or_last
 from tailwise.data.interpret.cells import flag_columns, is_flag
 from tailwise.data.interpret.fields import ask, names_in
 from tailwise.data.interpret.review import is_named
@@ -35,7 +35,7 @@ class Roles(NamedTuple):
 
 
 def expected_names(options: Options) -> set[str]:
-    """The titles by which a header is known. Of a path, that is the first field."""
+    """Return the column names by which a header is recognised. A path gives its first field."""
     named = [options.lasting(option) or "" for option in ("text_column", "label_column")]
     pieces = (x for each in named for x in [each, *each.split(","), re.split(r"[.[]", each)[0]])
     return {
@@ -45,14 +45,18 @@ def expected_names(options: Options) -> set[str]:
 
 
 def row_columns(table: Table, options: Options) -> dict[str, str]:
-    """The columns of the rows' ids, dates and groups that the table has, by their options."""
+    """Map the options `id_column`, `date_column` and `group_column` to the table's columns."""
     found = {x: plain(options.lasting(x) or "") for x in ("date_column", "group_column")}
     found["id_column"] = _id_column(table, options)
     return {option: name for option, name in found.items() if name and name in table.places}
 
 
 def decide(table: Table, options: Options, opened: set[str]) -> Roles:
-    """`opened` are the columns that paths lead into, which have no role of their own."""
+    """Choose the columns of text, numeric features and labels.
+
+    Columns that an option names or that the training file used come first, and then those with a
+    usual name. `opened` are the columns that paths lead into, which get no role of their own.
+    """
     like, of_rows = options.like, row_columns(table, options)
     text, labels = _named(table, "text_column", options), _named(table, "label_column", options)
     labels = labels or first_or_last(table.path, [*table.places], options.label_attributes or 0)
@@ -66,7 +70,7 @@ def decide(table: Table, options: Options, opened: set[str]) -> Roles:
     numbers = []
     if like and like.feature_names and not like.text:
         numbers = list(filter({*map(plain, like.feature_names)}.__contains__, free))
-    # The digits of a number make no words, whatever its column was called.
+    # Fractions, or several columns of numbers, are numeric features even if `text_column` is set.
     fractions = any("." in text_of(cell) for name in text for cell in table.column(name)[:1000])
     if (fractions or text[1:]) and all(_numeric(table, name) == 1 for name in text):
         text, numbers = [], text
@@ -83,13 +87,14 @@ def decide(table: Table, options: Options, opened: set[str]) -> Roles:
     free = sorted(set(free) - set(labels), key=table.place)
     if text or numbers or labels_only or (labels and not free):
         return Roles(text, numbers, labels)
+    # No column has a text's name, so the remaining ones are numbers, or the only one is the text.
     wordy = [name for name in free if _numeric(table, name) <= 0.5]
     if free and not wordy:
         return Roles([], free, labels)
     selects_rows = any(is_named(name, options.where or "") for name in free)
     if len(free) == 1 and not selects_rows and (labels or "id_column" in of_rows):
         return Roles(free, [], labels)
-    cause = f", and {wordy[0]!r} is no column of numbers" if wordy and wordy != free else ""
+    cause = f", and {wordy[0]!r} is not a column of numbers" if wordy and wordy != free else ""
     raise ask(table, f"no column of text was recognised{cause}", "text_column")
 
 
@@ -130,7 +135,7 @@ def _text_columns(table: Table, free: list[str], *, ask_if_several: bool) -> lis
 
 
 def _label_columns(table: Table, free: list[str], may_be_all: bool, options: Options) -> list[str]:
-    """The columns with a telling name, or else, if `may_be_all`, all if they are of 0 and 1."""
+    """Find the columns with a usual name for labels, or if `may_be_all`, columns of 0 and 1."""
     named = [name for name in free if re.fullmatch(_LABELS, name)]
     if options.skip == "labels":
         return named
@@ -140,11 +145,11 @@ def _label_columns(table: Table, free: list[str], may_be_all: bool, options: Opt
         return free
     numbered = list(filter(_NUMBERED.fullmatch, free))
     names = ["labels"] if "labels" in named else named or numbered
-    rivals = names[1:] + numbered if named else []
+    others = names[1:] + numbered if named else []
     if (named or may_be_all) and names and all(is_flag(table, name) for name in names):
-        rivals += [name for name in free if name not in names and is_flag(table, name)]
-    if rivals:
-        raise ask(table, f"both {names[0]!r} and {rivals[0]!r} could be labels", "label_column")
+        others += [name for name in free if name not in names and is_flag(table, name)]
+    if others:
+        raise ask(table, f"both {names[0]!r} and {others[0]!r} could be labels", "label_column")
     return names or (free if options.holds == "labels" else [])
 
 

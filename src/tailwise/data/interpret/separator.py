@@ -1,4 +1,4 @@
-"""Decide what parts the labels in a cell, or ask where the cells could be read in two ways."""
+"""Detect what separates the labels in a cell, and stop if the cells can be read in two ways."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tailwise.errors import file_error
 
 #: From the least to the most likely to be part of a name. The first that occurs is taken.
 _USUAL = "|\t\n;,"
-#: Never taken unasked. The first kind is seldom inside a name, and the second often is.
+#: These are never chosen without asking. The first kind is seldom in a name, and the second often.
 _UNUSUAL, _IN_NAMES = "#^~，；、،", "/\\+&:>"
 _ALL = f"{_USUAL}{_UNUSUAL}{_IN_NAMES} "
 _IDS = re.compile(r"[-0-9.,\s]*|(https?://[^\s,]+\s*)+")
@@ -25,7 +25,11 @@ def split(cell: str, separator: str) -> list[str]:
 
 
 def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool = False) -> str:
-    """The separator of `cells`, each given with its line. With `spaced`, space is the custom."""
+    """Return the separator of `cells`, or "" if each is one label.
+
+    `cells` maps each distinct cell to its first line. `spaced` says that this kind of file usually
+    separates labels by spaces.
+    """
     if options.label_separator is not None:
         return options.label_separator
     present = [each for each in _USUAL if any(each in cell for cell in cells)]
@@ -48,13 +52,16 @@ def decide(path: Path, cells: dict[str, int], options: Options, *, spaced: bool 
     example = min((cell for cell in cells if doubt[0] in cell), key=cells.__getitem__)
     words = {character: word for word, character in reversed(CHARACTERS.items())}
     choices = " or ".join(words.get(each, repr(each)) for each in dict.fromkeys(first + doubt))
-    cause = f"it is unclear what parts the labels in {shown(example)}. Set `label_separator` to"
-    cause += f" {choices}, or to none if each cell is one label."
+    cause = f"it is unclear what separates the labels in {shown(example)}. Set `label_separator`"
+    cause += f" to {choices}, or to none if each cell is one label."
     raise file_error(path, cause, cells[example])
 
 
 def _by_known_names(new: set[str], known: set[str]) -> tuple[str, str]:
-    """In a later file, the right way to part a cell is the one that gives the training names."""
+    """Find the separator that splits a later file's `new` cells into the training names.
+
+    Return it and "", or else "" and any character that might be the separator.
+    """
     for each in filter("".join(new).__contains__, _ALL):
         rows = [pieces for cell in new if len(pieces := split(cell, each)) > 1]
         whole = sum(map(known.issuperset, rows))
@@ -67,12 +74,12 @@ def _by_known_names(new: set[str], known: set[str]) -> tuple[str, str]:
 
 
 def _doubt(cells: Collection[str], first: str) -> str:
-    """The characters that may or may not be separators, if `first` cannot be trusted."""
+    """Return the characters that might be separators, or "" if `first` can be trusted."""
     rows, doubts = [split(cell, first) for cell in cells], ""
     if first in (",", ";") and _cuts_names(cells, rows, first):
         return first
     names = {name for name in set[str]().union(*rows) if not re.search(r"://|::[\d.]", name)}
-    parted = {name for row in rows if len(row) > 1 for name in row}
+    shared = {name for row in rows if len(row) > 1 for name in row}
     for other in filter("".join(names).__contains__, _ALL):
         pieces = {x for name in names if other in name for x in split(name, other) if x != name}
         commoner = sum(other in cell for cell in cells) > 2 * sum(len(row) > 1 for row in rows)
@@ -81,7 +88,7 @@ def _doubt(cells: Collection[str], first: str) -> str:
         if other in _USUAL:  # "Food, drink" may be a name, but not so surely if "Food" is one too.
             unclear = commoner or 2 * len(pieces & names) >= len(pieces)
         elif first:  # A stray `first` gives pieces that never stand alone.
-            stray = 4 * len(parted.intersection(cells)) < len(parted)
+            stray = 4 * len(shared.intersection(cells)) < len(shared)
             unclear = commoner and stray and _pieces_move(names, other, 1 / 4)
         elif other in _IN_NAMES:
             unclear = _pieces_move(names, other, 1 / 2)

@@ -1,4 +1,4 @@
-"""A table's features and labels, from the columns that have those roles."""
+"""Turn a table into features and labels."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.formats import companions, source
-from tailwise.data.formats.content import Columns, Content, by_name
+from tailwise.data.formats.content import Columns, Content, from_dicts
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table, plain, text_of
 from tailwise.data.interpret import fields, review, roles
@@ -23,7 +23,7 @@ from tailwise.data.words import RULE, words
 
 
 def interpret(table: Table, options: Options) -> Content:
-    """The one way from a data frame, a file's or a user's, to features and labels."""
+    """Read a table's features and labels. Every file of a table and every data frame ends here."""
     table, found = review.selected(table, options.where)
     table, opened = fields.with_paths(table, options)
     at, of_rows = roles.decide(table, options, opened), roles.row_columns(table, options)
@@ -63,7 +63,7 @@ def text_in(cells: Sequence[Any]) -> str | None:
 
 
 def _about_rows(table: Table, columns: dict[str, str], options: Options) -> dict[str, Any]:
-    """The rows' ids; and in a training file, their groups and dates."""
+    """Read the rows' ids, and in a training file their groups and dates."""
     about: dict[str, Any] = {}
     if name := columns.get("id_column"):
         about["ids"] = Strings.of(map(text_of, table.column(name)))
@@ -81,7 +81,7 @@ def _text(table: Table, names: list[str], options: Options) -> Columns:
         name = next(x for x in names if text_in([table.column(x)[row]]) is None)
         raise fields.not_understood(table, row, name, "text_column")
     rule = options.like.word_rule if options.like else RULE
-    counts = by_name(table.path, (Counter(words(text, rule)) for text in texts), table.lines)
+    counts = from_dicts(table.path, (Counter(words(text, rule)) for text in texts), table.lines)
     return replace(counts, texts=Strings.of(texts))
 
 
@@ -110,7 +110,7 @@ def _labels(table: Table, names: list[str], options: Options) -> tuple[Columns, 
 
 
 def _stated(table: Table, values: np.ndarray, names: list[str], known: Collection[str]) -> Columns:
-    """Columns under their titles, spelt as in the training file. Mere places are no titles."""
+    """Name a dense matrix's columns by the header, if any, spelt as the `known` names are."""
     spelt = {plain(name): name for name in known}
     titles = [spelt.get(name, table.titles[table.place(name)]) for name in names]
     titled = titles and table.titles != [str(at + 1) for at in range(len(table.titles))]

@@ -14,12 +14,15 @@ from tailwise.errors import file_error
 
 #: The fields whose values are the ids of other concepts.
 LINKS = "broader", "replaced_by"
-#: So many training rows tell their language.
+#: The number of training rows from which their language is detected.
 _SAMPLE = 2000
 
 
 class Concepts:
-    """A reader adds what its file says. Ids are spelt as the data spells its `labels`."""
+    """The concepts of a vocabulary, which the reader of each format fills in through `add`.
+
+    Ids are respelt as the data spells its `labels`, with or without `<` and `>` around a URI.
+    """
 
     def __init__(self, path: Path, labels: list[str]) -> None:
         self.path, self.labels = path, labels
@@ -38,12 +41,17 @@ class Concepts:
     def add(
         self, key: str, field: str, value: str, language: str = "", line: int | None = None
     ) -> None:
+        """Record a value of a concept's field. An empty value records only the concept itself."""
         self.lines.setdefault(key := self._spelt(key), line)
         if value := self._spelt(value) if field in LINKS else name_of(value):
             self._values[key, field].append((value, language.lower().replace("_", "-")))
 
     def values(self, key: str, field: str, language: str = "") -> list[str]:
-        """A field's values. A `language` keeps its own, then its regions', then the untagged."""
+        """Return a field's values, in all languages or in one.
+
+        With a `language`, exact matches come first, then its regional variants, then untagged
+        values.
+        """
         tagged = self._values.get((key, field), [])
         if language:
             fitting = (x for x in tagged if _base(x[1]) in (_base(language), ""))
@@ -51,8 +59,11 @@ class Concepts:
         return list(dict.fromkeys(value for value, _ in tagged))
 
     def language(self, asked: str | None, train: Rows, earlier: str | None) -> str:
-        """The language `asked` for; or that in which most rows have a word of a label's name. A
-        tie goes to that of the `earlier` names."""
+        """Choose the language of the labels' names.
+
+        Unless one is `asked` for, it is the language in which most training rows contain a word of
+        one of their labels' names. A tie goes to the `earlier` language, or else to English.
+        """
         tags = (tag for key in self.lines for _, tag in self._values.get((key, "name"), ()) if tag)
         counts = Counter(map(_base, tags))
         listed = ", ".join(languages := sorted(counts))

@@ -1,4 +1,4 @@
-"""Tell what form a vocabulary has, and read it."""
+"""Detect the format of a vocabulary, and read it."""
 
 from __future__ import annotations
 
@@ -32,12 +32,12 @@ _STARTS = {
     "obo": r"(format-version|data-version|ontology):|\[Term\]",
     "json": r'[{\[]\s*["{]',
 }
-#: An id such as `A17` or a URI, which is no word and so no title.
+#: An id such as `A17` or a URI, which cannot be a column's title.
 _CODE = re.compile(r"\d|://")
 
 
 def read_vocabulary(given: Any, dataset: Dataset) -> Concepts:
-    """`given` is a file, a data frame, or a dict from each id to its text."""
+    """Read a vocabulary from a file, a data frame, or a dict from each id to its text."""
     labels = label_keys(dataset.schema, dataset.train.Y.shape[1])
     table: Table | None
     if isinstance(given, str | PathLike):
@@ -127,7 +127,7 @@ def _read_json(text: str, concepts: Concepts, dataset: Dataset) -> Table | None:
 
 
 def _open(concepts: Concepts, form: str, dataset: Dataset) -> Table:
-    """A table with or without a header."""
+    """Read a table, and decide whether its first line is a header."""
     options = Options(like=dataset.schema)
     table = open_table(concepts.path, form, KNOWN_TITLES, options)
     known = sum(bool(by_title(title).field) for title in table.titles)
@@ -149,7 +149,10 @@ def _open(concepts: Concepts, form: str, dataset: Dataset) -> Table:
 
 
 def _from_list(cells: list[Any], first_line: int, concepts: Concepts, dataset: Dataset) -> Table:
-    """A list of the labels themselves; or of each id and its name; or of numbered labels' names."""
+    """Read a list with one label on each line.
+
+    A line is the label itself, or its id and its name, or the name of the label with that number.
+    """
     path, labels, schema = concepts.path, concepts.labels, dataset.schema
     lines = dict(enumerate(map(name_of, cells), first_line))
     filled = {line: text for line, text in lines.items() if text}

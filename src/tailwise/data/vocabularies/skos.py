@@ -54,7 +54,7 @@ def _order(node: Any) -> tuple[str, str]:
 
 
 def _ids(graph: Graph, uris: list[URIRef], concepts: Concepts) -> dict[URIRef, str]:
-    """The data may call a concept by its URI, by its notation or by the end of its URI."""
+    """Choose the form of id that best matches the data: URIs, notations or the ends of URIs."""
     forms = {
         "URIs": [str(uri) for uri in uris],
         "notations": [min(map(str, graph.objects(x, SKOS.notation)), default=str(x)) for x in uris],

@@ -44,7 +44,7 @@ class Column(NamedTuple):
 
 
 def read_table(table: Table, concepts: Concepts, given: str | None) -> None:
-    """`given` is the option `label_text_columns`."""
+    """Add a table's rows to `concepts`. `given` is the option `label_text_columns`."""
     id_title, columns = _columns(table, concepts, _chosen(table, given))
     ids = _ids(table, id_title, concepts)
     if "" in ids:
@@ -57,7 +57,7 @@ def read_table(table: Table, concepts: Concepts, given: str | None) -> None:
             for value in values or [""]:
                 concepts.add(ids[row], field, value, language, table.lines[row])
 
-    # Many repeated ids are lines of synonyms. A single one is more likely a slip.
+    # If many ids repeat, their lines give synonyms. If only one does, it is probably a mistake.
     repeated = [key for key, count in Counter(ids).items() if count > 1]
     names = [_cells(table, x.title) for x in columns if x.field == "name"]
     if len(repeated) == 1 and not of_lines and len({*zip(ids, *names, strict=True)}) > len({*ids}):
@@ -83,6 +83,7 @@ def _chosen(table: Table, given: str | None) -> list[Column]:
 
 
 def by_title(title: str) -> Column:
+    """Recognise a column's field and language from its title. An unknown field is ""."""
     name = plain(title)
     parts = None if name in KNOWN_TITLES else _TITLE.fullmatch(name)
     name, language = parts.groups("") if parts else (name, "")
@@ -93,7 +94,7 @@ def by_title(title: str) -> Column:
 def _columns(table: Table, concepts: Concepts, chosen: list[Column]) -> tuple[str, list[Column]]:
     """The title of the column of ids, and the other columns that are used."""
     fields, titles = {x.field for x in chosen}, {x.title for x in chosen}
-    # An untitled column is mostly a data frame's index, which gives the ids only to a lone other.
+    # An untitled column is usually a data frame's index. It holds ids only if there is one other.
     usable = [title for title in table.titles if title or len(table.titles) == 2]
     found = (by_title(title) for title in usable if title not in titles)
     rank = {title: at for at, title in enumerate(KNOWN_TITLES)}
@@ -124,14 +125,14 @@ def _columns(table: Table, concepts: Concepts, chosen: list[Column]) -> tuple[st
 
 
 def _values(table: Table, column: Column, concepts: Concepts) -> list[list[str]]:
-    """What each cell of a column says."""
+    """Return the values in each cell of a column. A cell of synonyms or links may have several."""
     is_link = column.field in LINKS
     cells = _ids(table, column.title, concepts) if is_link else _cells(table, column.title)
     if column.field == "status":
         return [[cell] if cell.lower() in _DEPRECATED else [] for cell in cells]
     if column.field == "deprecated":
         meaning = flags(set(cells))
-        for row in (row for row, cell in enumerate(cells) if cell not in meaning):
+        if (row := next((at for at, x in enumerate(cells) if x not in meaning), None)) is not None:
             raise table.error(row, f"in {column.title!r}, {shown(cells[row])} is not yes or no.")
         return [[cell] if meaning[cell] else [] for cell in cells]
 
@@ -152,7 +153,7 @@ def _cells(table: Table, title: str) -> list[str]:
 
 
 def _ids(table: Table, title: str, concepts: Concepts) -> list[str]:
-    """A data frame that has a gap in a column of ids writes 7 as 7.0."""
+    """Read a column of ids. pandas writes 7 as 7.0 in a column that has a missing value."""
     ids = _cells(table, title)
     as_floats = all(re.fullmatch(r"(\d+\.0+)?", x) for x in ids) and not concepts.count_labels(ids)
     return [key.partition(".")[0] for key in ids] if as_floats else ids

@@ -20,7 +20,7 @@ from tailwise.errors import file_error
 
 #: The kinds of change, in the order in which they are listed.
 CHANGES = "added", "renamed", "merged", "retired", "restored"
-#: The reader options that hold for the next release too. The others are also those of the rows.
+#: The options that the model keeps for the next release. Others would also affect its data files.
 _LASTING_OPTIONS = "language", "label_text_columns"
 
 
@@ -38,13 +38,16 @@ class LabelChange(NamedTuple):
 def updated_schema(
     schema: Schema, counts: np.ndarray, vocabulary: Any, options: Mapping[str, Any]
 ) -> tuple[Schema, list[LabelChange]]:
-    """`counts` are each label's training rows. New labels get the next columns."""
+    """Apply a new release of the vocabulary, and return the new schema with a list of changes.
+
+    `counts` is each label's number of training rows. New labels get the next columns.
+    """
     keys = label_keys(schema, len(counts))
     names = _by_id(schema, schema.label_texts, keys)
     rows = Rows.standing_for(counts)
     dataset = Dataset(rows, rows, replace(schema, options=schema.options | check_options(options)))
     concepts = read_vocabulary(vocabulary, dataset)
-    # A label that the earlier vocabulary lacked too has not been taken out of this one.
+    # A label is retired for being absent only if the earlier vocabulary had it.
     listed = [key for key in keys if names.get(key)] or keys
     listed = [key for key in listed if key not in schema.deprecated_labels]
     absent = [key for key in listed if key not in concepts.lines]

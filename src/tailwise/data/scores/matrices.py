@@ -10,16 +10,16 @@ from scipy import sparse
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.formats import arrays, companions, xc
+from tailwise.data.formats.arrays import as_columns
 from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.table import Table
-from tailwise.data.interpret.matrices import as_columns
-from tailwise.data.interpret.score_labels import trained_width
+from tailwise.data.scores.labels import trained_width
 from tailwise.errors import file_error
 
 
 def from_text(path: Path, dataset: Dataset, options: Options) -> Columns:
-    """Lines of `label:score`, or of whole numbers."""
+    """Read lines of `label:score` pairs, or lines of whole numbers."""
     lines, header = xc.parse_file(path, options, np.float64)
     cause = "expected lines of label:score, but this looks like a data file."
     if header and len(header.widths) > 1:
@@ -35,7 +35,7 @@ def from_text(path: Path, dataset: Dataset, options: Options) -> Columns:
 
 
 def from_arrays(path: Path, format: str, dataset: Dataset, options: Options) -> Columns:
-    """One matrix, or top-k ids and their scores in one file or in two that are named alike."""
+    """Read one matrix, or top-k ids and their scores from one file or two with similar names."""
     found = list(arrays.read_arrays(path, format, options).values())
     checked = [as_columns(path, each) for each in found]
     if len(found) == 1 and sparse.issparse(found[0]):
@@ -53,7 +53,7 @@ def from_arrays(path: Path, format: str, dataset: Dataset, options: Options) -> 
 def from_table(
     table: Table, names: list[str], are_labels: bool, dataset: Dataset, options: Options
 ) -> Columns | None:
-    """The matrix under a header of numbers, unless those are the ids of the labels it scores."""
+    """Read a table with the header 0, 1, 2… as a matrix. Return None if those are label ids."""
     values = np.column_stack([table.numbers(table.column(name), "the score") for name in names])
     counting = names in ([str(at + first) for at in range(len(names))] for first in (0, 1))
     by_label = are_labels and not _are_ids(values) and len(names) >= trained_width(dataset)
@@ -65,7 +65,11 @@ def from_table(
 def _dense(
     path: Path, found: list[np.ndarray], dataset: Dataset, options: Options, *, text: bool = False
 ) -> Columns:
-    """Tell scores from ids, which may come with their scores beside, between or after them."""
+    """Read one or two dense arrays as scores for every label, or as each row's top-k ids.
+
+    The ids' scores may be in the second array, follow each id or follow all of them. `ways` lists
+    those of these layouts, as [ids, scores], in which the ids are valid.
+    """
     values, form = found[0].astype(float), options.prediction_form
     (rows, width), half = values.shape, values.shape[1] // 2
     order = np.broadcast_to(-np.arange(width), values.shape)
@@ -85,17 +89,18 @@ def _dense(
     if ways and (text or np.nanmax(ways[0][0]) > 1):
         raise file_error(path, "it may hold ids or scores. Set `prediction_form` to one of them.")
     if narrow or form == "ids":
-        cause = (
-            f"its {width} columns are neither label ids nor all {trained_width(dataset)} labels'"
+        raise file_error(
+            path,
+            f"its {width} columns are neither label ids nor all {trained_width(dataset)} labels' "
+            "scores. Top-k scores need their ids, as in run-scores.npy and run-labels.npy. If "
+            f"these are the scores of the first {width} labels, set `prediction_form` to scores.",
         )
-        cause += " scores. Top-k scores need their ids, as in run-scores.npy and run-labels.npy."
-        raise file_error(path, f"{cause} If they are the first labels', set `prediction_form`.")
     matrix = csr(values.ravel(), np.tile(np.arange(width), rows), np.full(rows, width), width)
     return Columns(path, matrix, stated_width=width)
 
 
 def _are_ids(values: np.ndarray) -> bool:
-    """Ids are whole and differ within a row, which -1 or NaN may pad."""
+    """Whether the values are whole and differ within each row, apart from -1 or NaN as padding."""
     ids = np.nan_to_num(values.astype(float), nan=-1)
     if not (ids.size and np.all((ids >= -1) & (ids < 2**31 - 1) & (ids == np.floor(ids)))):
         return False

@@ -1,4 +1,4 @@
-"""Read a file of any format, with its companion, into checked features and labels."""
+"""Read a file of any format, with any label file that goes with it, into a checked `Content`."""
 
 from __future__ import annotations
 
@@ -8,28 +8,29 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.data.formats import arrays, citeulike, companions, xc
+from tailwise.data.formats import arff, arrays, citeulike, companions, xc
 from tailwise.data.formats.content import Columns, Content, csr
 from tailwise.data.formats.detect import detect
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import from_frame
-from tailwise.data.interpret import attributes, checks, layout, matrices, tables
+from tailwise.data.interpret import checks, layout, tables
 from tailwise.errors import file_error
 
 #: A file's path, or a pandas data frame.
 Source = Any
 
 
-def load(source: Source, labels: Source, options: Options) -> Content:
-    """What `source` holds, with the `labels` that are given or lie beside it."""
+def read_content(source: Source, labels: Source, options: Options) -> Content:
+    """Read `source`, and the `labels` that are given or whose file is found beside it."""
     if labels is not None:
         content = _read(source, replace(options, holds="features", skip="labels"))
         if not (features := content.features or content.matrix):
             raise file_error(content.any_columns.path, "it has no features to go with the labels.")
         content = replace(content, features=features, matrix=None)
         return checked(_with_other_half(content, labels, options), options)
-    named, other = (None, None) if _is_frame(source) else companions.by_name(Path(source))
+    # The file's name may say whether it holds features or labels, and lead to the other file.
+    named, other = (None, None) if _is_frame(source) else companions.paired_file(Path(source))
     only_labels = options.skip == "features"
     role = options.holds or (named if other or (only_labels and named == "labels") else None)
     other = other if role == named else None
@@ -47,13 +48,13 @@ def load(source: Source, labels: Source, options: Options) -> Content:
 
 
 def checked(content: Content, options: Options) -> Content:
-    labels = content.labels and checks.as_labels(
-        content.labels, options, content.found.get("label_form")
-    )
+    """Check the values of the features and labels, and that they have the same rows."""
+    form = content.found.get("label_form")
+    labels = content.labels and checks.checked_labels(content.labels, options, form)
     features, labels = _same_rows(content.features, labels)
     content = replace(
         content,
-        features=features and checks.as_features(features, options),
+        features=features and checks.checked_features(features, options),
         labels=labels,
         test=content.test and checked(content.test, options),
     )
@@ -83,9 +84,9 @@ def _read(source: Source, options: Options) -> Content:
     if format in ("xc", "libsvm"):
         return xc.read_xc(path, options)
     if format == "arff":
-        return attributes.read_attributes(path, options)
+        return arff.read_arff(path, options)
     if format in arrays.FORMATS:
-        return matrices.from_matrices(path, arrays.read_arrays(path, format, options), format)
+        return arrays.read_matrices(path, format, options)
     if format == "citeulike":
         files = (companions.beside(path, x) or path.with_name(x) for x in companions.CITEULIKE)
         return citeulike.read_files(*files, options=options)
@@ -93,7 +94,7 @@ def _read(source: Source, options: Options) -> Content:
 
 
 def _is_labels(matrix: Columns, format: str, named: str | None, options: Options) -> bool:
-    """Whether a lone matrix that has no companion holds labels."""
+    """Whether the only matrix of a file that is not one of a pair holds labels."""
     fits = (
         options.label_form in ("relevance", "probabilities")
         or np.isin(matrix.matrix.data, (-1, 0, 1)).all()
@@ -103,6 +104,7 @@ def _is_labels(matrix: Columns, format: str, named: str | None, options: Options
 
 
 def _with_other_half(content: Content, other: Source, options: Options) -> Content:
+    """Add the labels that the content lacks, or its features, from the pair's `other` file."""
     wanted, own = ("labels", "features") if content.features else ("features", "labels")
     second = _read(other, replace(options, format=None, holds=wanted, skip=own))
     half: dict[str, Any] = {wanted: getattr(second, wanted) or second.matrix}
@@ -115,6 +117,7 @@ def _with_other_half(content: Content, other: Source, options: Options) -> Conte
 def _same_rows(
     features: Columns | None, labels: Columns | None
 ) -> tuple[Columns | None, Columns | None]:
+    """Pair the rows by id or else by order, dropping blank lines where the counts then agree."""
     if features is None:
         return None, labels
     if labels and features.ids and labels.ids and features.ids is not labels.ids:
@@ -133,7 +136,7 @@ def _same_rows(
 
 
 def _joined(features: Columns, labels: Columns) -> Columns:
-    """The labels in the order of the features' ids. Several lines may give one row's labels."""
+    """Put the labels in the order of the features' ids. Several lines may give one row's labels."""
     ids, own = list(features.ids or ()), list(labels.ids or ())
     if ids == own:
         return labels

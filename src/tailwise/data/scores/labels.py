@@ -1,4 +1,4 @@
-"""Join the labels of a file of predictions to the data's: by id, or by column where that fits."""
+"""Match the labels in a file of predictions with the data's, by id, by name or by column."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _UNKNOWN, _SHARED = -1, -2
 
 
 def columns_by_name(dataset: Dataset) -> dict[str, int]:
-    """Each label's column by all that predictions may call it. An id beats another's name."""
+    """Map each label's id and name to its column. An id wins over another label's name."""
     places: dict[str, int] = {}
     for at, text in enumerate(dataset.schema.label_texts or ()):
         places |= {text: _SHARED if text in places else at} if text else {}
@@ -27,12 +27,12 @@ def columns_by_name(dataset: Dataset) -> dict[str, int]:
 
 
 def trained_width(dataset: Dataset) -> int:
-    """A model has a column for each training label, but perhaps not for those new in the test."""
+    """Return the fewest columns that a model can have: up to the last label seen in training."""
     return int(dataset.train.Y.indices.max(initial=-1)) + 1
 
 
 def joined(columns: Columns, dataset: Dataset, form: str | None) -> Columns:
-    """The scores in the data's columns. Labels that it lacks get further ones, if they are few."""
+    """Move the scores to the data's columns. A few unknown labels get further columns."""
     matrix, n_labels, known = columns.matrix, dataset.test.Y.shape[1], columns_by_name(dataset)
     written, which = np.unique(matrix.indices, return_inverse=True)
     names = [columns.names[x] if columns.names else str(x) for x in written.tolist()]
@@ -55,7 +55,7 @@ def joined(columns: Columns, dataset: Dataset, form: str | None) -> Columns:
 
 
 def _column_of(name: str, known: dict[str, int]) -> int:
-    """A data frame that once had a gap in its labels writes 7 as 7.0."""
+    """Look up a label. pandas writes 7 as 7.0 in a column that has had a missing value."""
     spellings = name, label_key(name), name.removesuffix(".0")
     return next((known[each] for each in spellings if each in known), _UNKNOWN)
 
@@ -63,7 +63,19 @@ def _column_of(name: str, known: dict[str, int]) -> int:
 def _of_numbers(
     columns: Columns, written: np.ndarray, as_ids: np.ndarray, dataset: Dataset, form: str | None
 ) -> np.ndarray:
-    """The data's column for each of the `written` numbers, which are ids or else columns."""
+    """Decide whether the `written` numbers are label ids or columns, and return their columns.
+
+    `as_ids` is the answer if they are ids, and `form` is the option that overrules the decision.
+
+    - If the data's ids are all whole numbers, the numbers are ids. But a matrix with just one
+      column for each label goes by their order. An id that the data lacks is refused, unless it
+      is at least 1 and below the width in the file's header.
+    - If the data's ids are words, the numbers are columns: the training labels in sorted order,
+      and then those that only the test file or a vocabulary has. A header or matrix must be as
+      wide as the training labels or as all labels.
+    - If some ids are numbers and some are words, the numbers are ids if most of them are, and
+      otherwise columns. A file that fits both ways is refused.
+    """
     schema, n_labels, width = dataset.schema, dataset.test.Y.shape[1], columns.stated_width
     stated, is_matrix = schema.options.get("label_count"), columns.base is None
     as_columns = written - (0 if is_matrix else schema.label_base)
@@ -77,7 +89,7 @@ def _of_numbers(
         )
         by_id = not is_matrix or has_every_id
         fits = by_id or fits_columns
-    else:  # Few ids are numbers, if any. Columns give themselves away by a 0 that is no id.
+    else:  # Some or all ids are words. A 0 that is not an id shows that the numbers are columns.
         by_id = not is_matrix and bool(
             np.mean(as_ids >= 0) > 0.5 and (written[0] or as_ids[0] >= 0)
         )
@@ -94,7 +106,7 @@ def _of_numbers(
         )
     places = as_ids if by_id and form != "columns" else as_columns
     stray = places < 0
-    if places is as_ids and not is_matrix:  # An id that a header counts is new, not off by one.
+    if places is as_ids and not is_matrix:  # An unknown id within the header's width is new.
         stray &= (written == 0) | (written >= (width or 0))
     cause = f"the data has {n_labels} labels. Check `label_base`, `label_count` and `label_text`."
     strays = np.isin(columns.matrix.indices, written[stray])

@@ -16,9 +16,11 @@ from tailwise.data.formats.content import Columns, csr
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table, number, plain, text_of
-from tailwise.data.interpret import fields, score_labels, score_matrices, separator
+from tailwise.data.interpret import fields, separator
 from tailwise.data.interpret.cells import listed, name_in, name_of
 from tailwise.data.interpret.roles import COUNTER
+from tailwise.data.scores.labels import columns_by_name
+from tailwise.data.scores.matrices import from_table
 from tailwise.errors import file_error
 
 _ROW = re.compile(rf"{COUNTER.pattern}|id|uid|key|qid|query|(?!label|tag|subject|pred).*_id")
@@ -33,8 +35,8 @@ _Entry = tuple[int, str, Any]
 
 
 def read_table(table: Table, dataset: Dataset, options: Options) -> Columns:
-    """Scores from a column for each label, or from columns of labels and of their scores."""
-    known = score_labels.columns_by_name(dataset)
+    """Read a table with a column for each label, or with columns of labels and of their scores."""
+    known = columns_by_name(dataset)
     titles = {name: name_of(table.titles[table.place(name)]) for name in table.places}
     keys = [x for x in titles if _ROW.fullmatch(x) and titles[x] not in known]
     keys.sort(key=lambda name: (bool(COUNTER.fullmatch(name)), not name))  # An id beats a count.
@@ -45,7 +47,7 @@ def read_table(table: Table, dataset: Dataset, options: Options) -> Columns:
     if "".join(names).isdecimal():  # A data frame's default header only counts its columns.
         if not all(_NUMBER.fullmatch(text_of(table.column(name)[0])) for name in names):
             is_wide = False
-        elif found := score_matrices.from_table(table, names, is_wide, dataset, options):
+        elif found := from_table(table, names, is_wide, dataset, options):
             return found.take(np.argsort(_row_places(table, keys, dataset, repeats=False)))
     if is_wide:
         cells = ((row, titles[x], cell) for x in names for row, cell in enumerate(table.column(x)))
@@ -58,7 +60,7 @@ def read_table(table: Table, dataset: Dataset, options: Options) -> Columns:
 def _roles(
     table: Table, names: list[str], known: Collection[str], dataset: Dataset, options: Options
 ) -> tuple[list[Sequence[Any]], list[Sequence[Any]]]:
-    """Among the columns with these `names`, those of the labels and those of their scores."""
+    """Return the columns that hold the labels, and those that hold their scores."""
     labels, scores = (list(filter(kind.fullmatch, names)) for kind in (_LABELS, _SCORES))
     predicted = list(filter(_PREDICTED.match, labels))  # Beside these, `labels` is the truth.
     labels = names if "".join(names).isdecimal() else predicted or labels
@@ -68,7 +70,8 @@ def _roles(
         if all(cell is None for cell in cells):
             raise file_error(table.path, f"it has no column or field {wanted!r}.")
         return [cells], [] if _has_scores(cells) else list(map(table.column, scores))
-    # Labels rank as they are listed only if no other column could be their scores or a prediction.
+    # Labels without scores are ranked in their listed order, but only if no other column could be
+    # their scores or the real prediction.
     as_listed = labels == names or (predicted and len(table.lines) == len(dataset.test))
     if not (scores or (labels and (as_listed or "rank" in names))):
         labels = [name for name in names if _has_scores(table.column(name))]
@@ -89,7 +92,7 @@ def _has_scores(cells: Sequence[Any]) -> bool:
 def _entries(
     table: Table, labels: list[Sequence[Any]], scores: list[Sequence[Any]], known: Collection[str]
 ) -> Iterator[_Entry]:
-    """The entries by their `rank` or else as listed. Without scores, they rank in that order."""
+    """Yield the entries by `rank`, or else as listed. Missing scores descend in that order."""
     rows, count = np.arange(len(table.lines)), itertools.count()
     if "rank" in table.places:
         rows = np.argsort(table.numbers(table.column("rank"), "the rank"), kind="stable")
@@ -143,20 +146,24 @@ def _matrix(
 
 
 def _decoded(table: Table, text: str, known: Collection[str]) -> str:
-    """A label or id without the escapes that `tailwise predict` gives it in this format."""
+    """Undo the escapes that `tailwise predict` gives a label or an id in this format."""
     decoded = unquote(text) if table.format == "lines" else _GUARD.sub("", text)
     return decoded if decoded in known and table.format != "jsonl" else text
 
 
 def _row_places(table: Table, keys: list[str], dataset: Dataset, *, repeats: bool) -> np.ndarray:
-    """The test row of each line: by its id, by its number from 0 or 1, or else by its place."""
+    """Return each line's test row: by its id, by its number from 0 or 1, or else by its position.
+
+    `keys` are the columns that may identify a row, best first. With `repeats`, several lines may
+    belong to one row.
+    """
     if not keys:
         return np.arange(len(table.lines))
     n_rows, ids, key = len(dataset.test), list(dataset.test.ids or ()), keys[0]
     place = {name: at for at, name in enumerate(ids)}
     cells = [_decoded(table, text_of(cell), place) for cell in table.column(key)]
     if key == "id" and "row" in keys:
-        # Row numbers that the ids do not contradict serve even where those repeat.
+        # Ids may repeat, so the row numbers are preferred if they agree with the ids.
         numbered_ids = {str(row): name for row, name in enumerate(ids)}
         if not ids or cells == [numbered_ids.get(text_of(x)) for x in table.column("row")]:
             return _row_places(table, ["row"], dataset, repeats=repeats)
