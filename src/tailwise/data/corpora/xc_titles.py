@@ -37,7 +37,8 @@ def read(files: Sequence[Path]) -> Dataset:
         pd.DataFrame(_records(name, found[name], len(titles)), columns=Record._fields, dtype=object)
         for name in (train, test)
     )
-    options = dict(READING, label_form="ids", label_base=0, label_count=len(titles))
+    options = READING.copy()
+    options.update(label_form="ids", label_base=0, label_count=len(titles))
     texts = {str(at): LabelText(title) for at, title in enumerate(titles)}
     dataset = with_vocabulary(read_dataset(*frames, **options), texts)
     path = files[-1] if files[1:] else files[0] / pairs
