@@ -13,6 +13,7 @@ import numpy as np
 
 from tailwise.data.dataset import Dataset
 from tailwise.data.formats.content import Columns, csr
+from tailwise.data.formats.formulas import unguarded
 from tailwise.data.formats.options import Options
 from tailwise.data.formats.source import shown
 from tailwise.data.formats.table import Table, number, plain, text_of
@@ -29,7 +30,6 @@ _LABELS = re.compile(_BEST.format("label|tag|subject|pred|predicted|prediction|t
 _SCORES = re.compile(_BEST.format("score|proba?|probability|probabilitie|confidence"))
 _PREDICTED = re.compile("pred|top|data|result")
 _NUMBER = re.compile(r"([-+.,]*\d[-+.,\deE]*|-?inf)?")
-_GUARD = re.compile(r"^'(?=\s*[=+\-@'])")
 #: A line's place in the table, a label as the file calls it, and its score.
 _Entry = tuple[int, str, Any]
 
@@ -147,7 +147,7 @@ def _matrix(
 
 def _decoded(table: Table, text: str, known: Collection[str]) -> str:
     """Undo the escapes that `tailwise predict` gives a label or an id in this format."""
-    decoded = unquote(text) if table.format == "lines" else _GUARD.sub("", text)
+    decoded = unquote(text) if table.format == "lines" else unguarded(text)
     return decoded if decoded in known and table.format != "jsonl" else text
 
 
