@@ -51,7 +51,7 @@ def method_search(method, terms):
 
 def searched(case, labels="tail", terms=TERMS, method=None):
     method, data = method or new(case), case.data()
-    strategy = local_search(**method_search(method, terms), budget=terms.budget)
+    strategy = local_search(**method_search(method, terms), n_trials=terms.budget)
     validation = Validation.of(data.train, data.schema, labels, FRACTION)
     return search(method.with_best_params(), validation, strategy)
 
@@ -194,6 +194,6 @@ def test_the_first_trial_has_the_methods_defaults(case):
     method = make_method(case.name, {})
     features = method.features or "tfidf"
     where = method_search(method.with_params(features=features), Search(1, list(WEIGHTINGS)))
-    first = local_search(**where, budget=1)([])
+    first = local_search(**where, n_trials=1)([])
     assert first.items() <= (type(method)().get_params() | {"features": features}).items()
     assert first.keys() == {"features", *method.search_space}

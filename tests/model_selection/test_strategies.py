@@ -13,8 +13,8 @@ from tailwise.model_selection.strategies import (
 )
 
 
-def search(space, start, budget, judge):
-    strategy, tried = local_search(space, start, budget), []
+def search(space, start, n_trials, judge):
+    strategy, tried = local_search(space, start, n_trials), []
     while (point := strategy(tried)) is not None:
         tried.append(Trial(point, judge(point)))
     return tried
@@ -43,16 +43,16 @@ def test_a_search_worked_by_hand():
 
 
 @pytest.mark.parametrize("seed", range(20))
-def test_it_spends_its_budget_on_distinct_points_and_in_the_end_finds_the_best(seed):
+def test_it_spends_its_trials_on_distinct_points_and_in_the_end_finds_the_best(seed):
     rng = np.random.default_rng(seed)
     space = {"kind": ["x", "y", None][: rng.integers(1, 4)], "n": list(range(rng.integers(1, 6)))}
     scores = {point: rng.random() for point in itertools.product(*space.values())}
     start = {key: values[rng.integers(len(values))] for key, values in space.items()}
-    for budget in (1, 4, 100):
-        tried = search(space, start, budget, lambda point: scores[tuple(point.values())])
+    for n_trials in (1, 4, 100):
+        tried = search(space, start, n_trials, lambda point: scores[tuple(point.values())])
         assert tried[0].settings == start
         assert len({tuple(x.settings.values()) for x in tried}) == len(tried)
-        assert len(tried) == min(budget, len(scores))
+        assert len(tried) == min(n_trials, len(scores))
     assert best(tried).score == max(scores.values())
 
 

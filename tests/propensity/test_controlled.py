@@ -54,8 +54,8 @@ def test_measures_by_hand():
     assert judge(repeat, scores, drop_empty_users=True)["rated-P@1"] == 100
 
 
-def test_test_users_shape_the_models_only_in_the_leaking_protocol(ratings):
-    repeat = divide(ratings, 0)
+def test_test_users_shape_the_models_only_in_the_leaking_protocol():
+    repeat = divide(simulate_ratings(users=400, items=40), 0)
     changed = replace(repeat, test=Rows(repeat.test.X, repeat.asked.sign()))
 
     def fitted(repeat, **choices):

@@ -105,7 +105,7 @@ def test_learners_beat_popularity_and_repeat_exactly(model):
     [
         (UnbiasedLogistic(), ([1, 1, 2, 1],), "label 2 has 2"),
         (UnbiasedLogistic(), ([1, 1, np.nan, 1],), "label 2 has nan"),
-        (UnbiasedLogistic(), ([1, 1],), "each of 4 labels"),
+        (UnbiasedLogistic(), ([1, 1],), "2 propensities for 4 labels"),
         (UnbiasedLogistic(penalty=0), (), "penalty must be"),
         (UnbiasedLogistic(penalty=[]), (), "penalty must be"),
         (UnbiasedLogistic(batch=0), (), "batch must be"),

@@ -45,10 +45,10 @@ def test_the_misfit_is_the_factor_by_which_the_curve_is_off(halved, p, factor):
     assert found.predicted == pytest.approx(np.array([0.1, 0.2, 0.3, 0.4]) / p, rel=0.03)
 
 
-def test_any_level_forgives_a_common_factor_but_not_a_shape(halved):
-    assert halved.misfit(constant(0.125), any_level=True).factor == pytest.approx(1, abs=0.03)
+def test_any_scale_forgives_a_common_factor_but_not_a_shape(halved):
+    assert halved.misfit(constant(0.125), any_scale=True).factor == pytest.approx(1, abs=0.03)
     # From the first group to the last this curve rises fourfold, so it is off by 2 at each end.
-    rising = halved.misfit(lambda counts, n_rows: counts[None] / n_rows, any_level=True)
+    rising = halved.misfit(lambda counts, n_rows: counts[None] / n_rows, any_scale=True)
     assert rising.factor == pytest.approx(2, rel=0.03)
 
 

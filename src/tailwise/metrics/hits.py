@@ -1,4 +1,4 @@
-"""Which ranked labels are true: the one place where rankings meet the truth."""
+"""Find which of the ranked labels are true."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from tailwise.ranking import NO_LABEL
 
 
 def hit_matrix(truth: sparse.csr_array, ranked: np.ndarray) -> np.ndarray:
-    """For `ranked` label ids (rows × depth), whether each is among its row's true labels.
+    """Return whether each of the `ranked` label ids (rows × depth) is true for its row.
 
-    `truth` is canonical CSR, as `as_labels` gives. Of a `Ranking`, pass `suggested`: its empty
-    places are misses.
+    `truth` is a canonical CSR matrix, as `as_labels` returns. For a `Ranking`, pass its `suggested`
+    labels, so that its empty places count as misses.
     """
     width = np.int64(max(truth.shape[1], ranked.max(initial=0) + 1))
     row_starts = np.arange(truth.shape[0], dtype=np.int64) * width

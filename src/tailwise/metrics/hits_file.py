@@ -1,4 +1,4 @@
-"""The file of per-row hits that paired tests read: one for each split of a data set."""
+"""Write and read the per-row hits that paired tests need. Each split has one such file."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from tailwise.utils.store import Store, StoreWriter, write_store
 
 
 class HitsKey(NamedTuple):
-    """Whose hits these are, and within which labels."""
+    """Identifies one ranking in the file: the fit that made it, and its label set."""
 
     method: str
     variant: str
@@ -30,7 +30,7 @@ class HitsKey(NamedTuple):
 
 
 class HitsWriter:
-    """Adds rankings' hits to a file; see `write_hits`."""
+    """Adds the hits of rankings to a file. `write_hits` creates one."""
 
     def __init__(self, store: StoreWriter, keys: list[HitsKey]) -> None:
         self._store, self._keys = store, keys
@@ -48,7 +48,7 @@ class HitsWriter:
 def write_hits(
     path: PathLike, train_rows: int, test_rows: int, digests: np.ndarray | None = None
 ) -> Iterator[HitsWriter]:
-    """`digests` are the test rows' `row_digests`."""
+    """Open a file of hits for writing. `digests` are the `row_digests` of the test rows."""
     keys: list[HitsKey] = []
     meta = {"keys": keys, "train_rows": train_rows, "test_rows": test_rows}
     with write_store(path, "hits", meta) as store:
@@ -58,7 +58,7 @@ def write_hits(
 
 
 def join_hits(parts: Sequence[PathLike], joined: PathLike) -> None:
-    """Write the hits of several files of one split into one."""
+    """Merge several files of hits on the same split into one."""
     first, *_ = files = list(map(HitsFile, parts))
     with write_hits(joined, first.train_rows, first.test_rows, first.digests) as writer:
         owners = {key: file for file in files for key in file.keys}
@@ -67,9 +67,10 @@ def join_hits(parts: Sequence[PathLike], joined: PathLike) -> None:
 
 
 def row_digests(rows: Rows) -> np.ndarray:
-    """A number by which another run finds each row: from its id, or else its text or features.
+    """Return a hash of each row, by which the same row can be found in another run.
 
-    Rows that are alike in that are told apart by their order.
+    It is made from the row's id, or else its text, or else its features. Identical rows get
+    different hashes, according to their order.
     """
     if names := rows.ids or rows.texts:
         contents = (name.encode(errors="backslashreplace") for name in names)
@@ -97,7 +98,7 @@ class HitsFile:
 
     @property
     def digests(self) -> np.ndarray | None:
-        """The test rows' `row_digests`. A published reference and early releases have none."""
+        """The `row_digests` of the test rows, or None if the file does not hold them."""
         return self._group("rows")["digests"] if "rows" in self._store.groups else None
 
     def read(self, key: HitsKey) -> RowHits:
@@ -111,4 +112,4 @@ def _truth_group(key: HitsKey) -> str:
 
 
 def _packed(gains: np.ndarray) -> sparse.csc_array:
-    return sparse.csc_array(gains)  # By rank, since most rows have no hit.
+    return sparse.csc_array(gains)  # Column-major is smaller, since most rows have no hit.

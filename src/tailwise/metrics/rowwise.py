@@ -14,21 +14,23 @@ from tailwise.errors import TailwiseError
 
 @dataclass(frozen=True)
 class RowHits:
-    """All that the row-wise metrics need to know of a ranking.
+    """The per-row results of a ranking, from which every row-wise metric is computed.
 
-    A gain is the inverse propensity of a true label, or 1 where there are no propensities.
+    A gain is the inverse propensity of a true label, or 1 if there are no propensities.
     """
 
-    #: Rows × depth: the gain at each rank, 0 for a miss; and the same for a perfect ranker.
+    #: Rows × depth: the gain at each rank, which is 0 for a miss.
     gains: np.ndarray
+    #: The same for a perfect ranker.
     best: np.ndarray
     #: The number of true labels of each row.
     true_counts: np.ndarray
-    #: How many of each row's ranks hold a suggestion. The hits of earlier releases lack it.
+    #: How many of each row's ranks hold a suggestion. Files of earlier releases lack this.
     suggested: np.ndarray | None = None
 
     def terms(self, metric: str) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's part of the numerator and the denominator of a metric such as `PSP@3`."""
+        """Return each row's term of the numerator and of the denominator of a metric like
+        `PSP@3`."""
         family, _, rest = metric.partition("@")
         k, dash, suffix = rest.partition("-")
         return FORMULAS[f"{family}@k{dash}{suffix}"](_Top(self, int(k)))
@@ -56,7 +58,7 @@ class _Top:
 
     @cached_property
     def sizes(self) -> np.ndarray:
-        """Each row's suggestions and true labels together, and at least 1."""
+        """Each row's number of suggestions plus its number of true labels, and at least 1."""
         if self._suggested is None:
             raise TailwiseError("An earlier tailwise made these results, and they lack F1@k.")
         return np.asarray(
@@ -70,6 +72,7 @@ class _Top:
         return np.asarray(values @ self._discounts[: values.shape[1]])
 
 
+#: Each metric's per-row terms, as (numerator, denominator). The metric is the ratio of their sums.
 FORMULAS: dict[str, Callable[[_Top], tuple[np.ndarray, np.ndarray]]] = {
     "P@k": lambda t: (t.total(t.hits) / t.k, t.ones),
     "nDCG@k": lambda t: (t.dcg(t.hits) / t.ideal_dcg, t.ones),
@@ -89,7 +92,7 @@ FORMULAS: dict[str, Callable[[_Top], tuple[np.ndarray, np.ndarray]]] = {
 
 
 def best_gains(truth: sparse.csr_array, label_gains: np.ndarray, depth: int) -> np.ndarray:
-    """Rows × depth: the largest gains among each row's true labels, descending, then zeros."""
+    """Return the gains of each row's true labels, descending and zero-padded to rows × depth."""
     rows = np.repeat(np.arange(truth.shape[0]), np.diff(truth.indptr))
     gains = label_gains[truth.indices]
     gains = gains[np.lexsort((-gains, rows))]

@@ -11,12 +11,12 @@ import numpy as np
 from tailwise.errors import TailwiseError
 from tailwise.metrics.uncertainty import wilson
 
-#: The standard errors of a one-sided 95% bound.
-_SURE = 1.645
+#: The normal quantile of a one-sided 95% bound.
+_Z_ONE_SIDED = 1.645
 
 
 class Threshold(NamedTuple):
-    """A lowest score to keep, and what it gave on the rows that it was chosen on."""
+    """The lowest score to keep, with its precision and recall on the rows it was chosen on."""
 
     threshold: float
     #: The share of the kept labels that were true, and the share of the true labels that were kept.
@@ -41,8 +41,11 @@ class PrecisionRecallCurve:
     def of(
         cls, scores: np.ndarray, hits: np.ndarray, true_counts: np.ndarray | int
     ) -> PrecisionRecallCurve:
-        """`scores` and `hits` are (n_rows, k), best first, and an empty place scores -inf.
-        `true_counts` is each row's number of true labels, or else their total."""
+        """Compute the curve from `scores` and `hits`, both (n_rows, k) and best first.
+
+        An empty place has the score -inf. `true_counts` is each row's number of true labels, or
+        else their total.
+        """
         filled = scores > -np.inf
         order = np.argsort(-scores[filled], kind="stable")
         descending = scores[filled][order].astype(np.float64)
@@ -59,15 +62,18 @@ class PrecisionRecallCurve:
         return cls(descending[ends], kept, true / kept, true / n_true, f1, len(scores))
 
     def choose(self, precision: float | None) -> int:
-        """The place of the lowest threshold at which a lower bound on the precision reaches
-        `precision`; or without one, of the highest threshold with the best F1."""
+        """Return the index of the lowest threshold whose precision is at least `precision`.
+
+        A threshold qualifies if its one-sided 95% Wilson bound does. If `precision` is None, return
+        the index of the highest threshold with the best F1.
+        """
         if precision is None:
             return self._best_f1()
         if not (isinstance(precision, Real) and 0 < precision < 1):
             raise TailwiseError(f"`precision` must be above 0 and below 1, not {precision!r}.")
-        sure = wilson(self.precision, self.kept, -_SURE)
-        if not (reached := np.flatnonzero(sure >= precision)).size:
-            most = np.floor(100 * sure.max(initial=0)) / 100
+        lower_bounds = wilson(self.precision, self.kept, -_Z_ONE_SIDED)
+        if not (reached := np.flatnonzero(lower_bounds >= precision)).size:
+            most = np.floor(100 * lower_bounds.max(initial=0)) / 100
             raise TailwiseError(
                 f"No threshold gives these labels a precision of {precision:g}. The most that "
                 f"the {self.n_rows:,} rows support is {most:.2f}."
@@ -75,7 +81,7 @@ class PrecisionRecallCurve:
         return int(reached[-1])
 
     def place_of(self, threshold: float) -> int:
-        """The place that keeps the same suggestions as a `threshold` that keeps any."""
+        """Return the index that keeps the same suggestions as `threshold`, which must keep some."""
         return int(np.count_nonzero(self.thresholds >= threshold)) - 1
 
     def at(self, place: int) -> Threshold:

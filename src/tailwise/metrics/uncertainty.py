@@ -1,7 +1,7 @@
-"""Intervals and paired tests. A test's interval excludes zero exactly when it is significant.
+"""Confidence intervals and paired tests. An interval excludes zero exactly if its test rejects.
 
-Results on rare labels rest on a handful of hits, where the usual mean ± 2 standard errors is
-too narrow and can reach below zero. Everything here stays sound down to no hit at all.
+Results on rare labels rest on a handful of hits, where the usual mean ± 2 standard errors is too
+narrow and can reach below zero. The methods here stay valid even when there is no hit at all.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-#: The level of every test. Intervals cover 1 - ALPHA.
+#: The significance level of every test. Intervals cover 1 - ALPHA.
 ALPHA = 0.05
 
 _Z = 1.959963984540054
@@ -39,33 +39,39 @@ class Difference(NamedTuple):
 def estimate_ratio(
     gained: np.ndarray, possible: np.ndarray, bound: float = 1.0, parts: int = 1
 ) -> Estimate:
-    """The ratio of two sums over independent units, known to lie between 0 and `bound`.
+    """Return `gained.sum() / possible.sum()` in percent, with its 95% interval.
 
-    The interval is Wilson's, for the number of coin tosses that would have the same variance.
-    For a mean of zeros and ones it is Wilson's interval exactly. A unit gains in `parts` steps,
-    as a row does in P@k.
+    The arrays have an element for each independent unit, such as a row, and the ratio is known to
+    lie between 0 and `bound`. A unit can gain in `parts` equal steps, as a row does in P@k.
+
+    The interval is Wilson's at the effective sample size: the number of Bernoulli trials that would
+    give the same variance. For a mean of zeros and ones it is exactly Wilson's interval.
     """
     total = float(possible.sum())
     ratio = float(gained.sum()) / total
     share = min(ratio / bound, 1.0)
-    # What one toss is worth. One imagined large hit guards against having seen only small ones.
-    toss = step = float(possible.max()) / parts
+    # The effective sample size is total / trial_weight. One pseudo-count at the largest weight
+    # keeps the interval from being too narrow when only small weights were seen.
+    trial_weight = step = float(possible.max()) / parts
     if share < 1 - 1e-9:
         squares = float(np.square(gained - ratio * possible).sum()) / bound**2
-        toss = (squares / (1 - share) + step**2) / (share * total + step)
-    low, high = (float(wilson(share, total / toss, z)) for z in (-_Z, _Z))
+        trial_weight = (squares / (1 - share) + step**2) / (share * total + step)
+    low, high = (float(wilson(share, total / trial_weight, z)) for z in (-_Z, _Z))
     low, high = max(0.0, low) * bound, min(1.0, high) * bound
     return Estimate(100 * ratio, 100 * min(low, ratio), 100 * max(high, ratio))
 
 
 def wilson(share: np.ndarray | float, size: np.ndarray | float, z: float) -> np.ndarray:
-    """The end of Wilson's interval at `z` standard errors, which are negative for the lower."""
+    """Return one end of Wilson's score interval: the lower for a negative `z`, else the upper."""
     spread = z * np.sqrt(share * (1 - share) / size + (z / size) ** 2 / 4)
     return np.asarray((share + z**2 / (2 * size) + spread) / (1 + z**2 / size))
 
 
 def worth_of_a_hit(percent: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """The points that one toss is worth, read back from `estimate_ratio`'s interval for a share."""
+    """Return 100 over the effective sample size, recovered from an `estimate_ratio` interval.
+
+    This is how many percentage points one more hit would add.
+    """
     ends = low * high + (100 - low) * (100 - high)
     return np.asarray(100 / _Z**2 * ((percent**2 + (100 - percent) ** 2) / ends - 1))
 
@@ -76,11 +82,12 @@ def paired_test(first: np.ndarray, second: np.ndarray, level: float = ALPHA) -> 
 
 
 def sum_test(terms: Sequence[np.ndarray], level: float = ALPHA) -> Difference:
-    """Test whether terms cancel on average. Each is rows, or seeds × rows, in percent.
+    """Test whether the sum of the terms has a mean of zero.
 
-    This is the score test for wins less losses, and the interval holds every value that it does
-    not reject at `level`. On rare hits they are McNemar's test and Tango's interval, but for one
-    imagined win and one loss, which keep both sound when few rows differ.
+    Each term is in percent, with the shape (rows,) or (seeds, rows). This is a score test, and the
+    interval holds every value that it does not reject at the significance `level`. For hits of 0
+    and 1 they are McNemar's test and Tango's interval, with one pseudo-count added to the wins and
+    one to the losses, which keeps both valid when few rows differ.
     """
     terms = [np.atleast_2d(term) for term in terms]
     return _score_test(terms, _mean_hit(terms), level)
@@ -89,11 +96,11 @@ def sum_test(terms: Sequence[np.ndarray], level: float = ALPHA) -> Difference:
 def partly_paired_test(
     first: np.ndarray, second: np.ndarray, shared: np.ndarray, level: float = ALPHA
 ) -> Difference:
-    """Compare the means of two methods, each seeds × rows, whose rows are not all the same.
+    """Compare the means of two methods, each seeds × rows, that share only some of their rows.
 
-    `shared` has two lines: the places in `first` and in `second` of the rows that both have. Those
-    are paired, and the others count as independent. If all are shared, this is `paired_test`. If
-    none is, it is the pooled score test for two proportions, with an imagined win and loss.
+    `shared` is 2 × shared rows, and holds their indices in `first` and in `second`. Those rows are
+    paired, and the others count as independent. If all are shared, this is `paired_test`. If none
+    is, it is the pooled score test for two proportions, with the same pseudo-counts.
     """
     sizes, n_shared = (first.shape[1], second.shape[1]), shared.shape[1]
     if sizes == (n_shared, n_shared):
@@ -111,35 +118,37 @@ def partly_paired_test(
 
 
 def _mean_hit(terms: Sequence[np.ndarray]) -> float:
+    """Return the mean size of the non-zero values, which is the size of a pseudo-count."""
     hits = sum(np.count_nonzero(term) for term in terms)
     return sum(float(np.abs(term).sum()) for term in terms) / hits if hits else 100.0
 
 
 def _score_test(terms: Sequence[np.ndarray], hit: float, level: float) -> Difference:
-    """`sum_test` for terms of seeds × rows, where the imagined win and loss have the size `hit`."""
+    """Run `sum_test` on terms of seeds × rows, with pseudo-counts of the size `hit`."""
     from scipy import optimize, special
 
     differences = np.sum([term.mean(axis=0) for term in terms], axis=0)
     total, rows = float(differences.sum()), len(differences)
     squares = float(differences @ differences) + 2 * hit**2
-    # What one win is worth, if wins and losses of one size are to give these sums.
+    # Model the differences as wins and losses of one size, chosen to give the same sums.
     win = squares / (float(np.abs(differences).sum()) + 2 * hit)
-    # A seed can help or harm many rows at once. A few seeds give only a rough idea of how much,
-    # which Satterthwaite's degrees of freedom allow for.
+    # A seed can help or harm many rows at once, so the variance between seeds is added. Few seeds
+    # estimate it only roughly, which Satterthwaite's degrees of freedom allow for.
     totals = [term.sum(axis=1) for term in terms if len(term) > 1]
-    luck = [(float(each.var(ddof=1)) / len(each), len(each) - 1) for each in totals]
-    seeds, doubt = sum(x for x, _ in luck), sum(x**2 / freedom for x, freedom in luck)
-    freedom = (squares + seeds) ** 2 / doubt if doubt else math.inf
+    variances = [(float(each.var(ddof=1)) / len(each), len(each) - 1) for each in totals]
+    seed_variance = sum(variance for variance, _ in variances)
+    denominator = sum(variance**2 / freedom for variance, freedom in variances)
+    freedom = (squares + seed_variance) ** 2 / denominator if denominator else math.inf
 
     def score(truth: float) -> float:
-        """How many standard errors the total lies above a supposed true one."""
+        """Return the z statistic under the hypothesis that the true total is `truth`."""
         shift = math.sqrt(squares**2 / 4 + win**2 * truth * (truth - total))
-        return (total - truth) / math.sqrt(squares / 2 + shift + seeds)
+        return (total - truth) / math.sqrt(squares / 2 + shift + seed_variance)
 
     limit = -float(special.stdtrit(freedom, level / 2))
-    reach = 2 * (limit**2 * win + limit * math.sqrt(squares + seeds + win * abs(total)))
-    low = optimize.brentq(lambda truth: score(truth) - limit, total - reach, total)
-    high = optimize.brentq(lambda truth: score(truth) + limit, total, total + reach)
+    bracket = 2 * (limit**2 * win + limit * math.sqrt(squares + seed_variance + win * abs(total)))
+    low = optimize.brentq(lambda truth: score(truth) - limit, total - bracket, total)
+    high = optimize.brentq(lambda truth: score(truth) + limit, total, total + bracket)
     p = 2 * float(special.stdtr(freedom, -abs(score(0))))
     return Difference(total / rows, low / rows, high / rows, p)
 
@@ -147,14 +156,14 @@ def _score_test(terms: Sequence[np.ndarray], hit: float, level: float) -> Differ
 def resplit_test(differences: np.ndarray, test_to_train: float, level: float = ALPHA) -> Difference:
     """Compare two methods by their differences on two or more random splits of the same rows.
 
-    Such splits overlap, so a plain t-test finds too much. This is Nadeau and Bengio's corrected
-    one; `test_to_train` is the number of test rows over the number of training rows.
+    Such splits overlap, so a plain t-test rejects too often. This is Nadeau and Bengio's corrected
+    t-test. `test_to_train` is the number of test rows divided by the number of training rows.
     """
     from scipy import special
 
     count, mean = len(differences), float(differences.mean())
     error = math.sqrt(float(differences.var(ddof=1)) * (1 / count + test_to_train))
-    if error < 1e-12:  # Without any spread, only the signs are evidence.
+    if error < 1e-12:  # The t statistic is undefined, so use the sign test.
         p = 1.0 if abs(mean) < 1e-12 else 2.0 ** (1 - count)
         half = 0.0 if p < level else abs(mean)
     else:

@@ -1,1 +1,1 @@
-"""The one search for settings, and the validation rows that it judges on."""
+"""The hyperparameter search, and the validation rows on which it scores its trials."""

@@ -1,7 +1,7 @@
 """Try an estimator's settings on validation rows.
 
-Listed settings, the experiment `tuned` and equal terms all come here, for built-in methods and for
-plugins. They differ only in the strategy that proposes the settings.
+Lists of settings, the experiment `tuned` and equal terms all use this search, for built-in methods
+and for plugins. They differ only in the strategy that proposes the settings.
 """
 
 from __future__ import annotations
@@ -17,7 +17,7 @@ from tailwise.model_selection.strategies import Point, Strategy, Trial, score_of
 from tailwise.model_selection.validation import VALIDATION_DEPTH, Validation, validation_score
 from tailwise.ranking import Ranking
 
-#: Finished work of a fit, by a key of all that it depends on. Only the estimator reads it.
+#: The finished stages of a fit, keyed by all that they depend on. Only the estimator reads them.
 Reusable = dict[str, Any]
 
 
@@ -29,16 +29,19 @@ class Searchable(Protocol):
         """Whether a label's scores are the same whatever other labels the training rows have."""
 
     def with_params(self, **settings: Any) -> Self:
-        """An unfitted copy with these settings changed."""
+        """Return an unfitted copy with these settings changed."""
 
     def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
-        """Fit, and return what a later fit on the same rows may reuse. With `reusable`, the fit is
-        a trial, and takes from there what it can. It empties `reusable`."""
+        """Fit, and return the stages that a later fit on the same rows may reuse.
+
+        If `reusable` is given, the fit is a trial: it takes the stages that it can use from there,
+        and then empties it.
+        """
 
     def rank_rows(
         self, rows: Rows, label_sets: Mapping[str, np.ndarray], k: int
     ) -> dict[str, Ranking]:
-        """Each row's `k` best labels of each set."""
+        """Return each row's `k` best labels within each label set."""
 
 
 def search(
@@ -48,10 +51,11 @@ def search(
     report: Callable[[Trial], object] = lambda _: None,
     known: Sequence[Trial] = (),
 ) -> list[Trial]:
-    """The settings that the strategy asks for, with their scores, in the order of their trials.
+    """Try the settings that the strategy proposes, and return the trials in order.
 
-    An estimator that has a tail should be given `validation.tail_fraction`. The best fit so far
-    and the last one lend their finished work to the next. A `known` trial is not run again.
+    An estimator that has a tail should be given `validation.tail_fraction`. Each trial may reuse
+    stages of the best fit so far and of the previous one, so a setting that only affects scoring
+    needs no new fit. A `known` trial is not run again.
     """
     rows = validation.without_other_labels() if estimator.labels_apart else validation.train
     trials: list[Trial] = []
@@ -59,7 +63,7 @@ def search(
     last: Reusable = {}
     while (settings := strategy(trials)) is not None:
         if (score := score_of(settings, known)) is None:
-            reusable, last = best | last, {}  # So work that is not reused leaves memory in time.
+            reusable, last = best | last, {}  # This lets the fit free the stages it cannot use.
             score, last = _try(estimator, settings, rows, validation, reusable)
         if all(score > trial.score for trial in trials):
             best = last
@@ -83,4 +87,5 @@ def _try(
 
 
 def spelled(settings: Point) -> str:
+    """Return the settings as text, such as `C = 1, loss = logistic`."""
     return ", ".join(f"{key} = {value}" for key, value in settings.items())

@@ -19,12 +19,12 @@ class Trial(NamedTuple):
     score: float
 
 
-#: From the trials so far to the next settings, or to None when the search is over.
+#: Takes the trials so far, and returns the next settings, or None when the search is over.
 Strategy = Callable[[Sequence[Trial]], Point | None]
 
 
 def combinations(space: Space) -> list[Point]:
-    """Every way to take one value of each setting, in the order given."""
+    """Return every way to take one value of each setting, in the order given."""
     return [dict(zip(space, values, strict=True)) for values in itertools.product(*space.values())]
 
 
@@ -33,7 +33,7 @@ def middle(values: Sequence[Any]) -> Any:
 
 
 def space_with(ranges: Space, start: Point) -> dict[str, list[Any]]:
-    """The ranges with the start's values among them, without repeats, and numbers in order."""
+    """Return the ranges with the start's values added, repeats removed and numbers sorted."""
     space = {}
     for key, given in ranges.items():
         values = [*given, start[key]]
@@ -48,23 +48,27 @@ def grid_search(space: Space) -> Strategy:
     return lambda tried: points[len(tried)] if len(tried) < len(points) else None
 
 
-def local_search(space: Space, start: Point, budget: int) -> Strategy:
-    """Try `budget` points, or the whole space if that is smaller.
+def local_search(space: Space, start: Point, n_trials: int) -> Strategy:
+    """Try `n_trials` points, or the whole space if that is smaller, beginning with `start`.
 
-    Each point after the start changes one setting of the best point that still has an untried
-    neighbour. The value that has been tried least goes first, then the earlier setting.
+    Each later point changes one setting of the best point that still has an untried neighbour: a
+    number by one step along its range, and anything else to any other value. The value that has
+    been tried least often goes first, and of those the one of the earliest setting.
     """
 
     def next_point(tried: Sequence[Trial]) -> Point | None:
         if not tried:
             return start
-        return _next_point(space, tried) if len(tried) < budget else None
+        return _next_point(space, tried) if len(tried) < n_trials else None
 
     return next_point
 
 
 def foreseen(strategy: Strategy, known: Sequence[Trial], count: int | None) -> list[Point]:
-    """The next `count` points beyond the `known` trials, or all, if none of them is a gain."""
+    """Return the points that follow the `known` trials, assuming that none of them scores better.
+
+    There are at most `count` of them, or all if it is None. They can be tried in parallel.
+    """
     tried: list[Trial] = []
     points: list[Point] = []
     while len(points) != count and (point := strategy(tried)) is not None:
@@ -79,12 +83,12 @@ def score_of(point: Point, trials: Sequence[Trial]) -> float | None:
 
 
 def best(tried: Sequence[Trial]) -> Trial:
-    """Of equally good points the first, so that a default gives way only to something better."""
+    """Return the first of the best trials, so that a default gives way only to a higher score."""
     return max(tried, key=lambda each: each.score)
 
 
 def at_edge(space: Space, point: Point) -> list[str]:
-    """The settings whose value is the lowest or highest of several numbers."""
+    """Return the numeric settings whose value is the lowest or highest of its range."""
     return [
         key
         for key, values in space.items()
@@ -103,6 +107,7 @@ def _next_point(space: Space, tried: Sequence[Trial]) -> Point | None:
 
 
 def _steps(space: Space, centre: Point) -> Iterator[tuple[str, Any]]:
+    """Yield each change of one setting that leads to a neighbour of `centre`."""
     for key, values in space.items():
         here = values.index(centre[key])
         for at, value in enumerate(values):

@@ -1,4 +1,7 @@
-"""Propensities: the chance that a relevant label is observed, and what to do with them."""
+"""Estimate propensities, and train and predict with them.
+
+A label's propensity is the chance that it is observed when it is relevant.
+"""
 
 from tailwise.propensity.learning import PEJL, UnbiasedLogistic
 from tailwise.propensity.models import JPV, Direct, FittedJPV, PowerLaw, Richards

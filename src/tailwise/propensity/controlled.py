@@ -20,10 +20,10 @@ from tailwise.propensity.models import CONTROLLED_MODELS, JPV, SMALLEST, Direct,
 
 @dataclass(frozen=True)
 class Protocol:
-    """The choices that the poster leaves open and that change its table."""
+    """The choices of protocol that the poster leaves open, and that affect the results."""
 
     fit_target: str = "inverse"
-    #: Estimate propensities from the test users too. This leaks; it shows what a leak would do.
+    #: Estimate propensities from the test users too. This leaks on purpose, to show the effect.
     leak_test_users: bool = False
     #: Leave out test users who liked none of their random items.
     drop_empty_users: bool = False
@@ -48,7 +48,7 @@ class Repeat:
 
 
 class Outcome(NamedTuple):
-    """What one way to correct for missing labels gave."""
+    """The results of one propensity model with one way of correcting for missing labels."""
 
     model: str
     #: `unbiased-loss`, or `plug-in` for the uncorrected model's probabilities over p.
@@ -59,9 +59,10 @@ class Outcome(NamedTuple):
 
 
 def divide(ratings: Ratings, seed: int) -> Repeat:
-    """Halve each user's liked items into features and labels, and split the users.
+    """Split each user's liked items into features and labels, and the users into three sets.
 
-    Users without random ratings train, if they are at least half of all; otherwise everyone does.
+    The users without random ratings are the training rows if they are at least half of all users;
+    otherwise all users are. The users with random ratings are halved into validation and test.
     """
     liked = as_labels(ratings.chosen >= LIKED)
     features, labels = _halves(liked, np.random.default_rng([seed, 1]))
@@ -81,18 +82,22 @@ def divide(ratings: Ratings, seed: int) -> Repeat:
         ratings.random[test],
         ratings.controlled_propensity,
         None if ratings.relevant is None else as_labels(ratings.relevant[test]),
-        # The halving hides labels too.
+        # Using half of the likes as features hides labels too.
         None if known is None else np.clip(known * labels.nnz / liked.nnz, SMALLEST, 1),
     )
 
 
 def measure(repeat: Repeat, users: Rows) -> np.ndarray:
-    """The direct estimates of the propensities from some controlled users."""
+    """Return the direct estimates of the propensities from the random ratings of these `users`."""
     return Direct().fit(repeat.train.Y, users.Y, repeat.controlled_propensity).propensities_
 
 
 def compare_models(repeat: Repeat, protocol: Protocol, seed: int) -> Iterator[Outcome]:
-    """Train under each propensity model, and judge on the test users."""
+    """Train a classifier under each propensity model, and evaluate it on the test users.
+
+    Each classifier chooses its penalty on held-out training rows. The validation users would give a
+    biased choice, because the direct estimates are made from their labels.
+    """
     X, Y = repeat.train.X, repeat.train.Y
     controlled = repeat.validation.Y
     if protocol.leak_test_users:
@@ -132,10 +137,10 @@ def compare_models(repeat: Repeat, protocol: Protocol, seed: int) -> Iterator[Ou
 
 
 def judge(repeat: Repeat, scores: np.ndarray, drop_empty_users: bool = False) -> dict[str, float]:
-    """Precision in percent, from the test users' scores of all items (users × items).
+    """Return precisions in percent, given the test users' scores of all items (users × items).
 
-    `controlled-P@k` is the poster's estimate: hits over k, the users and the controlled
-    propensity. `rated-P@1` ranks only a user's random items. A simulation also has `true-P@1`.
+    `controlled-P@k` is the poster's estimate: hits / (k · users · controlled propensity).
+    `rated-P@1` ranks only a user's random items. Simulated ratings also have a `true-P@1`.
     """
     truth, asked = repeat.test.Y, repeat.asked
     users = np.diff(truth.indptr) > 0 if drop_empty_users else slice(None)
@@ -157,7 +162,7 @@ def judge(repeat: Repeat, scores: np.ndarray, drop_empty_users: bool = False) ->
 def _halves(
     liked: sparse.csr_array, rng: np.random.Generator
 ) -> tuple[sparse.csr_array, sparse.csr_array]:
-    """Two random halves of each row. The second gets an odd item."""
+    """Split each row at random into two halves. The second gets the extra item of an odd row."""
     users, items = liked.nonzero()
     items = items[np.lexsort((rng.random(len(users)), users))]
     second = (np.arange(len(users)) - liked.indptr[users]) % 2 == 0

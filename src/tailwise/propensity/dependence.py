@@ -8,12 +8,12 @@ from scipy import sparse
 from tailwise.data.dataset import Rows
 from tailwise.utils.blocks import row_slices
 
-#: The most that a chance differs from its label's propensity, as a share of the way to 0 or to 1.
+#: The chance of keeping a label with propensity p varies by at most this times min(p, 1 − p).
 _SPREAD = 0.8
 
 
 def typicality(train: Rows, test: Rows) -> np.ndarray:
-    """For each test positive, its row's cosine with the mean training row of its label."""
+    """Return, for each test positive, the cosine of its row with its label's training centroid."""
     from tailwise.data.weighting import unit_rows  # It loads Numba, which is slow.
 
     centres = unit_rows(sparse.csr_array(train.Y.T @ unit_rows(train.X)))
@@ -23,10 +23,11 @@ def typicality(train: Rows, test: Rows) -> np.ndarray:
 
 
 def chances_by(trait: np.ndarray, labels: np.ndarray, propensities: np.ndarray) -> np.ndarray:
-    """A chance for each positive that rises with the rank of its `trait` among those of its label.
+    """Return each positive's chance of being kept, which rises with its rank by `trait`.
 
-    `trait` and `labels` have an entry for each positive, and `propensities` one for each label. The
-    mean of a label's chances is exactly its propensity.
+    `trait` and `labels` have an entry for each positive, and `propensities` one for each label.
+    Among the positives of a label with propensity p, the chance rises linearly from about p − 0.8d
+    to about p + 0.8d, where d = min(p, 1 − p). Its mean is exactly p.
     """
     order = np.lexsort((trait, labels))
     sizes = np.bincount(labels)
@@ -52,10 +53,11 @@ def kept_together(
 def corrected_metrics(
     hits: np.ndarray, labels: np.ndarray, k: int, propensity: float
 ) -> dict[str, np.ndarray]:
-    """Each row's estimate of three metrics, from its numbers of observed hits and labels.
+    """Estimate three metrics for each row from its numbers of observed hits and labels.
 
-    They are the only ones that are unbiased if labels go missing independently with one
-    `propensity`: write the metric as a polynomial in the labels y, and put y / p for each.
+    These are the only estimates that are unbiased if labels go missing independently with the same
+    `propensity`. To derive them, write the metric as a polynomial in the labels y, and replace each
+    y by y / p.
     """
     absent = 1 - 1 / propensity
     return {

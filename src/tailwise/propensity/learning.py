@@ -1,4 +1,4 @@
-"""Learn from labels that went missing: with known propensities, or by estimating them too."""
+"""Train on data with missing labels, either with known propensities or by estimating them too."""
 
 from __future__ import annotations
 
@@ -13,7 +13,8 @@ from scipy import sparse
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.holdout import hold_out
 from tailwise.errors import TailwiseError, unknown_name
-from tailwise.propensity import models
+from tailwise.metrics.checks import check_count, check_positive, checked_propensities, is_number
+from tailwise.propensity.models import SMALLEST, smoothed_priors
 from tailwise.ranking import Block, Ranking, distinct
 from tailwise.utils.blocks import row_slices
 
@@ -23,16 +24,16 @@ _HELD_OUT = 0.1
 #: Held-out losses within this share of each other count as equal.
 _TOLERANCE = 1e-3
 #: Training holds four dense arrays of weights: 1.6 GB at this limit.
-_MOST_WEIGHTS = 100_000_000
+_MAX_WEIGHTS = 100_000_000
 
 
 def too_large(n_features: int, n_labels: int) -> str:
-    """Why the learners refuse data of this shape, or "" if they take it."""
-    if n_features * n_labels <= _MOST_WEIGHTS:
+    """Return why data of this shape is too large for the learners, or "" if it is not."""
+    if n_features * n_labels <= _MAX_WEIGHTS:
         return ""
     return (
         f"The unbiased and joint learners hold dense weights, and {n_features:,} features × "
-        f"{n_labels:,} labels is over their limit of {_MOST_WEIGHTS:,}."
+        f"{n_labels:,} labels is over their limit of {_MAX_WEIGHTS:,}."
     )
 
 
@@ -40,18 +41,21 @@ def too_large(n_features: int, n_labels: int) -> str:
 class _Learner:
     """One logistic model f per label, trained by Adam on nine tenths of the rows.
 
-    The other tenth stops training and chooses the penalty, by the cross-entropy of its observed
-    labels against p · f. Unlike the unbiased loss, that is bounded below and varies little.
+    The other tenth serves for early stopping and for choosing the penalty, `penalty_`. It is scored
+    by the cross-entropy of the observed labels against p · f, which, unlike the unbiased loss, is
+    bounded below and has a low variance.
     """
 
-    #: λ of the penalty λ/2 · ‖weights‖², or several to choose from. By default, five powers of
-    #: ten, from the first below 100 / rows downwards.
+    #: λ of the penalty λ/2 · ‖weights‖², or several to choose from. Biases are not penalised. The
+    #: default is five powers of ten, downwards from the largest that is at most 100 / rows.
     penalty: float | Sequence[float] | None = None
+    #: Adam's step size, and the number of rows in each step.
     step: float = 0.05
     batch: int = 500
-    #: The most epochs for each penalty, and how many may pass without progress.
+    #: A penalty is trained for at most `epochs`, or until `patience` in a row gain under 0.1%.
     epochs: int = 20
     patience: int = 2
+    #: Seeds the held-out rows and the order of the rows.
     random_state: int = 0
 
     def decision_function(self, X: Any) -> np.ndarray:
@@ -79,9 +83,10 @@ class _Learner:
         return features
 
     def _train(self, data: Rows, propensities: np.ndarray, loss: str) -> np.ndarray:
-        """Go from the strongest penalty to weaker ones, each starting where the last ended.
+        """Train with ever weaker penalties, each from a warm start, and keep the best epoch.
 
-        Returns each label's propensity at the best epoch. The unbiased loss does not change them.
+        Stops once a penalty does over 0.1% worse than the best. Returns each label's propensity at
+        the best epoch; the unbiased loss does not change the propensities.
         """
         from tailwise.propensity.adam import Adam  # This imports Numba.
 
@@ -90,7 +95,7 @@ class _Learner:
         penalties = self._checked_penalties(len(data))
         rows, held_out = hold_out(data, _HELD_OUT, self.random_state)
         rng = np.random.default_rng(self.random_state)
-        priors = models.smoothed_priors(data.take(rows).label_counts, len(rows))
+        priors = smoothed_priors(data.take(rows).label_counts, len(rows))
         adam = Adam(data.X, data.Y, priors, propensities, loss)
         best, kept = np.inf, adam.parameters.copy()
         for penalty in penalties:
@@ -113,13 +118,13 @@ class _Learner:
 
     def _checked_penalties(self, n_rows: int) -> list[float]:
         for name in ("batch", "epochs", "patience"):
-            models.check_count(name, getattr(self, name))
-        models.check_positive("step", self.step)
+            check_count(name, getattr(self, name))
+        check_positive("step", self.step)
         if self.penalty is None:
             first = math.floor(math.log10(100 / max(n_rows, 1)))
             return [10.0 ** (first - place) for place in range(5)]
         penalties = np.ravel(np.array(self.penalty, object)).tolist()
-        if not penalties or not all(models.is_number(each) and each > 0 for each in penalties):
+        if not penalties or not all(is_number(each) and each > 0 for each in penalties):
             raise TailwiseError(
                 f"penalty must be one or more numbers above 0, not {self.penalty!r}."
             )
@@ -127,7 +132,11 @@ class _Learner:
 
 
 class UnbiasedLogistic(_Learner):
-    """Minimises ln(1 + e^z) − (y / p) · z, whose mean is the logistic loss on complete labels."""
+    """Logistic regression for each label, corrected for missing labels with known propensities.
+
+    It minimises ln(1 + e^z) − (y / p) · z, where z is the score and y the observed label. Averaged
+    over which labels go missing, this is the logistic loss on the complete labels.
+    """
 
     def fit(self, X: Any, Y: Any, propensities: Any = None) -> Self:
         """Train on `X` (rows × features) and the observed labels `Y` (rows × labels).
@@ -137,7 +146,7 @@ class UnbiasedLogistic(_Learner):
         data = Rows(as_features(X), as_labels(Y))
         n_labels = data.Y.shape[1]
         given = np.ones(n_labels) if propensities is None else propensities
-        self._train(data, models.as_propensities(given, n_labels), "unbiased")
+        self._train(data, checked_propensities(given, n_labels), "unbiased")
         return self
 
 
@@ -149,18 +158,20 @@ class PEJL(_Learner):
     `propensities_` depend on `start` and on the penalty.
     """
 
-    #: `product` fits p · f to the labels; `alternating` fits f to y / p, and p to y / f.
+    #: `product` fits p · f to the labels. `alternating` fits f to y / p and p to y / f, with each
+    #: held fixed in the other's gradient.
     variant: str = "product"
+    #: The initial value of every propensity.
     start: float = 0.1
 
     def fit(self, X: Any, Y: Any) -> Self:
         """Train on `X` (rows × features) and the observed labels `Y` (rows × labels)."""
         if self.variant not in PEJL_VARIANTS:
             raise unknown_name("PEJL variant", self.variant, PEJL_VARIANTS)
-        if not (models.is_number(self.start) and 0 < self.start < 1):
+        if not (is_number(self.start) and 0 < self.start < 1):
             raise TailwiseError(f"start must be between 0 and 1, not {self.start!r}.")
         data = Rows(as_features(X), as_labels(Y))
         learned = self._train(data, np.full(data.Y.shape[1], self.start), self.variant)
         self.parameters_ = {"start": float(self.start), "penalty": float(self.penalty_)}
-        self.propensities_ = np.clip(learned, models.SMALLEST, 1)
+        self.propensities_ = np.clip(learned, SMALLEST, 1)
         return self

@@ -1,8 +1,12 @@
-"""How far a family of propensity curves is from what random ratings measure, with an interval.
+"""Measure how far a family of propensity curves is from random ratings, with an interval.
 
-An item that is seen in a share of the rows, with propensity p, is relevant to that share over p.
-So a curve predicts how often an item is liked when it is drawn at random. Comparing that with the
-random ratings needs no direct estimate of p, no smoothing and no controlled propensity.
+If a share s of the users chose and liked an item with propensity p, then a share s / p like it. So
+a curve predicts how often an item is liked when it is drawn at random. This module compares that
+prediction with the random ratings. It needs no direct estimate of p, no smoothing and no controlled
+propensity, and it uses every rating once, so repeats would add no evidence.
+
+Shuffling the items of the random ratings is not a valid null case. It makes all items equally
+liked, so that the propensity is proportional to the count, which is steeper than JPV can be.
 """
 
 from __future__ import annotations
@@ -40,7 +44,7 @@ def usual_jpv(counts: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 def any_jpv(counts: np.ndarray, n_rows: int) -> np.ndarray:
-    """A fine grid over the constants that `JPV` takes, and over those that `FittedJPV` can find."""
+    """Return JPV's curves on a fine grid of the constants that `JPV` and `FittedJPV` allow."""
     slopes = np.sinh(np.linspace(-1, 1, 321) * np.arcsinh(5 / 0.2)) * 0.2
     a: Any = slopes[:, None, None]
     b: Any = np.geomspace(0.01, 1e4, 19)[:, None]
@@ -50,7 +54,7 @@ def any_jpv(counts: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 def any_power_law(counts: np.ndarray, n_rows: int) -> np.ndarray:
-    """A fine grid over the exponent, and over the propensity in the middle of the counts."""
+    """Return power laws on a fine grid of exponents and of propensities at the median count."""
     relative = (counts + 1) / np.median(counts + 1)
     levels = np.geomspace(SMALLEST, 1, 100)[:, None]
     curves = [levels * relative**gamma for gamma in np.linspace(0, 2, 41)]
@@ -58,8 +62,10 @@ def any_power_law(counts: np.ndarray, n_rows: int) -> np.ndarray:
 
 
 class Likes:
-    """The items in groups of rising count, and the share of each group's random ratings that are
-    likes. The intervals of all the groups hold together with 95% confidence."""
+    """The items in groups of rising count, with the share of likes in each group's random ratings.
+
+    The 95% intervals of the shares are simultaneous.
+    """
 
     def __init__(self, ratings: Ratings) -> None:
         self._rows, n_items = ratings.chosen.shape
@@ -76,40 +82,40 @@ class Likes:
         self.mean_counts = np.array([counts[items[x]].mean() for x in members])
 
         self._counts, place = np.unique(counts, return_inverse=True)
-        #: Groups × distinct counts: the part of a group's ratings that is of such items.
+        #: Groups × distinct counts: the share of a group's ratings that are of such items.
         self._parts = np.array(
             [np.bincount(place[items[x]], minlength=len(self._counts)) / x.sum() for x in members]
         )
         self._means, self._posterior = expected_counts(self._counts, np.bincount(place))
 
-    def misfit(self, family: Family, any_level: bool = False) -> Misfit:
-        """With `any_level`, each curve may also be multiplied by whatever suits it.
+    def misfit(self, family: Family, any_scale: bool = False) -> Misfit:
+        """Return the misfit of the family's best curve. With `any_scale`, curves may be rescaled.
 
-        A curve can be read as a function of an item's count, or of the mean that its count is a
-        noisy draw from. For rare items these differ, and the interval allows for both.
+        Small counts are noisy, so each curve is evaluated both at the observed counts and at the
+        denoised ones of `expected_counts`. The interval allows for any value between the two.
         """
-        # 2 × curves × groups: the predicted share of likes, read at the counts and at the means.
-        readings = np.array(
+        # 2 × curves × groups: the predicted share of likes, at the observed and denoised counts.
+        predictions = np.array(
             [
                 self._relevant(family, self._counts) @ self._parts.T,
                 self._relevant(family, self._means) @ (self._parts @ self._posterior).T,
             ]
         )
-        least, most = _log(readings.min(axis=0)), _log(readings.max(axis=0))
+        least, most = _log(predictions.min(axis=0)), _log(predictions.max(axis=0))
 
         def worst(too_many: np.ndarray, too_few: np.ndarray) -> np.ndarray:
             over, under = too_many.max(axis=1), too_few.max(axis=1)
-            return np.exp(np.maximum((over + under) / 2 if any_level else np.fmax(over, under), 0))
+            return np.exp(np.maximum((over + under) / 2 if any_scale else np.fmax(over, under), 0))
 
-        errors = _log(readings[1]) - _log(self.share)
+        errors = _log(predictions[1]) - _log(self.share)
         factors = worst(errors, -errors)
         best = int(factors.argmin())
-        shift = (errors[best].max() + errors[best].min()) / 2 if any_level else 0
+        shift = (errors[best].max() + errors[best].min()) / 2 if any_scale else 0
         return Misfit(
             float(factors[best]),
             float(worst(least - _log(self.high), _log(self.low) - most).min()),
             float(worst(most - _log(self.low), _log(self.high) - least).min()),
-            readings[1, best] / np.exp(shift),
+            predictions[1, best] / np.exp(shift),
         )
 
     def _relevant(self, family: Family, counts: np.ndarray) -> np.ndarray:

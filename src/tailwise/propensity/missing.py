@@ -1,4 +1,4 @@
-"""Simulated missing labels: remove labels with known propensities, and see what it costs."""
+"""Simulate missing labels: remove labels with known propensities, and measure the effect."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from scipy import sparse
 
 from tailwise.data.dataset import Rows, as_labels
 from tailwise.data.holdout import sample
+from tailwise.metrics.checks import checked_propensities
 from tailwise.metrics.hits import hit_matrix
 from tailwise.propensity.learning import UnbiasedLogistic
-from tailwise.propensity.models import JPV, as_propensities, richards, smoothed_priors
+from tailwise.propensity.models import JPV, richards, smoothed_priors
 
 KS = (1, 5)
 
@@ -21,25 +22,30 @@ _LEARNER = {"step": 0.1}
 
 
 class Measurement(NamedTuple):
-    #: The model that removed labels, or `complete`, or `fewer-rows`.
-    removal: str
-    #: The models assumed in training and in evaluation; "" evaluates on the complete labels.
-    trained: str
-    evaluated: str
+    """One metric of one case. The fields are columns of metrics.csv."""
+
+    #: The model that removed labels, or the control `complete` or `fewer-rows`.
+    variant: str
+    #: The model assumed in training.
+    method: str
+    #: The model assumed in evaluation, or "" for an evaluation on the complete labels.
+    propensity: str
     metric: str
     percent: float
 
 
 class Harm(NamedTuple):
-    """What each test row loses, in points, to labels being `rare` or to their being `missing`."""
+    """Each test row's loss in points, where the `cause` is `rare` labels or `missing` ones."""
 
     cause: str
     values: np.ndarray
 
 
 def by_row(gained: np.ndarray, possible: np.ndarray) -> np.ndarray:
-    """Linearise `gained.sum() / possible.sum()` by the delta method: a percentage for each row,
-    whose mean is that ratio and has its sampling variance."""
+    """Linearise `gained.sum() / possible.sum()` by the delta method.
+
+    Returns a percentage for each row. Their mean is that ratio, and has its sampling variance.
+    """
     ratio = gained.sum() / possible.sum()
     return np.asarray(100 * (ratio + (gained - ratio * possible) / possible.mean()))
 
@@ -47,14 +53,17 @@ def by_row(gained: np.ndarray, possible: np.ndarray) -> np.ndarray:
 def remove_labels(Y: Any, propensities: Any, seed: Any = 0) -> sparse.csr_array:
     """Keep each positive of label j in `Y` (rows × labels) with the chance `propensities[j]`."""
     kept = as_labels(Y).copy()
-    chances = as_propensities(propensities, kept.shape[1])[kept.indices]
+    chances = checked_propensities(propensities, kept.shape[1])[kept.indices]
     kept.data *= np.random.default_rng(seed).random(kept.nnz) < chances
     kept.eliminate_zeros()
     return kept
 
 
 def removal_models(train: Rows) -> dict[str, np.ndarray]:
-    """Four shapes of propensity that all keep the same share of the positives as JPV does."""
+    """Return four propensity vectors of different shapes that keep the same share of positives.
+
+    The share is the one that JPV keeps.
+    """
     from scipy.optimize import brentq
 
     counts, jpv = train.label_counts, JPV().fit(train.Y).propensities_
@@ -63,10 +72,12 @@ def removal_models(train: Rows) -> dict[str, np.ndarray]:
     relative = priors / priors.max()
 
     def matched(curve: Callable[[float], np.ndarray], low: float, high: float) -> np.ndarray:
+        """Return the curve at the parameter between `low` and `high` that keeps that share."""
+
         def excess(parameter: float) -> float:
             return float(np.average(curve(parameter), weights=counts) - share)
 
-        if excess(low) * excess(high) > 0:  # Labels of about one frequency allow no slope.
+        if excess(low) * excess(high) > 0:  # All labels are about equally frequent.
             return np.full(len(counts), share)
         return curve(brentq(excess, low, high))
 
@@ -81,10 +92,10 @@ def removal_models(train: Rows) -> dict[str, np.ndarray]:
 def train_and_evaluate(
     train: Rows, test: Rows, seed: int, learner: Mapping[str, Any] = {}
 ) -> Iterator[Measurement | Harm]:
-    """One repeat: remove labels under each model, then train and evaluate under each.
+    """Run one repeat: remove labels under each model, then train and evaluate under each model.
 
-    Two controls lose no label. `complete` has all training rows. `fewer-rows` has as few positives
-    as a removal leaves, so its labels are as rare without being missing.
+    Two controls remove no label. `complete` trains on all rows. `fewer-rows` trains on as few
+    positives as a removal leaves, so that its labels are equally rare but not missing.
     """
     models = removal_models(train)
     groups = _frequency_thirds(train.label_counts)
@@ -166,7 +177,7 @@ def _estimator_errors(
 def _harm_of_rarity(
     truth: sparse.csr_array, top: np.ndarray, groups: dict[str, np.ndarray]
 ) -> Iterator[Harm]:
-    """The recall of the commonest labels less that of the rarest, if the test rows have both."""
+    """Yield the recall of the commonest labels minus that of the rarest, if both occur."""
     hits = hit_matrix(truth, top)
     terms = [
         ((hits & np.isin(top, labels)).sum(axis=1), np.diff(truth[:, labels].indptr))

@@ -6,9 +6,7 @@ which every relevant label had the same known chance of being observed.
 
 from __future__ import annotations
 
-import math
 from dataclasses import dataclass
-from numbers import Integral, Real
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -16,8 +14,9 @@ import numpy as np
 from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.data.dataset import as_labels
 from tailwise.errors import TailwiseError, unknown_name
+from tailwise.metrics.checks import is_number
 
-#: Estimated propensities are clipped to this, so no label weighs more than 1,000 others.
+#: Estimated propensities are at least this, so that no label's weight 1 / p exceeds 1,000.
 SMALLEST = 1e-3
 
 _TARGETS = {"inverse": np.reciprocal, "log": np.log}
@@ -30,13 +29,17 @@ def richards(priors: np.ndarray, *parameters: float) -> np.ndarray:
 
 
 def smoothed_priors(counts: np.ndarray, n_rows: int) -> np.ndarray:
-    """Label frequencies with a pseudo-count of 1, so that none is zero."""
+    """Return the label frequencies with a pseudo-count of 1, so that none is zero."""
     return (counts + 1) / (n_rows + 1)
 
 
 @dataclass(eq=False)
 class JPV:
-    """p = 1 / (1 + (ln n − 1) · ((b + 1) / (count + b))^a), with given constants."""
+    """The model of Jain, Prabhu and Varma (2016), with given constants a and b.
+
+    A label that occurs in `count` of n training rows gets p = 1 / (1 + (ln n − 1) · ((b + 1) /
+    (count + b))^a). It needs at least 3 rows.
+    """
 
     a: float = USUAL_A
     b: float = USUAL_B
@@ -46,7 +49,7 @@ class JPV:
         return self.fit_counts(*_counts(Y))
 
     def fit_counts(self, counts: np.ndarray, n_rows: int) -> Self:
-        """The same, from each label's number of rows among `n_rows`."""
+        """Like `fit`, but from each label's number of rows among `n_rows`."""
         check_jpv_constants(self.a, self.b)
         _check_jpv_rows(n_rows)
         with np.errstate(over="ignore"):
@@ -60,7 +63,11 @@ class JPV:
 
 @dataclass(eq=False)
 class Direct:
-    """Each label's own estimate: its training frequency over its true frequency."""
+    """Estimates each label on its own, as its training frequency divided by its true frequency.
+
+    The true frequency is the smoothed frequency in a controlled sample, divided by that sample's
+    propensity.
+    """
 
     def fit(self, Y: Any, controlled: Any, controlled_propensity: float) -> Self:
         """Compare the training labels `Y` with the labels of a `controlled` sample.
@@ -87,9 +94,13 @@ class Direct:
 
 @dataclass(eq=False)
 class _Curve:
-    """A curve of label frequency, fitted to the direct estimates by bounded least squares."""
+    """A curve of label frequency, fitted to the direct estimates by bounded least squares.
 
-    #: What the squared error compares: `inverse` (1 / p) or `log` (ln p).
+    Subclasses give the curve, the names and bounds of its parameters, and a few starting points.
+    """
+
+    #: What the squared error compares: `inverse` (1 / p), which the rarest labels dominate, or
+    #: `log` (ln p), which follows frequent labels better.
     target: str = "inverse"
 
     _names: ClassVar[tuple[str, ...]]
@@ -104,7 +115,7 @@ class _Curve:
         if self.target not in _TARGETS:
             raise unknown_name("fit target", self.target, _TARGETS)
         scale = _TARGETS[self.target]
-        # Labels of one count share a point of the curve, so their mean can stand for them.
+        # Labels with the same count share a point of the curve, so fit their weighted mean.
         distinct, group, sizes = np.unique(counts, return_inverse=True, return_counts=True)
         means, weights = np.bincount(group, scale(measured)) / sizes, np.sqrt(sizes)
         priors = smoothed_priors(distinct, n_rows)
@@ -139,7 +150,7 @@ class _Curve:
 
 
 class FittedJPV(_Curve):
-    """JPV's formula, with a and b fitted to a controlled sample."""
+    """JPV's formula, with n times the smoothed frequency as the count, and a and b fitted."""
 
     _names = ("a", "b")
     _bounds = ((-5, -0.99), (5, 1e4))
@@ -202,42 +213,14 @@ def fit_controlled(
 
 
 def fit_error(propensities: np.ndarray, reference: np.ndarray, target: str = "inverse") -> float:
-    """The mean squared difference in 1 / p, the weight that a label gets in PSP@k, or in ln p."""
+    """Return the mean squared difference in 1 / p (a label's weight in PSP@k) or in ln p."""
     scale = _TARGETS[target]
     return float(np.mean((scale(propensities) - scale(reference)) ** 2))
-
-
-def as_propensities(values: Any, n_labels: int | None = None) -> np.ndarray:
-    """A vector of propensities as float64, each checked to be above 0 and at most 1."""
-    vector = np.asarray(values, np.float64)
-    if vector.ndim != 1 or n_labels not in (None, len(vector)):
-        wanted = "each label" if n_labels is None else f"each of {n_labels} labels"
-        raise TailwiseError(f"Give one propensity for {wanted}, not the shape {vector.shape}.")
-    bad = np.flatnonzero(~((vector > 0) & (vector <= 1)))
-    if bad.size:
-        raise TailwiseError(
-            f"A propensity is above 0 and at most 1, but label {bad[0]} has {vector[bad[0]]:g}."
-        )
-    return vector
 
 
 def _counts(Y: Any) -> tuple[np.ndarray, int]:
     labels = as_labels(Y)
     return np.bincount(labels.indices, minlength=labels.shape[1]), labels.shape[0]
-
-
-def is_number(value: Any) -> bool:
-    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
-
-
-def check_positive(name: str, value: Any) -> None:
-    if not (is_number(value) and value > 0):
-        raise TailwiseError(f"{name} must be a number above 0, not {value!r}.")
-
-
-def check_count(name: str, value: Any) -> None:
-    if not isinstance(value, Integral) or value < 1:
-        raise TailwiseError(f"{name} must be a whole number above 0, not {value!r}.")
 
 
 def check_jpv_constants(a: Any, b: Any) -> None:

@@ -1,6 +1,6 @@
-"""Prediction rules: reorder a ranking of probabilities to suit another metric than precision.
+"""Prediction rules, which reorder a ranking by probability to suit a metric other than precision.
 
-A rule sees only the labels in the ranking, so give it a deep one, such as `top_k(X, 100)`.
+They can choose only among the labels in the ranking, so pass a deep one, such as `top_k(X, 100)`.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.errors import TailwiseError
-from tailwise.propensity.models import as_propensities, check_count, check_positive
+from tailwise.metrics.checks import check_count, check_positive, checked_propensities
 from tailwise.ranking import Ranking
 
 
@@ -18,7 +18,7 @@ def plug_in(ranking: Ranking, propensities: Any) -> Ranking:
     """Rank by probability over propensity, which maximises the expected PSP@k for every k."""
     _require_probabilities(ranking)
     probabilities = _probabilities(ranking)
-    propensities = as_propensities(propensities)
+    propensities = checked_propensities(propensities, len(np.atleast_1d(propensities)))
     if ranking.label_set[-1] >= len(propensities):
         raise TailwiseError(
             f"The ranking has label {ranking.label_set[-1]}, "
@@ -32,18 +32,23 @@ def plug_in(ranking: Ranking, propensities: Any) -> Ranking:
 
 
 def optimise_macro_f(ranking: Ranking, k: int = 5, beta: float = 1.0, seed: int = 0) -> Ranking:
-    """Put first the `k` labels a row that locally maximise the expected macro-F of all rows."""
+    """Move to the front of each row the `k` labels that maximise the expected macro-Fβ.
+
+    Block coordinate ascent finds a local optimum for all rows together. It visits the rows in a
+    random order that `seed` fixes, and stops when a sweep gains under 10⁻⁶, or after 100 sweeps.
+    The scores of the result only give the order.
+    """
     check_positive("beta", beta)
     return _optimise(ranking, k, beta, seed)
 
 
 def optimise_coverage(ranking: Ranking, k: int = 5, seed: int = 0) -> Ranking:
-    """Put first the `k` labels a row that locally maximise the expected coverage of all rows."""
+    """Like `optimise_macro_f`, but for the expected number of labels that get a hit."""
     return _optimise(ranking, k, None, seed)
 
 
 def _optimise(ranking: Ranking, k: int, beta: float | None, seed: int) -> Ranking:
-    """The chosen labels and then the rest, each part in its old order. Scores count down.
+    """Rank the chosen labels first and then the rest, each part in its original order.
 
     The objective is macro-Fβ, or coverage if `beta` is None.
     """

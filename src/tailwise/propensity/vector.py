@@ -1,4 +1,4 @@
-"""Read a user's own propensities."""
+"""Read a file of propensities."""
 
 from __future__ import annotations
 
@@ -22,9 +22,10 @@ _LINE = re.compile(r"(?:(.*[^\s,;])\s*[\s,;]\s*)?([^\s,;]+)")
 def read_propensities(
     path: PathLike, n_labels: int, schema: Schema | None = None, *, inverse: bool = False
 ) -> np.ndarray:
-    """Read a line for each label: its value alone, in label order, or after its name or id.
+    """Read a file with a line for each label, and return the propensities in label order.
 
-    A header line is passed over. With `inverse`, the file holds 1 / p.
+    A line holds the value alone, or the label's name or id and then the value. A header line is
+    skipped. With `inverse`, the file holds 1 / p.
     """
     ids = label_keys(schema or Schema(), n_labels)
     columns = {label_key(name): at for at, name in enumerate(ids)}

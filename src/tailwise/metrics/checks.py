@@ -1,9 +1,10 @@
-"""Check what callers hand to the metrics."""
+"""Check the arguments of the metrics, the propensity models and the prediction rules."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,27 @@ import numpy as np
 from tailwise.errors import TailwiseError
 from tailwise.ranking import distinct
 
-#: More than any label set has. nDCG sums a discount for each rank up to k.
+#: nDCG sums a discount for each rank up to k, so k is bounded. No label set is this large.
 _LARGEST_K = 10_000_000
 
 
+def is_number(value: Any) -> bool:
+    """Return whether `value` is a finite real number other than True or False."""
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def check_positive(name: str, value: Any) -> None:
+    if not (is_number(value) and value > 0):
+        raise TailwiseError(f"{name} must be a number above 0, not {value!r}.")
+
+
+def check_count(name: str, value: Any) -> None:
+    if not isinstance(value, Integral) or value < 1:
+        raise TailwiseError(f"{name} must be a whole number above 0, not {value!r}.")
+
+
 def checked_ks(ks: int | Iterable[int]) -> list[int]:
+    """Return the distinct values of k in ascending order."""
     values = list(ks) if isinstance(ks, Iterable) else [ks]
     if not values or not all(isinstance(k, Integral) and k >= 1 for k in values):
         raise TailwiseError(f"Each k must be a whole number of at least 1, not {ks!r}.")
@@ -25,6 +42,7 @@ def checked_ks(ks: int | Iterable[int]) -> list[int]:
 
 
 def checked_labels(labels: Any, n_labels: int) -> np.ndarray:
+    """Return the distinct label ids in ascending order."""
     ids = distinct(labels)
     if ids.size == 0 or ids.dtype.kind not in "iu":
         raise TailwiseError("The label set must be a list of one or more label ids.")
@@ -41,6 +59,7 @@ def check_in_range(ids: np.ndarray, n_labels: int, what: str) -> None:
 
 
 def checked_propensities(propensities: Any, n_labels: int) -> np.ndarray:
+    """Return the propensities as a float64 vector, with one value in (0, 1] for each label."""
     values = _one_per_label(propensities, n_labels, "propensities")
     bad = np.flatnonzero(~((values > 0) & (values <= 1)))
     if bad.size:
