@@ -2,8 +2,11 @@ import json
 
 import pytest
 
+from tailwise.papers.propensities import claims as poster
+from tailwise.papers.tail import claims as paper
 from tailwise.papers.tail.published import RIVALS, ROWS
 from tailwise.papers.tail.row_shares import SHARES
+from tailwise.report.chapters import leaders
 from tailwise.report.claim import Verdict
 from tests.report.runs import FAIR, STRONG, WEAK, MadeUpRun, contents_of
 from tests.support import ROOT
@@ -19,7 +22,10 @@ ON_ONE_SPLIT = (
 
 
 def verdicts(run):
-    return {claim.name: claim.verdict for claim in contents_of(run.finish()).claims}
+    """Asks the chapters themselves, since `Contents.claims` would first build every table."""
+    results = contents_of(run.finish()).results
+    chapters = paper.CHAPTER, paper.ON_OTHER_DATA, poster.CHAPTER, leaders.CHAPTER
+    return {claim.name: claim.verdict for each in chapters for claim in each.claims(results)}
 
 
 def paper_skills(tail, others):
@@ -102,7 +108,7 @@ def test_impossible_printed_rows():
 
 def test_a_finding_names_the_metrics_that_settle_nothing(tmp_path):
     run = MadeUpRun(tmp_path).add("delicious", {"tail": FAIR, "br": FAIR}, luck="same")
-    claim = contents_of(run.finish()).claims[0]
+    claim = paper.beats_br(contents_of(run.finish()).results)
     assert "no clear difference in P@3 and P@5" in claim.finding
 
 
@@ -118,7 +124,8 @@ def test_the_released_claims_keep_their_ids(tmp_path):
     with_text = ("wordnet", "tib-sid", "gutenberg", "eurlex-titles")
     for dataset in ("bibtex", "delicious", "cve", "citeulike-t", *with_text):
         run.add(dataset, {"pooled": STRONG, "tail": FAIR, "br": FAIR, "plt": WEAK})
+    found = verdicts(run)
     for release in ROOT.glob("tests/released/*.json"):
         released = json.loads(release.read_text())["claims"]
         # The changelog tells users that these are gone.
-        assert {x for x in released if not x.startswith("pooled-")} <= verdicts(run).keys()
+        assert {x for x in released if not x.startswith("pooled-")} <= found.keys()

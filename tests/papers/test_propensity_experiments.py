@@ -8,7 +8,6 @@ from tailwise import JPV, evaluate
 from tailwise.data.dataset import Dataset, Rows, as_features, as_labels
 from tailwise.papers.propensities import jpv_constants, missing_by_row, missing_together
 from tailwise.papers.propensities.effect_lines import effect_line
-from tailwise.papers.propensities.effects import effect_test
 from tailwise.papers.propensities.lookup import measured
 from tailwise.ranking.top import rank_scores
 from tests.report.runs import MadeUpRun, contents_of
@@ -95,8 +94,6 @@ def test_an_effect_is_a_t_test_where_only_the_repeats_differ(tmp_path):
     means = [2.0, 3.5, 3.0, 4.5]
     lines = [effect_line(np.full(10**6, x), metric="m", seed=n) for n, x in enumerate(means)]
     run = MadeUpRun(tmp_path).describe("d").measure("d", "e", lines)
-    found = effect_test(measured(contents_of(run.finish()).results, "e"), "d", "", "", "", "m")(
-        0.01
-    )
+    found = measured(contents_of(run.finish()).results, "e").effect_test("d", "", "", "", "m")(0.01)
     expected = stats.ttest_1samp(means, 0)
     assert found[1:] == pytest.approx((*expected.confidence_interval(0.99), expected.pvalue), 1e-3)

@@ -26,7 +26,7 @@ def show(results: Results) -> Iterator[Table]:
         metrics = results.at_each_k("P")
         contest = Contest(results, f"{method}-ablation", scopes, [*full, *reduced], metrics, full)
         title = results.title(reduced[0]._replace(variant="default"))
-        caption = f"{title} in full, and with one part taken away at a time, on the tail labels."
+        caption = f"Tail precision of the full {title}, and with one part left out at a time."
         yield contest_table(contest, f"What each part of {title} adds", caption)
 
 

@@ -1,4 +1,4 @@
-"""The comparison that every run makes: each method as it stands, and the user's variants."""
+"""The comparison that every run makes: each method with its settings, and the user's variants."""
 
 from __future__ import annotations
 

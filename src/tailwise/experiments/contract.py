@@ -1,7 +1,7 @@
-"""What an experiment is: the trials that it fits, and the tasks that it measures by itself.
+"""The types by which an experiment declares the trials to fit and the tasks to run.
 
-A module here or under `papers/` that names an `Experiment` at its top level is found without being
-listed anywhere. A `Chapter` beside it shows the results. See docs/adding-an-experiment.md.
+An `Experiment` at the top level of any module here or under `papers/` is found automatically. A
+`Chapter` beside it shows the results. See docs/developers/extending.md.
 """
 
 from __future__ import annotations
@@ -21,27 +21,27 @@ if TYPE_CHECKING:
     from tailwise.ranking import Ranking
     from tailwise.report.lines import Line
 
-#: Takes a ranking by probabilities, the propensities, the largest k and β.
+#: A prediction rule. It takes a ranking by probability, the propensities, the largest k and β.
 Rule = Callable[["Ranking", "np.ndarray", int, float], "Ranking"]
 
 
 @dataclass(frozen=True)
 class Search:
-    """The terms on which a method's settings are chosen, on validation rows."""
+    """How a method's settings are chosen on validation rows."""
 
-    #: The most settings to judge, and the feature weightings to choose from.
+    #: The largest number of trials, and the feature weightings to choose from.
     budget: int
     features: Sequence[str]
-    #: Values of settings, in place of those in the method's `search_space`.
+    #: Values to try for some settings, in place of those in the method's `search_space`.
     ranges: Mapping[str, Sequence[Any]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """A method to fit and judge, for each seed. Trials that need the same fit share it."""
+    """A method to fit and evaluate for each seed. Trials that need the same fit share it."""
 
     method: str
-    #: The name of these lines, which no other trial of the method on this split may have.
+    #: The trial's name in the tables. It must be unique for this method and split.
     variant: str = "default"
     role: Role = Role.METHOD
     #: What this trial changes in the method's settings.
@@ -55,25 +55,26 @@ class Trial:
     row_share: float | None = None
     #: By default the data set's.
     tail_fraction: float | None = None
-    #: Any of `tail`, `all`, `head-sample`, which is `head_sample` random head labels, and the sets
-    #: `WITH_UNSEEN`, which are left out for a method that reads no text.
+    #: The label sets to rank: `tail`, `all`, `head-sample` (`head_sample` random head labels), or
+    #: those of `WITH_UNSEEN`, which are left out for a method that reads no text.
     label_sets: tuple[str, ...] = ("tail", "all")
     head_sample: int | None = None
-    #: Ranks the labels again. The trial is left out if the method gives no probabilities.
+    #: A prediction rule to apply. The trial is left out if the method gives no probabilities.
     rule: Rule | None = None
     #: Starts from the method's settings, and looks for the best on the first of the `label_sets`.
     search: Search | None = None
     #: Whether a list in `settings` gives a plugin values to choose from, as it does a method.
     chooses: bool = False
     first_seed_only: bool = False
-    #: Keep only P@k, as where trials are many.
+    #: Whether to keep only P@k, which saves space in an experiment with many trials.
     precision_only: bool = False
     #: Filled in by `Setup.trials_of`.
     experiment: str = ""
 
     @property
     def adds_unseen(self) -> bool:
-        """Whether it has only sets `WITH_UNSEEN`. It may then share its name with another trial."""
+        """Whether it ranks only label sets `WITH_UNSEEN`. It may then share another trial's
+        name."""
         return set(self.label_sets) <= set(WITH_UNSEEN)
 
 
@@ -86,7 +87,7 @@ class Task:
     settings: Mapping[str, Any] = field(default_factory=dict)
     #: Whether it also gets `rankings`: each method's ranking of all labels, at the first seed.
     takes_rankings: bool = False
-    #: Rough CPU seconds, and megabytes beyond the data set.
+    #: Rough estimates of its CPU time, and of its memory beyond that of the data set.
     seconds: float = 1
     megabytes: float = 300
 
@@ -97,6 +98,8 @@ def _nothing(*_: object) -> tuple[()]:
 
 @dataclass(frozen=True)
 class Experiment:
+    """A named set of trials and tasks, which may depend on the config and the data set."""
+
     #: Its name in the config's `experiments` and in the tidy tables.
     name: str
     trials: Callable[[Setup], Iterable[Trial]] = _nothing
@@ -109,7 +112,7 @@ class Experiment:
 
 @dataclass(frozen=True)
 class Setup:
-    """What an experiment is told of one data set, before any of it is read."""
+    """What an experiment knows about one data set before any of the data is read."""
 
     #: The run's config, and config.yaml as it is shipped.
     config: Mapping[str, Any]
@@ -127,7 +130,7 @@ class Setup:
     has_label_text: bool = False
 
     def among(self, methods: Iterable[str]) -> list[str]:
-        """Those of the config's `methods` that run here. A misspelt one is refused."""
+        """Return those of the `methods` that run on this data set. An unknown name is an error."""
         for name in (names := list(methods)):
             if name not in self.known_methods:
                 raise unknown_name("method", name, self.known_methods)

@@ -1,11 +1,11 @@
-"""Every method with the same weightings to choose from, as many trials, and the same rows."""
+"""Tune every method with the same feature weightings, number of trials and validation rows."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from itertools import product
 from typing import Any
 
 from tailwise.experiments.contract import Experiment, Search, Setup, Trial
@@ -45,21 +45,17 @@ def trials(setup: Setup) -> list[Trial]:
     ]
     # Each split has its own search: another's validation rows would be among its test rows.
     on_tail = [replace(x, label_sets=("tail",)) for x in found if x.label_sets[0] == "tail"]
-    on_tail *= "splits" in setup.experiments
-    return [*found, *on_each_split(setup, on_tail, terms["split_methods"])]
-
-
-@cache
-def over_ten_splits(results: Results) -> Contest:
-    entrants, references = protocols.equal_entrants(results), protocols.equal_references(results)
-    return over_splits(results, "equal-terms-splits", NAME, entrants, references[:1])
+    repeated = on_tail if "splits" in setup.experiments else []
+    return [*found, *on_each_split(setup, repeated, terms["split_methods"])]
 
 
 def show(results: Results) -> Iterator[Table]:
     if not results.cases(NAME):
         return
+    entrants, references = protocols.equal_entrants(results), protocols.equal_references(results)
+    contest = over_splits(results, f"{NAME}-splits", NAME, entrants, references[:1])
     title = "On equal terms, over repeated splits"
-    yield splits_table(over_ten_splits(results), title, " Each split has a search of its own.")
+    yield splits_table(contest, title, " The settings are chosen separately on each split.")
     yield _on_the_tail(results)
     yield from _on_all_labels(results)
     yield _choices(results)
@@ -73,7 +69,8 @@ def _on_the_tail(results: Results) -> Table:
     metrics = [*results.at_each_k("P"), "RP@1"] if 1 in results.ks else results.at_each_k("P")
     contest = protocols.on_equal_terms(results, f"{NAME}-tail", "tail", metrics)
     caption = f"{_caption(contest)} {grid.PROTOCOL}"
-    caption += " RP@1 is P@1 on only the rows that have a tail label." * ("RP@1" in metrics)
+    if "RP@1" in metrics:
+        caption += " RP@1 is P@1 on only those rows that have a tail label."
     shown = grid.contest_table(contest, "On equal terms, for the tail", caption)
     return replace(shown, notes=[*shown.notes, *short_ranking_notes(contest)])
 
@@ -83,11 +80,12 @@ def _on_all_labels(results: Results) -> Iterator[Table]:
     caption = _caption(contest)
     remark = "PSP@k is normalised. A method that scores tail labels only has blank cells."
     yield grid.contest_table(contest, "On equal terms, for all labels", f"{caption} {remark}")
-    # Labels with no training row rank last by rule, so they make no contest.
+    # Labels with no training row always rank last, so their bucket has nothing to compare.
     if bins := [x for x in by_frequency(results, f"recall@{k}-micro") if not x.endswith(" 0]")]:
         caption += (
-            f" All labels are ranked together. Each column gives the share of a test row's true "
-            f"labels, of those with that many training rows, that are among its first {k}."
+            " All labels are ranked together. Each column takes the true labels that have that "
+            f"many training rows, and gives the share of them that are among their row's first {k} "
+            "suggestions."
         )
         title = f"On equal terms: micro recall@{k} by label frequency"
         contest = replace(contest, name=f"{NAME}-frequency", metrics=bins)
@@ -96,25 +94,20 @@ def _on_all_labels(results: Results) -> Iterator[Table]:
 
 def _choices(results: Results) -> Table:
     tried = results.table("trials").query("split == 'default'")
-    rows, warnings, unsearched = [], [], []
-    for dataset in results.ran:
-        for entrant in protocols.equal_entrants(results):
-            mine = tried[(tried["dataset"] == dataset) & (tried["method"] == entrant.method)]
-            if (
-                entrant.variant == NAME
-                and mine.empty
-                and fits(results, dataset, entrant, "default")
-            ):
-                unsearched.append(f"{results.title(entrant)} on {results.dataset_title(dataset)}")
-            for labels, search in mine.groupby("labels") if entrant.variant == NAME else ():
-                lines = search.to_dict("records")
-                rows.append(_row(results, Scope(dataset, labels), entrant, lines))
-                if len(lines) > 1 and search["percent"].nunique() == 1:
-                    warnings.append(f"{rows[-1][1]} on {rows[-1][0]}")
+    rows, all_tied, unsearched = [], [], []
+    tuned = [entrant for entrant in protocols.equal_entrants(results) if entrant.variant == NAME]
+    for dataset, entrant in product(results.ran, tuned):
+        own_trials = tried[(tried["dataset"] == dataset) & (tried["method"] == entrant.method)]
+        if own_trials.empty and fits(results, dataset, entrant, "default"):
+            unsearched.append(f"{results.title(entrant)} on {results.dataset_title(dataset)}")
+        for labels, search in own_trials.groupby("labels"):
+            rows.append(_row(results, Scope(dataset, labels), entrant, search.to_dict("records")))
+            if len(search) > 1 and search["percent"].nunique() == 1:
+                all_tied.append(f"{rows[-1][1]} on {rows[-1][0]}")
     caption = (
-        "The validation score is the mean of P@1, P@3 and P@5 on a fifth of the training rows. The "
-        "first trial has the method's usual settings. Time counts the search and the last fit. "
-        "trials.csv lists every trial."
+        "A trial's score is the mean of P@1, P@3 and P@5 on the validation rows, which are a fifth "
+        "of the training rows. The first trial has the method's usual settings. The CPU time "
+        "covers the search and the final fit. trials.csv lists every trial."
     )
     header = ["Data set", "Method", "Tuned for", "Trials", "First trial", "Best trial"]
     header += ["CPU s", "Chosen", "At the edge"]
@@ -124,9 +117,11 @@ def _choices(results: Results) -> Table:
             "Warning: a setting at the edge of its range may be better beyond it. Widen the range "
             "under equal_terms.ranges in the config."
         ]
-    if warnings:
-        notes += [f"Warning: all trials scored the same for {listed(warnings)}."]
-    return Table(f"{NAME}-choices", "What equal terms chose", caption, header, rows, notes)
+    if all_tied:
+        notes += [f"Warning: all trials scored the same for {listed(all_tied)}."]
+    return Table(
+        f"{NAME}-choices", "The settings chosen on equal terms", caption, header, rows, notes
+    )
 
 
 def _row(

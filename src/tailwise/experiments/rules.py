@@ -33,7 +33,7 @@ def for_coverage(ranking: Ranking, propensities: np.ndarray, k: int, beta: float
     return optimise_coverage(ranking, k)
 
 
-#: Each rule's variant, the metric that it aims at, and its function.
+#: Each prediction rule's variant, the metric that it aims at, and its function.
 _RULES = (
     ("plug-in", "PSP", for_psp),
     ("macro-f", "macro-F", for_macro_f),
@@ -54,8 +54,9 @@ def show(results: Results) -> Iterator[Table]:
     plain = {x for entrant in ruled for x in results.plain(entrant.method)}
     entrants = [entrant for entrant in results.entrants() if entrant in ruled | plain]
     caption = (
-        "Ways to choose labels from the same probabilities, on all labels. The plug-in rule aims "
-        "at PSP@k, and the other two at the metric that they are named after."
+        "A prediction rule chooses a row's labels from the same probabilities, so as to suit a "
+        "metric other than precision. The plug-in rule aims at PSP@k, and the other two aim at the "
+        "metric that they are named after. All labels are ranked."
     )
     metrics = [f"P@{results.ks[-1]}", f"PSP@{results.ks[-1]}", *label_wise(results)]
     yield plain_table(results, "rules", "Prediction rules", caption, "all", entrants, metrics)

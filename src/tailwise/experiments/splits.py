@@ -1,4 +1,4 @@
-"""The comparison again, on each further split that the catalogue has of a data set."""
+"""Repeat the comparison on each further split that the catalogue has of a data set."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ from tailwise.report.targets import of, table
 def on_each_split(
     setup: Setup, trials: Sequence[Trial], methods: Sequence[str] | None = None
 ) -> list[Trial]:
-    """The `trials` of the `methods`, by default `split_methods`, on each further split."""
+    """Repeat the `trials` of the `methods`, by default `split_methods`, on each further split."""
     methods = setup.config["split_methods"] if methods is None else methods
     wanted = {*setup.among(methods)} - {*setup.config["predictions"]}
     brief = [replace(x, first_seed_only=True, precision_only=True) for x in trials]
@@ -47,7 +47,8 @@ def over_splits(
     entrants: Sequence[Entrant],
     references: Sequence[Entrant],
 ) -> Contest:
-    """A contest on the data sets where the `experiment` ran on further splits."""
+    """Return the comparison over further splits, on the data sets where the `experiment` has
+    them."""
     repeats: dict[Scope, list[Scope]] = {}
     for scope in dict.fromkeys(case.scope for case in results.cases(experiment)):
         if scope.labels == "tail" and scope.split != "default":
@@ -64,11 +65,11 @@ def ten_splits(results: Results) -> Contest:
 def splits_table(contest: Contest, title: str, remark: str = "") -> Table:
     count = max(map(len, contest.repeats.values()), default=0)
     source = "the Extreme Classification Repository"
-    caption = f"Means over {count} splits from {source}, on the tail labels.{remark}"
+    caption = f"Precision on the tail labels, averaged over {count} splits from {source}.{remark}"
     table = contest_table(contest, title, caption)
     note = (
-        "Percent. ± is the standard deviation over splits. The splits overlap, so intervals "
-        "and tests use Nadeau and Bengio's corrected t-test."
+        "The values are percentages, and ± is the standard deviation over splits. The splits "
+        "overlap, so the intervals and tests use Nadeau and Bengio's corrected t-test."
     )
     return replace(table, notes=[note, *table.notes[1:]])
 

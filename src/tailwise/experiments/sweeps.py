@@ -12,9 +12,10 @@ import numpy as np
 from tailwise.base.registry import method_class
 from tailwise.errors import TailwiseError
 from tailwise.experiments.contract import Experiment, Setup, Trial
+from tailwise.experiments.panels import panel_figure
 from tailwise.report.chapter import Chapter
 from tailwise.report.entrants import Role
-from tailwise.report.figure import COLOURS, GREY, MARKERS, Figure, grid_size, legend_below, panels
+from tailwise.report.figure import COLOURS, GREY, MARKERS, Figure
 from tailwise.report.grid import plain_table
 from tailwise.report.results import Case, Results
 from tailwise.report.table import Table
@@ -22,9 +23,9 @@ from tailwise.report.targets import Outline, Target, figure, of, table
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.axes import Axes
 
-_WARNING = "The values are judged on test rows, so they must not be used to choose one."
+_WARNING = "These results are on test rows, so they must not be used to choose a setting."
 
 
 def trials(setup: Setup) -> Iterator[Trial]:
@@ -38,8 +39,10 @@ def trials(setup: Setup) -> Iterator[Trial]:
                     raise TailwiseError(f"sweeps: {setting} takes a list of single values.")
                 named = {_spelled(value): value for value in values}
                 for shown, value in named.items():
-                    point = f"{setting}={shown}", Role.SWEEP, {setting: value}, setting, shown
-                    yield Trial(name, *point, precision_only=True)
+                    variant, settings = f"{setting}={shown}", {setting: value}
+                    yield Trial(
+                        name, variant, Role.SWEEP, settings, setting, shown, precision_only=True
+                    )
 
 
 def _spelled(value: Any) -> Any:
@@ -49,30 +52,31 @@ def _spelled(value: Any) -> Any:
 
 def show(results: Results) -> Iterator[Table | Figure]:
     cases = [case for case in results.cases(EXPERIMENT.name) if case.scope.labels == "tail"]
-    cases.sort(key=lambda case: (case.entrant.method, case.parameter, _size(case)))
+    cases.sort(key=lambda case: (case.entrant.method, case.parameter, _as_number(case)))
     sweeps: dict[tuple[str, str], dict[str, list[Case]]] = {}
     for case in cases:
         sweep = sweeps.setdefault((case.entrant.method, case.parameter), {})
         sweep.setdefault(case.scope.dataset, []).append(case)
     for (method, setting), points in sweeps.items():
         title = results.title(next(iter(points.values()))[0].entrant._replace(variant="default"))
-        yield Figure(
+        yield from panel_figure(
+            results,
+            points,
+            partial(_draw, points),
             _figure_name(results.config, method, setting),
             f"{title}'s sensitivity to {setting}",
-            "Means over seeds, with 95% intervals as bands. A dotted line marks the value that the "
-            f"other tables use. {_WARNING}",
-            partial(_draw, results, points),
-            grid_size(len(points), height=2.0),
+            "The lines are means over seeds, and the shading shows 95% intervals. A dotted line "
+            f"marks the value that the other tables use. {_WARNING}",
         )
     entrants = list(dict.fromkeys(case.entrant for case in cases))
     title, metrics = "Tail precision at each swept value", results.at_each_k("P")
     yield plain_table(results, "sweeps", title, _WARNING, "tail", entrants, metrics)
 
 
-def _size(case: Case) -> float:
+def _as_number(case: Case) -> float:
     try:
         return float(case.parameter_value)
-    except ValueError:  # A word, such as the one for "every negative".
+    except ValueError:  # A value that is not a number sorts last.
         return np.inf
 
 
@@ -85,28 +89,25 @@ def _usual_value(config: Mapping[str, Any], case: Case) -> Any:
     return given.get(case.parameter)
 
 
-def _draw(results: Results, points: dict[str, list[Case]], canvas: Canvas) -> None:
-    titles = [results.dataset_title(name) for name in points]
-    for axes, cases in zip(panels(canvas, titles), points.values(), strict=True):
-        names, places = [case.parameter_value or "null" for case in cases], list(map(_size, cases))
-        usual = _usual_value(results.config, cases[0])
-        if not np.isfinite(places).all():  # Words have no distances.
-            places = list(range(len(cases)))
-            usual = names.index(str(usual)) if str(usual) in names else None
-        elif places[0] > 0 and places[-1] >= 10 * places[0]:
-            axes.set_xscale("log")
-            axes.minorticks_off()
-        if isinstance(usual, int | float):
-            axes.axvline(usual, color=GREY, ls=":", lw=1, label="Default")
-        for k, colour, marker in zip(results.ks, COLOURS, MARKERS, strict=False):
-            values = [results.value(case.scope, case.entrant, f"P@{k}") for case in cases]
-            means, lows, highs = np.array([x[:3] if x else [None] * 3 for x in values], float).T
-            axes.plot(places, means, marker=marker, color=colour, label=f"P@{k}")
-            axes.fill_between(places, lows, highs, color=colour, alpha=0.15, lw=0)
-        axes.set_xticks(places, list(map(as_plot_text, names)))
-        axes.set_xlabel(as_plot_text(cases[0].parameter))
-        axes.set(ylabel="Tail precision (%)", ylim=(0, None))
-    legend_below(canvas)
+def _draw(points: dict[str, list[Case]], results: Results, dataset: str, axes: Axes) -> None:
+    cases = points[dataset]
+    names, places = [x.parameter_value or "null" for x in cases], list(map(_as_number, cases))
+    usual = _usual_value(results.config, cases[0])
+    if not np.isfinite(places).all():  # Space the values evenly if some are not numbers.
+        places = list(range(len(cases)))
+        usual = names.index(str(usual)) if str(usual) in names else None
+    elif places[0] > 0 and places[-1] >= 10 * places[0]:
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    if isinstance(usual, int | float):
+        axes.axvline(usual, color=GREY, ls=":", lw=1, label="Default")
+    for k, colour, marker in zip(results.ks, COLOURS, MARKERS, strict=False):
+        values = [results.value(case.scope, case.entrant, f"P@{k}") for case in cases]
+        means, lows, highs = np.array([x[:3] if x else [None] * 3 for x in values], float).T
+        axes.plot(places, means, marker=marker, color=colour, label=f"P@{k}")
+        axes.fill_between(places, lows, highs, color=colour, alpha=0.15, lw=0)
+    axes.set_xticks(places, list(map(as_plot_text, names)))
+    axes.set(xlabel=as_plot_text(cases[0].parameter), ylabel="Tail precision (%)", ylim=(0, None))
 
 
 def targets(outline: Outline) -> Iterator[Target]:

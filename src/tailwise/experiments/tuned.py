@@ -1,4 +1,4 @@
-"""Methods with settings chosen on validation rows. They compete beside the untuned ones."""
+"""Methods with settings chosen on validation rows, shown beside the untuned ones."""
 
 from __future__ import annotations
 

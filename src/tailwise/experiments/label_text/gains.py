@@ -1,4 +1,4 @@
-"""The tables on what label text adds to a method, and which part of it does."""
+"""The tables that show how much label text adds to a method, and which part of the text does."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from tailwise.text.label_sets import UNSEEN
 
 
 def show(results: Results) -> Iterator[Table]:
+    """Yield the tables. A variant that several methods have, such as one with an encoder, gets a
+    table of its own. The other variants are ablations of their method."""
     own = {x.entrant for x in results.cases(NAME) if x.scope.split == "default"}
     variants = [x for x in results.entrants() if x in own and x.role is Role.ABLATION]
     by_name = {x.variant: [y for y in variants if y.variant == x.variant] for x in variants}
@@ -47,7 +49,7 @@ def _against(results: Results, without: Entrant, others: list[Entrant]) -> Conte
 
 
 def _lines(contest: Contest) -> Iterator[tuple[Scope, Entrant, list[object]]]:
-    """The tail of each data set and each entrant there, with the first cells of their line."""
+    """Yield each line of a table: its tail scope, its method, and the cells that name them."""
     results = contest.results
     for tail in (scope for scope in contest.scopes if scope.labels == "tail"):
         title = results.dataset_title(tail.dataset)
@@ -66,8 +68,8 @@ def _gains(contest: Contest) -> Table:
     header += ["Tail gain (%)", f"All {first}", "All gain (%)"]
     title = results.title(contest.references[0]._replace(variant="default"))
     caption = (
-        f"{title} without label text and with it. A gain is that in {first}, as a share "
-        "of the value without label text. Labels with no training row rank last among all labels."
+        f"{title} with and without label text. A gain is the relative change in {first} from the "
+        "value without label text. Among all labels, those with no training row rank last."
     )
     notes = [grid.spread_note(rows), *grid.significance_notes(contest)]
     notes += grid.not_run_notes(results, (scope.dataset for scope in contest.scopes))
@@ -96,7 +98,7 @@ def _by_frequency(contest: Contest) -> Table:
 
 
 def _beside_the_others(results: Results, variant: str, entrants: list[Entrant]) -> Table:
-    """The methods that have this variant, and those of the headline."""
+    """Compare the methods that have this variant with those of the headline table."""
     scopes = list(map(Scope, _datasets(results, entrants)))
     tuned = {*scopes} <= {*headline.equal_terms(results).scopes}
     others = (headline.equal_terms if tuned else headline.as_published)(results).entrants
@@ -106,9 +108,9 @@ def _beside_the_others(results: Results, variant: str, entrants: list[Entrant]) 
         results, f"{NAME}-{variant}", scopes, [*entrants, *others], metrics, first[:1]
     )
     caption = (
-        f"The methods {words} have the settings that the config gives them, with any list decided "
-        f"on validation rows. The others stand {'on equal terms' if tuned else 'as published'}. "
-        f"{grid.PROTOCOL}"
+        f"The methods {words} have the settings that the config gives them, and a list of values "
+        "is decided on validation rows. The other methods are shown "
+        f"{'on equal terms' if tuned else 'as published'}. {grid.PROTOCOL}"
     )
     return grid.contest_table(contest, f"Methods {words}, beside the others", caption)
 
@@ -137,14 +139,14 @@ def _ablation(results: Results, full: Entrant, variants: list[Entrant]) -> Table
             rows.append([*names, *values, *(Cell(seconds, digits=1) for seconds in times)])
     title = results.title(full)
     caption = (
-        f"The line of {title} in full has its values, and each other line the change from those. "
-        "Unseen labels are those with no training row, ranked among themselves. Fitting counts an "
-        "encoder's time, and all of any stage that several lines share."
+        f"The line of the full {title} shows its values, and every other line shows the change "
+        "from those. Unseen labels have no training row, and are ranked among themselves. The time "
+        "to fit includes any encoder, and the whole of any stage that several lines share."
     )
     header = ["Data set", "Method", *(f"{x.capitalize()} {metric}" for x, metric in columns)]
     header += ["Fit (CPU s)", "Rank (CPU s)"]
     name, notes = f"{full.method}-{NAME}-ablation", [grid.spread_note(rows), changes.NOTE]
-    return Table(name, f"Which text earns its cost in {title}", caption, header, rows, notes)
+    return Table(name, f"What each use of text adds to {title}", caption, header, rows, notes)
 
 
 def _on_default_split(result: Result) -> bool:

@@ -15,19 +15,19 @@ from tailwise.report.targets import of, table
 from tailwise.text.label_sets import UNSEEN, VOCABULARY
 
 _AMONG_UNSEEN = (
-    "Only labels with text and no training row are ranked and judged, so only methods that read "
-    "text take part, and none is tuned for these labels. A test row without such a label scores 0 "
-    "in P@k, and adds nothing to recall."
+    "Only the labels that have text and no training row are ranked and evaluated. So only methods "
+    "that read text take part, and none of them is tuned for these labels. A test row without such "
+    "a label scores 0 in P@k, and does not count towards recall."
 )
 
 
 def on_split(results: Results, name: str, split: str, labels: str, metrics: list[str]) -> Contest:
-    """A contest on the data sets where this experiment has results in that split and label set."""
+    """Return the comparison on the data sets that have results in this split and label set."""
     scopes = [Scope(dataset, labels, split) for dataset in results.ran]
     scopes = [x for x in scopes if results.settled(x) in {y.scope for y in results.cases(NAME)}]
     ran = {entrant for scope in scopes for entrant in results.entrants(scope)}
-    apart = Role.CEILING, Role.EQUAL_TERMS
-    entrants = [x for x in results.entrants() if x in ran and x.role not in apart]
+    left_out = Role.CEILING, Role.EQUAL_TERMS
+    entrants = [x for x in results.entrants() if x in ran and x.role not in left_out]
     references = [entrant for entrant in results.references if entrant in ran]
     return Contest(results, name, scopes, entrants, metrics, references[:1])
 
@@ -36,13 +36,13 @@ def show(results: Results) -> Iterator[Table]:
     metrics = [f"recall@{results.ks[-1]}-micro", f"P@{results.ks[0]}"]
     caption = (
         f"{_AMONG_UNSEEN} These figures flatter every method if the data set lists only labels "
-        "that some row uses, as those of the catalogue do: each candidate is then known to be "
-        "right for some held-out row, while a real vocabulary is full of labels that never are."
+        "that some row uses, as the catalogue's data sets do. Every ranked label is then right for "
+        "some held-out row, whereas a real vocabulary has many labels that are never right."
     )
     contest = on_split(results, "unseen-labels", "default", UNSEEN, metrics)
     yield grid.contest_table(contest, "Labels with no training row", caption)
 
-    caption = f"{_AMONG_UNSEEN} The candidates include the thesaurus's labels that no row uses."
+    caption = f"{_AMONG_UNSEEN} The thesaurus's labels that no row uses are ranked too."
     contest = on_split(results, "unseen-thesaurus", THESAURUS, UNSEEN, metrics)
     yield grid.contest_table(contest, "Labels with no training row, in a whole thesaurus", caption)
 
@@ -64,8 +64,9 @@ def _whole_vocabulary(contest: Contest) -> Table:
             values = (grid.summary_cell(results.value(x, entrant, metric)) for x in (last, scope))
             rows.append([title, results.title(entrant, scope.dataset), metric, *values, cell])
     caption = (
-        "All labels of the thesaurus are ranked and judged. Those with no training row are either "
-        "put last, or scored by their text with the rest, though most are never right."
+        "All labels of the thesaurus are ranked and evaluated. Those with no training row are "
+        "either put last, or scored by their text like the rest, although most of them are never "
+        "right."
     )
     header = ["Data set", "Method", "Metric", "Put last", "Scored", "Change"]
     title = "What it costs to rank a whole thesaurus"

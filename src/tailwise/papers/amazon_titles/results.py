@@ -13,10 +13,10 @@ from tailwise.report.table import Table
 _DATASET = "lf-amazontitles-131k"
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
 _CAPTION = (
-    "All labels are ranked, less the benchmark's filter pairs. PSP@k is normalised. The published "
-    "figures are from Table 1 of Buvanesh et al., Enhancing Tail Performance in Extreme "
-    "Classifiers by Label Variance Reduction, and DEXML's from its repository. They have no "
-    "intervals, and higher ones have been published."
+    "All labels are ranked, except for the pairs of a row and a label that the benchmark filters "
+    "out. PSP@k is normalised. The published figures are from Table 1 of Buvanesh et al., "
+    "Enhancing Tail Performance in Extreme Classifiers by Label Variance Reduction, and DEXML's "
+    "are from its repository. They have no intervals, and higher ones have been published."
 )
 
 

@@ -1,4 +1,4 @@
-"""Results on all, frequent, few-shot and zero-shot labels, as its makers report them."""
+"""Results on all, frequent, few-shot and zero-shot labels, as EURLEX57K's makers report them."""
 
 from __future__ import annotations
 
@@ -18,13 +18,13 @@ _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
 _GROUPS = {"all": "All", FREQUENT: "Frequent", FEW_SHOT: "Few-shot", UNSEEN: "Zero-shot"}
 _METRICS = {"RP@5": "RP@5", "nDCG@5-labelled-rows": "nDCG@5"}
 _CAPTION = (
-    f"Frequent labels have over {FEW_SHOT_ROWS} training rows, few-shot labels 1 to "
-    f"{FEW_SHOT_ROWS}, and zero-shot labels none. A group's figure ranks only its labels, over the "
-    "test rows that have one. The zero-shot labels are only those that a held-out row uses, which "
-    "flatters every method. Only methods that read label text rank them, and among all labels they "
-    "come last. A program or a file of scores ranks only the labels that it gave a score. The "
-    "published figures are LibMultiLabel's runs on the same test rows, without intervals. Higher "
-    "ones may have been published, so a lead over them is no record."
+    f"Frequent labels have over {FEW_SHOT_ROWS} training rows, few-shot labels have 1 to "
+    f"{FEW_SHOT_ROWS}, and zero-shot labels have none. Each group is ranked on its own, and "
+    "averaged over the test rows that have one of its labels. The zero-shot group holds only "
+    "labels that some held-out row uses, which flatters every method. Only methods that read label "
+    "text can rank them, and among all labels they come last. A program or a file of scores ranks "
+    "only the labels that it gave a score. The published figures are LibMultiLabel's runs on the "
+    "same test rows, without intervals. Higher ones may have been published elsewhere."
 )
 
 

@@ -1,1 +1,1 @@
-"""Our own method, Pooled, on the TAIL paper's terms."""
+"""Our own method, Pooled, evaluated as in the TAIL paper."""

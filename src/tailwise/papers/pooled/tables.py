@@ -1,4 +1,4 @@
-"""Pooled beside the baselines, and over the further splits without its own feature weighting."""
+"""Pooled beside the baselines, and over repeated splits without its own feature weighting."""
 
 from __future__ import annotations
 
@@ -36,9 +36,12 @@ def show(results: Results) -> Iterator[Table]:
         entrants = [BR, TUNED_BR, Entrant("centroid"), TAIL, POOLED, *results.own]
         scopes, metrics = [Scope(name) for name in results.ran], results.at_each_k("P")
         contest = Contest(results, "baselines", scopes, entrants, metrics, [POOLED])
-        caption = f"The tail labels of the default split. {AS_PUBLISHED}"
+        caption = f"Precision on the tail labels of the default split. {AS_PUBLISHED}"
         yield contest_table(contest, "As published: Pooled and the baselines", caption)
-    remark = " Pooled applies idf to its input. Here it does not, so all see the same features."
+    remark = (
+        " Pooled normally weights its input by inverse document frequency (idf). Here it does not, "
+        "so that all methods see the same features."
+    )
     yield splits_table(same_weighting(results), "As published: Pooled without its idf", remark)
 
 

@@ -1,4 +1,8 @@
-"""The bias-controlled experiment: propensity models judged on ratings of random items."""
+"""The bias-controlled experiment, which evaluates propensity models on ratings of random items.
+
+Its lines of metrics.csv have the propensity model as `method`, and the correction (`unbiased-loss`
+or `plug-in`) as `variant`. propensities.csv gets each model's errors, parameters and curve.
+"""
 
 from __future__ import annotations
 
@@ -11,15 +15,8 @@ import numpy as np
 from tailwise.base.stages import Size
 from tailwise.data.ratings import Ratings
 from tailwise.experiments.contract import Experiment, Setup, Task
-from tailwise.papers.propensities.lookup import (
-    POSTER_MODELS,
-    SECTION,
-    SHARED_USERS,
-    TITLES,
-    measured,
-    over_repeats,
-    published,
-)
+from tailwise.papers.propensities import lookup
+from tailwise.papers.propensities.lookup import SHARED_USERS, TITLES, measured, over_repeats
 from tailwise.propensity import controlled
 from tailwise.propensity.models import fit_error
 from tailwise.report.chapter import Chapter
@@ -46,9 +43,9 @@ _OPTIONS = {
     "drop-empty-users": "test users who liked none of their random items are left out",
 }
 _MEANINGS = (
-    "P@k is the poster's estimate: hits among the random ratings, divided by the chance that an "
-    "item was asked about. Rated P@1 ranks only a user's random items, and varies far less. "
-    "Only a simulation knows the true P@1."
+    "P@k is the poster's estimate: the hits among the random ratings, divided by the chance that a "
+    "user was asked about an item. Rated P@1 ranks only the items that a user was asked about, and "
+    "is far less noisy. The true P@1 is known only for synthetic ratings."
 )
 
 
@@ -79,12 +76,13 @@ def measure(ratings: Ratings, seeds: Sequence[int], **settings: Any) -> Iterator
                 )
         yield from _fit_lines(repeat, outcomes, seed)
         if seed == 0:
-            yield from _picture_lines(repeat, outcomes, protocol)
+            yield from _figure_lines(repeat, outcomes, protocol)
 
 
 def _fit_lines(
     repeat: controlled.Repeat, outcomes: Sequence[controlled.Outcome], seed: int
 ) -> Iterator[Line]:
+    """Yield each model's errors against the measured and true propensities, and its parameters."""
     references = {
         "error-validation": controlled.measure(repeat, repeat.validation),
         "error-test": controlled.measure(repeat, repeat.test),
@@ -102,10 +100,10 @@ def _fit_lines(
             yield from quantities({**values, **kept}, model=each.model, seed=seed)
 
 
-def _picture_lines(
+def _figure_lines(
     repeat: controlled.Repeat, outcomes: Sequence[controlled.Outcome], protocol: controlled.Protocol
 ) -> Iterator[Line]:
-    """The first repeat's sizes, its curves, and every label's direct estimate."""
+    """Yield the sizes of one repeat, its curves, and every label's direct estimate."""
     counts = repeat.train.label_counts
     facts = {
         "rows": len(repeat.train),
@@ -132,14 +130,14 @@ def show(results: Results) -> list[Table]:
 def precision(
     results: Results, dataset: str, model: str, metric: str, correction: str = "unbiased-loss"
 ) -> np.ndarray:
-    """A measure in each repeat."""
+    """Return a model's value of a metric in each repeat."""
     found = measured(results, "controlled")
     return found.percents(dataset, correction, model, "controlled", metric)
 
 
 def precision_table(results: Results) -> Table:
     ran = measured(results, "controlled").datasets
-    models = (*POSTER_MODELS, "none")
+    models = (*lookup.POSTER_MODELS, "none")
     listed = [name for name, line in results.datasets.items() if line["kind"] == "ratings"]
     shown = [name for name in listed if name in ran or results.with_papers]
     rows = []
@@ -150,7 +148,7 @@ def precision_table(results: Results) -> Table:
                     precision(results, dataset, model, metric),
                     SHARED_USERS,
                     digits=2 if dataset == "yahoo-r3" else 1,
-                    published=published(results, dataset, model, metric),
+                    published=lookup.published(results, dataset, model, metric),
                 )
                 for model in models
             ]
@@ -160,8 +158,9 @@ def precision_table(results: Results) -> Table:
     return Table(
         "controlled-precision",
         "Precision on bias-controlled test sets",
-        "Percent, after training with the unbiased loss under each propensity model: the mean over "
-        f"repeats, and a 95% interval that allows for the repeats sharing users. {_MEANINGS}",
+        "Precision in percent, after training with the unbiased loss under each propensity model. "
+        "Each value is the mean over repeats, and its 95% interval allows for the repeats sharing "
+        f"their users. {_MEANINGS}",
         ["Data set", "Measure", *(TITLES[model] for model in models)],
         rows,
         [_note(results, dataset) for dataset in shown],
@@ -184,17 +183,17 @@ def fit_table(results: Results) -> Table:
     return Table(
         "controlled-fit",
         "How well the propensity models fit",
-        "The mean squared difference in 1/p from the direct estimates of some controlled users, "
-        "with a 95% interval over repeats. Lower is better. The fitted models saw the validation "
-        "users, so the test users are the fairer check.",
+        "The mean squared difference in 1/p between a model and the direct estimates from the "
+        "validation or the test users, with a 95% interval over repeats. Lower is better. The "
+        "models were fitted to the validation users, so the test users are the fairer check.",
         ["Data set", "Model", *(_ERRORS[error] for error in errors)],
         rows,
         [
-            "A direct estimate divides the label's training count by a count of few controlled "
-            "positives, so part of its rise with the training count is noise, which a flexible "
-            "curve follows. The rarest labels also dominate an error in 1/p. A simulation shows "
-            "how much this matters. So these errors favour the flexible curves even when JPV is "
-            "true, and the verdict on JPV does not rest on them."
+            "A direct estimate divides a label's training count by a small count of random likes. "
+            "So part of its rise with the training count is noise, which a flexible curve follows. "
+            "The rarest labels also dominate an error in 1/p. These errors therefore favour the "
+            "flexible curves even when JPV is true, and the verdict on JPV does not use them. The "
+            "synthetic ratings show how much this matters."
         ],
     )
 
@@ -202,7 +201,7 @@ def fit_table(results: Results) -> Table:
 def corrections_table(results: Results) -> Table:
     found = measured(results, "controlled")
     simulated = any(precision(results, each, "none", "true-P@1").size for each in found.datasets)
-    metrics = ["controlled-P@1", "rated-P@1", *["true-P@1"] * simulated]
+    metrics = ["controlled-P@1", "rated-P@1", *(["true-P@1"] if simulated else [])]
     corrections = {"unbiased-loss": "loss", "plug-in": "plug-in"}
     columns = [(metric, correction) for metric in metrics for correction in corrections]
     rows = []
@@ -217,8 +216,9 @@ def corrections_table(results: Results) -> Table:
     return Table(
         "controlled-corrections",
         "Correcting in training or in prediction",
-        "Loss: trained with the unbiased loss, at the median λ shown. Plug-in: the uncorrected "
-        f"model's probabilities over p. Percent, with 95% intervals. {_MEANINGS}",
+        "Precision in percent, with 95% intervals. The “loss” columns train with the unbiased "
+        "loss, and λ is the median penalty that was chosen. The “plug-in” columns divide the "
+        f"probabilities of an uncorrected classifier by the propensities. {_MEANINGS}",
         ["Data set", "Model", "λ", *(f"{_MEASURES[m]}, {corrections[c]}" for m, c in columns)],
         rows,
     )
@@ -230,12 +230,10 @@ def _note(results: Results, dataset: str) -> str:
         return f"{title} was not run. {results.not_run(dataset)}".strip()
     parts = [f"{precision(results, dataset, 'none', 'rated-P@1').size} repeats"]
     options = [key for key in _OPTIONS if found.values(dataset, "", key).any()]
-    asked = found.values(dataset, "", "test-users") * found.values(
-        dataset, "", "controlled-propensity"
-    )
-    if asked.size and "drop-empty-users" not in options:
-        parts.append(f"one hit is worth {100 / asked[0]:.1f} points of P@1")
-    return f"{title}: {'; '.join([*parts, *(_OPTIONS[key] for key in options)])}."
+    users, share = (found.values(dataset, "", x) for x in ("test-users", "controlled-propensity"))
+    if users.size and "drop-empty-users" not in options:
+        parts.append(f"one hit is worth {100 / (users[0] * share[0]):.1f} points of P@1")
+    return f"{title} had {'; '.join([*parts, *(_OPTIONS[key] for key in options)])}."
 
 
 TARGETS = [
@@ -244,4 +242,4 @@ TARGETS = [
 ]
 
 EXPERIMENT = Experiment("controlled", tasks=tasks, kind="ratings", always=True)
-CHAPTER = Chapter(SECTION, show, place=62, targets=TARGETS)
+CHAPTER = Chapter(lookup.SECTION, show, place=62, targets=TARGETS)

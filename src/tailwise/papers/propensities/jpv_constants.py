@@ -1,4 +1,9 @@
-"""What the same predictions score under JPV with other constants, or with fewer training rows."""
+"""Score the same predictions under JPV with other constants, or with fewer training rows.
+
+In metrics.csv, `variant` is `counts`, its control `one-count`, `grid`, or the share of the rows
+that is kept. For a share, `propensity` is `jpv`, its control `n-held`, or their difference
+`n-alone`.
+"""
 
 from __future__ import annotations
 
@@ -12,41 +17,32 @@ from tailwise._jpv import USUAL_A, USUAL_B, jpv
 from tailwise.base.stages import Size
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
+from tailwise.experiments.panels import panel_figure
 from tailwise.metrics import Judge
 from tailwise.metrics.hits import hit_matrix
-from tailwise.papers.propensities.effect_lines import effect_line
-from tailwise.papers.propensities.effects import (
-    SLIGHT,
-    baseline,
-    effect_cell,
-    effect_test,
-    marked,
-    parts_from,
-    points,
-)
-from tailwise.papers.propensities.lookup import SECTION, SOURCE, measured
+from tailwise.papers.propensities.effect_lines import baseline, effect_line
+from tailwise.papers.propensities.lookup import SECTION, measured
 from tailwise.papers.propensities.sweep import JPV_CONSTANTS, USUAL_JPV
 from tailwise.propensity.missing import by_row
 from tailwise.ranking import Ranking
 from tailwise.report.chapter import Chapter
-from tailwise.report.claim import Claim, Verdict, all_of
-from tailwise.report.contest import Comparison
 from tailwise.report.entrants import Entrant
-from tailwise.report.figure import Figure, grid_size, legend_below, panels
-from tailwise.report.findings import between, from_parts
+from tailwise.report.figure import Figure
 from tailwise.report.lines import Line, Metric, model_name
 from tailwise.report.results import Results
 from tailwise.report.table import Table
 from tailwise.report.targets import figure, of, table
+from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.axes import Axes
 
 _AS = (0.3, 0.4, 0.5, USUAL_A, 0.6, 0.8, 1.0)
 _BS = (0.1, 0.4, USUAL_B, 2.6, 10)
-#: The parts of the training rows that are kept, and how often each is drawn.
+#: The shares of the training rows that are kept, and how often each is drawn.
 _SHARES, _DRAWS = {"half": 0.5, "quarter": 0.25, "tenth": 0.1}, 10
-_ESTIMATE, _GAP, _RISE = "PSP@1-unnormalised", "PSP@1-gap", "PSP@1-unnormalised-rise"
+_AUTHORS_PAIRS = {name: JPV_CONSTANTS[name] for name in ("Wikipedia", "default", "Amazon")}
+_ESTIMATE, GAP, RISE = "PSP@1-unnormalised", "PSP@1-gap", "PSP@1-unnormalised-rise"
 
 
 def tasks(setup: Setup, size: Size) -> Iterator[Task]:
@@ -62,12 +58,13 @@ def measure(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -> Iterat
 
 
 def under_constants(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -> Iterator[Line]:
-    """PSP@1 under the authors' constants. In the control, every label has the same count."""
+    """Yield PSP@1 under each of the authors' pairs of constants, and the gap between two of them.
+
+    In the control, every label has the same count, so the gap must vanish.
+    """
     counts = data.train.label_counts
-    for variant, used in {
-        "counts": counts,
-        "one-count": np.full(len(counts), counts.mean()),
-    }.items():
+    variants = {"counts": counts, "one-count": np.full(len(counts), counts.mean())}
+    for variant, used in variants.items():
         judges = {
             name: Judge(data.test.Y, np.arange(len(used)), jpv(used, len(data.train), *pair), 1)
             for name, pair in JPV_CONSTANTS.items()
@@ -75,16 +72,16 @@ def under_constants(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -
         for method, ranking in rankings.items():
             line = _columns(method, variant, seed)
             rows = {x: by_row(*judge.hits(ranking).terms("PSP@1")) for x, judge in judges.items()}
-            yield effect_line(rows["Wikipedia"] - rows["Amazon"], **line, metric=_GAP)
+            yield effect_line(rows["Wikipedia"] - rows["Amazon"], **line, metric=GAP)
             for name, values in rows.items() if variant == "counts" else ():
                 model = _name(*JPV_CONSTANTS[name])
                 yield Metric(**line, propensity=model, metric="PSP@1", percent=values.mean())
 
 
 def unnormalised(data: Dataset, method: str, top: np.ndarray, seed: int) -> Iterator[Line]:
-    """The estimate of precision over a grid of constants, and from parts of the training rows.
+    """Yield unnormalised PSP@1 over a grid of constants, and from shares of the training rows.
 
-    The control takes its label frequencies from the same part, but keeps the number of rows.
+    The control takes its label frequencies from the same share, but keeps the full number of rows.
     """
     counts, n_rows, hits = data.train.label_counts, len(data.train), hit_matrix(data.test.Y, top)
 
@@ -103,142 +100,83 @@ def unnormalised(data: Dataset, method: str, top: np.ndarray, seed: int) -> Iter
             rises = {"jpv": ours - whole, "n-held": control - whole, "n-alone": ours - control}
             for name, values in rises.items():
                 line = _columns(method, variant, draw)
-                yield effect_line(values, **line, propensity=name, metric=_RISE)
+                yield effect_line(values, **line, propensity=name, metric=RISE)
 
 
 def show(results: Results) -> Iterator[Table | Figure]:
-    found, methods = measured(results, EXPERIMENT.name), _baselines(results)
-    pairs = {name: JPV_CONSTANTS[name] for name in ("Wikipedia", "default", "Amazon")}
-    yield Table(
+    yield _constants_table(results)
+    yield _rows_table(results)
+    yield from panel_figure(
+        results,
+        measured(results, EXPERIMENT.name).datasets,
+        _draw,
+        "jpv-estimates",
+        "One set of predictions, and the precision that JPV estimates for it",
+        "Unnormalised PSP@1 of the same predictions under different constants A and B. The "
+        "observed labels cannot tell which pair is right, except that no precision can exceed "
+        "100%.",
+    )
+
+
+def _constants_table(results: Results) -> Table:
+    found, rows = measured(results, EXPERIMENT.name), []
+    models = [_name(*pair) for pair in _AUTHORS_PAIRS.values()]
+    for dataset in found.datasets:
+        for method in found.methods(dataset):
+            names = results.dataset_title(dataset), results.title(Entrant(method), dataset)
+            values = (found.percents(dataset, "counts", method, x, "PSP@1")[0] for x in models)
+            gaps = (found.effect(dataset, x, method, "", GAP) for x in ("counts", "one-count"))
+            rows.append([*names, *values, *gaps])
+    pairs = (f"{a}, {b} ({name})" for name, (a, b) in _AUTHORS_PAIRS.items())
+    return Table(
         "jpv-constants",
         "PSP@1 under the constants that JPV's authors give",
         "Normalised PSP@1 of the same predictions, in percent. The authors estimated A and B on "
-        "Wikipedia and on Amazon, and other data gets their mean. The gap is the first less the "
-        "last, with a 95% interval over test rows.",
-        [
-            *("Data set", "Method", *(f"{a}, {b} ({name})" for name, (a, b) in pairs.items())),
-            *("Gap", "Control: gap if all labels had one count"),
-        ],
-        [
-            [
-                results.dataset_title(name),
-                results.title(Entrant(method), name),
-                *(
-                    found.percents(name, "counts", method, _name(*x), "PSP@1")[0]
-                    for x in pairs.values()
-                ),
-                *(effect_cell(found, name, x, method, "", _GAP) for x in ("counts", "one-count")),
-            ]
-            for name in found.datasets
-            for method in found.methods(name)
-        ],
+        "Wikipedia and on Amazon, and the default is the mean of the two. The gap is Wikipedia's "
+        "column minus Amazon's, with a 95% interval over test rows.",
+        ["Data set", "Method", *pairs, "Gap", "Control: gap if all labels had one count"],
+        rows,
     )
-    titles = {
-        name: f"{results.dataset_title(name)}, {results.title(Entrant(method), name)}"
-        for name, method in methods.items()
-    }
-    yield Table(
+
+
+def _rows_table(results: Results) -> Table:
+    found, rows = measured(results, EXPERIMENT.name), []
+    for dataset in found.datasets:
+        method = baseline(found.methods(dataset))
+        title = f"{results.dataset_title(dataset)}, {results.title(Entrant(method), dataset)}"
+        from_all = found.percents(dataset, "grid", method, USUAL_JPV, _ESTIMATE)[0]
+        for share in _SHARES:
+            rises = (found.effect(dataset, share, method, x, RISE) for x in ("jpv", "n-held"))
+            rows.append([title, from_all, f"A {share}", *rises])
+    return Table(
         "jpv-rows",
         "JPV's estimate of precision from fewer training rows",
-        "How far unnormalised PSP@1 of the same predictions rises, in points, when JPV counts the "
-        "labels in a random part of the training rows. The precision that it estimates stays the "
-        f"same. The 95% intervals are over test rows and {_DRAWS} draws.",
+        "The rise in unnormalised PSP@1, in points, when JPV counts the labels in only a random "
+        "share of the training rows. The predictions stay the same, and so does their true "
+        f"precision. The 95% intervals are over test rows and {_DRAWS} draws of the share.",
         ["Predictions", "From all rows", "Rows kept", "Rise", "Control: rise with n held"],
+        rows,
         [
-            [
-                titles[name],
-                found.percents(name, "grid", method, USUAL_JPV, _ESTIMATE)[0],
-                f"A {part}",
-                *(effect_cell(found, name, part, method, x, _RISE) for x in ("jpv", "n-held")),
-            ]
-            for name, method in methods.items()
-            for part in _SHARES
-        ],
-        [
-            "The control takes the labels' frequencies from the same part, but tells JPV the full "
-            "number of rows. What is left there comes from the noise of small counts."
+            "The control takes the label frequencies from the same share, but gives JPV the full "
+            "number of rows, n. Any rise that remains comes from the noise of small counts."
         ],
     )
 
-    def draw(canvas: Canvas) -> None:
-        grid = panels(canvas, list(titles.values()))
-        for axes, (name, method) in zip(grid, methods.items(), strict=True):
-            at = {
-                pair: found.percents(name, "grid", method, _name(*pair), _ESTIMATE)[0]
-                for pair in product(_AS, _BS)
-            }
-            for b in _BS:
-                axes.plot(_AS, [at[a, b] for a in _AS], label=f"B = {b}")
-            theirs = np.array([(a, at[a, b]) for a, b in pairs.values()]).T
-            axes.plot(*theirs, "o", color="black", label="The authors' pairs")
-            axes.axhline(100, color="black", linewidth=0.6)
-            axes.set_xlabel("A")
-        grid[0].set_ylabel("Estimated P@1, %")
-        legend_below(canvas, 6 if len(grid) > 1 else 3)
 
-    if methods:
-        yield Figure(
-            "jpv-estimates",
-            "One set of predictions, and the precision that JPV estimates for it",
-            "Unnormalised PSP@1 under other constants. The observed labels cannot say which pair "
-            "is right, except that no precision is above 100%.",
-            draw,
-            grid_size(len(methods), 2.5),
-        )
-
-
-def constants_move_scores(results: Results) -> Claim:
-    found, methods = measured(results, EXPERIMENT.name), _baselines(results)
-
-    def judge(dataset: str, gaps: dict[str, Comparison]) -> tuple[Verdict, str]:
-        return marked(gaps[_GAP]), (
-            f"PSP@1 of {results.title(Entrant(methods[dataset]))} under Wikipedia's constants, "
-            f"less that under Amazon's, is {points(gaps[_GAP])} points"
-        )
-
-    tests = {x: {_GAP: effect_test(found, x, "counts", m, "", _GAP)} for x, m in methods.items()}
-    return from_parts(
-        parts_from(results, tests, judge),
-        "constants-move-scores",
-        SOURCE,
-        "The arbitrary choice of JPV's constants A and B changes the scores that are reported.",
-        "Holds if, on every real data set, the two pairs that JPV's authors estimated are shown to "
-        f"give the same predictions normalised PSP@1 more than {SLIGHT:g} point apart.",
-        ["jpv-constants", "jpv-estimates"],
-        "the `jpv-constants` experiment on real data",
-    )
-
-
-def rows_move_estimates(results: Results) -> Claim:
-    found, methods = measured(results, EXPERIMENT.name), _baselines(results)
-
-    def judge(dataset: str, rises: dict[str, Comparison]) -> tuple[Verdict, str]:
-        return all_of(between(each, low=SLIGHT) for each in rises.values()), (
-            f"from half the training rows, the estimate for "
-            f"{results.title(Entrant(methods[dataset]))} moves by {points(rises['jpv'])} points, "
-            f"of which {points(rises['n-alone'])} come from the number of rows alone"
-        )
-
-    tests = {
-        name: {x: effect_test(found, name, "half", method, x, _RISE) for x in ("jpv", "n-alone")}
-        for name, method in methods.items()
-    }
-    return from_parts(
-        parts_from(results, tests, judge),
-        "rows-move-estimates",
-        SOURCE,
-        "With fewer training rows, JPV credits the same predictions with a higher precision.",
-        "Holds if, on every real data set, counting the labels in half the training rows is shown "
-        f"to raise unnormalised PSP@1 by more than {SLIGHT:g} point, and by that much more than "
-        "the control, in which JPV is told the full number of rows.",
-        ["jpv-rows", "jpv-propensities"],
-        "the `jpv-constants` experiment on real data",
-    )
-
-
-def _baselines(results: Results) -> dict[str, str]:
+def _draw(results: Results, dataset: str, axes: Axes) -> None:
     found = measured(results, EXPERIMENT.name)
-    return {dataset: baseline(found.methods(dataset)) for dataset in found.datasets}
+    method = baseline(found.methods(dataset))
+
+    def estimate(a: float, b: float) -> float:
+        return found.percents(dataset, "grid", method, _name(a, b), _ESTIMATE)[0]
+
+    for b in _BS:
+        axes.plot(_AS, [estimate(a, b) for a in _AS], label=f"B = {b}")
+    theirs = np.transpose([(a, estimate(a, b)) for a, b in _AUTHORS_PAIRS.values()])
+    axes.plot(*theirs, "o", color="black", label="The authors' pairs")
+    axes.axhline(100, color="black", linewidth=0.6)
+    title = as_plot_text(results.title(Entrant(method), dataset))
+    axes.set(xlabel="A", ylabel=f"Estimated P@1 of {title}, %")
 
 
 def _columns(method: str, variant: str, seed: int) -> dict[str, Any]:

@@ -1,8 +1,9 @@
-"""Find the poster's figures, and our experiments' numbers in a run's tidy tables."""
+"""Look up the poster's figures, and the results of our experiments in a run's tidy tables."""
 
 from __future__ import annotations
 
 import functools
+import math
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -11,8 +12,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tailwise.metrics.uncertainty import resplit_test
+from tailwise.metrics.uncertainty import ALPHA, Difference, resplit_test
+from tailwise.papers.propensities.effect_lines import Z
 from tailwise.report.chapter import Publication
+from tailwise.report.contest import Test
 from tailwise.report.results import Results, read_table
 from tailwise.report.table import Cell
 
@@ -23,14 +26,17 @@ PUBLICATION = Publication(
     {"coat": "Coat", "yahoo-r3": "Yahoo! R3", "amazon-670k": "Amazon-670K"},
     extras=("psp-normalisation",),
     limits=(
-        "Of the work on propensities we had only the poster, so the protocols are ours, and were "
-        "not compared with the paper. JPV's own fit on Wikipedia and Amazon is not rebuilt. Only "
-        "the claims on ratings use measured propensities; the others rest on JPV's formula, or on "
-        "labels that were removed artificially."
+        "We had only the conference poster of the work on propensities, so the protocols are our "
+        "own and were not compared with the paper's. We did not repeat JPV's original fit to "
+        "Wikipedia and Amazon. Only the claims about ratings use measured propensities. The others "
+        "rest on JPV's formula, or on labels that we removed artificially."
     ),
 )
-#: Its two tables. It does not say which PEJL it used; we list that under the product variant.
-_PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
+#: The poster's two tables. It does not name its variant of PEJL, which we list as the product one.
+_PUBLISHED = {
+    (line["dataset"], line["method"], line["metric"]): float(line["percent"])
+    for line in read_table(Path(__file__).with_name("published.csv")).to_dict("records")
+}
 
 TITLES = {
     "none": "No correction",
@@ -48,10 +54,9 @@ TITLES = {
 #: The columns of the poster's table.
 POSTER_MODELS = ("jpv", "jpv-fitted", "power-law", "richards", "pejl-product", "direct")
 
-#: Each repeat of the controlled experiment tests on one half of the same users.
-SHARED_USERS = 1.0
-#: Removals of labels are independent, so their interval speaks only of the test rows at hand.
-INDEPENDENT = 0.0
+#: The ratio of test to training rows for `resplit_test`. Each repeat of the controlled experiment
+#: tests on one half of the same users, whereas removals of labels are independent of each other.
+SHARED_USERS, INDEPENDENT = 1.0, 0.0
 
 
 class Measured:
@@ -76,9 +81,15 @@ class Measured:
         """A metric in each repeat; empty if it was not measured."""
         return np.array(self._percents.get((dataset, variant, method, propensity, metric), []))
 
-    def half_widths(self, *key: str) -> np.ndarray:
-        """Half the interval of each of the `percents`."""
-        return np.array(self._halves.get(key, []))
+    def effect_test(self, *key: str) -> Test | None:
+        """The test of the `effect_line`s that `percents` finds under the key, if there are any."""
+        means, errors = self.percents(*key), np.array(self._halves.get(key, [])) / Z
+        return functools.partial(_over_rows_and_repeats, means, errors) if means.size else None
+
+    def effect(self, *key: str) -> Cell:
+        """The same effect as a cell, with its 95% interval."""
+        test = self.effect_test(*key)
+        return Cell(*test(ALPHA)[:3]) if test else Cell()
 
     def methods(self, dataset: str) -> list[str]:
         return list(dict.fromkeys(key[2] for key in self._percents if key[0] == dataset))
@@ -93,11 +104,9 @@ class Measured:
 
     def curve(self, dataset: str, model: str) -> tuple[np.ndarray, np.ndarray]:
         """Training counts, ascending, and their propensities."""
-        table = self._table
-        wanted = (table["dataset"] == dataset) & (table["model"] == model)
-        points = table[wanted & (table["quantity"] == "propensity")].sort_values(
-            "count", kind="stable"
-        )
+        table = self._table[self._table["quantity"] == "propensity"]
+        points = table[(table["dataset"] == dataset) & (table["model"] == model)]
+        points = points.sort_values("count", kind="stable")
         return points["count"].to_numpy(float), points["value"].to_numpy(float)
 
 
@@ -108,11 +117,7 @@ def measured(results: Results, experiment: str) -> Measured:
 
 def published(results: Results, dataset: str, method: str, metric: str) -> float | None:
     """The poster's figure, if it has one and the run's data set is the real one."""
-    if results.synthetic(dataset):
-        return None
-    table = _PUBLISHED.set_index(["dataset", "method", "metric"])["percent"]
-    value = table.get((dataset, method, metric))
-    return None if value is None else float(value)
+    return None if results.synthetic(dataset) else _PUBLISHED.get((dataset, method, metric))
 
 
 def over_repeats(values: np.ndarray, overlap: float, **style: Any) -> Cell:
@@ -122,6 +127,23 @@ def over_repeats(values: np.ndarray, overlap: float, **style: Any) -> Cell:
         return cell
     _, low, high, _ = resplit_test(values, overlap)
     return replace(cell, low=max(low, 0.0), high=high)
+
+
+def _over_rows_and_repeats(means: np.ndarray, errors: np.ndarray, level: float) -> Difference:
+    """Test the mean of the repeats' `means`, each with its standard error over the test rows.
+
+    Repeats share their test rows, so averaging them reduces only the variance between repeats. The
+    degrees of freedom are Satterthwaite's.
+    """
+    from scipy import special
+
+    mean, repeats = float(means.mean()), len(means)
+    between = float(means.var(ddof=1)) / repeats if repeats > 1 else 0.0
+    variance = float(np.mean(errors**2)) + between
+    freedom = (repeats - 1) * (variance / between) ** 2 if between else math.inf
+    half = -float(special.stdtrit(freedom, level / 2)) * math.sqrt(variance)
+    p = 2 * float(special.stdtr(freedom, -abs(mean) / math.sqrt(variance)))
+    return Difference(mean, mean - half, mean + half, p)
 
 
 def _grouped(

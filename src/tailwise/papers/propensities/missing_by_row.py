@@ -1,4 +1,8 @@
-"""PSP@1 when the chance that a label is kept depends on its row."""
+"""Measure the bias of PSP@1 when the chance that a label is kept depends on its row.
+
+In metrics.csv, `variant` names the rows that keep their labels more often, and `propensity` says
+whether the evaluation assumes propensities `by-label` or `by-row`.
+"""
 
 from __future__ import annotations
 
@@ -12,34 +16,22 @@ from tailwise.base.stages import Size
 from tailwise.data.dataset import Dataset
 from tailwise.experiments.contract import Experiment, Setup, Task
 from tailwise.papers.propensities.effect_lines import effect_line
-from tailwise.papers.propensities.effects import (
-    SLIGHT,
-    absent,
-    baseline,
-    effect_cell,
-    effect_test,
-    marked,
-    parts_from,
-    points,
-)
-from tailwise.papers.propensities.lookup import SECTION, SOURCE, measured
+from tailwise.papers.propensities.lookup import SECTION, measured
 from tailwise.propensity.dependence import chances_by, typicality
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Ranking
 from tailwise.report.chapter import Chapter
-from tailwise.report.claim import Claim, Verdict, all_of
-from tailwise.report.contest import Comparison
 from tailwise.report.entrants import Entrant
-from tailwise.report.findings import any_of, from_parts
 from tailwise.report.lines import Line, Metric
 from tailwise.report.results import Results
 from tailwise.report.table import Table
 from tailwise.report.targets import of, table
 
 _REMOVALS = 400
-_BIAS = "PSP@1-unnormalised-bias"
-#: What the chance of being kept follows, and the propensities that the evaluation assumes.
-_CASES = {
+BIAS = "PSP@1-unnormalised-bias"
+#: The heading of each case, by the rows that keep their labels and the propensities that the
+#: evaluation assumes.
+CASES = {
     ("long-rows", "by-label"): "Kept on long rows",
     ("typical-rows", "by-label"): "Kept on typical rows",
     ("any-rows", "by-label"): "Control: kept on any row",
@@ -80,9 +72,9 @@ def measure(data: Dataset, rankings: Mapping[str, Ranking], seed: int) -> Iterat
         )
     # PSP@1 is a sum over positives, so its mean over removals needs only how often each was kept.
     kept = {name: rng.binomial(_REMOVALS, each) / _REMOVALS for name, each in chances.items()}
-    for removal, assumed in _CASES:
+    for removal, assumed in CASES:
         errors = kept[removal] / chances[removal if assumed == "by-row" else "any-rows"] - 1
-        case = {"variant": removal, "propensity": assumed, "metric": _BIAS}
+        case = {"variant": removal, "propensity": assumed, "metric": BIAS}
         for method, ranking in rankings.items():
             yield effect_line(at_first_rank(errors, ranking), **line, **case, method=method)
 
@@ -94,7 +86,7 @@ def show(results: Results) -> Iterator[Table]:
             results.dataset_title(dataset),
             results.title(Entrant(method), dataset),
             found.percents(dataset, "complete", method, "", "true-P@1").mean(),
-            *(effect_cell(found, dataset, x, method, assumed, _BIAS) for x, assumed in _CASES),
+            *(found.effect(dataset, x, method, assumed, BIAS) for x, assumed in CASES),
         ]
         for dataset in found.datasets
         for method in found.methods(dataset)
@@ -102,46 +94,16 @@ def show(results: Results) -> Iterator[Table]:
     yield Table(
         "missing-by-row",
         "The bias of PSP@1 when artificially removed labels depend on the row",
-        "Unnormalised PSP@1 on artificially thinned test labels, minus P@1 on the data's own, in "
-        f"points: the mean of {_REMOVALS} removals, with a 95% interval over test rows. Each label "
-        "is kept as often as JPV says, and all but the last column evaluate with JPV.",
-        ["Data set", "Method", "P@1", *_CASES.values()],
+        "Unnormalised PSP@1 after test labels were removed artificially, minus P@1 on the data "
+        f"set's own labels, in points. Each value is the mean of {_REMOVALS} removals, with a 95% "
+        "interval over test rows. Each label is kept as often as JPV says, but more often on some "
+        "rows than on others. All but the last column evaluate with JPV.",
+        ["Data set", "Method", "P@1", *CASES.values()],
         rows,
         [
-            "A long row has many features. A typical row is near the mean training row of the "
-            "label. The last column divides each hit by the chance that it really had."
+            "A long row has many features. A typical row is close to the label's mean training "
+            "row. The last column divides each hit by the actual chance that it was kept."
         ],
-    )
-
-
-def rows_bias_estimates(results: Results) -> Claim:
-    found = measured(results, EXPERIMENT.name)
-    methods = {dataset: baseline(found.methods(dataset)) for dataset in found.datasets}
-
-    def judge(dataset: str, biases: dict[tuple[str, str], Comparison]) -> tuple[Verdict, str]:
-        long, typical, unrelated, known = biases.values()
-        return all_of([any_of(map(marked, (long, typical))), absent(unrelated), absent(known)]), (
-            "with labels removed artificially, PSP@1 of "
-            f"{results.title(Entrant(methods[dataset]))} is off by {points(long)} points if long "
-            f"rows keep theirs and by {points(typical)} if typical rows do; the controls are off "
-            f"by {points(unrelated)} and {points(known)}"
-        )
-
-    tests = {
-        dataset: {(x, p): effect_test(found, dataset, x, method, p, _BIAS) for x, p in _CASES}
-        for dataset, method in methods.items()
-    }
-    return from_parts(
-        parts_from(results, tests, judge),
-        "rows-bias-estimates",
-        SOURCE,
-        "One propensity for each label gives biased precision if labels go missing depending on "
-        "the row.",
-        f"Holds if, on every real data set, one of the two dependences is shown to move PSP@1 by "
-        f"more than {SLIGHT:g} point, and both controls by less. It shows what such a dependence "
-        "would do, not that real labels have it.",
-        ["missing-by-row"],
-        "the `missing-by-row` experiment on real data",
     )
 
 

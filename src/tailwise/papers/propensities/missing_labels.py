@@ -1,9 +1,15 @@
-"""Training and evaluation with labels removed at random, under known propensities."""
+"""Train and evaluate with labels removed at random, under known propensities.
+
+In metrics.csv, `variant` is the model that removed labels or a control, and `method` is the model
+assumed in training. `propensity` is the model assumed in evaluation, and is blank for the complete
+labels. The variant `harm` has the metrics `rare` and `missing`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -23,12 +29,13 @@ from tailwise.report.targets import of, table
 
 REMOVALS = ("constant", "jpv", "power-law", "richards")
 ASSUMED = ("none", *REMOVALS)
+_ASSUMED_TITLES = [TITLES[each] for each in ASSUMED]
 RARE, COMMON = "true-recall@5[rarest third]", "true-recall@5[commonest third]"
 #: The variant of the lines that say what rare labels cost, and what missing ones do.
 HARM = "harm"
 
-_MATCHED = "* The model that removed the labels."
-_SETTINGS = {
+_MATCHED = "* marks the model that really removed the labels."
+_TRAINING_LABELS = {
     ("complete", "none"): "All rows, nothing missing",
     ("fewer-rows", "none"): "Fewer rows, nothing missing",
     ("constant", "none"): "Missing at one rate",
@@ -58,25 +65,21 @@ def measure(data: Dataset, repeats: int, learner: Mapping[str, Any]) -> Iterator
             if isinstance(each, missing.Harm):
                 place = {"split": "missing-labels", "method": "none", "variant": HARM, "seed": seed}
                 yield effect_line(each.values, **place, metric=each.cause)
-                continue
-            yield line(
-                method=each.trained,
-                variant=each.removal,
-                propensity=each.evaluated,
-                seed=seed,
-                metric=each.metric,
-                percent=each.percent,
-            )
+            else:
+                yield line(seed=seed, **each._asdict())
     for name, propensities in missing.removal_models(train).items():
         yield from curve(train.label_counts, propensities, name)
 
 
 def show(results: Results) -> list[Table]:
-    tables = estimator_table, training_table, crossed_table, rarity_table
-    return [make(results) for make in tables]
+    return [
+        make(results) for make in (estimator_table, training_table, crossed_table, rarity_table)
+    ]
 
 
-def truly(results: Results, dataset: str, removal: str, trained: str, metric: str) -> np.ndarray:
+def on_complete_labels(
+    results: Results, dataset: str, removal: str, trained: str, metric: str
+) -> np.ndarray:
     """A metric on the complete test labels, in each repeat."""
     return measured(results, "missing-labels").percents(dataset, removal, trained, "", metric)
 
@@ -111,10 +114,11 @@ def estimator_table(results: Results) -> Table:
     return Table(
         "missing-estimates",
         "Bias and spread of PSP@k when labels go missing",
-        "Unnormalised PSP@k on artificially thinned test labels, minus P@k on the complete ones, "
-        "in points: the mean and standard deviation over 100 removals a repeat. The predictions "
-        "stay fixed. Columns are the model that the evaluation assumes.",
-        ["Data set", "Metric", "Removed under", *(TITLES[each] for each in ASSUMED)],
+        "Unnormalised PSP@k after test labels were removed artificially, minus P@k on the complete "
+        "labels, in points. Each cell has the mean and the standard deviation over 100 removals in "
+        "each repeat. The predictions stay the same. Each column is the propensity model that the "
+        "evaluation assumes.",
+        ["Data set", "Metric", "Removed under", *_ASSUMED_TITLES],
         rows,
         [_MATCHED, "Every model removes the same share of a data set's positives."],
     )
@@ -124,30 +128,17 @@ def training_table(results: Results) -> Table:
     rows = []
     for dataset, k, removal in _cases(results):
         cells = [
-            over_repeats(
-                truly(results, dataset, removal, each, f"true-P@{k}"),
-                INDEPENDENT,
-                mark=_mark(each, removal),
-            )
-            for each in ASSUMED
+            _cell(results, dataset, removal, x, f"true-P@{k}", _mark(x, removal)) for x in ASSUMED
         ]
-        complete = over_repeats(
-            truly(results, dataset, "complete", "none", f"true-P@{k}"), INDEPENDENT
-        )
+        complete = _cell(results, dataset, "complete", "none", f"true-P@{k}")
         rows.append([results.dataset_title(dataset), f"P@{k}", TITLES[removal], *cells, complete])
     return Table(
         "missing-training",
         "Training with the right and the wrong propensities",
-        "Precision in percent on the complete test labels, after training on artificially thinned "
-        "labels. Columns are the model that the unbiased loss assumes. The 95% intervals are over "
-        "removals, on the same test rows.",
-        [
-            "Data set",
-            "Metric",
-            "Removed under",
-            *(TITLES[each] for each in ASSUMED),
-            "Nothing missing",
-        ],
+        "Precision in percent on the complete test labels, after training labels were removed "
+        "artificially. Each column is the propensity model that the unbiased loss assumes. The 95% "
+        "intervals are over removals, on the same test rows.",
+        ["Data set", "Metric", "Removed under", *_ASSUMED_TITLES, "Nothing missing"],
         rows,
         [_MATCHED],
     )
@@ -156,31 +147,20 @@ def training_table(results: Results) -> Table:
 def crossed_table(results: Results) -> Table:
     found = measured(results, "missing-labels")
     rows = []
-    for dataset in found.datasets:
-        for removal in REMOVALS:
-            for evaluated in ("", *ASSUMED):
-                metric = "PSP@1-unnormalised" if evaluated else "true-P@1"
-                means = [
-                    found.percents(dataset, removal, each, evaluated, metric).mean()
-                    for each in ASSUMED
-                ]
-                cells = [Cell(float(x), digits=1) for x in means]
-                judge = TITLES[evaluated] if evaluated else "Complete labels"
-                case = f"{results.dataset_title(dataset)}, {TITLES[removal]}"
-                favourite = TITLES[ASSUMED[int(np.argmax(means))]]
-                rows.append([case, Cell(judge, mark=_mark(evaluated, removal)), *cells, favourite])
+    for dataset, removal, evaluated in product(found.datasets, REMOVALS, ("", *ASSUMED)):
+        metric = "PSP@1-unnormalised" if evaluated else "true-P@1"
+        means = [found.percents(dataset, removal, x, evaluated, metric).mean() for x in ASSUMED]
+        cells = [Cell(float(x), digits=1) for x in means]
+        case = f"{results.dataset_title(dataset)}, {TITLES[removal]}"
+        evaluation = Cell(TITLES.get(evaluated, "Complete labels"), mark=_mark(evaluated, removal))
+        rows.append([case, evaluation, *cells, _ASSUMED_TITLES[int(np.argmax(means))]])
     return Table(
         "missing-crossed",
         "Which training each evaluation prefers",
-        "Mean unnormalised PSP@1 in percent on artificially thinned test labels, under each model "
-        "of evaluation (rows) and of training (columns). A group's first row is the P@1 that they "
-        "estimate.",
-        [
-            "Data set, removed under",
-            "Evaluated under",
-            *(TITLES[each] for each in ASSUMED),
-            "Highest",
-        ],
+        "Mean unnormalised PSP@1 in percent, after labels were removed artificially. Each row is "
+        "the propensity model that the evaluation assumes, and each column the one that training "
+        "assumes. The first row of a group is the true P@1, which the others estimate.",
+        ["Data set, removed under", "Evaluated under", *_ASSUMED_TITLES, "Highest"],
         rows,
         [_MATCHED],
     )
@@ -197,25 +177,32 @@ def rarity_table(results: Results) -> Table:
         [
             results.dataset_title(dataset),
             title,
-            *(over_repeats(truly(results, dataset, *setting, m), INDEPENDENT) for m in metrics),
+            *(_cell(results, dataset, *case, x) for x in metrics),
         ]
         for dataset in measured(results, "missing-labels").datasets
-        for setting, title in _SETTINGS.items()
+        for case, title in _TRAINING_LABELS.items()
     ]
     return Table(
         "missing-or-rare",
         "The harm of rare labels and of missing ones",
-        "Percent on the complete test labels, with 95% intervals over repeats on the same test "
-        "rows. The missing labels were removed artificially. All settings but the first train on "
-        "about as many positives: with fewer rows, labels are rare without being missing.",
+        "The values are percentages on the complete test labels, with 95% intervals over repeats "
+        "on the same test rows. The missing labels were removed artificially. Every line but a "
+        "data set's first trains on about the same number of positives. With fewer rows, labels "
+        "are rare without being missing.",
         ["Data set", "Training labels", *metrics.values()],
         rows,
     )
 
 
 def _cases(results: Results) -> list[tuple[str, int, str]]:
-    datasets = measured(results, "missing-labels").datasets
-    return [(dataset, k, removal) for dataset in datasets for k in (1, 5) for removal in REMOVALS]
+    return list(product(measured(results, "missing-labels").datasets, missing.KS, REMOVALS))
+
+
+def _cell(
+    results: Results, dataset: str, removal: str, trained: str, metric: str, mark: str = ""
+) -> Cell:
+    values = on_complete_labels(results, dataset, removal, trained, metric)
+    return over_repeats(values, INDEPENDENT, mark=mark)
 
 
 def _mark(assumed: str, removal: str) -> str:

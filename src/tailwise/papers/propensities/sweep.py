@@ -1,7 +1,11 @@
-"""PSP@k of the same rankings under other propensities, and what normalising it hides."""
+"""Evaluate the same rankings by PSP@k under other propensities, with and without normalisation.
+
+In metrics.csv, `propensity` names the model with its constants.
+"""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from itertools import combinations
 
@@ -25,8 +29,8 @@ from tailwise.report.targets import of, table
 
 #: The constants A and B that JPV's authors give.
 JPV_CONSTANTS = {"default": (USUAL_A, USUAL_B), "Wikipedia": (0.5, 0.4), "Amazon": (0.6, 2.6)}
-_MOVED_ALONE = ((0.3, USUAL_B), (0.9, USUAL_B), (USUAL_A, 20))
-#: The point that the others are compared with, and the same label frequencies in more rows.
+_OTHER_CONSTANTS = ((0.3, USUAL_B), (0.9, USUAL_B), (USUAL_A, 20))
+#: The model that the others are compared with, and the same model with 10 or 100 times the rows.
 USUAL_JPV = model_name("jpv", {"a": USUAL_A, "b": USUAL_B})
 MORE_ROWS = {n: model_name("jpv", {"a": USUAL_A, "b": USUAL_B, "rows-times": n}) for n in (10, 100)}
 
@@ -61,7 +65,7 @@ def _alternatives(counts: np.ndarray, n_rows: int) -> dict[str, np.ndarray]:
     """The propensities of the sweep, by name."""
     vectors = {
         model_name("jpv", {"a": a, "b": b}): jpv(counts, n_rows, a, b)
-        for a, b in (*JPV_CONSTANTS.values(), *_MOVED_ALONE)
+        for a, b in (*JPV_CONSTANTS.values(), *_OTHER_CONSTANTS)
     }
     for times, name in MORE_ROWS.items():
         vectors[name] = jpv(counts * times, n_rows * times, USUAL_A, USUAL_B)
@@ -72,20 +76,20 @@ def _alternatives(counts: np.ndarray, n_rows: int) -> dict[str, np.ndarray]:
 
 
 def show(results: Results) -> list[Table]:
-    with_pfastrexml = _PFASTREXML in results.entrants()
-    return [*[normalisation_table(results)] * with_pfastrexml, order_table(results)]
+    tables = [normalisation_table(results)] if _PFASTREXML in results.entrants() else []
+    return [*tables, order_table(results)]
 
 
 def normalisation_table(results: Results) -> Table:
     used = measured(results, "evaluation")
     datasets = [name for name in results.ran if _PFASTREXML in results.entrants(Scope(name, "all"))]
     rows = []
-    for dataset in dict.fromkeys([*datasets, *[_AMAZON] * results.with_papers]):
+    for dataset in dict.fromkeys([*datasets, _AMAZON]) if results.with_papers else datasets:
         propensities = ", ".join(used.models(dataset)) if dataset in datasets else "not run"
         for suffix, kind in (("", "Normalised"), ("-unnormalised", "Unnormalised")):
             cells = [_psp_cell(results, dataset, f"PSP@{k}{suffix}") for k in (1, 3, 5)]
             rows.append([results.dataset_title(dataset), propensities, kind, *cells])
-    notes = ["! Above 100%, which no precision can be: evidence against the propensities."]
+    notes = ["! marks a value above 100%, which is evidence that the propensities are wrong."]
     if results.with_papers:
         notes.append(
             "Published figures are the poster's for Amazon-670K, and otherwise the Extreme "
@@ -96,8 +100,9 @@ def normalisation_table(results: Results) -> Table:
     return Table(
         "psp-normalisation",
         "PfastreXML's PSP@k with and without normalisation",
-        "Percent, on all labels, with 95% intervals. Unnormalised PSP@k estimates the precision on "
-        "complete labels. Normalising divides it by the best possible, so it stays within 100.",
+        "The values are percentages on all labels, with 95% intervals. Unnormalised PSP@k "
+        "estimates the precision on complete labels, which cannot exceed 100. Normalisation "
+        "divides it by the best possible value, so the result never does.",
         ["Data set", "Propensities", "PSP", "@1", "@3", "@5"],
         rows,
         notes,
@@ -111,31 +116,32 @@ def order_table(results: Results) -> Table:
         models = dict.fromkeys([USUAL_JPV, *sweep.models(dataset)])
         usual = {k: _by_method(results, dataset, USUAL_JPV, f"PSP@{k}") for k in (1, 5)}
         for model in models if usual[1] else ():
-            scaled, plain = (
+            normalised, unnormalised = (
                 {k: _by_method(results, dataset, model, f"PSP@{k}{suffix}") for k in (1, 5)}
                 for suffix in ("", "-unnormalised")
             )
-            best = max(scaled[1], key=scaled[1].__getitem__)
-            pairs = len(scaled[1]) * (len(scaled[1]) - 1) // 2
+            best = max(normalised[1], key=normalised[1].__getitem__)
+            n_pairs = math.comb(len(normalised[1]), 2)
             rows.append(
                 [
                     results.dataset_title(dataset),
                     model,
                     float(sweep.values(dataset, model, "mean-propensity")[0]),
                     results.title(Entrant(best), dataset),
-                    scaled[1][best],
-                    plain[1][best],
-                    *(f"{_swaps(usual[k], scaled[k])} of {pairs}" for k in (1, 5)),
-                    sum(_swaps(scaled[k], plain[k]) for k in (1, 5)),
+                    normalised[1][best],
+                    unnormalised[1][best],
+                    *(f"{_swaps(usual[k], normalised[k])} of {n_pairs}" for k in (1, 5)),
+                    sum(_swaps(normalised[k], unnormalised[k]) for k in (1, 5)),
                 ]
             )
     header = ["Data set", "Propensities", "Mean p", "Highest PSP@1", "Normalised", "Unnormalised"]
     return Table(
         "propensity-sensitivity",
         "Whether the order of the methods survives other propensities",
-        "The same rankings of all labels, from the first seed, under other constants, more rows at "
-        "the same label frequencies, and other models. A swap is a pair of methods whose order "
-        "differs from that in the data set's first row, however close the two are.",
+        "The first seed's rankings of all labels are evaluated again under other constants, under "
+        "more rows at the same label frequencies, and under other models. A swap is a pair of "
+        "methods whose order differs from their order in the data set's first row, however close "
+        "the two are.",
         [*header, "Swaps at 1", "Swaps at 5", "Swaps by normalising"],
         rows,
         [
@@ -155,6 +161,7 @@ def _by_method(results: Results, dataset: str, model: str, metric: str) -> dict[
 
 
 def _swaps(first: Mapping[str, float], second: Mapping[str, float]) -> int:
+    """Count the pairs of methods that the two sets of values put in opposite orders."""
     return sum(
         (first[a] - first[b]) * (second[a] - second[b]) < 0 for a, b in combinations(first, 2)
     )
@@ -166,7 +173,8 @@ def _psp_cell(results: Results, dataset: str, metric: str) -> Cell:
     ours = results.value(Scope(dataset, "all"), _PFASTREXML, metric)
     if ours is None or ours.mean is None:
         return Cell(published=theirs, note=ours.note if ours else "")
-    return Cell(ours.mean, ours.low, ours.high, published=theirs, mark="!" * (ours.mean > 100))
+    mark = "!" if ours.mean > 100 else ""
+    return Cell(ours.mean, ours.low, ours.high, published=theirs, mark=mark)
 
 
 TARGETS = [

@@ -17,14 +17,14 @@ _PUBLISHED = read_table(Path(__file__).with_name("published.csv")).set_index(["d
 
 
 def listed_figures(results: Results, dataset: str, method: str) -> Mapping[str, float]:
-    """The repository's figures in percent, if the run is compared with it. `br` is its 1-vs-All."""
+    """Return the Extreme Classification Repository's figures in percent. `br` is its 1-vs-All."""
     known = results.with_papers and not results.synthetic(dataset)
     return _PUBLISHED.to_dict("index").get((dataset, method), {}) if known else {}
 
 
 def show(results: Results) -> Iterator[Table]:
     rows: list[list[object]] = []
-    apart = []
+    mismatches = []
     for dataset in results.ran:
         scope = Scope(dataset, "all")
         for entrant in results.entrants(scope):
@@ -36,22 +36,24 @@ def show(results: Results) -> Iterator[Table]:
                 names = results.dataset_title(dataset), results.title(entrant, dataset)
                 rows.append([*names, *cells])
                 if gaps := _gaps(dict(zip(theirs, cells, strict=True))):
-                    apart.append(f"{names[1].rstrip('†‡')} on {names[0]}, by {listed(gaps)}")
+                    mismatches.append(f"{names[1].rstrip('†‡')} on {names[0]}, by {listed(gaps)}")
     caption = (
-        "Our methods on all labels, beside the Extreme Classification Repository's figures. "
-        "Its 1-vs-All stands beside BR, and beside DiSMEC where it lists none. Its splits and "
-        "features may differ from ours; splits alone move P@1 by up to a point."
+        "Our implementations on all labels, beside the figures of the Extreme Classification "
+        "Repository. BR is compared with its 1-vs-All, and so is DiSMEC where it lists no DiSMEC. "
+        "Its splits and features may differ from ours, and the split alone can move P@1 by up to a "
+        "point. A figure matches if its interval contains the published one."
     )
     header = ["Data set", "Method", *_PUBLISHED]
     notes = [spread_note(rows)]
-    if apart:
-        notes.append(f"These do not match the published figures: {'; '.join(apart)}.")
-    caption += " A figure matches if its interval holds the published one."
-    yield Table("fidelity", "How faithful the methods are", caption, header, rows, notes)
+    if mismatches:
+        notes.append(f"These do not match the published figures: {'; '.join(mismatches)}.")
+    yield Table(
+        "fidelity", "Our baselines beside their published results", caption, header, rows, notes
+    )
 
 
 def _gaps(cells: Mapping[str, Cell]) -> list[str]:
-    """Ours less the published figure, for each metric whose interval lies to one side of that."""
+    """Describe our value minus the published one, wherever our interval does not contain that."""
     return [
         f"{signed(x.value - x.published, 1)} in {metric}"
         for metric, x in cells.items()
@@ -61,7 +63,7 @@ def _gaps(cells: Mapping[str, Cell]) -> list[str]:
 
 
 def _is_listed(result: Result) -> bool:
-    names = [result.method, *["br"] * (result.method == "dismec")]
+    names = ["dismec", "br"] if result.method == "dismec" else [result.method]
     is_there = any((result.dataset, name) in _PUBLISHED.index for name in names)
     return is_there and result.experiment == "methods"
 

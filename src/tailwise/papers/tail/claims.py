@@ -2,63 +2,47 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from typing import TypeVar
 
 from tailwise.experiments.splits import all_splits, ten_splits
 from tailwise.metrics.uncertainty import sum_test
+from tailwise.papers.judging import paper_claim
+from tailwise.papers.tail import published
 from tailwise.papers.tail.head_labels import HEAD_BR, HEAD_TAIL
-from tailwise.papers.tail.published import (
-    BR,
-    INSTANCE_ONLY,
-    LABEL_ONLY,
-    RIVALS,
-    ROWS,
-    TAIL,
-    TUNED_BR,
-    paper_datasets,
-    printed,
-)
+from tailwise.papers.tail.published import BR, RIVALS, ROWS, SOURCE, TAIL, paper_datasets
 from tailwise.papers.tail.row_shares import linear_cost
 from tailwise.papers.tail.tables import contest
 from tailwise.papers.tail.tail_sizes import by_size, resized
+from tailwise.report import findings
 from tailwise.report.chapter import Chapter
 from tailwise.report.chapters import leaders
 from tailwise.report.claim import Claim, Verdict, all_of
 from tailwise.report.contest import Comparison, Contest, Test, corrected, same_as
 from tailwise.report.entrants import Entrant
-from tailwise.report.findings import (
-    ARITHMETIC,
-    MARGIN,
-    Part,
-    above_in_all,
-    at_least,
-    by_metric,
-    decided,
-    from_parts,
-    spelled,
-    unjudged,
-    weakest,
-)
+from tailwise.report.findings import ARITHMETIC, MARGIN, Part, above_in_all
 from tailwise.report.results import Results, Scope
 from tailwise.report.text import listed, signed
 
-SOURCE = "The TAIL paper"
-
-_CLAIMED_LOSS = 0.3
+#: The share of its precision that TAIL keeps, by the paper, without the scores of head labels.
+_KEPT_SHARE = 1 - 0.3
+_ON_PAPERS_DATA = "on one of the paper's data sets"
 _Key = TypeVar("_Key")
+_claim = partial(paper_claim, SOURCE)
 
 
-def claims(results: Results) -> list[Claim]:
-    judges = (
-        *(beats_br, lead_as_printed, best_or_second, both_kinds_needed, loss_without_head_scores),
-        *(raw_features_favour_head, leads_at_every_size, linear_cost, _rows_are_possible),
-    )
-    return [judge(results) for judge in judges if results.with_papers]
-
-
-def beats_br(results: Results) -> Claim:
+@_claim(
+    "tail-beats-br",
+    statement="TAIL beats Binary Relevance (BR) on tail labels.",
+    criterion="The claim holds if TAIL's tail P@k is significantly higher than BR's, at every k on "
+    "every data set. Where the repeated splits of the Extreme Classification Repository ran, they "
+    "decide. BR uses C = 1, as TAIL's own classifiers do. BR with a tuned C is reported too, but "
+    "does not affect the verdict. The paper itself calls Bibtex a close result.",
+    evidence=["table2-published", "ten-splits"],
+    needs=f"TAIL and BR {_ON_PAPERS_DATA}",
+)
+def beats_br(results: Results) -> list[Part]:
     repeated = ten_splits(results)
 
     def on_splits(dataset: str) -> bool:
@@ -71,133 +55,150 @@ def beats_br(results: Results) -> Claim:
         return _at_each_k(contest(results, "table2"), Scope(dataset), TAIL, BR)
 
     def judge(dataset: str, found: dict[str, Comparison]) -> Part:
-        words = "over the repository's splits, " if on_splits(dataset) else ""
-        words += f"TAIL minus BR is {spelled(found)}"
-        if tuned := by_metric(repeated, all_splits(dataset), TAIL, TUNED_BR):
-            words += f"; against BR with a tuned C, {spelled(tuned)}"
-        return Part(above_in_all(found.values()), words)
+        where = "over the repeated splits, " if on_splits(dataset) else ""
+        text = f"{where}TAIL differs from BR by {_in_points(found)}"
+        if tuned := findings.by_metric(repeated, all_splits(dataset), TAIL, published.TUNED_BR):
+            text += f". It differs from BR with a tuned C by {_in_points(tuned)}"
+        return Part(above_in_all(found.values()), text)
 
-    return _claim(
-        _on_each_dataset(results, tests, judge),
-        "tail-beats-br",
-        "TAIL beats Binary Relevance on tail labels.",
-        "TAIL must be above BR in each P@k on each data set. The repository's splits decide where "
-        "they ran. BR has C = 1, as TAIL's classifiers do; tuned BR is reported, and decides "
-        "nothing. The paper itself calls Bibtex a close result.",
-        ["table2-published", "ten-splits"],
-        "TAIL and BR",
-    )
+    return _on_each_dataset(results, tests, judge)
 
 
-def lead_as_printed(results: Results) -> Claim:
-    table, theirs = contest(results, "table2"), printed(results, 2)
+@_claim(
+    "tail-lead-as-printed",
+    statement="TAIL's advantage over Binary Relevance in P@1 is as large as the paper reports.",
+    criterion="The claim holds if, on every data set, the whole interval of our difference in tail "
+    f"P@1 lies above {1 - MARGIN:.0%} of the published difference.",
+    evidence=["table2-published"],
+    needs=f"TAIL and BR {_ON_PAPERS_DATA}",
+)
+def lead_as_printed(results: Results) -> list[Part]:
+    table, printed = contest(results, "table2"), published.printed(results, 2)
+
+    def tests(dataset: str) -> dict[str, Test | None]:
+        return {"P@1": table.test(Scope(dataset), "P@1", TAIL, BR)}
 
     def judge(dataset: str, found: dict[str, Comparison]) -> Part:
-        lead = theirs[dataset, TAIL]["P@1"] - theirs[dataset, BR]["P@1"]
-        return Part(at_least(found["P@1"], lead), f"printed {signed(lead)}, ours {found['P@1']}")
+        theirs, ours = printed[dataset, TAIL]["P@1"] - printed[dataset, BR]["P@1"], found["P@1"]
+        text = f"the paper reports a difference of {signed(theirs)} points, and we measure {ours}"
+        return Part(findings.at_least(ours, theirs), text)
 
-    return _claim(
-        _on_each_dataset(results, lambda x: {"P@1": table.test(Scope(x), "P@1", TAIL, BR)}, judge),
-        "tail-lead-as-printed",
-        "TAIL's lead over Binary Relevance in P@1 is as large as printed.",
-        f"On each data set, our lead must fall short of the printed one by less than {MARGIN:.0%} "
-        "of it.",
-        ["table2-published"],
-        "TAIL and BR",
-    )
+    return _on_each_dataset(results, tests, judge)
 
 
-def best_or_second(results: Results) -> Claim:
+@_claim(
+    "best-or-second",
+    statement="Compared with seven baselines, TAIL is best or second best in 23 of 24 cases.",
+    criterion="A case is one metric of Table 3 on one data set. The claim holds if, in at least 23 "
+    "of every 24 cases, TAIL is significantly better than all baselines but one. It does not hold "
+    "if there are two cases in which two baselines are significantly better than TAIL.",
+    evidence=["table3", "table3-published"],
+    needs=f"TAIL and the paper's baselines {_ON_PAPERS_DATA}",
+)
+def best_or_second(results: Results) -> list[Part]:
     table, datasets = contest(results, "table3"), _ran(results)
     found = corrected(
         {
-            (dataset, metric, rival): table.test(Scope(dataset), metric, rival, TAIL)
+            (dataset, metric, baseline): table.test(Scope(dataset), metric, baseline, TAIL)
             for dataset in datasets
             for metric in dict.fromkeys(map(same_as, table.metrics))
-            for rival in RIVALS
+            for baseline in RIVALS
         }
     )
+    if not found:
+        return []
     cases = [
-        [found[key] for rival in RIVALS if (key := (dataset, same_as(metric), rival)) in found]
+        [
+            found[key]
+            for baseline in RIVALS
+            if (key := (dataset, same_as(metric), baseline)) in found
+        ]
         for dataset in datasets
         for metric in table.metrics
     ]
     top_two = sum(sum(x.difference.mean > 1e-9 for x in case) <= 1 for case in cases if case)
-    surely_in = sum(sum(x.below for x in case) >= len(RIVALS) - 1 for case in cases)
-    surely_out = sum(sum(x.above for x in case) >= 2 for case in cases)
-    words = (
-        f"Against {len({rival for *_, rival in found})} of the {len(RIVALS)} rivals, TAIL is first "
-        f"or second in {top_two} of {len(cases)} cases. That is significant in {surely_in}; in "
-        f"{surely_out}, two or more rivals are significantly above it."
+    confirmed = sum(sum(x.below for x in case) >= len(RIVALS) - 1 for case in cases)
+    refuted = sum(sum(x.above for x in case) >= 2 for case in cases)
+    text = (
+        f"This run has {len({baseline for *_, baseline in found})} of the {len(RIVALS)} baselines, "
+        f"and TAIL comes first or second in {top_two} of {len(cases)} cases. It is significantly "
+        f"better than all baselines but one in {confirmed or 'none'} of the cases, and "
+        f"significantly worse than two or more baselines in {refuted or 'none'} of them."
     )
-    verdict = decided(24 * surely_in >= 23 * len(cases), surely_out > 1)
-    parts = [Part(verdict, words), *unjudged(results, paper_datasets(results), datasets)]
-    return _claim(
-        parts if found else [],
-        "best-or-second",
-        "Against seven rivals, TAIL is best or second best in 23 of 24 cases.",
-        "A case is a data set and a metric of Table 3. TAIL must be above all rivals but one in 23 "
-        "of every 24 cases. Two cases in which two rivals are above it refute that.",
-        ["table3", "table3-published"],
-        "TAIL and its rivals",
-    )
+    verdict = findings.decided(24 * confirmed >= 23 * len(cases), refuted > 1)
+    return [Part(verdict, text), *findings.unjudged(results, paper_datasets(results), datasets)]
 
 
-def both_kinds_needed(results: Results) -> Claim:
-    without = {"head scores": ("table4", INSTANCE_ONLY), "distances": ("table5", LABEL_ONLY)}
+@_claim(
+    "both-kinds-needed",
+    statement="TAIL needs both of its kinds of feature: the distances to cluster centres, and the "
+    "scores of head labels.",
+    criterion="The claim holds if TAIL with both kinds has a significantly higher tail P@k than "
+    "with either kind alone, at every k on every data set.",
+    evidence=["table4-published", "table5-published"],
+    needs=f"the `ablations` experiment {_ON_PAPERS_DATA}",
+)
+def both_kinds_needed(results: Results) -> list[Part]:
+    without = {
+        "head scores": (contest(results, "table4"), published.INSTANCE_ONLY),
+        "distances": (contest(results, "table5"), published.LABEL_ONLY),
+    }
 
     def tests(dataset: str) -> dict[tuple[str, str], Test | None]:
         return {
             (kind, metric): test
-            for kind, (name, rest) in without.items()
-            for metric, test in _at_each_k(
-                contest(results, name), Scope(dataset), TAIL, rest
-            ).items()
+            for kind, (table, ablated) in without.items()
+            for metric, test in _at_each_k(table, Scope(dataset), TAIL, ablated).items()
         }
 
     def judge(dataset: str, found: dict[tuple[str, str], Comparison]) -> Part:
         kinds: dict[str, dict[str, Comparison]] = {}
         for (kind, metric), comparison in found.items():
             kinds.setdefault(kind, {})[metric] = comparison
-        words = "; ".join(f"{kind} add {spelled(each)}" for kind, each in kinds.items())
-        return Part(above_in_all(found.values()), words)
+        texts = (f"the {kind} add {_in_points(each)}" for kind, each in kinds.items())
+        return Part(above_in_all(found.values()), ". In turn, ".join(texts))
 
-    return _claim(
-        _on_each_dataset(results, tests, judge),
-        "both-kinds-needed",
-        "TAIL needs both kinds of feature: distances and head scores.",
-        "TAIL must be above each kind alone in each P@k on each data set.",
-        ["table4-published", "table5-published"],
-        "the `ablations` experiment",
-    )
+    return _on_each_dataset(results, tests, judge)
 
 
-def loss_without_head_scores(results: Results) -> Claim:
-    table, share = contest(results, "table4"), 1 - _CLAIMED_LOSS
+@_claim(
+    "head-scores-worth-30-percent",
+    statement="Without the scores of head labels, TAIL loses over 30% of its precision.",
+    criterion="The claim holds if tail P@k with the distances alone is significantly lower than "
+    f"{_KEPT_SHARE:.0%} of the full method's, at every k on every data set.",
+    evidence=["table4-published"],
+    needs=f"the `ablations` experiment {_ON_PAPERS_DATA}",
+)
+def loss_without_head_scores(results: Results) -> list[Part]:
+    table, ablated = contest(results, "table4"), published.INSTANCE_ONLY
 
     def tests(dataset: str) -> dict[str, Test | None]:
-        return _at_each_k(table, Scope(dataset), INSTANCE_ONLY, TAIL, share)
+        return _at_each_k(table, Scope(dataset), ablated, TAIL, _KEPT_SHARE)
 
     def judge(dataset: str, found: dict[str, Comparison]) -> Part:
-        standings = {metric: table.standing(Scope(dataset), metric) for metric in found}
+        means = {metric: table.standing(Scope(dataset), metric) for metric in found}
         changes = listed(
-            f"{metric} from {means[TAIL]:.2f} to {means[INSTANCE_ONLY]:.2f}"
-            for metric, means in standings.items()
+            f"{name} from {x[TAIL]:.2f} to {x[ablated]:.2f}" for name, x in means.items()
         )
-        words = f"leaving them out takes {changes}; against {share:.0%} of TAIL, {spelled(found)}"
-        return Part(above_in_all(each.reversed() for each in found.values()), words)
+        text = (
+            f"leaving out the head scores changes {changes}. The result differs from "
+            f"{_KEPT_SHARE:.0%} of the full method's by {_in_points(found)}"
+        )
+        return Part(above_in_all(each.reversed() for each in found.values()), text)
 
-    return _claim(
-        _on_each_dataset(results, tests, judge),
-        "head-scores-worth-30-percent",
-        "Without the head scores, TAIL loses over 30% of its precision.",
-        f"Distances alone must be below {share:.0%} of TAIL's value in each P@k on each data set.",
-        ["table4-published"],
-        "the `ablations` experiment",
-    )
+    return _on_each_dataset(results, tests, judge)
 
 
-def raw_features_favour_head(results: Results) -> Claim:
+@_claim(
+    "raw-features-favour-head",
+    statement="Raw features suit head labels better than they suit tail labels.",
+    criterion="The claim holds if, on every data set, the advantage in P@1 of raw features (BR) "
+    "over label-specific features (TAIL) is significantly larger on head labels than on tail "
+    "labels.",
+    evidence=["figure2"],
+    needs=f"the `head-labels` experiment {_ON_PAPERS_DATA}",
+)
+def raw_features_favour_head(results: Results) -> list[Part]:
     def tests(dataset: str) -> dict[str, Test | None]:
         heads, tail = Scope(dataset, "head-sample"), Scope(dataset)
         signs = {(heads, HEAD_BR): 1, (heads, HEAD_TAIL): -1, (tail, BR): -1, (tail, TAIL): 1}
@@ -209,86 +210,88 @@ def raw_features_favour_head(results: Results) -> Claim:
         means = contest(results, "table2").standing(Scope(dataset), "P@1")
         on_tail = means[BR] - means[TAIL]
         on_heads = on_tail + found["P@1"].difference.mean
-        words = (
-            f"raw features lead by {signed(on_heads)} on head labels and by {signed(on_tail)} on "
-            f"the tail, a difference of {found['P@1']}"
+        text = (
+            f"the advantage of raw features is {signed(on_heads)} points on head labels and "
+            f"{signed(on_tail)} on tail labels, a difference of {found['P@1']}"
         )
-        return Part(above_in_all(found.values()), words)
+        return Part(above_in_all(found.values()), text)
 
-    return _claim(
-        _on_each_dataset(results, tests, judge),
-        "raw-features-favour-head",
-        "Raw features favour head labels over tail labels.",
-        "On each data set, the lead in P@1 of raw over label-specific features must be larger on "
-        "head labels than on tail labels.",
-        ["figure2"],
-        "the `head-labels` experiment",
-    )
+    return _on_each_dataset(results, tests, judge)
 
 
-def leads_at_every_size(results: Results) -> Claim:
+@_claim(
+    "leads-at-every-tail-size",
+    statement="TAIL has a higher P@5 than LEML, FastXML and SLEEC at every size of the tail.",
+    criterion="The claim holds if TAIL is significantly better than each of the three, at every "
+    "size on every data set.",
+    evidence=["figure3", "tail-sizes"],
+    needs=f"the `tail-sizes` experiment {_ON_PAPERS_DATA}",
+)
+def leads_at_every_size(results: Results) -> list[Part]:
     table = by_size(results)
     sizes = dict.fromkeys(scope.fraction or 0.0 for scope in table.scopes)
-    ours, *rivals = map(resized, ("tail", "fastxml", "leml", "sleec"))
+    tail, *baselines = map(resized, ("tail", "fastxml", "leml", "sleec"))
 
     def tests(dataset: str) -> dict[tuple[float, Entrant], Test | None]:
         return {
-            (size, rival): table.test(Scope(dataset, fraction=size), "P@5", ours, rival)
+            (size, baseline): table.test(Scope(dataset, fraction=size), "P@5", tail, baseline)
             for size in sizes
-            for rival in rivals
+            for baseline in baselines
         }
 
     def judge(dataset: str, found: dict[tuple[float, Entrant], Comparison]) -> Part:
-        size, rival = weakest(found)
-        words = (
-            f"TAIL is ahead in {sum(x.difference.mean > 0 for x in found.values())} of "
-            f"{len(found)} comparisons, significantly in {sum(x.above for x in found.values())}, "
-            f"and significantly behind in {sum(x.below for x in found.values())}; it fares worst "
-            f"against {results.title(rival, dataset)} with a tail of {size:.0%}, at "
-            f"{found[size, rival]}"
+        size, baseline = findings.weakest(found)
+        text = (
+            f"TAIL has the higher P@5 in {sum(x.difference.mean > 0 for x in found.values())} of "
+            f"{len(found)} comparisons. It is significantly better in "
+            f"{sum(x.above for x in found.values()) or 'none'} of the comparisons, and "
+            f"significantly worse in {sum(x.below for x in found.values()) or 'none'}. It does "
+            f"worst against {results.title(baseline, dataset)} when {size:.0%} of the labels are "
+            f"in the tail, where the difference in points is {found[size, baseline]}"
         )
-        return Part(above_in_all(found.values()), words)
+        return Part(above_in_all(found.values()), text)
 
-    return _claim(
-        _on_each_dataset(results, tests, judge),
-        "leads-at-every-tail-size",
-        "TAIL is above LEML, FastXML and SLEEC in P@5 at every size of the tail.",
-        "TAIL must be above each of them at each size on each data set.",
-        ["figure3", "tail-sizes"],
-        "the `tail-sizes` experiment",
-    )
+    return _on_each_dataset(results, tests, judge)
 
 
-def _rows_are_possible(results: Results) -> Claim:
+@_claim(
+    "printed-rows-possible",
+    statement="The results that the paper prints are arithmetically possible.",
+    criterion=f"{ARITHMETIC} In each row of Tables 2 to 5, nDCG@1 must equal P@1, and the number "
+    "of hits, k·P@k, must not fall as k grows by more than rounding allows.",
+    evidence=["impossible-rows"],
+)
+def _rows_are_possible(results: Results) -> list[Part]:
     impossible = sum(row.impossible for row in ROWS)
-    return Claim(
-        "printed-rows-possible",
-        SOURCE,
-        "The printed results are arithmetically possible.",
-        Verdict.FAILS if impossible else Verdict.HOLDS,
-        f"In our copy of the paper, {impossible} of {len(ROWS)} rows are not. nDCG@1 differs from "
-        f"P@1 in {sum(bool(row.ndcg_fault) for row in ROWS)}, and the number of hits falls as k "
-        f"grows in {sum(bool(row.falling_hits_fault) for row in ROWS)}. Typesetting, or our "
-        "reading of it, may be the cause.",
-        f"{ARITHMETIC} In each row of Tables 2 to 5, nDCG@1 must equal P@1, and k·P@k must never "
-        "fall by more than rounding allows.",
-        ["impossible-rows"],
+    text = (
+        f"In our copy of the paper, {impossible} of the {len(ROWS)} rows of results are "
+        f"impossible. nDCG@1 differs from P@1 in {sum(bool(row.ndcg_fault) for row in ROWS)} rows, "
+        "and the number of hits falls as k grows in "
+        f"{sum(bool(row.falling_hits_fault) for row in ROWS)}. The cause may be the typesetting, "
+        "or our reading of it."
     )
+    return [Part(Verdict.FAILS if impossible else Verdict.HOLDS, text)]
+
+
+def claims(results: Results) -> list[Claim]:
+    judges = (
+        *(beats_br, lead_as_printed, best_or_second, both_kinds_needed, loss_without_head_scores),
+        *(raw_features_favour_head, leads_at_every_size, linear_cost, _rows_are_possible),
+    )
+    return [judge(results) for judge in judges if results.with_papers]
 
 
 def on_other_data(results: Results) -> Iterator[Claim]:
-    """The paper's main claim, as a finding of its own on each data set that is not the paper's."""
-    for dataset in results.ran:
-        if dataset in paper_datasets(results):
-            continue
+    """Judge the paper's main claim separately on each data set that is not one of the paper's."""
+    for dataset in (name for name in results.ran if name not in paper_datasets(results)):
         if found := corrected(_at_each_k(contest(results, "table2"), Scope(dataset), TAIL, BR)):
             yield Claim(
                 f"tail-beats-br-{dataset}",
                 leaders.SOURCE,
                 f"On {results.dataset_title(dataset)}, TAIL beats Binary Relevance.",
                 above_in_all(found.values()),
-                f"TAIL minus BR is {spelled(found)}.",
-                "TAIL must be above BR in each tail P@k.",
+                f"TAIL differs from BR by {_in_points(found)}.",
+                "The claim holds if TAIL's tail P@k is significantly higher than BR's at every k.",
                 ["table2"],
             )
 
@@ -300,7 +303,19 @@ def _ran(results: Results) -> list[str]:
 def _at_each_k(
     table: Contest, scope: Scope, first: Entrant, second: Entrant, share: float = 1.0
 ) -> dict[str, Test | None]:
+    """Return the tests of `first` against a `share` of `second`, in each P@k."""
     return {x: table.test(scope, x, first, second, share) for x in table.results.at_each_k("P")}
+
+
+def _in_points(found: Mapping[str, Comparison]) -> str:
+    """Describe the difference in the first metric in full, and the significance of the others."""
+    (metric, first), *rest = found.items()
+    others: dict[str, list[str]] = {}
+    for name, each in rest:
+        kind = "positive" if each.above else "negative" if each.below else ""
+        others.setdefault(f"a significant {kind}" if kind else "no clear", []).append(name)
+    text = listed(f"{kind} difference in {listed(names)}" for kind, names in others.items())
+    return f"{first} points of {metric}" + (f", with {text}" if others else "")
 
 
 def _on_each_dataset(
@@ -308,7 +323,10 @@ def _on_each_dataset(
     tests: Callable[[str], Mapping[_Key, Test | None]],
     judge: Callable[[str, dict[_Key, Comparison]], Part],
 ) -> list[Part]:
-    """Correct the tests of all data sets together, and judge each by its own comparisons."""
+    """Correct the `tests` of all data sets as one family, and `judge` each data set by its own.
+
+    A data set that lacks the results for one of its tests is at best inconclusive.
+    """
     wanted = {dataset: tests(dataset) for dataset in _ran(results)}
     found = corrected({(x, key): test for x in wanted for key, test in wanted[x].items()})
     if not found:
@@ -318,19 +336,12 @@ def _on_each_dataset(
         own = {key: found[dataset, key] for key in keys if (dataset, key) in found}
         judged = [judge(dataset, own)] if own else []
         if lacking := len(keys) - len(own):
-            words = f"{lacking} of {len(keys)} comparisons did not run"
-            judged.append(Part(Verdict.INCONCLUSIVE, words))
-        verdicts, findings = zip(*judged, strict=True)
-        words = f"{results.dataset_title(dataset)}: {'; '.join(findings)}."
-        parts.append(Part(all_of(verdicts), words))
-    return parts + unjudged(results, paper_datasets(results), wanted)
-
-
-def _claim(
-    parts: list[Part], name: str, statement: str, rule: str, evidence: Sequence[str], needs: str
-) -> Claim:
-    needs += " on one of the paper's data sets"
-    return from_parts(parts, name, SOURCE, statement, rule, evidence, needs)
+            text = f"{lacking} of {len(keys)} comparisons did not run"
+            judged.append(Part(Verdict.INCONCLUSIVE, text))
+        verdicts, texts = zip(*judged, strict=True)
+        text = f"On {results.dataset_title(dataset)}, {'; '.join(texts)}."
+        parts.append(Part(all_of(verdicts), text))
+    return parts + findings.unjudged(results, paper_datasets(results), wanted)
 
 
 CHAPTER = Chapter(claims=claims, place=20)

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from tailwise.experiments.panels import panel_figure
 from tailwise.papers.tail import published
 from tailwise.report.chapter import DATA, Chapter
 from tailwise.report.chapters.data import statistic_cell
-from tailwise.report.figure import COLOURS, Figure, grid_size, panels
+from tailwise.report.figure import COLOURS, Figure
 from tailwise.report.grid import not_run_notes
 from tailwise.report.results import Results, is_true
 from tailwise.report.table import Table
 from tailwise.report.targets import AUDIT, Outline, Target, figure, of, table
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.axes import Axes
 
 #: The one data set of the paper's Figure 1.
 _SHOWN = "wiki10"
@@ -35,41 +35,35 @@ _TABLE_1 = (
 
 def show(results: Results) -> Iterator[Table | Figure]:
     yield from _tables(results)
-    if results.ran:
-        lacking = results.with_papers and (_SHOWN not in results.ran or results.synthetic(_SHOWN))
-        yield Figure(
-            "figure1",
-            published.numbered(results, "Figure 1", "How often each label occurs"),
-            "The line marks the cut between tail and head. Labels without a training row are left "
-            "out." + " The paper's figure shows Wiki10, which was not run here." * lacking,
-            partial(_draw, results),
-            grid_size(len(results.ran), extra=0),
-            "It shows Wiki10, where over 70% of the labels have at most 15 training rows.",
-        )
+    caption = (
+        "The labels are sorted by their number of training rows, and the shaded ones are the tail. "
+        "Labels without a training row are left out."
+    )
+    if results.with_papers and (_SHOWN not in results.ran or results.synthetic(_SHOWN)):
+        caption += " The paper's figure shows Wiki10, which was not run here."
+    title = published.numbered(results, "Figure 1", "How often each label occurs")
+    theirs = "It shows Wiki10, where over 70% of the labels have at most 15 training rows."
+    yield from panel_figure(results, results.ran, _draw, "figure1", title, caption, theirs)
 
 
 def _tables(results: Results) -> Iterator[Table]:
-    def rows(printed: dict[str, dict[str, float]], datasets: list[str]) -> list[list[object]]:
-        return [
-            [results.dataset_title(name)]
-            + [
-                statistic_cell(results.statistic(name, x), " per " in heading, theirs.get(column))
-                for heading, x, column in _TABLE_1
-            ]
-            for name in datasets
-            for theirs in [printed.get(name, {})]
-        ]
+    def row(name: str, printed: dict[str, float]) -> list[object]:
+        cells = (
+            statistic_cell(results.statistic(name, x), " per " in heading, printed.get(column))
+            for heading, x, column in _TABLE_1
+        )
+        return [results.dataset_title(name), *cells]
 
-    caption = "The averages are over training and test rows together."
+    caption = "The size of each data set. The averages are over training and test rows together."
     header = ["Data set", *(heading for heading, _, _ in _TABLE_1)]
     title = published.numbered(results, "Table 1", "The data sets")
     notes = published.stand_in_notes(results, results.ran) + not_run_notes(results, results.shown)
-    yield Table("table1", title, caption, header, rows({}, results.ran), notes)
+    yield Table("table1", title, caption, header, [row(name, {}) for name in results.ran], notes)
 
-    shared = [name for name in published.paper_datasets(results) if name in results.ran]
-    caption += " For Wiki10 alone, the paper's rows per label count training rows only."
-    beside = rows(published.DATA.to_dict("index"), shared)
-    yield Table("table1-published", "Table 1 beside the printed figures", caption, header, beside)
+    printed = published.DATA.to_dict("index")
+    rows = [row(x, printed[x]) for x in published.paper_datasets(results) if x in results.ran]
+    caption += " For Wiki10 alone, the paper's rows per label count only the training rows."
+    yield Table("table1-published", "Table 1 beside the published figures", caption, header, rows)
 
 
 def targets(outline: Outline) -> Iterator[Target]:
@@ -78,26 +72,24 @@ def targets(outline: Outline) -> Iterator[Target]:
         yield table("table1-published", published.on_papers_data(of(AUDIT)))
 
 
-def _draw(results: Results, canvas: Canvas) -> None:
-    counted, titles = results.table("label_counts"), list(map(results.dataset_title, results.ran))
-    for axes, dataset in zip(panels(canvas, titles), results.ran, strict=True):
-        labels = counted[(counted["dataset"] == dataset) & (counted["count"] > 0)]
-        counts, places = np.unique(labels["count"], return_counts=True)
-        edges = np.concatenate([[0], np.cumsum(places)])
-        cut = int(labels["tail"].map(is_true).sum())
-        axes.stairs(counts, edges, baseline=None, color=COLOURS[0], lw=1.3)
-        axes.axvspan(0, cut, color=COLOURS[1], alpha=0.12, lw=0)
-        axes.axvline(cut, color=COLOURS[1], lw=0.9)
-        at_cut = counts[np.searchsorted(edges, cut) - 1]
-        words = f"tail: {cut:,}\nlabels with\n≤ {at_cut:,} row{'s' * int(at_cut != 1)}"
-        share = cut / edges[-1]
-        left = 0.03 + (share if share < 0.45 else 0)
-        axes.text(left, 0.97, words, transform=axes.transAxes, va="top", size=7)
-        axes.set(yscale="log", xlim=(0, edges[-1] * 1.02), ylabel="Training rows")
-        axes.set_ylim(10 ** np.floor(np.log10(counts[0])) * 0.8, max(counts[-1] * 1.5, 12))
-        axes.yaxis.set_major_formatter("{x:,.0f}")
-        axes.yaxis.set_minor_formatter("")
-        axes.set_xlabel("Labels, rarest first")
+def _draw(results: Results, dataset: str, axes: Axes) -> None:
+    counted = results.table("label_counts")
+    labels = counted[(counted["dataset"] == dataset) & (counted["count"] > 0)]
+    counts, n_labels = np.unique(labels["count"], return_counts=True)
+    edges = np.concatenate([[0], np.cumsum(n_labels)])
+    cut = int(labels["tail"].map(is_true).sum())
+    axes.stairs(counts, edges, baseline=None, color=COLOURS[0], lw=1.3)
+    axes.axvspan(0, cut, color=COLOURS[1], alpha=0.12, lw=0)
+    axes.axvline(cut, color=COLOURS[1], lw=0.9)
+    at_cut, share = counts[np.searchsorted(edges, cut) - 1], cut / edges[-1]
+    text = f"tail: {cut:,}\nlabels with\n≤ {at_cut:,} {'row' if at_cut == 1 else 'rows'}"
+    left = 0.03 + (share if share < 0.45 else 0)
+    axes.text(left, 0.97, text, transform=axes.transAxes, va="top", size=7)
+    axes.set(xlabel="Labels, rarest first", ylabel="Training rows", yscale="log")
+    axes.set_xlim(0, edges[-1] * 1.02)
+    axes.set_ylim(10 ** np.floor(np.log10(counts[0])) * 0.8, max(counts[-1] * 1.5, 12))
+    axes.yaxis.set_major_formatter("{x:,.0f}")
+    axes.yaxis.set_minor_formatter("")
 
 
 CHAPTER = Chapter(DATA, show, place=70, targets=targets)

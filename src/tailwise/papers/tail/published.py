@@ -16,10 +16,11 @@ from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, read_table
 from tailwise.report.targets import Needs
 
+SOURCE, SECTION = "The TAIL paper", "TAIL in detail"
 TAIL, BR, TUNED_BR = Entrant("tail"), Entrant("br"), Entrant("br", "tuned")
 INSTANCE_ONLY = Entrant("tail", "instance-only", Role.ABLATION)
 LABEL_ONLY = Entrant("tail", "label-only", Role.ABLATION)
-#: The rivals of Table 3, in its order.
+#: The baselines of Table 3, in its order.
 RIVALS = {
     Entrant(title.lower().replace("-", "")): title
     for title in ("FastXML", "LEML", "SLEEC", "CoH", "DiSMEC", "PD-Sparse", "REML")
@@ -32,6 +33,8 @@ _ROUNDING = 0.005
 
 
 class PrintedRow(NamedTuple):
+    """One method's published results on one data set, in one of Tables 2 to 5."""
+
     table: int
     dataset: str
     entrant: Entrant
@@ -39,13 +42,13 @@ class PrintedRow(NamedTuple):
 
     @property
     def ndcg_fault(self) -> str:
-        """At k = 1, nDCG and precision are the same number."""
+        """The values of P@1 and nDCG@1 if they differ, which is impossible; otherwise ""."""
         precision, ndcg = self.values["P@1"], self.values.get("nDCG@1")
         return "" if ndcg in (None, precision) else f"P@1 {precision:.2f}, nDCG@1 {ndcg:.2f}"
 
     @property
     def falling_hits_fault(self) -> str:
-        """k·P@k counts the hits in the top k, which a larger k cannot lose."""
+        """The values of k·P@k if that number of hits falls as k grows; otherwise ""."""
         for small, large in itertools.combinations((1, 3, 5), 2):
             first, second = self.values[f"P@{small}"], self.values[f"P@{large}"]
             if large * (second + _ROUNDING) < small * (first - _ROUNDING):
@@ -54,7 +57,7 @@ class PrintedRow(NamedTuple):
 
     @property
     def hits_only_first(self) -> bool:
-        """Whether P@k is P@1 over k, as where no label after the first is ever right."""
+        """Whether P@k equals P@1 / k, which means that there is no hit after the first rank."""
         first = self.values["P@1"]
         return all(abs(k * self.values[f"P@{k}"] - first) <= (k + 1) * _ROUNDING for k in (3, 5))
 
@@ -86,20 +89,21 @@ PUBLICATION = Publication(
 
 
 def paper_datasets(results: Results) -> list[str]:
-    """The paper's data sets, whether they ran or not; none for a run on other data."""
+    """Return the paper's data sets, run or not. A run that shows no papers has none."""
     return [name for name in DATA.index if results.with_papers and not results.synthetic(name)]
 
 
 def stand_in_notes(results: Results, datasets: Iterable[str]) -> list[str]:
     return [
         f"{results.dataset_title(name)} stands in for the paper's {STAND_INS[name]}. "
-        "It has other rows, labels and words, so no printed figure applies to it."
+        "It has other rows, labels and words, so no published figure applies to it."
         for name in datasets
         if name in STAND_INS
     ]
 
 
 def on_papers_data(*needs: Needs) -> Needs:
+    """Restrict what a table `needs` to the results on the paper's data sets."""
     return lambda result: result.dataset in DATA.index and any(x(result) for x in needs)
 
 

@@ -1,4 +1,4 @@
-"""TAIL on shares of the training rows, to see how its cost grows."""
+"""Fit TAIL on growing shares of the training rows, to see whether its cost is linear."""
 
 from __future__ import annotations
 
@@ -11,25 +11,26 @@ import numpy as np
 
 from tailwise.experiments.contract import Experiment, Setup, Trial
 from tailwise.metrics.uncertainty import ALPHA, Difference
-from tailwise.papers.tail.published import TAIL, paper_datasets
+from tailwise.papers.judging import paper_claim
+from tailwise.papers.tail.published import SOURCE, TAIL, paper_datasets
 from tailwise.report.chapter import COSTS, Chapter
 from tailwise.report.chapters.costs import cost
-from tailwise.report.claim import Claim
 from tailwise.report.contest import Comparison, corrected
 from tailwise.report.entrants import Entrant, Role
-from tailwise.report.findings import Part, between, from_parts, unjudged
+from tailwise.report.findings import Part, between, unjudged
 from tailwise.report.results import Results
 from tailwise.report.table import Cell, Table
 from tailwise.report.targets import of, table
 
-#: The share of the rows in each split. Seeds share their head classifiers, and so their timing;
-#: only a further share gives a further measurement.
+#: The share of the rows in each split. Seeds share their head classifiers and so their timing,
+#: which is why the repeated measurements are further shares and not further seeds.
 SHARES = {f"rows{x}": x / 100 for x in (25, 30, 35, 42, 50, 60, 70, 85, 100)}
 #: The paper's largest tail. With a tenth of the labels, small sets fit too quickly to be timed.
 _TAIL_FRACTION = 0.5
 TIMED = Entrant(TAIL.method, "timed", Role.PROBE)
 #: At these shares, metrics.csv also has TAIL's precision on the data set's own tail.
 _AT_USUAL_TAIL = (0.25, 0.5)
+#: The largest exponent that counts as linear.
 LINEAR_UP_TO = 1.25
 #: The CPU seconds that a fit may take whatever the data, as to load libraries. We measure 0.05.
 FIXED_SECONDS = 0.08
@@ -61,18 +62,18 @@ def timings(results: Results) -> dict[str, list[float]]:
 
 
 def exponent(seconds: Sequence[float], level: float = ALPHA) -> Difference:
-    """The power of the rows that `seconds` follow, with Student's interval for that slope.
+    """Return the slope of log `seconds` against log rows, with Student's t interval.
 
     A fixed cost makes any growth look slower, so the interval also covers the slope without it.
     """
     from scipy import stats
 
-    shares, reach = np.log(list(SHARES.values())), stats.t.isf(level / 2, len(SHARES) - 2)
+    shares, t_value = np.log(list(SHARES.values())), stats.t.isf(level / 2, len(SHARES) - 2)
     line, high = stats.linregress(shares, np.log(seconds)), math.inf
     if min(seconds) > FIXED_SECONDS:
         net = stats.linregress(shares, np.log(np.subtract(seconds, FIXED_SECONDS)))
-        high = max(each.slope + reach * each.stderr for each in (line, net))
-    return Difference(line.slope, line.slope - reach * line.stderr, high, line.pvalue)
+        high = max(each.slope + t_value * each.stderr for each in (line, net))
+    return Difference(line.slope, line.slope - t_value * line.stderr, high, line.pvalue)
 
 
 def _exponents(results: Results) -> dict[str, Comparison]:
@@ -86,8 +87,9 @@ def show(results: Results) -> Iterator[Table]:
         for name, found in _exponents(results).items()
     ]
     caption = (
-        "CPU seconds to fit TAIL on a share of the rows, with the rarer half of their labels as "
-        "the tail. An exponent of 1 is linear. Its 95% intervals hold all at once."
+        "The CPU seconds that it takes to fit TAIL on a share of the training rows, with the rarer "
+        "half of the labels as the tail. The time grows like the number of rows raised to the "
+        "exponent, so 1 is linear. The 95% intervals are simultaneous for all data sets."
     )
     header = ["Data set", *(f"{share:.0%} of the rows" for share in SHARES.values()), "Exponent"]
     yield Table("cost-growth", "How TAIL's cost grows", caption, header, rows)
@@ -95,33 +97,32 @@ def show(results: Results) -> Iterator[Table]:
 
 def _cell(found: Difference) -> Cell:
     if math.isinf(found.high):
-        return Cell(found.mean, note="The fits are too short to bound it.")
+        return Cell(found.mean, note="The fits are too short for an upper bound.")
     return Cell(found.mean, found.low, found.high)
 
 
-def linear_cost(results: Results) -> Claim:
+@paper_claim(
+    SOURCE,
+    "linear-cost",
+    statement="TAIL's cost grows linearly with the size of the data.",
+    criterion="We time our own code on a quarter to all of the training rows, and fit a power law. "
+    f"The claim holds if the exponent's interval lies below {LINEAR_UP_TO} on every data set, and "
+    "does not hold if it lies above that on any. The interval allows for a fixed cost of up to "
+    f"{FIXED_SECONDS:g} s for each fit. The paper's own bound is cluster centres × sampled rows, "
+    "and a label's centres grow with its positives. So the cost is linear only as long as the "
+    "sample does not grow, which our setting `most_negatives` ensures.",
+    evidence=["cost-growth"],
+    needs="the `row-shares` experiment on one of the paper's data sets",
+)
+def linear_cost(results: Results) -> Iterator[Part]:
     judged = {x: each for x, each in _exponents(results).items() if x in paper_datasets(results)}
-    parts = []
     for dataset, found in judged.items():
         mean, low, high, _ = found.difference
         ends = f"at least {low:.2f}" if math.isinf(high) else f"{low:.2f} to {high:.2f}"
-        words = f"fit time grows with the rows to the power {mean:.2f} ({ends})"
+        text = f"the time to fit grows like the number of rows to the power {mean:.2f} ({ends})"
         verdict = between(found, high=LINEAR_UP_TO)
-        parts.append(Part(verdict, f"{results.dataset_title(dataset)}: {words}."))
-    return from_parts(
-        [*parts, *unjudged(results, paper_datasets(results), judged)],
-        "linear-cost",
-        "The TAIL paper",
-        "TAIL's cost grows linearly with the size of the data.",
-        "Holds if, on each data set, the interval for the power of the rows that fit time follows "
-        f"lies below {LINEAR_UP_TO}; does not hold if it lies above on any. The interval allows "
-        f"for up to {FIXED_SECONDS:g} s that a fit takes on any data. This times our code, on a "
-        "quarter to all of the rows. The paper's own bound is centres × sampled rows, and the "
-        "centres grow with a label's positives. So it is linear only while the sample does not "
-        "grow, which here is the work of our setting `most_negatives`.",
-        ["cost-growth"],
-        "the `row-shares` experiment on one of the paper's data sets",
-    )
+        yield Part(verdict, f"On {results.dataset_title(dataset)}, {text}.")
+    yield from unjudged(results, paper_datasets(results), judged)
 
 
 TARGETS = [table("cost-growth", of("row-shares", variant=TIMED.variant))]

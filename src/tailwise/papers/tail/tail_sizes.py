@@ -3,29 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import cache
+from itertools import cycle
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from tailwise.experiments.contract import Experiment, Setup, Trial
-from tailwise.papers.tail.published import numbered
-from tailwise.papers.tail.tables import SECTION
+from tailwise.experiments.panels import panel_figure
+from tailwise.papers.tail.published import SECTION, numbered
 from tailwise.report import grid
 from tailwise.report.chapter import Chapter
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import PERFECT, Entrant, Role
-from tailwise.report.figure import COLOURS, Figure, grid_size, legend_below, panels
+from tailwise.report.figure import COLOURS, Figure
 from tailwise.report.results import Results
 from tailwise.report.table import Table
 from tailwise.report.targets import figure, of, table
 from tailwise.report.text import as_plot_text
 
 if TYPE_CHECKING:
-    from matplotlib.figure import Figure as Canvas
+    from matplotlib.axes import Axes
 
 
 def resized(method: str) -> Entrant:
+    """Return the method's variant in this experiment."""
     return Entrant(method, "tail-size", Role.PROBE)
 
 
@@ -36,7 +38,7 @@ def trials(setup: Setup) -> Iterator[Trial]:
         for fraction in dict.fromkeys(sizes["fractions"]):
             yield Trial(
                 *resized(method),
-                # The bound suits the usual tail. A larger one has labels that need more negatives.
+                # The default limit suits the usual tail. A larger tail needs more negatives.
                 settings={"most_negatives": None} if method == "tail" else {},
                 parameter="tail_fraction",
                 parameter_value=fraction,
@@ -57,20 +59,19 @@ def by_size(results: Results) -> Contest:
 
 def show(results: Results) -> Iterator[Table | Figure]:
     contest = by_size(results)
-    datasets = list(dict.fromkeys(scope.dataset for scope in contest.scopes))
-    if datasets:
-        yield Figure(
-            "figure3",
-            numbered(results, "Figure 3", "Precision by the size of the tail"),
-            "Means over seeds, with 95% intervals over test rows. A larger tail gives more "
-            "test rows a tail label, so precision rises with it. TAIL's negatives are not "
-            "bounded here.",
-            partial(_draw, contest, datasets),
-            grid_size(len(datasets)),
-            "By its text, P@5 rises with the size of the tail, and TAIL is above LEML, FastXML and "
-            "SLEEC at every size. It prints no values.",
-        )
-        yield _table(contest)
+    datasets = dict.fromkeys(scope.dataset for scope in contest.scopes)
+    title = numbered(results, "Figure 3", "Precision by the size of the tail")
+    caption = (
+        "The bars are means over seeds, with 95% intervals over test rows. With a larger tail, "
+        "more test rows have a tail label, so precision rises. Here TAIL has no limit on the "
+        "number of negative rows that it samples."
+    )
+    theirs = (
+        "Its text says that P@5 rises with the size of the tail, and that TAIL beats LEML, FastXML "
+        "and SLEEC at every size. It prints no values."
+    )
+    yield from panel_figure(results, datasets, _draw, "figure3", title, caption, theirs)
+    yield _table(contest)
 
 
 def _table(contest: Contest) -> Table:
@@ -84,37 +85,32 @@ def _table(contest: Contest) -> Table:
         for scope in contest.scopes
     ]
     header = ["Data set", "Tail size", *map(results.title, entrants)]
-    title, caption = f"Tail {metric} by the size of the tail", "The size is a share of the labels."
+    title = f"Tail {metric} by the size of the tail"
+    caption = "The size is the share of the labels, from the rarest up, that count as the tail."
     notes = [grid.spread_note(rows), *grid.significance_notes(contest)]
     return Table(contest.name, title, caption, header, rows, notes, contest)
 
 
-def _draw(contest: Contest, datasets: list[str], canvas: Canvas) -> None:
-    results, metric = contest.results, contest.metrics[0]
-    others = [entrant for entrant in contest.entrants if entrant.method != "tail"]
-    palette = COLOURS[:1] + COLOURS[2:]
-    colours = {x: palette[n % len(palette)] for n, x in enumerate(others)}
-    width = 0.8 / len(contest.entrants)
-    titles = [results.dataset_title(name) for name in datasets]
-    for axes, dataset in zip(panels(canvas, titles), datasets, strict=True):
-        scopes = [scope for scope in contest.scopes if scope.dataset == dataset]
-        places = np.arange(len(scopes))
-        for number, entrant in enumerate(contest.entrants):
-            values = [results.value(scope, entrant, metric) for scope in scopes]
-            means, lows, highs = np.array([x[:3] if x else [None] * 3 for x in values], float).T
-            axes.bar(
-                places - 0.4 + (number + 0.5) * width,
-                means,
-                width,
-                yerr=np.abs([means - lows, highs - means]),
-                error_kw={"lw": 0.8},
-                color=colours.get(entrant, COLOURS[1]),
-                label=as_plot_text(results.title(entrant)),
-            )
-        axes.set_xticks(places, [f"{100 * (x.fraction or 0):g}%" for x in scopes])
-        axes.set(xlabel="Share of the labels in the tail", ylabel=f"Tail {metric} (%)")
-        axes.grid(axis="x", visible=False)
-    legend_below(canvas)
+def _draw(results: Results, dataset: str, axes: Axes) -> None:
+    contest = by_size(results)
+    scopes = [scope for scope in contest.scopes if scope.dataset == dataset]
+    metric, places, width = contest.metrics[0], np.arange(len(scopes)), 0.8 / len(contest.entrants)
+    other_colours = cycle(COLOURS[:1] + COLOURS[2:])
+    for number, entrant in enumerate(contest.entrants):
+        values = [results.value(scope, entrant, metric) for scope in scopes]
+        means, lows, highs = np.array([x[:3] if x else [None] * 3 for x in values], float).T
+        axes.bar(
+            places - 0.4 + (number + 0.5) * width,
+            means,
+            width,
+            yerr=np.abs([means - lows, highs - means]),
+            error_kw={"lw": 0.8},
+            color=COLOURS[1] if entrant.method == "tail" else next(other_colours),
+            label=as_plot_text(results.title(entrant)),
+        )
+    axes.set_xticks(places, [f"{100 * (x.fraction or 0):g}%" for x in scopes])
+    axes.set(xlabel="Share of the labels in the tail", ylabel=f"Tail {metric} (%)")
+    axes.grid(axis="x", visible=False)
 
 
 TARGETS = [figure("figure3", of("tail-sizes")), table("tail-sizes", of("tail-sizes"))]

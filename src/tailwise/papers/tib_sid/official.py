@@ -17,12 +17,13 @@ _DATASET = "tib-sid"
 _PUBLISHED = read_table(Path(__file__).with_name("published.csv"))
 _METRICS = ["nDCG@5", "P@5"]
 _CAPTION = (
-    "Our methods are fitted on the training and development rows, and rank only labels that those "
-    "rows have; every true label counts. The published figures are from the results workbook of "
-    "D'Souza et al. (LREC 2026), for the same test rows, without intervals. Their protocol "
-    "differs: those systems could rank any subject of the GND, and draw on outside models. "
-    "Ours are means over records. The shared task's script averages over groups of record type "
-    "and language, and we have not checked which the workbook does."
+    "Our methods are fitted on the training and development rows. They rank only the labels that "
+    "those rows have, but every true label counts. The published figures are from the results "
+    "workbook of D'Souza et al. (LREC 2026), for the same test rows, without intervals. Their "
+    "protocol differs: those systems could rank any subject of the GND thesaurus, and could use "
+    "outside models. Our figures are means over records. The shared task's script averages over "
+    "groups of record type and language instead, and we have not checked which of the two the "
+    "workbook does."
 )
 
 
