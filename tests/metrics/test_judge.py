@@ -9,6 +9,7 @@ from tailwise.errors import TailwiseError
 from tailwise.metrics import Judge, evaluate, evaluate_in_detail
 from tailwise.ranking import Ranking
 from tailwise.ranking.top import rank_scores
+from tests.support import ROOT
 
 
 def truth_of(rows, n_labels):
@@ -188,3 +189,12 @@ def test_the_ceiling_is_what_the_truth_itself_scores():
 def test_bad_input(change, message):
     with pytest.raises(TailwiseError, match=message):
         evaluate(**{"truth": WORKED[0], "ranking": WORKED[1]} | change)
+
+
+def test_the_manuals_example_has_the_values_in_its_table():
+    page, example = (ROOT / "docs/metrics.md").read_text(), {}
+    exec(page.split("```python\n")[1].split("```")[0], example)
+    lines = [line.split("|") for line in page.splitlines() if line.startswith("| `")]
+    shown = {line[1].split("`")[1].replace("@k", "@2"): float(line[-2]) for line in lines}
+    shown |= {"macro-F1@2": 55.6, "coverage@2": 66.7}
+    assert {name: round(value, 1) for name, value in example["metrics"].items()} == shown

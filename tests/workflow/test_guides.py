@@ -156,7 +156,7 @@ def test_serving(tmp_path):
 
 
 def test_equal_terms_tunes_a_plugin_too_and_gives_the_headline(tmp_path):
-    folder, printed = follow("equal-terms.md", tmp_path)
+    folder, printed = follow("comparisons.md", tmp_path)
     results = folder / "results" / "study"
     best = {x["method"]: x for x in read_csv(results / "trials.csv") if x["best"] == "True"}
     costs = {x["method"]: x for x in read_csv(results / "costs.csv") if x["variant"] != "default"}
