@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from tailwise.experiments.label_text import NAME, TITLE, WITHOUT
 from tailwise.report import figure, targets
 from tailwise.report.chapter import Chapter
@@ -49,10 +51,10 @@ def _draw(
         ):
             values = (results.value(Scope(dataset, "all"), entrant, x) for x in metrics)
             points = {at: x for at, x in enumerate(values) if x and x.mean is not None}
-            label, means = f"{title} {words} label text", [x.mean for x in points.values()]
+            means, lows, highs = np.array([x[:3] for x in points.values()], float).reshape(-1, 3).T
+            label = f"{title} {words} label text"
             axes.plot(list(points), means, marker=marker, color=colour, label=label)
-            for at, point in points.items():
-                axes.plot([at, at], [point.low, point.high], color=colour, linewidth=0.8)
+            axes.vlines(list(points), lows, highs, color=colour, linewidth=0.8)
         axes.set_xticks(range(len(buckets)), buckets, fontsize=6)
         axes.set(xlabel="Training rows of the label", ylim=(0, 100))
     canvas.supylabel(f"True labels found in the top {k} (%)", fontsize=8)
