@@ -16,7 +16,7 @@ import tailwise
 from tailwise import TailwiseError
 from tailwise.base.calibration import curves, fitting
 from tailwise.base.calibration.judged import Judged
-from tailwise.base.calibration.pairs import Pairs
+from tailwise.base.calibration.pairs import PairFeatures
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.metrics.hits import hit_matrix
 from tailwise.metrics.uncertainty import wilson
@@ -53,7 +53,9 @@ def test_the_regression_is_scikit_learns_and_no_piece_falls():
 def test_curves_recover_known_probabilities():
     rng, size = np.random.default_rng(0), 20_000
     score, kind, leads = rng.normal(size=size), rng.integers(2, size=size), rng.random(size) < 0.5
-    pairs = Pairs(100 * score, np.zeros(size), np.ones(size), kind, leads, np.ones(size, bool))
+    pairs = PairFeatures(
+        100 * score, np.zeros(size), np.ones(size), kind, leads, np.ones(size, bool)
+    )
     true = expit(2 * score - 1 + kind * leads)
     found = curves.Curves.fit(pairs, rng.random(size) < true).probabilities(pairs)
     assert np.abs(found - true).mean() < 0.015

@@ -50,7 +50,9 @@ def test_reasons_add_up_to_the_score_or_say_that_they_do_not(case, tmp_path):
             model.explain(rows)
     elif case.name == "pooled":
         found = [each for row in model.explain(rows, 31) for each in row]
-        assert all(each.total is None and "evidence, not parts" in str(each) for each in found)
+        assert all(
+            each.total is None and "does not sum to the score" in str(each) for each in found
+        )
         assert found[0].reasons
     else:
         assert_adds_up(model, rows, k=3)

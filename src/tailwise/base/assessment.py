@@ -1,4 +1,4 @@
-"""Judge a fitted model on labelled rows that it was not fitted on."""
+"""Recognise training rows among test rows, and measure precision and recall on new rows."""
 
 from __future__ import annotations
 
@@ -13,18 +13,19 @@ from tailwise.data.copies import row_hashes, text_hashes
 from tailwise.metrics.hits import hit_matrix
 from tailwise.metrics.thresholds import PrecisionRecallCurve
 
-#: Copies of training rows are put down to chance unless so many are less probable than this.
+#: The significance level at which more rows repeat training rows than chance explains.
 _LEVEL = 1e-3
-#: A new row loses the features that training lacked, and what is left may be all of a training row.
-#: So going by features, the odds of such a copy may be so many times those among the training rows.
+#: A new row loses the features that training lacked, and what is left may equal a training row. So
+#: when rows are compared by features, the odds of a chance match are multiplied by this factor.
 _FEATURE_MARGIN = 3
 
 
 def training_rows(method: Method, batch: Batch) -> np.ndarray:
-    """Whether each row is one that the model was fitted on, and so would flatter it.
+    """Return a mask of the rows that the model was fitted on.
 
-    New rows may repeat a training row too, as often as the training rows repeat each other. If no
-    more of these rows do, none is marked.
+    Rows are recognised by a hash of their text, or otherwise of their features. A new row may equal
+    a training row by chance, about as often as training rows equal each other. So no row is marked
+    unless a binomial test finds significantly more matches than that.
     """
     if batch.texts and (fitted := method.columns_.text_hashes) is not None:
         hashes, margin = text_hashes(batch.texts), 1
@@ -38,7 +39,7 @@ def training_rows(method: Method, batch: Batch) -> np.ndarray:
     repeated = sizes[sizes > 1].sum()
     odds = margin * (repeated + 1) / (len(fitted) - repeated + 1)
     by_chance = special.bdtrc(int(copies.sum()) - 1, len(hashes), odds / (1 + odds))
-    # Empty rows cannot be told apart, so they go with the others if those all agree.
+    # Empty rows cannot be recognised. They count as training rows if all the other rows do.
     copies |= np.all(copies | (hashes == 0))
     return np.asarray(copies & (by_chance < _LEVEL))
 
@@ -46,7 +47,7 @@ def training_rows(method: Method, batch: Batch) -> np.ndarray:
 def curve_on(
     method: Method, batch: Batch, Y: sparse.csr_array, request: Request
 ) -> PrecisionRecallCurve:
-    """What each threshold leaves of the suggestions for rows whose true labels are `Y`."""
+    """Return the precision and recall at every threshold, for rows whose true labels are `Y`."""
     ranking = suggested_ranking(method, batch, request)
     is_all = request.labels is None and not method.tail_only
     is_all |= isinstance(request.labels, str) and request.labels == "all"

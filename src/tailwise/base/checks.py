@@ -1,7 +1,7 @@
-"""Check the arrays of a stored part before a kernel or SciPy sees them.
+"""Validate the arrays of a stored part before a kernel or SciPy reads them.
 
-Each function takes a part, a key and the expected shape, in which None stands for any length. It
-returns the value, or raises the ValueError that `model_file` reports as damage.
+Most functions take a part, a key and the expected shape, in which None stands for any length. They
+return the value, or raise a ValueError, which `model_file` reports as a damaged file.
 """
 
 from __future__ import annotations
@@ -23,7 +23,7 @@ def require(condition: Any, otherwise: str) -> None:
 
 
 def values(part: Part, key: str, *shape: _Length, dtype: type = np.float32) -> np.ndarray:
-    """A dense array of finite numbers."""
+    """Return a dense array of finite numbers."""
     array = part[key]
     require(isinstance(array, np.ndarray), f"{key} is not an array")
     _check(key, array, array.shape, shape, dtype)
@@ -33,7 +33,7 @@ def values(part: Part, key: str, *shape: _Length, dtype: type = np.float32) -> n
 def ids(
     part: Part, key: str, *shape: _Length, below: int, least: int = 0, ascending: bool = False
 ) -> np.ndarray:
-    """A dense array of whole numbers in a range."""
+    """Return a dense array of integers from `least` up to, but excluding, `below`."""
     array = values(part, key, *shape, dtype=np.integer)
     require(array.dtype != np.uint64, f"{key} has the type uint64")
     require(np.all((array >= least) & (array < below)), f"{key} is out of range")
@@ -42,12 +42,13 @@ def ids(
 
 
 def whole(part: Part, key: str) -> int:
+    """Return a plain integer."""
     require(type(part[key]) is int, f"{key} is not a whole number")
     return int(part[key])
 
 
 def matrix(part: Part, key: str, *shape: _Length, dtype: type = np.float32) -> sparse.csr_array:
-    """A CSR matrix of finite numbers. The store has checked its indices."""
+    """Return a CSR matrix of finite numbers. The store has already checked its indices."""
     array = part[key]
     require(isinstance(array, sparse.csr_array), f"{key} is not a CSR matrix")
     _check(key, array.data, array.shape, shape, dtype)
@@ -55,7 +56,7 @@ def matrix(part: Part, key: str, *shape: _Length, dtype: type = np.float32) -> s
 
 
 def label_rows(part: Part, key: str, *shape: _Length, dtype: type = np.float32) -> sparse.csr_array:
-    """Some rows' labels: a matrix of ones."""
+    """Return a label matrix, which is a non-empty CSR matrix of ones."""
     Y = matrix(part, key, *shape, dtype=dtype)
     require(Y.nnz and np.all(Y.data == 1) and Y.has_canonical_format, f"{key} does not hold labels")
     return Y
@@ -64,7 +65,7 @@ def label_rows(part: Part, key: str, *shape: _Length, dtype: type = np.float32) 
 def training_labels(
     part: Part, key: str, counts: np.ndarray, dtype: type = np.float32
 ) -> sparse.csr_array:
-    """The labels of all training rows, which have the model's `counts`."""
+    """Return the label matrix of all training rows, whose column sums must be `counts`."""
     Y = label_rows(part, key, None, len(counts), dtype=dtype)
     found = np.bincount(Y.indices, minlength=len(counts))
     require(np.array_equal(found, counts), f"{key} does not have the model's label counts")
@@ -72,12 +73,13 @@ def training_labels(
 
 
 def each_once(blocks: Iterable[np.ndarray], labels: np.ndarray) -> None:
-    """The parts' blocks of label ids must hold just these ascending `labels`."""
+    """Require that the `blocks` together hold each of the ascending `labels` exactly once."""
     found = np.sort(np.concatenate([labels[:0], *blocks]))
     require(np.array_equal(found, labels), "its parts do not hold each label once")
 
 
 def count(parts: Sequence[Part], expected: int) -> None:
+    """Require that a stage has the expected number of parts."""
     require(len(parts) == expected, f"a stage has {len(parts)} parts, not {expected}")
 
 

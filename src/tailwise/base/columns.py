@@ -1,4 +1,9 @@
-"""How the columns of a user's rows become those that a method sees."""
+"""Map the user's feature and label columns to those that a method sees, and back.
+
+A label has up to three identifiers. Its *key* is the id that the user's files spell out. Its
+*column* is its place in the user's label matrix. Its *internal id* is what a method's hooks see,
+which differs from the column only if unused columns were left out (see `narrowing`).
+"""
 
 from __future__ import annotations
 
@@ -34,9 +39,24 @@ from tailwise.text.stop_words import find_stop_words
 from tailwise.utils.csr import Csr
 from tailwise.utils.store import Group
 
+#: The fields of `Columns` that are stored as they are, by their keys in a model file.
+_STORED_FIELDS = {
+    "features": "n_features",
+    "labels": "n_labels",
+    "kept_features": "features",
+    "kept_labels": "labels",
+    "label_counts": "counts",
+    "vector_target": "vector_target",
+    "row_text": "row_text",
+    "stop_words": "stop_words",
+    "rows": "n_rows",
+    "row_hashes": "row_hashes",
+    "text_hashes": "text_hashes",
+}
+
 
 class Batch(NamedTuple):
-    """Rows to score. One row is a batch of one, so this is much lighter than a SciPy matrix."""
+    """Rows to score. For a single row, this is much quicker to make than a SciPy matrix."""
 
     X: Csr
     texts: Sequence[str] | None = None
@@ -55,14 +75,14 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Columns:
-    """All that a model keeps of its training rows besides the method's own parts."""
+    """Everything that a model keeps about its training data, apart from the method's own parts."""
 
-    #: The declared widths, and the ascending ids of the columns kept; None if all are.
+    #: The user's numbers of columns, and the ascending columns that are kept (None if all are).
     n_features: int
     n_labels: int
     features: np.ndarray | None
     labels: np.ndarray | None
-    #: The number of positives of each label kept.
+    #: The number of training rows of each label that is kept.
     counts: np.ndarray
     weighting: Weighting
     schema: Schema
@@ -70,14 +90,14 @@ class Columns:
     vector_target: bool = False
     #: Where a row's words come from, one of `ROW_TEXTS`; None if the method reads no text.
     row_text: str | None = None
-    #: The declared features that are stop words, ascending; None unless the features are words.
+    #: The user's features that are stop words, ascending; None unless the features are words.
     stop_words: np.ndarray | None = None
     #: The number of training rows; their `row_hashes`, and their `text_hashes` if they had raw
     #: text, ascending. Models before format 5 have none of these.
     n_rows: int | None = None
     row_hashes: np.ndarray | None = None
     text_hashes: np.ndarray | None = None
-    #: The labels' text as the method reads it, if an update has made the schema's differ.
+    #: The label text that the method scores with, if an update has changed that of the schema.
     scoring_texts: LabelTexts | None = None
 
     @classmethod
@@ -85,13 +105,16 @@ class Columns:
         features, labels = columns_to_keep(train.X), columns_to_keep(train.Y)
         narrow = Rows(narrow_features(train.X, features), narrow_labels(train.Y, labels))
         split_labels(narrow.label_counts)  # Refuses rows without any label.
-        widths, fitted = (train.X.shape[1], train.Y.shape[1]), Weighting.fit(weighting, narrow.X)
         words = words_of(train, schema)
-        stop_words = find_stop_words(train.X, narrow.Y, words) if words else None
-        columns = cls(*widths, features, labels, narrow.label_counts, fitted, schema)
-        return replace(
-            columns,
-            stop_words=stop_words,
+        return cls(
+            n_features=train.X.shape[1],
+            n_labels=train.Y.shape[1],
+            features=features,
+            labels=labels,
+            counts=narrow.label_counts,
+            weighting=Weighting.fit(weighting, narrow.X),
+            schema=schema,
+            stop_words=find_stop_words(train.X, narrow.Y, words) if words else None,
             n_rows=len(train),
             row_hashes=np.sort(row_hashes(train.X)),
             text_hashes=np.sort(text_hashes(train.texts)) if train.texts else None,
@@ -124,7 +147,7 @@ class Columns:
         return texts_of(X, texts, self.row_text, self.schema) if self.row_text else texts
 
     def batch_of(self, texts: Sequence[str]) -> Batch:
-        """The rows that a file of these texts would be read as."""
+        """Convert texts to rows, exactly as reading a file of these texts would."""
         return Batch(self.vocabulary.counts(texts), texts)
 
     @cached_property
@@ -136,12 +159,12 @@ class Columns:
         return frozenset(() if self.stop_words is None else self.stop_words.tolist())
 
     def key(self, label: int) -> str:
-        """What the user's files call a label."""
+        """Return the id by which the user's files refer to a label column."""
         names = self.schema.label_names
         return names[label] if names else str(label + self.schema.label_base)
 
     def with_keys(self, keys: Iterable[str]) -> np.ndarray:
-        """The labels that the user's files call so."""
+        """Return the columns of the labels with these ids in the user's files."""
         try:
             return np.array([self._label_of_key[key] for key in keys], np.int32)
         except KeyError as error:
@@ -152,7 +175,7 @@ class Columns:
         return {self.key(label): label for label in range(self.n_labels)}
 
     def declared(self, labels: np.ndarray) -> np.ndarray:
-        """The user's ids of labels that the method sees."""
+        """Convert internal label ids to the user's columns."""
         if self.labels is None:
             return labels
         return (self._kept_first if self.row_text else self.labels)[labels]
@@ -163,24 +186,24 @@ class Columns:
 
     @cached_property
     def _kept_first(self) -> np.ndarray:
-        """A method that reads text sees the labels that narrowing left out, after the others."""
+        """The user's column of each internal id. Labels without a training row come last."""
         kept = self.kept_labels
         return np.concatenate([kept, np.delete(np.arange(self.n_labels), kept)])
 
     @cached_property
     def texts(self) -> LabelTexts:
-        """The text of every label, in the order in which the method sees them."""
+        """The text of every label, by internal id."""
         texts = self.scoring_texts or LabelTexts.of(self.schema)
         return texts if self.labels is None else texts.take(self._kept_first)
 
     @cached_property
     def seen(self) -> np.ndarray:
-        """The method's ids of the labels with a training positive."""
+        """The internal ids of the labels with a training row."""
         return np.flatnonzero(self.counts)
 
     @cached_property
     def unseen(self) -> np.ndarray:
-        """The method's ids of the labels that it knows by their text alone."""
+        """The internal ids of the labels that the method knows only by their text."""
         if not self.row_text:
             return self.seen[:0]
         unseen = self.texts.given
@@ -189,13 +212,15 @@ class Columns:
 
     @cached_property
     def known(self) -> np.ndarray:
-        """The method's ids of the labels that it can score, ascending."""
+        """The internal ids of the seen and the unseen labels, ascending."""
         return np.sort(np.concatenate([self.seen, self.unseen]), kind="stable")
 
     @cached_property
     def successors(self) -> np.ndarray | None:
-        """If an update has merged or retired labels that the method scores: the user's id that
-        each label now counts as, or -1."""
+        """For each label column, the column that it counts as after an update, or -1 if retired.
+
+        This is None unless an update has merged or retired a label that the method scores.
+        """
         if not (deprecated := self.schema.deprecated_labels):
             return None
         if deprecated.keys().isdisjoint(map(self.key, self.declared(self.known).tolist())):
@@ -203,26 +228,18 @@ class Columns:
         return successors(self.schema, self.n_labels)
 
     def current(self, labels: np.ndarray, unless: np.ndarray | None = None) -> np.ndarray:
-        """The user's ids that the method's `labels` now count as. One that they share with the
-        labels `unless` is left out."""
+        """Convert internal ids to the user's columns, following any merges and retirements.
+
+        A column that one of the labels `unless` also leads to is left out.
+        """
         if self.successors is None:
             return self.declared(labels)
         shared = () if unless is None else self.current(unless)
         return np.setdiff1d(self.successors[self.declared(labels)], [NO_LABEL, *shared])
 
     def group(self) -> Group:
-        return {
-            "features": self.n_features,
-            "labels": self.n_labels,
-            "kept_features": self.features,
-            "kept_labels": self.labels,
-            "label_counts": self.counts,
-            "vector_target": self.vector_target,
-            "row_text": self.row_text,
-            "stop_words": self.stop_words,
-            "rows": self.n_rows,
-            "row_hashes": self.row_hashes,
-            "text_hashes": self.text_hashes,
+        """Return the arrays and values that a model file stores."""
+        return {key: getattr(self, name) for key, name in _STORED_FIELDS.items()} | {
             "scoring_texts": self.scoring_texts and asdict(self.scoring_texts),
             "weighting": self.weighting.kind,
             "idf": self.weighting.idf,
@@ -231,7 +248,7 @@ class Columns:
 
     @classmethod
     def from_group(cls, group: Group) -> Columns:
-        """The columns of a stored model. Raises ValueError if they make no sense."""
+        """Return the columns of a stored model. Raise ValueError if they are inconsistent."""
         counts = check.ids(group, "label_counts", None, below=2**31)
         for key, length in (("features", None), ("labels", len(counts))):
             width, kept = group[key], f"kept_{key}"
@@ -242,21 +259,13 @@ class Columns:
                 check.require(length in (None, width), "label_counts does not fit the labels")
         check.require(counts.dtype == np.int64 and counts.any(), "label_counts holds no counts")
         check.require(group["weighting"] in WEIGHTINGS, "its weighting is unknown")
+        if group["rows"]:
+            check.whole(group, "rows")
         columns = cls(
-            group["features"],
-            group["labels"],
-            group["kept_features"],
-            group["kept_labels"],
-            counts,
-            Weighting(group["weighting"], group["idf"]),
-            _checked_schema(Schema(**group["schema"])),
-            group["vector_target"],
-            group["row_text"],
-            group["stop_words"],
-            group["rows"] and check.whole(group, "rows"),
-            group["row_hashes"],
-            group["text_hashes"],
-            group["scoring_texts"] and LabelTexts(**group["scoring_texts"]),
+            **{name: group[key] for key, name in _STORED_FIELDS.items()},
+            weighting=Weighting(group["weighting"], group["idf"]),
+            schema=_checked_schema(Schema(**group["schema"])),
+            scoring_texts=group["scoring_texts"] and LabelTexts(**group["scoring_texts"]),
         )
         for key in ("row_hashes", "text_hashes"):
             if group[key] is not None:
@@ -285,6 +294,6 @@ def _checked_schema(schema: Schema) -> Schema:
         and all(isinstance(each, dict) for each in (schema.options, schema.deprecated_labels))
         and all(isinstance(x, str) for each in lists for x in each)
         and (schema.tail_fraction is None or 0 < schema.tail_fraction <= 1),
-        "its schema is not one",
+        "its schema is invalid",
     )
     return schema

@@ -1,4 +1,4 @@
-"""The estimator: what users call on every method."""
+"""The estimator, which has the public methods that users call on every model."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from tailwise.base.explanations import Explanation, explain
 from tailwise.base.label_sets import Labels
 from tailwise.base.method import Method
 from tailwise.base.model_file import save_model
+from tailwise.base.settings import constraints
 from tailwise.base.suggestions import Request, Suggestion
 from tailwise.data.dataset import Dataset, Rows, Schema
 from tailwise.data.lists import from_lists
@@ -34,34 +35,39 @@ from tailwise.utils.files import PathLike
 if TYPE_CHECKING:
     from sklearn.utils import Tags
 
-#: A call with at most so many rows is taken for one of many, so the model stays ready in memory.
-#: More rows make a pass over its parts worth the while.
+#: A call with at most this many rows is probably one of many, so the model is kept in memory. A
+#: larger batch is worth a pass of its own over the model's file.
 _FEW_ROWS = 512
 
 
 class Estimator(Method):
     """The base class of every method. It follows scikit-learn's estimator API.
 
-    It does not inherit from `BaseEstimator`, since importing scikit-learn takes longer than
-    starting `tailwise predict` does, or than most jobs of the workflow compute.
+    It does not inherit from `BaseEstimator`, because importing scikit-learn takes about a second,
+    which every command and every job of the workflow would pay.
     """
 
     def fit(
         self, X: Any, y: Any = None, *, schema: Schema | None = None, calibrate: bool = False
     ) -> Self:
-        """Fit on a data set's training rows, with their texts, ids and label names: `fit(data)`.
+        """Fit the model on a data set's training rows, or on matrices.
 
-        Or fit on features `X` and a rows × labels matrix `y` of 0 and 1, sparse or dense. `y` may
-        also be a data frame of 0 and 1, or a list of label ids or names for each row, and `X` may
-        be some of a data set's rows. With that data set's `schema`, the model keeps its words and
-        label names, to read later files.
+        `fit(data)` uses the rows' features, raw texts and ids, and the label names. It gives the
+        same model as `tailwise fit`.
 
-        With `calibrate`, up to five more fits on parts of these rows turn the scores of `suggest`
-        and `top_k` into probabilities.
+        `fit(X, y)` takes an (n_rows, n_features) matrix, sparse or dense. `y` is an (n_rows,
+        n_labels) matrix or data frame of 0 and 1, a list of label ids for each row, or a vector
+        with one label per row. A matrix holds neither words nor label names, so `fit(data.train.X,
+        data.train.Y)` uses neither, and weights the features as `unit` by default. Pass
+        `schema=data.schema` to give the model both, and `data.train` as `X` to give it the raw
+        texts too.
+
+        With `calibrate`, the scores of `suggest` and `top_k` become probabilities. That takes up to
+        five more fits on parts of these rows.
         """
         if isinstance(X, Dataset):
             if y is not None or schema is not None:
-                raise TailwiseError("A data set brings its labels and its schema. Call fit(data).")
+                raise TailwiseError("A data set has its own labels and schema. Call fit(data).")
             X, y, schema = X.train, X.train.Y, X.schema
         X, given = (X.X, X) if isinstance(X, Rows) else (X, None)
         try:
@@ -108,14 +114,14 @@ class Estimator(Method):
         threshold: float | None = None,
         rule: str | None = None,
     ) -> Any:
-        """For each of several strings, a list of up to `k` labels; for one string, its list.
+        """Return up to `k` labels for a string, best first, or such a list for each of several.
 
-        Each is a named tuple of `label` (its id in your files, as a string), `score` and `name`
-        (None without label text), best first. `labels` is as for `top_k`. Scores under `threshold`
-        are left out. A text with only stop words, or words that the model does not know, gets none.
+        Each label is a named tuple of `label` (its id in your files, as a string), `score` and
+        `name` (None without label text). `labels` is as for `top_k`, and scores under `threshold`
+        are left out. A text that has only stop words or unknown words gets an empty list.
 
-        A `rule` chooses more rare labels among the probable ones, and needs probabilities:
-        "propensity" aims at PSP@k, and "macro-f" and "coverage" at those metrics.
+        `rule` is a prediction rule that favours rare labels: "propensity" aims at PSP@k, and
+        "macro-f" and "coverage" at those metrics. It needs a model that gives probabilities.
         """
         self.require_fit()
         self.keep_in_memory()
@@ -154,10 +160,26 @@ class Estimator(Method):
         reasons: int = 5,
         rule: str | None = None,
     ) -> Any:
-        """What `suggest` gives, with the words, neighbours or name that led to each label.
+        """Return what `suggest` does, with the words, neighbours or names that led to each label.
 
-        `X` is as for `top_k`. Each label also has `reasons`, up to so many of each kind, and their
-        `total`: the method's own score or its logit, or None if they are only evidence.
+        `X` is as for `top_k`. Each label has a list of up to `reasons` reasons of each kind, and
+        their `total`. The total is the method's score before any calibration, or that score's logit
+        if the method uses the logistic loss. It is None for Pooled, whose reasons do not sum to its
+        score.
+
+        A reason has a `kind`, `what` it is, and a `value`, which may be negative:
+
+        - Linear methods, Centroid, LEML and REML give `word`, a weighted feature times the label's
+          weight for it, and `bias`, the score of an empty row.
+        - kNN gives `neighbour`, the vote of a training row with the label. The row is named by its
+          id, or otherwise by its number from 0.
+        - BM25 gives `name`, which is what a word adds by matching the label's text. An encoder
+          gives `encoder`, the cosine with the label's text. Blend gives both of these and the
+          linear terms, times their weights.
+        - Pooled gives `name`, a word's idf-weighted share of the label's name; `word`, what a
+          feature adds to the cosine with the label's centroid; and `neighbour`, the cosine with a
+          training row that has the label.
+        - `rest` is the sum of the terms that are not listed.
         """
         if isinstance(X, list) and not X:
             return []
@@ -165,11 +187,13 @@ class Estimator(Method):
         return found[0] if isinstance(X, str) else found
 
     def top_k(self, X: Any, k: int = 5, labels: Labels = None) -> Ranking:
-        """Each row's `k` best labels among `labels`, with their scores.
+        """Return a `Ranking` of each row's `k` best labels among `labels`, with their scores.
 
-        `labels` is "all", "tail", "head", "unseen" (those with text but no training row), or a list
-        of columns or of strings with the ids of your files. By default it is all that the method
-        scores. `X` may be a data set's rows or, if the model was trained on raw text, strings.
+        `X` is a matrix, a data set's rows or, if the model was trained on raw text, strings.
+        `labels` is "all", "tail", "head", "unseen" (the labels with text but no training row), a
+        list of column numbers, or a list of strings with the label ids of your files. The default
+        is every label that the method scores. Unlike `suggest`, this also ranks labels for a text
+        that has no known word.
         """
         batch = self._batch(X)
         suggestions.check_request(self, Request(k))
@@ -184,12 +208,15 @@ class Estimator(Method):
         X: Any = None,
         y: Any = None,
     ) -> Threshold:
-        """The lowest threshold at which `suggest` has this `precision`, with a margin for chance;
-        or without a `precision`, the threshold with the best mean F1 of the rows.
+        """Choose a threshold for `suggest`, and return it with its `precision` and `recall`.
 
-        It is chosen on new rows `X` with the labels `y`, or by default on the validation rows of a
-        calibrated model. The named tuple holds the `threshold`, and its `precision` and `recall`
-        there. If no threshold will do, a `TailwiseError` says what can be reached.
+        Given a `precision`, this is the lowest threshold at which the one-sided 95% Wilson bound of
+        the precision reaches that value. If there is none, a `TailwiseError` says what can be
+        reached. Without a `precision`, it is the threshold with the best F1@k, averaged over the
+        rows.
+
+        The threshold is chosen on new rows `X` with the true labels `y`, or by default on the
+        validation rows of a calibrated model.
         """
         self.require_fit()
         suggestions.check_request(self, request := Request(k, labels))
@@ -198,7 +225,7 @@ class Estimator(Method):
         elif (fitted := assessment.training_rows(self, given[0])).any():
             raise TailwiseError(
                 f"The model was fitted on {fitted.sum():,} of these {len(fitted):,} rows, so a "
-                "threshold from them would promise too much. Give rows that are new to it."
+                "threshold from them would be too optimistic. Give rows that are new to it."
             )
         else:
             curve = assessment.curve_on(self, *given, request)
@@ -207,11 +234,14 @@ class Estimator(Method):
     def reliability(
         self, X: Any = None, y: Any = None, *, plot: PathLike | None = None
     ) -> dict[str, float]:
-        """A calibrated model's expected calibration error among each row's top five labels.
+        """Return a calibrated model's expected calibration error among each row's top five labels.
 
-        The keys are those of "head", "tail" and "unseen" that occur there. The rows are `X` with
-        the labels `y`, as for `fit`, or by default the validation rows. `plot` names a PNG, PDF or
-        SVG file for a reliability plot.
+        The error is the mean gap between the probability given and the share of labels that were
+        true, over ten bins of equal width weighted by their sizes. There is one for each of "head",
+        "tail" and "unseen" labels that occur in a top five.
+
+        It is measured on the rows `X` with the true labels `y`, or by default on the validation
+        rows. `plot` names a PNG, PDF or SVG file for a reliability plot.
         """
         self.require_fit()
         calibration = required_calibration(self)
@@ -224,18 +254,20 @@ class Estimator(Method):
         return {kind: each.error for kind, each in bins.items()}
 
     def decision_function(self, X: Any, labels: Labels = None) -> np.ndarray:
-        """Dense scores: a column per label asked for, or by default per label of the training data.
+        """Return dense scores, (n_rows, n_labels), of the `labels` or by default of all labels.
 
-        They are the method's own, even if the model is calibrated. A label that the method cannot
-        score has -inf. On large data, use `top_k`.
+        These are the method's uncalibrated scores, even if the model is calibrated. A label that
+        the method cannot score gets -inf. On large data, use `top_k`.
         """
         return scoring.dense_scores(self, self._batch(X), labels)
 
     def predict(self, X: Any, k: int | None = None, labels: Labels = None) -> Any:
-        """A rows × labels matrix with 1 at each row's `k` best labels; dense if `X` is.
+        """Return an (n_rows, n_labels) matrix with 1 at each row's `k` best labels; dense if `X`
+        is.
 
-        Without `k`, that is 5 labels; or a vector of each row's best label, if `y` was a vector.
-        A label that the method has no score for is left out, and in a vector -1 takes its place.
+        By default `k` is 5, and labels that the method has no score for are left out. If the model
+        was fitted on a vector `y`, the default is a vector of each row's best label, with -1 where
+        there is none.
         """
         self.require_fit()
         if k is None and self.columns_.vector_target:
@@ -249,7 +281,8 @@ class Estimator(Method):
     def add_labels(self, texts: Mapping[Any, str | tuple[str, str]]) -> Self:
         """Add labels that no training row has, without a refit. They get the next columns.
 
-        `texts` gives each new id a name, or a name and a description.
+        `texts` maps each new id to a name, or to a name and a description. A calibrated model
+        accepts new labels only if it already had labels without a training row.
         """
         self.require_fit()
         self.columns_ = label_updates.with_added_labels(self, texts)
@@ -277,28 +310,28 @@ class Estimator(Method):
 
     @property
     def classes_(self) -> np.ndarray:
-        """The label ids, in the order of the columns of `decision_function`."""
+        """The column numbers of the labels, in the order of `decision_function`."""
         return np.arange(self.columns_.n_labels)
 
-    # What the search, the commands and the workflow call.
+    # The methods below serve the hyperparameter search, the commands and the workflow.
 
     def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
-        """Fit on rows that need no checks; see `Searchable`."""
+        """Fit on rows that have been validated already. See `Searchable`."""
         return fitting.fit(self, rows, schema, reusable)
 
     def starting_point(self, ranges: Mapping[str, Sequence[Any]]) -> dict[str, Any]:
-        """The settings from which a search of these `ranges` starts. Refuses invalid ranges."""
+        """Return the settings from which a search of `ranges` starts. Refuse invalid ranges."""
         best = self.with_best_params()
         best.with_params(**ranges).check_settings()
         return best.get_params()
 
     def is_at_bound(self, key: str, value: Any) -> bool:
-        """Whether a setting allows no value beyond this one."""
-        rule = next(each.metadata["rule"] for each in fields(self) if each.name == key)
-        return value in (rule.at_least, rule.at_most)
+        """Return whether `value` is the lowest or highest one that the setting allows."""
+        allowed = constraints(self)[key]
+        return value in (allowed.at_least, allowed.at_most)
 
     def fit_extras(self, rows: Rows, *, calibrate: bool) -> None:
-        """Give a model that was just fitted on `rows` its calibration and its rows' ids."""
+        """Add the calibration and the training rows' ids to a model just fitted on `rows`."""
         self.calibration_ = fit_calibration(self, rows) if calibrate else None
         self.row_ids_ = Strings.of(rows.ids) if rows.ids and self.names_rows else None
 
@@ -309,17 +342,17 @@ class Estimator(Method):
         k: int,
         with_unseen: Collection[str] = (),
     ) -> dict[str, Ranking]:
-        """The method's own ranking of several label sets; see `scoring.rank`."""
+        """Rank several label sets by their uncalibrated scores. See `scoring.rank`."""
         return scoring.rank(self, Batch.of(rows), label_sets, k, with_unseen)
 
     def warm_up(self) -> Self:
-        """Do now what the first call for scores would do. Processes forked later share it."""
+        """Do the one-off work of the first prediction now, so that forked workers share it."""
         self.keep_in_memory()
         empty = Batch(Csr.from_arrays([0, 0], [], [], self.n_features_in_), [""])
         labels = self.columns_.current(self.scorable())[:1]
         scoring.rank(self, empty, {"any": labels}, 1, {"any"})
         if self.schema_.text and len(self.schema_.feature_names or ()) == self.n_features_in_:
-            self.columns_.batch_of(["é"])  # The pattern for words beyond ASCII is slow to make.
+            self.columns_.batch_of(["é"])  # Compiles the slow pattern for non-ASCII words.
         return self
 
     def require_fit(self) -> None:
@@ -336,11 +369,12 @@ class Estimator(Method):
         return batch
 
     def _labelled(self, X: Any, y: Any) -> tuple[Batch, sparse.csr_array] | None:
+        """Return the validated rows and true labels, or None if neither was given."""
         if (X is None) != (y is None):
             raise TailwiseError("Give both X and their labels y, or neither.")
         if X is None:
             return None
-        batch, Y = self._batch(X), inputs.later_labels(self, y)
+        batch, Y = self._batch(X), inputs.true_labels(self, y)
         Rows(batch.X.to_scipy(), Y)  # Refuses another number of rows.
         return batch, Y
 
@@ -354,6 +388,6 @@ class Estimator(Method):
         return Tags(estimator_type=None, target_tags=targets, input_tags=InputTags(sparse=True))
 
     def __repr__(self) -> str:
-        given = {each.name: repr(getattr(self, each.name)) for each in fields(self)}
+        given = {key: repr(value) for key, value in self.get_params().items()}
         changed = sorted(x.name for x in fields(self) if given[x.name] != repr(x.default))
         return f"{type(self).__name__}({', '.join(f'{key}={given[key]}' for key in changed)})"

@@ -1,7 +1,11 @@
-"""Whether a row holds any evidence.
+"""Decide whether a row has any evidence, which means a known word that is not a stop word.
 
 A method ranks labels for every row. If it knows none of a row's words, that ranking reflects only
-how common the labels are, or noise, and so it gives no suggestion.
+how common the labels are, or noise, so the row gets no suggestion.
+
+A model knows the words of its training rows. If it matches rows with label text, it also knows the
+words of that text, and with character n-grams their other forms too, such as plurals. With an
+encoder, it takes any word as known. `tailwise.text.stop_words` defines the stop words.
 """
 
 from __future__ import annotations
@@ -15,13 +19,13 @@ from tailwise.base.method import Method
 from tailwise.text.stop_words import FUNCTION_WORDS
 from tailwise.text.terms import folded_words
 
-#: A word is taken for a form of another if they share so many characters in a row. The start and
-#: the end of a word count as one each.
+#: Two words count as forms of each other if they share this many consecutive characters. The start
+#: and the end of a word count as one character each.
 _SHARED_CHARACTERS = 6
 
 
 def has_evidence(method: Method, batch: Batch) -> list[bool]:
-    """Whether each row has a feature that is no stop word, or a word that it finds in a label."""
+    """Return whether each row has a feature that is not a stop word, or a word of label text."""
     X, texts = batch
     return [
         _row_has_evidence(method, X.indices[start:end].tolist(), texts[row] if texts else None)
@@ -54,7 +58,10 @@ class _LabelWords:
         self._has_encoder, self._terms = bool(best.encoder_name()), best.name_terms()
 
     def match(self, text: str) -> bool:
-        """An encoder may know any word. A name counts whole even if it is a stop word, as IT is."""
+        """Return whether the text has a word that the model can match with a label.
+
+        A text that is exactly a label's name matches even if it is a stop word, as "IT" is.
+        """
         words = self._words_of(text)
         if not (self._has_encoder or self._terms):
             return False

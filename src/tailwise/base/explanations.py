@@ -1,4 +1,4 @@
-"""A row's suggestions, each with its strongest reasons."""
+"""Explain a row's suggestions by listing the strongest reasons for each."""
 
 from __future__ import annotations
 
@@ -20,11 +20,13 @@ from tailwise.errors import TailwiseError
 from tailwise.text.encoder import remembering
 from tailwise.utils.blocks import one_blas_thread, slices
 
-#: Rows are explained in batches with about so many terms of one kind.
+#: Rows are explained in batches with about this many terms of one kind.
 _TERMS_AT_ONCE = 1 << 21
 
 
 class Reason(NamedTuple):
+    """One term behind a suggestion, such as a word and what it adds to the score."""
+
     #: word, neighbour, name, encoder, bias or rest.
     kind: str
     what: str
@@ -37,13 +39,13 @@ class Explanation(NamedTuple):
     label: str
     score: float
     name: str | None
-    #: The sum of the reasons, which is the method's own score or its logit. It is None if the
-    #: reasons are evidence, and no parts of the score.
+    #: The sum of the reasons, which is the uncalibrated score or its logit. It is None if the
+    #: method's reasons do not sum to its score.
     total: float | None
     reasons: list[Reason]
 
     def __str__(self) -> str:
-        note = "evidence, not parts of the score"
+        note = "evidence that does not sum to the score"
         note = note if self.total is None else f"parts that add up to {self.total:.2f}"
         label = f"{self.label} ({self.name})" if self.name else self.label
         lines = (f"  {value:+.2f} {kind} {what}".rstrip() for kind, what, value in self.reasons)
@@ -60,15 +62,15 @@ def check_explains(method: Method, most: int) -> None:
     if not can_explain(type(method)):
         able = [x for x in method_names() if can_explain(method_class(x))]
         raise TailwiseError(
-            f"{method.title} cannot explain its predictions, as its score is no sum over words, "
-            f"neighbours or names. These methods can: {', '.join(able)}."
+            f"{method.title} cannot explain its predictions, because its score is not a sum over "
+            f"words, neighbours or names. These methods can: {', '.join(able)}."
         )
 
 
 def explain(
     method: Method, batch: Batch, request: Request, most: int
 ) -> Iterator[list[Explanation]]:
-    """Each row's suggestions, with up to `most` reasons of each kind."""
+    """Yield each row's suggestions, with up to `most` reasons of each kind."""
     check_explains(method, most)
     check_request(method, request)
     n_rows = batch.X.n_rows
@@ -87,15 +89,15 @@ def _explained(
     if not rows.size:
         return [[] for _ in suggested]
     labels = columns.with_keys(x.label for found in suggested for x in found)
-    pairs = Pairs(rows, _own_labels(method.with_best_params(), batch, rows, labels))
+    pairs = Pairs(rows, _internal_ids(method.with_best_params(), batch, rows, labels))
     with one_blas_thread():
         by_kind = method.with_best_params().reasons(columns.for_scoring(batch), pairs)
     reasons = _reasons(method, by_kind, len(rows), most)
     return [[Explanation(*each, *next(reasons)) for each in found] for found in suggested]
 
 
-def _own_labels(method: Method, batch: Batch, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-    """The method's id of each suggested label; of labels that were merged, the one that won."""
+def _internal_ids(method: Method, batch: Batch, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Return each suggested label's internal id. For a merged label, that of its best source."""
     columns, scored = method.columns_, labels.copy()
     if merges := label_set(method, None).merges:
         for label in np.intersect1d(labels, merges.targets):
@@ -110,8 +112,11 @@ def _own_labels(method: Method, batch: Batch, rows: np.ndarray, labels: np.ndarr
 def _reasons(
     method: Method, by_kind: list[Terms], n_pairs: int, most: int
 ) -> Iterator[tuple[float | None, list[Reason]]]:
-    """For each pair, the total and the largest terms of each kind. If the terms make up the
-    score, they are sorted across kinds with the bias last, and the others are summed."""
+    """Yield each pair's total and its `most` largest terms of each kind.
+
+    If the terms sum to the score, they are sorted across kinds with the bias last, and the
+    remaining terms follow as one reason of the kind "rest".
+    """
     shown: list[Terms] = []
     n_others, others = np.zeros(n_pairs, int), np.zeros(n_pairs)
     for kind, pairs, sources, values in by_kind:
@@ -126,7 +131,7 @@ def _reasons(
     listed = [
         Reason(each.kind, what, value)
         for each in shown
-        for what, value in zip(_spelled(method, each), each.values.tolist(), strict=True)
+        for what, value in zip(_source_names(method, each), each.values.tolist(), strict=True)
     ]
     pairs = np.concatenate([each.pairs for each in shown])
     sizes = np.concatenate([np.abs(each.values) * (each.kind != BIAS) for each in shown])
@@ -140,8 +145,8 @@ def _reasons(
         yield float(sum(x.value for x in reasons)) if method.reasons_add_up else None, reasons
 
 
-def _spelled(method: Method, terms: Terms) -> list[str]:
-    """What the user's files call the features or the training rows that are the terms' sources."""
+def _source_names(method: Method, terms: Terms) -> list[str]:
+    """Return the words, feature ids or row ids by which the user knows the terms' sources."""
     sources, kept, schema = terms.sources.tolist(), method.columns_.features, method.schema_
     if terms.kind == NEIGHBOUR:
         ids = vars(method).get("row_ids_") or ()

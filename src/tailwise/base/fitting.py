@@ -1,4 +1,4 @@
-"""Fit a method's stages, after the choice among its listed settings: in memory, or by shards."""
+"""Fit all stages of a method, either in memory or one shard at a time."""
 
 from __future__ import annotations
 
@@ -21,15 +21,16 @@ from tailwise.utils.store import Store
 
 
 def all_stages(method: Method) -> list[Stage]:
-    """The method's own stages, after the choice among listed settings if there is one."""
+    """Return the method's stages, preceded by a grid search if any setting lists several values."""
     choice = [_choice_stage(method)] if method.listed_settings() else []
     return choice + method.with_best_params().stages()
 
 
 def fit(method: Method, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
-    """Fit every stage in memory, and return their parts by their keys.
+    """Fit every stage in memory, and return the parts of each by its key from `stage_keys`.
 
-    A trial of a search gives the parts that it may reuse, and needs none for unseen labels.
+    A trial of a search passes an earlier trial's result as `reusable`, and stages with the same key
+    are not fitted again. A trial also skips the stage for labels without a training row.
     """
     begin(method, rows, schema)
     keys = {stage.name: repr(key) for stage, key in stage_keys(method, all_stages(method))}
@@ -65,8 +66,10 @@ def fit_shard(
 
 
 def attach_parts(method: Method, stores: Sequence[Store], *, whole: bool) -> None:
-    """Check each stored stage, in order, and give its parts to the method. The stages are all of
-    the method's if `whole` is set, and else its first ones."""
+    """Validate each stored stage in order, and give its parts to the method.
+
+    The stores must hold all of the method's stages if `whole` is set, and otherwise its first ones.
+    """
     stored, names = places_of_parts(stores), [stage.name for stage in all_stages(method)]
     with stores[-1].reporting_damage():
         if list(stored) != names[: None if whole else len(stored)]:
@@ -80,7 +83,7 @@ def attach_parts(method: Method, stores: Sequence[Store], *, whole: bool) -> Non
 
 
 def trial_cost(method: Method, size: Size) -> Cost:
-    """The cost of one trial of a search, with the memory for the best fit beside it."""
+    """Estimate one trial of a search, including the memory that holds the best fit so far."""
     size = narrowed(replace(size, test_rows=round(size.rows * VALIDATION_SHARE)))
     costs = [stage.cost(size) for stage in method.stages() if stage.name != UNSEEN]
     ranking = method.ranking_cost(size)
@@ -91,13 +94,15 @@ def trial_cost(method: Method, size: Size) -> Cost:
 
 
 def _stage(method: Method, name: str) -> Stage:
-    """The stage with the settings that have been chosen by now."""
+    """Return the named stage, built with the settings that have been chosen so far."""
     return next(stage for stage in all_stages(method) if stage.name == name)
 
 
 def _choice_stage(method: Method) -> Stage:
-    """A grid search, cut into one task for each fit. Its seed is fixed, so that all seeds of a
-    method share the choice."""
+    """Return the stage that runs a grid search over the listed settings, with one task per fit.
+
+    Its seed is fixed, so that all seeds of a method share one choice.
+    """
     grid, first = method.listed_settings(), method.with_best_params()
     at_scoring = {key: grid[key] for key in grid if key in method.scoring_settings}
     fits = combinations({key: grid[key] for key in grid if key not in at_scoring})

@@ -1,4 +1,4 @@
-"""Fit a method without one fold of its rows, so that the fold's rows are new to it."""
+"""Fit a method without one fold of its rows, to get out-of-fold scores."""
 
 from __future__ import annotations
 
@@ -14,7 +14,10 @@ from tailwise.data.split import fraction_for_part
 
 
 def fit_without(method: Method, rows: Rows, fold: np.ndarray) -> tuple[Method, Rows, Rows]:
-    """A model like `method`, which has begun on all `rows`; its training rows; and the fold's."""
+    """Fit a copy of `method` without `fold`. Return it, its training rows and the fold's rows.
+
+    `training.begin` must have been called on `method` with all `rows`.
+    """
     train, held_out = rows.take(np.setdiff1d(np.arange(len(rows)), fold)), rows.take(fold)
     train, held_out = with_known_words(train, held_out, method.schema_)
     fraction = fraction_for_part(method.counts, method.label_split.fraction, train.label_counts)
@@ -24,7 +27,10 @@ def fit_without(method: Method, rows: Rows, fold: np.ndarray) -> tuple[Method, R
 
 
 def with_known_words(train: Rows, held_out: Rows, schema: Schema) -> Iterator[Rows]:
-    """Both without the words that reading `train` alone would drop, as a new text loses them."""
+    """Yield both sets of rows without the words that reading `train` alone would have dropped.
+
+    The held-out rows then lose their unknown words, just as a new text does.
+    """
     in_rows = np.bincount(train.X.indices, minlength=train.X.shape[1]) if schema.text else None
     for rows in (train, held_out):
         if in_rows is not None:

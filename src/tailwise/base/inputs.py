@@ -1,4 +1,4 @@
-"""What users may give an estimator as features and labels."""
+"""Validate and convert the features and labels that users give to an estimator."""
 
 from __future__ import annotations
 
@@ -21,8 +21,11 @@ from tailwise.utils.sparse import checked
 
 
 def feature_matrix(method: Method, X: Any, *, fitting: bool) -> sparse.csr_array:
-    """Features by scikit-learn's conventions. A plain CSR matrix does not need its checks, which
-    take a second to import, and longer to run than scoring a row does."""
+    """Validate features by scikit-learn's conventions, and return them as float32 CSR.
+
+    A plain CSR matrix skips scikit-learn's checks, which take a second to import and longer to run
+    than scoring a row does.
+    """
     is_plain = sparse.issparse(X) and X.format == "csr" and X.dtype.kind in "iuf" and X.ndim == 2
     fits = is_plain and all(X.shape) and (fitting or X.shape[1] == method.n_features_in_)
     if fits and not hasattr(method, "feature_names_in_"):
@@ -34,7 +37,7 @@ def feature_matrix(method: Method, X: Any, *, fitting: bool) -> sparse.csr_array
 
 
 def batch_of(method: Method, X: Any) -> Batch:
-    """Strings, a data set's rows or a matrix, as rows for a fitted model to score."""
+    """Convert strings, a data set's rows or a matrix to rows that a fitted model can score."""
     if isinstance(X, Strings) or holds_text(X):
         return method.columns_.batch_of(as_texts(X))
     X, texts = (X.X, X.texts) if isinstance(X, Rows) else (X, None)
@@ -42,7 +45,7 @@ def batch_of(method: Method, X: Any) -> Batch:
 
 
 def label_matrix(y: Any) -> sparse.csr_array:
-    """Training labels. As elsewhere in scikit-learn, a vector holds one label id per row."""
+    """Convert labels to a 0/1 matrix. As in scikit-learn, a vector holds one label per row."""
     if y is None:
         raise TailwiseError("Fitting requires y to be passed, but the target y is None.")
     if not sparse.issparse(y):
@@ -54,8 +57,8 @@ def label_matrix(y: Any) -> sparse.csr_array:
     return as_labels(y)
 
 
-def later_labels(method: Method, y: Any) -> sparse.csr_array:
-    """Later rows' labels, in the model's columns. Labels that it lacks may follow."""
+def true_labels(method: Method, y: Any) -> sparse.csr_array:
+    """Convert new rows' true labels to the model's columns. Unknown labels get further columns."""
     known, n_labels = method.schema_.label_names, method.columns_.n_labels
     matrix, names = from_lists(y, known)
     Y, is_frame = label_matrix(matrix), hasattr(y, "columns")

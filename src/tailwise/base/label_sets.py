@@ -1,4 +1,4 @@
-"""The labels that a call asks for."""
+"""Resolve the `labels` argument of a call to the labels that are scored and ranked."""
 
 from __future__ import annotations
 
@@ -15,8 +15,8 @@ from tailwise.ranking import NO_LABEL, distinct
 from tailwise.utils.csr import read_only
 from tailwise.utils.memory import require_memory
 
-#: "all", "tail", "head", "unseen", None for all that the method scores, or a list: of columns, or
-#: of strings that spell the labels' ids as the user's files do.
+#: "all", "tail", "head", "unseen", a list of columns, or a list of the ids in the user's files as
+#: strings. None stands for every label that the method scores.
 Labels = str | Sequence[int] | Sequence[str] | np.ndarray | None
 
 
@@ -24,21 +24,21 @@ Labels = str | Sequence[int] | Sequence[str] | np.ndarray | None
 class LabelSet:
     #: The user's columns, ascending.
     ids: np.ndarray
-    #: The method's ids of those that it scores, ascending.
+    #: The internal ids of those that the method scores, ascending.
     known: np.ndarray
-    #: For each of the method's ids, the user's column if it is among `known`, and else -1.
+    #: For each internal id, the user's column if it is among `known`, and otherwise -1.
     id_of: np.ndarray
     #: Set if an update has merged labels into any of the `ids`.
     merges: Merges | None = None
 
     @property
     def scored_ids(self) -> np.ndarray:
-        """The columns under which the method scores: the `ids`, and those merged into them."""
+        """The columns that are scored: the `ids`, and the labels that were merged into them."""
         return self.merges.scored_ids if self.merges else self.ids
 
 
 def label_set(method: Method, labels: Labels, with_unseen: bool = True) -> LabelSet:
-    """The labels asked for. A set with a name is worked out once for a model."""
+    """Resolve `labels`. A named set, such as "tail", is cached on the model."""
     make = partial(_label_set, method, labels, with_unseen)
     is_named = labels is None or isinstance(labels, str)
     return method.cached(("labels", labels, with_unseen), make) if is_named else make()
@@ -57,7 +57,7 @@ def _label_set(method: Method, labels: Labels, with_unseen: bool) -> LabelSet:
 
 
 def label_ids(method: Method, labels: Labels) -> np.ndarray:
-    """The ids of a label set. Refuses labels that the method cannot rank."""
+    """Return the columns that `labels` stands for. Refuse labels that the method cannot rank."""
     columns = method.columns_
     if labels is None:
         labels = "tail" if method.tail_only else "all"

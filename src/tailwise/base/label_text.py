@@ -1,4 +1,7 @@
-"""The parts that methods keep of label text: a lexicon, weighted terms and an encoder's vectors."""
+"""Stages and helpers for the methods that read label text.
+
+They fit, validate and load BM25's term counts, TF-IDF term weights and an encoder's label vectors.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,7 @@ from tailwise.text.lexicon import Lexicon
 from tailwise.text.rows import RAW
 from tailwise.text.term_weighting import MOST_TERMS, TermWeighting
 
-#: What BM25 may match by, and the texts over which it may count how common a term is.
+#: The terms that BM25 can match ("letters" are character n-grams), and where its idf can come from.
 TERMS = "words", "letters"
 COLLECTIONS = "rows", "labels"
 
@@ -33,17 +36,17 @@ def encoder_setting(default: str | None = None) -> Any:
 
 
 def prompt_setting() -> Any:
-    """None stands for the encoder's own prompt."""
+    """Declare a prompt for an encoder. None stands for the encoder's own prompt."""
     return setting(None, kind=str, searchable=False, blank=True)
 
 
 def asked_encoder(method: Method) -> Encoder:
-    """The encoder as a method's settings give it."""
+    """Return the encoder that the method's settings describe."""
     return Encoder.stored_in(str(method.encoder_name()), method.get_params())
 
 
 def fitted_encoder(method: Method, part: Part) -> Encoder:
-    """The encoder as it was for `fit_label_vectors`, which made the part."""
+    """Return the encoder with which `fit_label_vectors` made this part."""
     return Encoder.stored_in(str(method.encoder_name()), part)
 
 
@@ -57,7 +60,7 @@ def required_texts(method: Method, train: Rows) -> Sequence[str]:
 
 
 def lexicon_stage(method: Method) -> Stage:
-    """How common each term is among the training rows, and among the labels."""
+    """The stage that counts document frequencies, in the training rows and in the labels."""
 
     def tasks(train: Rows) -> list[Task]:
         collections = required_texts(method, train), method.columns_.texts.sentences
@@ -86,7 +89,7 @@ def bm25_documents(method: Method, terms: str, idf: str, k1: float, b: float) ->
 
 
 def bm25_terms(documents: Documents, test: Batch, pairs: Pairs, weight: float = 1) -> Terms:
-    """What each word of a row adds to BM25. Letters that two words share count for the first."""
+    """Return what each word of a row adds to BM25. A shared n-gram counts for the first word."""
 
     def of_pair(text: str, document: np.ndarray) -> tuple[list[str], np.ndarray]:
         words = list(dict.fromkeys(documents.words_of(text)))
@@ -103,13 +106,13 @@ def bm25_terms(documents: Documents, test: Batch, pairs: Pairs, weight: float = 
 
 
 def fit_terms(method: Method, train: Rows) -> Part:
-    """The terms of the training rows and of their labels' text."""
+    """Fit TF-IDF weights on the training rows and on the text of their labels."""
     labels = method.columns_.texts.take(method.columns_.seen).sentences
     return TermWeighting.fit(train.texts or (), labels, *_reading(method))
 
 
 def check_terms(part: Part) -> int:
-    """The number of terms, once they are found sound."""
+    """Validate a part from `fit_terms`, and return its number of terms."""
     n_terms = sum(len(check.values(part, group, None, dtype=np.uint64)) for group in MOST_TERMS)
     check.require(np.all(check.values(part, "idf", n_terms) > 0), "an idf is not positive")
     return n_terms
@@ -120,12 +123,12 @@ def term_weighting(method: Method, part: Part) -> TermWeighting:
 
 
 def _reading(method: Method) -> tuple[int, bool]:
-    """The word rule, and whether the rows' words are in order."""
+    """Return the tokenisation's version, and whether the rows' words are in their order."""
     return method.schema_.word_rule, method.columns_.row_text == RAW
 
 
 def vectors_stage(method: Method) -> Stage:
-    """The vectors of the labels, if the method has an encoder."""
+    """The stage that encodes the labels' text. It is empty if the method has no encoder."""
     name = method.encoder_name()
 
     def checked(parts: Sequence[Part]) -> None:
@@ -152,17 +155,17 @@ def fit_label_vectors(method: Method) -> Part:
 
 
 def check_label_vectors(method: Method, part: Part) -> int:
-    """The length of a vector, once they are found sound."""
+    """Validate a part from `fit_label_vectors`, and return the length of a vector."""
     count, length = check.values(part, "labels", None, None, dtype=np.float16).shape
     check.require(len(method.counts) <= count <= method.columns_.n_labels, "it lacks vectors")
     check.values(part, "fingerprint", length)
     texts = (isinstance(value, str | None) for value in fitted_encoder(method, part))
-    check.require(all(texts), "its encoder's prompts or revision are no text")
+    check.require(all(texts), "its encoder's prompts or revision are not text")
     return int(length)
 
 
 def label_vectors(method: Method, part: Part) -> np.ndarray:
-    """The stored vectors, and those of the labels that were added since."""
+    """Return the stored label vectors, followed by those of labels added since the fit."""
     encoder, vectors = fitted_encoder(method, part), part["labels"].astype(np.float32)
     encoders.require_same(encoder.name, part["fingerprint"], encoder.revision)
     if added := method.columns_.texts.sentences[len(vectors) :]:
@@ -179,7 +182,7 @@ def row_vectors(method: Method, texts: Sequence[str]) -> np.ndarray:
 def encoder_terms(
     method: Method, of_labels: np.ndarray, test: Batch, pairs: Pairs, weight: float = 1
 ) -> Terms:
-    """The cosine of each pair, given the labels' vectors."""
+    """Return the cosine of each pair's row and label, given the labels' vectors."""
     of_rows, sentences = row_vectors(method, test.texts or ()), method.columns_.texts.sentences
     cosines = np.einsum("ij,ij->i", of_rows[pairs.rows], of_labels[pairs.labels])
     sources = np.array([sentences[label] for label in pairs.labels], object)

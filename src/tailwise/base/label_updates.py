@@ -41,7 +41,7 @@ def with_added_labels(method: Method, texts: Mapping[Any, str | tuple[str, str]]
 
 
 def with_deprecated(method: Method, deprecated: Mapping[str, list[str]]) -> Columns:
-    """The model's columns with these ids deprecated. A replacement that it lacks is added."""
+    """Return the columns with these ids deprecated, adding any replacement that it lacks."""
     schema = method.schema_
     keys = label_keys(schema, method.columns_.n_labels)
     spelling = {label_key(key): key for key in keys}
@@ -63,7 +63,7 @@ def with_deprecated(method: Method, deprecated: Mapping[str, list[str]]) -> Colu
 
 
 def with_schema(method: Method, schema: Schema) -> Columns:
-    """The model's columns under a schema that may rename and deprecate its labels, and add more."""
+    """Return the model's columns under a schema that may rename, deprecate and add labels."""
     columns, given = method.columns_, LabelTexts.of(schema)
     texts = _scoring_texts(method, given) if method.reads_text else given
     return replace(
@@ -76,8 +76,11 @@ def with_schema(method: Method, schema: Schema) -> Columns:
 
 
 def _scoring_texts(method: Method, given: LabelTexts) -> LabelTexts:
-    """A method's parts are made for the names that it was fitted with, so those stay. A new name
-    joins the label's description, as a synonym does."""
+    """Return the label text to score with, after an update has changed it to `given`.
+
+    The method's parts were fitted with the old names, so those stay. A new name joins the label's
+    description, as a synonym does.
+    """
     shown = method.schema_.label_texts or []
     read = method.columns_.scoring_texts or LabelTexts.of(method.schema_)
     if why_no_new_labels(method):

@@ -1,4 +1,4 @@
-"""What the methods with a linear classifier for each label share: tasks, checks and scoring."""
+"""Training tasks, validation and scoring for methods with a linear classifier for each label."""
 
 from __future__ import annotations
 
@@ -27,7 +27,8 @@ from tailwise.utils.csr import Csr
 
 LABELS_PER_PART = 256
 _ROWS_PER_JOB = 256
-#: Fewer indexes take fewer calls for each text, but more memory while they are made.
+#: The tiles of labels in each index that is kept in memory. Larger indexes need fewer calls for
+#: each text, but more memory while they are built.
 _TILES_IN_MEMORY = 8
 
 
@@ -37,11 +38,11 @@ class LinearEstimator(Estimator):
     uses_blas = False
 
     def classifiers(self) -> Iterable[tuple[np.ndarray, Weights]]:
-        """All labels, in pieces with their classifiers."""
+        """Yield the classifiers of all labels, as pieces of label ids and their weights."""
         return classifiers_in(self.parts_["classifiers"])
 
     def classifier_inputs(self, test: Batch) -> Batch:
-        """The rows as the classifiers take them."""
+        """Transform the rows to what the classifiers take. By default they are unchanged."""
         return test
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
@@ -49,8 +50,11 @@ class LinearEstimator(Estimator):
         return map(_to_probabilities, blocks) if self.gives_probabilities() else blocks
 
     def push_scores(self, test: Batch, labels: np.ndarray, tops: Sequence[TopK]) -> None:
-        """For one ranking, search the indexes. The search knows only the decision values, so it
-        suits neither a subclass's own scores nor probabilities, some of which tie at 1."""
+        """Use the block-max search, which skips labels that cannot be among the best.
+
+        It fills a single ranking, and compares raw decision values. So it is not used for a
+        subclass with its own scores, nor for probabilities, some of which tie at 1.
+        """
         is_plain = type(self).score_blocks is LinearEstimator.score_blocks
         if len(tops) > 1 or not is_plain or self.gives_probabilities():
             super().push_scores(test, labels, tops)
@@ -77,8 +81,10 @@ class LinearEstimator(Estimator):
 def index_blocks(
     indexes: Iterable[InvertedIndex], X: Csr, threads: int, width: int | None = None
 ) -> Iterator[Block]:
-    """The decision values of each index in turn. With `width`, all blocks have the rows that
-    suit so many labels."""
+    """Yield the decision values of each index in turn.
+
+    If `width` is given, every block has the number of rows that suits that many labels.
+    """
 
     def jobs() -> Iterator[tuple[InvertedIndex, slice]]:
         for index in indexes:
@@ -114,7 +120,7 @@ def label_tasks(
     prune: float = DEFAULT_PRUNE,
     absolute: bool = False,
 ) -> list[Task]:
-    """Tasks that solve the columns `labels` of `Y`. `positive_costs` has one for each column."""
+    """Return tasks that fit the columns `labels` of `Y`. `positive_costs` has one per column."""
     rows_of_label = Y.T.tocsr()
 
     def fit(ids: np.ndarray) -> Part:
@@ -130,7 +136,7 @@ def label_tasks(
 
 
 def checked_labels(method: Method, part: Part, n_labels: int | None = None) -> np.ndarray:
-    """The labels of a part that `label_tasks` made, once its arrays are found sound."""
+    """Validate a part that `label_tasks` made, and return its labels."""
     labels = check.ids(part, "labels", None, below=n_labels or len(method.counts), ascending=True)
     check.matrix(part, "weights", len(labels), method.width)
     check.values(part, "bias", len(labels))
@@ -138,7 +144,7 @@ def checked_labels(method: Method, part: Part, n_labels: int | None = None) -> n
 
 
 def check_parts(method: Method, parts: Sequence[Part]) -> None:
-    """There must be one sound classifier for each label with a positive."""
+    """Require exactly one valid classifier for each label that has a training row."""
     check.each_once((checked_labels(method, part) for part in parts), method.columns_.seen)
 
 

@@ -14,7 +14,7 @@ from tailwise.utils.store import Store
 
 
 def open_model(path: PathLike) -> Estimator:
-    """A saved model whose parts stay on disk, for scoring in one pass."""
+    """Open a saved model but leave its parts on disk, which suits scoring in a single pass."""
     store = Store(path, "model")
     with store.reporting_damage():
         name = str(store.meta["method"])
@@ -27,7 +27,15 @@ def open_model(path: PathLike) -> Estimator:
 
 
 def load_model(path: PathLike) -> Estimator:
-    """Open a model that `save`, `tailwise fit` or the workflow wrote, as a fitted estimator."""
+    """Open a model that `save`, `tailwise fit` or the workflow wrote, as a fitted estimator.
+
+    The file's checksums are verified, and then each array's type, shape and range. This catches
+    accidents, but not a weight that was changed on purpose together with its checksum. The model
+    keeps working if its file is later deleted or replaced.
+
+    Threads and forked workers can share the model. A call uses `n_jobs` threads, by default one,
+    and while it runs, BLAS is limited to one thread in the whole process.
+    """
     return open_model(path).warm_up()
 
 

@@ -1,4 +1,7 @@
-"""Labels that were merged after the fit. The method scores each, and the best score counts."""
+"""Rank labels that were merged after the fit.
+
+The method still scores each original label, and a merged label gets the highest of their scores.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ class Merges:
     """The merges into one label set. All ids are the user's columns."""
 
     ids: np.ndarray
-    #: The labels that were merged, ascending, and the one of the `ids` that each counts as.
+    #: The labels that were merged, ascending, and the one of the `ids` that each was merged into.
     sources: np.ndarray
     targets: np.ndarray
     #: The `ids` and the `sources`, ascending.
@@ -25,7 +28,7 @@ class Merges:
 
     @classmethod
     def of(cls, ids: np.ndarray, scored: np.ndarray, successors: np.ndarray) -> Merges | None:
-        """None if all the labels that are `scored` for the set count as themselves."""
+        """Return the merges into `ids`, or None if none of the `scored` labels was merged."""
         if not (sources := np.setdiff1d(scored, ids)).size:
             return None
         ids, targets = read_only(ids, np.int32), successors[sources]

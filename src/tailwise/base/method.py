@@ -1,4 +1,4 @@
-"""What a method declares and writes, and what it is given. See docs/adding-a-method.md."""
+"""The settings, traits and hooks that a method defines. See docs/developers/extending.md."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from tailwise.base.columns import Batch, Columns
 from tailwise.base.reasons import Pairs, Terms
-from tailwise.base.settings import GRIDS, check_settings, is_grid, setting
+from tailwise.base.settings import check_settings, is_grid, setting
 from tailwise.base.stages import CHOICE, Cost, Part, Size, Stage
 from tailwise.data.dataset import Schema
 from tailwise.data.split import LabelSplit, split_labels
@@ -25,7 +25,7 @@ _Value = TypeVar("_Value")
 
 #: The settings that change no result.
 RUNTIME_SETTINGS = frozenset({"n_jobs", "verbose"})
-#: The share of the usable memory that a model's pieces may take.
+#: The share of the usable memory in which a model's pieces may be kept between calls.
 _MEMORY_SHARE = 0.25
 _COMMON_SETTINGS = """
     Settings that every method has:
@@ -39,7 +39,7 @@ _COMMON_SETTINGS = """
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
 class _Settings:
-    """Turns a subclass's annotated attributes into its keyword arguments."""
+    """Make each subclass a dataclass, so that its annotated attributes are keyword arguments."""
 
     _setting_names: ClassVar[tuple[str, ...]]
 
@@ -52,7 +52,7 @@ class _Settings:
 
 
 class Method(_Settings):
-    """The side of `Estimator` that faces a method's author: settings, traits and hooks."""
+    """The part of `Estimator` that a method's author uses: settings, traits and hooks."""
 
     features: str | None = setting(None, kind=str, choices=WEIGHTINGS, searchable=False)
     tail_fraction: float | None = setting(None, kind=float, above=0, at_most=1, searchable=False)
@@ -62,7 +62,7 @@ class Method(_Settings):
     random_state: int = setting(0, at_least=0, searchable=False)
     verbose: bool = setting(False, searchable=False)
 
-    #: The name in configs and files, which is also the module's, and the name in tables.
+    #: `name` is used in configs and files, and is the module's name. `title` is shown in tables.
     name: ClassVar[str]
     title: ClassVar[str]
     #: Whether the result depends on `random_state`, and on where the tail is cut.
@@ -78,10 +78,10 @@ class Method(_Settings):
     reconstruction: ClassVar[bool] = False
     #: Settings that only scoring reads, so that trying several needs no new fit.
     scoring_settings: ClassVar[tuple[str, ...]] = ()
-    #: What equal terms may try besides the feature weighting: each setting's values in order, with
-    #: its default among them. The setting that matters most for the tail comes first.
+    #: What the search on equal terms may try besides the feature weighting: each setting's values
+    #: in order, including its default. The setting that matters most for the tail comes first.
     search_space: ClassVar[Mapping[str, Sequence[Any]]] = {}
-    #: Whether a label's scores are the same whatever other labels the training rows have.
+    #: Whether each label is learned independently of the other labels of the training rows.
     labels_apart: ClassVar[bool] = False
     #: Whether it cannot be fitted without the labels' text.
     needs_label_text: ClassVar[bool] = False
@@ -92,44 +92,44 @@ class Method(_Settings):
     #: Whether scoring calls BLAS, apart from an encoder. Holding BLAS to one thread takes as long
     #: as scoring a short row does.
     uses_blas: ClassVar[bool] = True
-    #: Whether its `reasons` add up to its score, and whether they name training rows.
+    #: Whether its `reasons` sum to its score, and whether they name training rows.
     reasons_add_up: ClassVar[bool] = True
     names_rows: ClassVar[bool] = False
-    #: The score that a label gets when the method knows nothing of it for a row.
+    #: The score that means no evidence for a label, such as 0 in a vote of neighbours.
     floor: ClassVar[float] = -np.inf
 
-    # The hooks. But for `check_settings`, they see one value of each setting. Rows come with their
-    # features weighted, and rows and label ids are in the narrowed columns of `columns_`.
+    # The hooks that a method overrides. All except `check_settings` see a single value of each
+    # setting. Their rows have weighted features, and use the internal ids that `Columns` describes.
 
     def stages(self) -> list[Stage]:
-        """The stages of training. Listed settings must not change which there are."""
+        """Return the stages of training. Their names must not depend on a listed setting."""
         raise NotImplementedError
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
-        """Blocks that hold each pair of a row and one of `labels` once. They may hold other labels.
+        """Yield dense blocks of scores that cover each pair of a row and one of `labels` once.
 
-        `labels` ascend. Each has a training positive or, if the method `reads_text`, some text; ids
-        may then go beyond `counts`. A score must depend neither on the other rows nor on which
-        other labels are asked for.
+        `labels` ascend, and blocks may hold other labels too. Each label has a training row or, if
+        the method `reads_text`, some text, and its id may then be beyond `counts`. A score must
+        depend neither on the other rows nor on which other labels are asked for.
         """
         raise NotImplementedError
 
     def push_scores(self, test: Batch, labels: np.ndarray, tops: Sequence[TopK]) -> None:
-        """Give the scores to each of `tops`. A method may leave out those that none would keep."""
+        """Add the scores to each of `tops`. A method may skip scores that no top would keep."""
         for block in self.score_blocks(test, labels):
             for top in tops:
                 top.add(block)
 
     def prepare(self) -> Any:
-        """What scoring needs that depends on no row; see `prepared`, and also `pieces`."""
+        """Compute what scoring needs for any row. `prepared` caches it; see also `pieces`."""
         return None
 
     def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
-        """What led to the scores of some pairs of a row and a label, by kind."""
+        """Return the terms behind the scores of some (row, label) pairs, grouped by kind."""
         raise NotImplementedError
 
     def ranking_cost(self, size: Size) -> Cost:
-        """The cost of scoring all test rows, with the memory of the whole job."""
+        """Estimate the time to score all test rows, and the memory of the whole job."""
         return Cost(size.test_rows * size.labels * (size.nonzeros / size.rows + 20) * 3e-10, 200)
 
     def gives_probabilities(self) -> bool:
@@ -137,19 +137,19 @@ class Method(_Settings):
         return False
 
     def ranges(self) -> Mapping[str, Sequence[Any]]:
-        """What equal terms may try: the listed settings and the `search_space`."""
+        """Return the values that a search may try: the listed settings and the `search_space`."""
         return {**self.listed_settings(), **self.search_space}
 
     def wants_label_text(self) -> bool:
-        """Whether it reads the text of labels and rows, if the labels have any."""
+        """Whether the method reads the text of labels and rows, provided that labels have any."""
         return self.needs_label_text
 
     def encoder_name(self) -> str | None:
-        """The pretrained encoder that it asks for, whose vectors the workflow makes beforehand."""
+        """The pretrained encoder that the method uses. The workflow computes its vectors first."""
         return None
 
     def name_terms(self) -> str | None:
-        """By what a row's text is matched with the labels': "words", "letters", or not at all."""
+        """How rows are matched with label text: "words", "letters" (character n-grams) or None."""
         return "letters"
 
     def scorable(self) -> np.ndarray:
@@ -157,30 +157,31 @@ class Method(_Settings):
         return self.columns_.known
 
     def check_settings(self) -> None:
-        """Refuse bad settings. A method extends this for rules that span several settings."""
+        """Refuse invalid settings. A method extends this to check combinations of settings."""
         check_settings(self)
         if self.n_jobs == 0:
             raise TailwiseError(f"{self.name}: n_jobs must be a number of threads, or -1 for all.")
 
     def unmet_need(self, *, label_text: bool, raw_text: bool = True) -> str:
-        """Why the method cannot be fitted on data with or without these, or "" if it can."""
+        """Return why the method cannot be fitted on such data, or "" if it can."""
         if (self.needs_label_text or self.encoder_name()) and not label_text:
             return "the labels have no text (see `label_text`)"
         return "an encoder needs the rows' raw text" if self.encoder_name() and not raw_text else ""
 
-    # What the hooks may read.
+    # The state and the helpers that hooks may use.
 
     def begin(self, columns: Columns) -> None:
         """Start a model of rows with these columns. `parts_[stage]` gets each finished stage."""
         self.columns_, self.n_features_in_ = columns, columns.n_features
         self.parts_: dict[str, Sequence[Part]] = {}
-        #: The jobs that share a stage. It may make that many tasks, if no score depends on them.
+        #: How many jobs share a stage. A stage may split its work by this if no score changes.
         self.n_shards_ = 1
 
     def cached(self, key: Any, make: Callable[[], _Value]) -> _Value:
-        """What `make` returns, made once until a setting or the model changes.
+        """Return the result of `make`, which is cached until a setting or the model changes.
 
-        There is no lock that a fork could inherit. Threads that race each make the value.
+        There is no lock, since a forked process could inherit it. Threads that race each call
+        `make`.
         """
         if key not in (cache := self._cache):
             cache[key] = make()
@@ -195,10 +196,11 @@ class Method(_Settings):
     def pieces(
         self, make: Callable[[np.ndarray], Iterable[_Value]], labels: np.ndarray
     ) -> Iterable[_Value]:
-        """The model in pieces that are ready to score, for a model that may not fit in memory.
+        """Return the model in pieces that are ready to score, so that it need not fit in memory.
 
-        `make(labels)` yields the pieces that these labels need, one after another. After
-        `keep_in_memory`, those of all labels are made once instead, if there is room for them.
+        `make(labels)` yields the pieces that these labels need, one after another, and by default
+        each call makes them again. After `keep_in_memory`, the pieces of all labels are made once
+        and kept, if they take at most a quarter of the usable memory.
         """
 
         def make_all() -> list[_Value] | None:
@@ -208,7 +210,7 @@ class Method(_Settings):
         return make(labels) if kept is None else kept
 
     def keep_in_memory(self) -> None:
-        """Expect many calls for scores; see `pieces`."""
+        """Keep the `pieces` between calls from now on, because many calls are expected."""
         self._cache["in memory"] = True
 
     @property
@@ -247,11 +249,11 @@ class Method(_Settings):
             return len(os.sched_getaffinity(0))
         return os.cpu_count() or 1
 
-    # What users may read, in the ids of their own data.
+    # Fitted attributes for users, in the column numbers of their own data.
 
     @property
     def label_counts_(self) -> np.ndarray:
-        """The number of training positives of each label, with those of labels merged into it."""
+        """Each label's number of training rows, including those of labels merged into it."""
         columns = self.columns_
         ids = columns.kept_labels
         ids = ids if columns.successors is None else columns.successors[ids]
@@ -261,12 +263,12 @@ class Method(_Settings):
 
     @property
     def tail_labels_(self) -> np.ndarray:
-        """The ids of the tail labels, ascending."""
+        """The column numbers of the tail labels, ascending."""
         return self.columns_.current(self.label_split.tail, unless=self.label_split.head)
 
     @property
     def chosen_(self) -> dict[str, Any]:
-        """The value that validation chose for each listed setting; of equals, the first."""
+        """The value that validation chose for each listed setting. A tie goes to the first."""
         trials = [trial for part in self.parts_.get(CHOICE, ()) for trial in part["trials"]]
         return dict(max(trials, key=lambda trial: trial["score"])["settings"]) if trials else {}
 
@@ -283,7 +285,7 @@ class Method(_Settings):
         return self
 
     def with_params(self, **settings: Any) -> Self:
-        """An unfitted copy with these settings changed. A `tail_fraction` ends `tail_at_most`."""
+        """Return an unfitted copy with these settings. `tail_fraction` clears `tail_at_most`."""
         ended = {"tail_at_most": None} if "tail_fraction" in settings else {}
         return replace(self).set_params(**ended | settings)
 
@@ -293,24 +295,23 @@ class Method(_Settings):
         return {key: value for key, value in settings.items() if is_grid(value) and len(value) > 1}
 
     def with_best_params(self) -> Self:
-        """This model with one value for each list: the chosen one, or before the choice the first.
+        """Return a view of this model in which each listed setting has a single value.
 
-        scikit-learn requires that a fit leaves the settings as they were given, lists included.
+        That is the chosen value, or the first one before the choice is made. The model itself keeps
+        its lists, because scikit-learn requires that a fit does not change the settings.
         """
         own = vars(self)
-        if not (lists := [key for key in self._setting_names if isinstance(own[key], GRIDS)]):
+        if not (lists := [key for key in self._setting_names if is_grid(own[key])]):
             return self
         chosen, best = self.chosen_ if "parts_" in own else {}, object.__new__(type(self))
         vars(best).update(own | {key: chosen.get(key, own[key][0]) for key in lists})
         return best
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """What was cached may depend on any setting, and on the model."""
+        """Empty the cache when a setting or the fitted model changes."""
         super().__setattr__(name, value)
-        matters = (
-            name in (*self._setting_names, "columns_", "parts_") and name not in RUNTIME_SETTINGS
-        )
-        if matters and "columns_" in vars(self):
+        affects_scores = name in (*self._setting_names, "columns_", "parts_")
+        if affects_scores and name not in RUNTIME_SETTINGS and "columns_" in vars(self):
             self._cache: dict[Any, Any] = {}
 
     def __getstate__(self) -> dict[str, Any]:

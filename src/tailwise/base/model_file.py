@@ -1,4 +1,8 @@
-"""Save a model, and read one. A model file is a shard with all parts, and perhaps two extras."""
+"""Write and read model files.
+
+A model file has the layout of a shard (see `shards`) with all the parts. It may also hold a
+calibration and the ids of the training rows.
+"""
 
 from __future__ import annotations
 
@@ -38,8 +42,10 @@ def extras_of(method: Method) -> dict[str, Group]:
 
 
 def read_model(store: Store, method: Method) -> None:
-    """Make a new instance of its method the stored model. The parts are checked now, and then stay
-    on disk until they are needed."""
+    """Load a stored model into `method`, which is a new instance of the right class.
+
+    The parts are validated now, and then stay on disk until they are needed.
+    """
     with store.reporting_damage():
         common = store.read(COMMON)
         calibration = store.read(_CALIBRATION) if _CALIBRATION in store.groups else None

@@ -1,7 +1,8 @@
 """Leave out the columns that no training row uses.
 
-Files may declare millions of features or labels and use few, as hashed features do. Such rows are
-*narrowed* to the columns that training uses, so no method's time or memory follows the width.
+Files may declare millions of features or labels and use only a few, as hashed features do. Such
+rows are *narrowed* to the columns in use, so that no method's time or memory depends on the
+declared width.
 """
 
 from __future__ import annotations
@@ -22,13 +23,13 @@ SPARE_FEATURES = 1024
 
 
 def narrowed(size: Size) -> Size:
-    """A size with no more columns than a method can come to see."""
+    """Return the size with its features and labels capped at what narrowing would leave."""
     features, labels = _widest(size.nonzeros), _widest(size.positives)
     return replace(size, features=min(size.features, features), labels=min(size.labels, labels))
 
 
 def _widest(used: int) -> int:
-    """The most columns that are left as they are, if this many of them are in use."""
+    """Return the largest width that is not narrowed when `used` columns are in use."""
     return used + max(used, FEW_EMPTY)
 
 
@@ -53,7 +54,11 @@ def narrow_features(X: sparse.csr_array, kept: np.ndarray | None) -> sparse.csr_
 
 
 def narrow_csr(X: Csr, kept: np.ndarray) -> Csr:
-    """A row's unknown features fill the spare columns. The last takes the length of all others."""
+    """Keep the `kept` features, and move each row's other features to the spare columns.
+
+    If a row has more of them than there are spare columns, the last column gets the norm of the
+    rest.
+    """
     indptr, indices = np.zeros(X.n_rows + 1, np.int32), np.empty(len(X.data), np.int32)
     data, places = np.empty(len(X.data), np.float32), kept.searchsorted(X.indices)
     is_known = kept.take(places, mode="clip") == X.indices if len(kept) else places < 0

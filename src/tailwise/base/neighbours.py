@@ -1,4 +1,4 @@
-"""Nearest rows, and the vote of their labels, for kNN, SLEEC and CoH."""
+"""Find nearest neighbours and count the votes of their labels, for kNN, SLEEC and CoH."""
 
 from __future__ import annotations
 
@@ -46,14 +46,14 @@ def nearest(
 
 
 def links(columns: np.ndarray, values: np.ndarray | float, width: int) -> Csr:
-    """A sparse matrix with `values` at each row's `columns`."""
+    """Build an (n_rows, width) sparse matrix with `values` at the (n_rows, k) `columns`."""
     entries = np.broadcast_to(values, columns.shape).ravel()
     starts = np.arange(len(columns) + 1) * columns.shape[1]
     return Csr.from_arrays(starts, columns.ravel(), entries, width)
 
 
 def vote(voters: Csr, Y: sparse.csr_array, threads: int) -> Iterator[Block]:
-    """Each label's share of a row's votes. Each of a row's `voters` is a row of `Y`."""
+    """Yield each label's share of the votes. `voters` is (n_rows, n_training_rows)."""
 
     def shares(rows: slice) -> Block:
         some = voters.rows(rows)

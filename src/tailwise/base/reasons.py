@@ -1,4 +1,4 @@
-"""The terms that a method's scores are made of: those of words, of neighbours and of names."""
+"""The terms behind a method's scores, which come from words, neighbours and label names."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ WORD, NEIGHBOUR, NAME, ENCODER, BIAS = "word", "neighbour", "name", "encoder", "
 
 
 class Pairs(NamedTuple):
-    """Pairs of a row and a label, as two arrays (n_pairs,) of the ids that the hooks see."""
+    """(row, label) pairs, as two (n_pairs,) arrays of row numbers and internal label ids."""
 
     rows: np.ndarray
     labels: np.ndarray
@@ -30,13 +30,13 @@ class Terms(NamedTuple):
     kind: str
     #: The number of the pair that a term belongs to. These ascend.
     pairs: np.ndarray
-    #: The method's ids of features, the numbers of training rows, or else strings.
+    #: Where each term comes from: a feature's internal id, a training row's number, or a string.
     sources: np.ndarray
     values: np.ndarray
 
     @classmethod
     def of_each_pair(cls, kind: str, found: Iterable[tuple[Any, Any]]) -> Terms:
-        """From the sources and the values of one pair after another."""
+        """Build the terms from a (sources, values) tuple for each pair in turn."""
         sources, values = zip(*found, strict=True)
         pairs = np.repeat(np.arange(len(values)), list(map(len, values)))
         flat = np.array([source for each in sources for source in each], object)
@@ -46,9 +46,10 @@ class Terms(NamedTuple):
 def linear_terms(
     score_blocks: Callable[[Batch, np.ndarray], Iterable[Block]], X: Csr, pairs: Pairs
 ) -> list[Terms]:
-    """The words' terms and the bias of scores that are linear in the rows `X`.
+    """Return the terms of the words and of the bias, for scores that are linear in the rows `X`.
 
-    The score of an empty row is the bias, and a row with just one feature adds its weight to that.
+    The weights are found by scoring probe rows. An empty row scores the bias, and a row with a
+    single feature scores the bias plus that feature's weight.
     """
     rows = X.to_scipy()[pairs.rows]
     pair_of_term = np.repeat(np.arange(rows.shape[0]), np.diff(rows.indptr))
@@ -68,7 +69,7 @@ def linear_terms(
 
 
 def scores_of(pairs: Pairs, blocks: Iterable[Block], absent: float) -> np.ndarray:
-    """Each pair's score in the blocks, or `absent`. Columns whose label is -1 are passed over."""
+    """Pick each pair's score out of the blocks, or `absent`. Columns labelled -1 are skipped."""
     order = np.argsort(pairs.rows)
     rows, scores = pairs.rows[order], np.full(len(order), absent, np.float64)
     column_of = np.full(pairs.labels.max(initial=0) + 1, -1)

@@ -1,4 +1,4 @@
-"""Find a method by its name, importing that method alone."""
+"""Find a method by its name, without importing the other methods."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _PACKAGE = "tailwise.methods"
 
 @functools.cache
 def method_names() -> list[str]:
-    """Every module of that package is a method."""
+    """Return the names of the modules in `tailwise.methods`, each of which is one method."""
     folders = importlib.import_module(_PACKAGE).__path__
     return sorted(module.name for module in pkgutil.iter_modules(folders))
 

@@ -1,8 +1,8 @@
-"""The one way from rows to scores: a method's blocks become rankings, or a dense matrix."""
+"""Score rows, and collect a method's blocks of scores into rankings or a dense matrix."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
@@ -11,7 +11,7 @@ from tailwise.base.columns import Batch
 from tailwise.base.label_sets import Labels, LabelSet, label_ids, label_set
 from tailwise.base.method import Method
 from tailwise.errors import overflowed
-from tailwise.ranking import NO_LABEL, Block, Ranking, distinct
+from tailwise.ranking import NO_LABEL, Ranking, distinct
 from tailwise.ranking.top import NanScores, TopK
 from tailwise.utils.blocks import one_blas_thread
 from tailwise.utils.memory import require_memory
@@ -24,10 +24,11 @@ def rank(
     k: int,
     with_unseen: Collection[str] = (),
 ) -> dict[str, Ranking]:
-    """Each row's `k` best labels of several label sets, in one pass over the model.
+    """Rank each row's `k` best labels in each of several label sets, in one pass over the model.
 
-    Labels without a training row rank last, but for the sets named in `with_unseen`. A data set
-    often lists such a label only because a held-out row has it, so scoring it would use a leak.
+    Labels without a training row are scored only in the sets named in `with_unseen`, and rank last
+    in the others. A data set often lists such a label only because a test row has it, so scoring it
+    would leak test labels.
     """
     method = method.with_best_params()
     sets = [label_set(method, x, name in with_unseen) for name, x in label_sets.items()]
@@ -35,7 +36,7 @@ def rank(
 
 
 def rank_sets(method: Method, batch: Batch, sets: Sequence[LabelSet], k: int) -> list[Ranking]:
-    """As `rank`, for a method that has one value of each setting."""
+    """Rank label sets that are already resolved. Each setting must have a single value."""
     n_rows = batch.X.n_rows
     tops = [TopK(n_rows, x.scored_ids, x.merges.depth(k) if x.merges else k, x.id_of) for x in sets]
     known = sets[0].known if len(sets) == 1 else np.unique(np.hstack([x.known for x in sets]))
@@ -55,7 +56,7 @@ def rank_sets(method: Method, batch: Batch, sets: Sequence[LabelSet], k: int) ->
 
 
 def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
-    """(n_rows, n_labels), for the labels asked for, or by default those of the training data."""
+    """Return (n_rows, n_labels) scores of `labels`, or by default of all label columns."""
     method, n_rows = method.with_best_params(), batch.X.n_rows
     wanted = label_set(method, labels)
     shown = np.arange(method.columns_.n_labels) if labels is None else label_ids(method, labels)
@@ -68,22 +69,20 @@ def dense_scores(method: Method, batch: Batch, labels: Labels) -> np.ndarray:
 
 
 def own_scores(method: Method, batch: Batch, wanted: LabelSet, columns: np.ndarray) -> np.ndarray:
-    """(n_rows, n_columns), before labels are merged. The `columns` ascend and hold the wanted."""
+    """Return (n_rows, n_columns) scores before any merges. The ascending `columns` include the
+    `wanted` labels, and the others get -inf."""
     scores = np.full((batch.X.n_rows, len(columns)), -np.inf, np.float32)
-    for first, scored, block in _blocks(method, batch, wanted.known):
-        ids = wanted.id_of[scored]
-        block = block.compress(ids != NO_LABEL, axis=1)
-        if not block.max(initial=0) < np.inf:
-            raise overflowed(method.title)
-        scores[first : first + len(block), np.searchsorted(columns, ids[ids != NO_LABEL])] = block
-    return scores
-
-
-def _blocks(method: Method, batch: Batch, known: np.ndarray) -> Iterator[Block]:
     test = method.columns_.for_scoring(batch)
-    if known.size and test.X.n_rows:
-        with _blas_limit(method):
-            yield from method.score_blocks(test, known)
+    if not (wanted.known.size and len(scores)):
+        return scores
+    with _blas_limit(method):
+        for first, scored, block in method.score_blocks(test, wanted.known):
+            ids = wanted.id_of[scored]
+            block, ids = block.compress(ids != NO_LABEL, axis=1), ids[ids != NO_LABEL]
+            if not block.max(initial=0) < np.inf:
+                raise overflowed(method.title)
+            scores[first : first + len(block), np.searchsorted(columns, ids)] = block
+    return scores
 
 
 def _blas_limit(method: Method) -> AbstractContextManager[None]:

@@ -13,12 +13,12 @@ from tailwise.errors import TailwiseError
 
 #: The bound on settings that count repeats of work, such as trees or epochs.
 MOST_REPEATS = 100_000
-#: The types of a setting that lists values to choose from.
-GRIDS = list, tuple
 
 
 @dataclass(frozen=True)
-class _Rule:
+class Constraint:
+    """The values that a setting accepts. `setting` explains the fields."""
+
     kind: type
     at_least: float | None
     above: float | None
@@ -69,26 +69,33 @@ def setting(
     searchable: bool = True,
     blank: bool = False,
 ) -> Any:
-    """A constructor argument of a method. Its `kind` is its default's type unless given.
-    A text may be empty only if `blank` is set.
+    """Declare a constructor argument of a method, with its default and its valid values.
 
-    A searchable setting also takes a list of values, or a tuple as its default; the method then
-    chooses one on a validation part of the training rows.
+    `kind` is the value's type, and by default that of `default`. None is valid if `optional` is set
+    or if it is the default, and an empty string only if `blank` is set.
+
+    A `searchable` setting also takes a list of values, or a tuple as its default. The method then
+    chooses one of them on a validation part of the training rows.
     """
     kind = kind or type(default[0] if is_grid(default) else default)
     optional = optional or default is None
-    rule = _Rule(kind, at_least, above, at_most, choices, optional, searchable, blank)
-    return field(default=default, metadata={"rule": rule})
+    constraint = Constraint(kind, at_least, above, at_most, choices, optional, searchable, blank)
+    return field(default=default, metadata={"constraint": constraint})
 
 
 def is_grid(value: Any) -> bool:
-    return isinstance(value, GRIDS)
+    """Whether a setting is given as a list of values to choose from."""
+    return isinstance(value, list | tuple)
+
+
+def constraints(method: Any) -> dict[str, Constraint]:
+    """Return the constraint of each of a method's settings, by name."""
+    return {each.name: each.metadata["constraint"] for each in fields(method)}
 
 
 def check_settings(method: Any) -> None:
-    for declared in fields(method):
-        rule, value = declared.metadata["rule"], getattr(method, declared.name)
-        values = value if rule.searchable and is_grid(value) and value else [value]
-        for each in values:
-            if not rule.allows(each):
-                raise TailwiseError(f"{method.name}: {declared.name} must be {rule}, not {each!r}.")
+    for key, allowed in constraints(method).items():
+        value = getattr(method, key)
+        for each in value if allowed.searchable and is_grid(value) and value else [value]:
+            if not allowed.allows(each):
+                raise TailwiseError(f"{method.name}: {key} must be {allowed}, not {each!r}.")

@@ -1,8 +1,8 @@
-"""Write the parts of a model to files, and join those. A shard holds only some of the parts.
+"""Write the parts of a model to shard files, and merge the shards into a model file.
 
 A file's `meta` has the method's name, its settings and the number of parts in each stage. Its
-groups are `common`, which holds the `Columns`, and a `stage/index` for each part. Joining shards
-needs neither SciPy nor Numba, whose imports would take longer than the work.
+groups are `common`, which holds the `Columns`, and `stage/index` for each part. This module imports
+neither SciPy nor Numba, because importing them would take longer than merging does.
 """
 
 from __future__ import annotations
@@ -68,10 +68,10 @@ def merge_shards(
     settings: dict[str, Any] | None = None,
     extras: Mapping[str, Group] | None = None,
 ) -> None:
-    """Join the shards of every stage into a model, without holding a part in memory.
+    """Merge the shards of every stage into a model file, without holding a part in memory.
 
-    The latest stage's shards come last. `settings` are those that the model should carry though
-    they had no bearing on its parts, and `extras` are further groups.
+    The last stage's shards must come last. `settings` are recorded in the model although they did
+    not affect its parts, and `extras` are further groups to store.
     """
     stores = open_shards(shards)
     places, meta = places_of_parts(stores), stores[-1].meta
@@ -86,7 +86,7 @@ def merge_shards(
 
 
 def places_of_parts(stores: Sequence[Store]) -> dict[str, list[_Place]]:
-    """Where each part is, of the stages that the last store lists."""
+    """Return the store and the group of each part, for the stages that the last store lists."""
     owners = {name: store for store in stores for name in store.groups}
 
     def place(stage: str, index: int) -> _Place:

@@ -1,8 +1,8 @@
-"""How a method describes its training, so that threads and cluster jobs can share it out.
+"""How a method describes its training, so that threads and cluster jobs can share the work.
 
 Training is a few *stages*, run in order. A stage is a list of independent *tasks*, such as a block
-of labels or a tree, and each task returns one *part* of the model. A shard is any subset of the
-tasks, and no task's result depends on the others, so sharding cannot change a score.
+of labels or a tree, and each task returns one *part* of the model. A *shard* is any subset of the
+tasks. No task's result depends on another's, so sharding cannot change a score.
 """
 
 from __future__ import annotations
@@ -28,7 +28,7 @@ Task = Callable[[], Part]
 
 @dataclass(frozen=True)
 class Size:
-    """The size of a data set, from which costs are estimated. `nonzeros` counts training rows."""
+    """The size of a data set, for estimating costs. `nonzeros` is that of the training rows."""
 
     rows: int
     features: int
@@ -58,10 +58,10 @@ class Cost:
     megabytes: float = 0.0
     #: About how many tasks there are: more shards than this are of no use.
     tasks: int = 1
-    #: All parts together, where that is far more than one task holds. A shard writes each part as
-    #: it ends, but a candidate for validation keeps them in memory.
+    #: The size of all parts together, if that is far more than one task holds. A shard writes each
+    #: part as soon as it is done, but a trial of a search keeps them all in memory.
     kept_megabytes: float = 0.0
-    #: What the tasks of a job hold once, however many run at a time.
+    #: The memory that the tasks of a job share, however many of them run at a time.
     shared_megabytes: float = 0.0
     #: Whether a task can use only one thread.
     serial: bool = False
@@ -78,5 +78,5 @@ class Stage:
     #: is less than every setting. Runs that agree on it share the stage.
     depends_on: Mapping[str, Any] | None = None
     #: Raises ValueError unless the parts, as read from a file, are safe to use; see `checks`.
-    #: Only a stage whose parts serve later stages alone, and through NumPy alone, may do without.
+    #: It may be None only if nothing but NumPy code in later stages reads the parts.
     check: Callable[[Sequence[Part]], object] | None = None

@@ -1,4 +1,4 @@
-"""A model's rankings and suggestions: with probabilities if it is calibrated, else with scores."""
+"""Choose the labels to suggest: rank them, then apply a threshold and a prediction rule."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from tailwise.base.scoring import rank_sets
 from tailwise.errors import TailwiseError, unknown_name
 from tailwise.ranking import Ranking
 
-_WHOLE = int, Integral  # The first is much quicker to check.
+_WHOLE = int, Integral  # `int` comes first because it is much quicker to check.
 
 
 class Request(NamedTuple):
@@ -41,6 +41,7 @@ class Suggestion(NamedTuple):
 
 
 def top_k(method: Method, batch: Batch, k: int, labels: Labels) -> Ranking:
+    """Rank each row's best labels, with probabilities as scores if the model is calibrated."""
     if calibration := calibration_of(method):
         return calibration.rank(method, batch, labels, k)
     method = method.with_best_params()
@@ -48,11 +49,11 @@ def top_k(method: Method, batch: Batch, k: int, labels: Labels) -> Ranking:
 
 
 def suggested_ranking(method: Method, batch: Batch, request: Request) -> Ranking:
-    """Each row's suggestions, best first. The places after them have the score -inf."""
+    """Return each row's suggestions, best first. The places after them have the score -inf."""
     check_request(method, request)
     k, labels, threshold, rule = request
     ranking = top_k(method, batch, max(k, rules.CANDIDATES) if rule else k, labels)
-    ids, scores = ranking.labels, ranking.scores
+    scores = ranking.scores
     if ranking.floor > -np.inf:
         scores[scores <= ranking.floor] = -np.inf
     if threshold is not None:
@@ -60,18 +61,27 @@ def suggested_ranking(method: Method, batch: Batch, request: Request) -> Ranking
     for row, has_any in enumerate(has_evidence(method, batch)):
         if not has_any:
             scores[row] = -np.inf
-    return _chosen(ranking, rules.gains(method, rule, ids, scores), k) if rule else ranking
+    return apply_rule(method, rule, ranking, k) if rule else ranking
 
 
-def _chosen(ranking: Ranking, gains: np.ndarray, k: int) -> Ranking:
-    """Each row's `k` labels that gain most, if they gain anything, in the order that they had."""
+def apply_rule(method: Method, rule: str, candidates: Ranking, k: int) -> Ranking:
+    """Keep each row's `k` candidates with the highest positive gain, in their original order."""
+
+    def for_all_labels() -> tuple[np.ndarray, np.ndarray]:
+        # JPV uses only the logarithm of the number of rows. A model that did not store that number
+        # has the number of its training labels instead, which is close enough.
+        n_rows = method.columns_.n_rows or int(method.counts.sum())
+        return rules.weights_and_costs(rule, method.label_counts_, n_rows)
+
+    weights, costs = method.cached(("rule", rule), for_all_labels)
+    gains = weights[candidates.labels] * (candidates.scores - costs[candidates.labels])
     passed_over = gains <= 0
     np.put_along_axis(passed_over, np.argsort(-gains, axis=1, kind="stable")[:, k:], True, 1)
-    return ranking.without(passed_over).top(k)
+    return candidates.without(passed_over).top(k)
 
 
 def suggest(method: Method, batch: Batch, request: Request) -> Iterator[list[Suggestion]]:
-    """The `suggested_ranking`, with the labels' ids and names."""
+    """Yield each row's `suggested_ranking` as a list, with the labels' ids and names."""
     ranking = suggested_ranking(method, batch, request)
     key, names, empty = method.columns_.key, method.schema_.label_texts or (), -np.inf
 
@@ -91,15 +101,16 @@ def has_probabilities(method: Method) -> bool:
 
 
 def check_request(method: Method, request: Request) -> None:
+    """Refuse a `k`, a threshold or a prediction rule that is invalid for this model."""
     k, _, threshold, rule = request
     if not isinstance(k, _WHOLE) or k < 1:
         raise TailwiseError(f"k must be a whole number of at least 1, not {k!r}.")
     if rule not in (None, *rules.RULES):
-        raise unknown_name("rule", rule, rules.RULES)
+        raise unknown_name("prediction rule", rule, rules.RULES)
     if rule and not has_probabilities(method):
         raise TailwiseError(
-            f"The {rule} rule needs probabilities, and this model's scores are not. "
-            "Fit it with --calibrate, or in Python calibrate=True."
+            f"The {rule} prediction rule needs probabilities, but this model gives plain scores. "
+            "Fit it with --calibrate, or with calibrate=True in Python."
         )
     if threshold is None:
         return

@@ -24,7 +24,7 @@ from tailwise.utils.memory import require_memory
 
 
 def result_settings(method: Method) -> dict[str, Any]:
-    """The settings that can change the fitted model."""
+    """Return the settings that can change the fitted model."""
     ignored, listed = set(RUNTIME_SETTINGS), method.listed_settings()
     if not method.seeded:
         ignored.add("random_state")
@@ -36,8 +36,10 @@ def result_settings(method: Method) -> dict[str, Any]:
 
 
 def stage_keys(method: Method, stages: Iterable[Stage]) -> Iterator[tuple[Stage, list[Any]]]:
-    """Each stage with all that its parts depend on besides the rows. Fits that agree on that
-    share the stage, in a search and in the workflow."""
+    """Yield each stage with a key of everything that its parts depend on, apart from the rows.
+
+    Fits whose keys are equal share the stage, both in a search and in the workflow.
+    """
     settings = result_settings(method)
     fitted = {key: settings[key] for key in settings if key not in method.scoring_settings}
     key: list[Any] = [method.name, method.features]
@@ -47,23 +49,25 @@ def stage_keys(method: Method, stages: Iterable[Stage]) -> Iterator[tuple[Stage,
 
 
 def begin(method: Method, rows: Rows, schema: Schema) -> None:
-    """Check the settings and the rows, and start a model without parts."""
+    """Validate the settings and the rows, and start a model that has no parts yet."""
     method.check_settings()
     weighting = method.features or default_weighting(text=schema.text or rows.texts is not None)
     columns = Columns.of(rows, weighting, schema)
     method.begin(replace(columns, row_text=_row_text(method.with_best_params(), rows, schema)))
-    if method.tail_at_most:  # Refuse a tail that cannot be had now, and not after the fit.
+    if method.tail_at_most:  # Refuse an impossible tail before the fit, not after it.
         split_labels(method.counts, method.tail_fraction, method.tail_at_most)
 
 
 def run_stage(
     method: Method, stage: Stage, rows: Rows, shard: int = 0, shards: int = 1
 ) -> tuple[int, Iterator[tuple[int, Part]]]:
-    """After `begin` and the earlier stages: the number of a stage's tasks, and the index and the
-    part of each task of a shard, as they finish."""
+    """Return the stage's number of tasks, and an iterator that runs this shard's tasks.
+
+    The iterator yields each task's index and part. `begin` and the earlier stages must have run.
+    """
     size = Size(len(rows), method.width, len(method.counts), rows.X.nnz, rows.Y.nnz, 0)
     cost, cure = stage.cost(narrowed(size)), "Lower the settings that make the model large."
-    # An estimate may be several times too high, so only a small share of it is taken as sure.
+    # An estimate may be several times too high, so refuse only if even a quarter does not fit.
     require_memory((cost.megabytes + cost.shared_megabytes) * 1e6 / 4, method.title, cure)
     with one_blas_thread():
         tasks = stage.tasks(rows if stage.name == CHOICE else method.columns_.for_training(rows))
@@ -80,7 +84,7 @@ def run_stage(
 
 
 def _row_text(method: Method, rows: Rows, schema: Schema) -> str | None:
-    """Where the rows' words come from, if the method reads them."""
+    """Return where the rows' words come from, or None if the method reads no text."""
     if not method.wants_label_text():
         return None
     if not LabelTexts.of(schema).given.any():
@@ -96,7 +100,7 @@ def _row_text(method: Method, rows: Rows, schema: Schema) -> str | None:
 
 
 def _finite_part(method: Method, task: Task) -> Part:
-    """A task's part, unless its arithmetic overflowed."""
+    """Run a task and return its part. Raise an error if its arithmetic overflowed."""
     try:
         with np.errstate(all="ignore"):
             part = task()

@@ -1,4 +1,4 @@
-"""Migrations: bring what an earlier release stored in a model file up to today's format."""
+"""Migrate the content of a model file from an earlier format version to the current one."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from tailwise.utils.store import Group
 
 
 def upgrade(meta: dict[str, Any], common: Group, calibration: Group | None) -> None:
-    """Fill in, in place, what a model's `meta` and groups lack because of their age."""
+    """Fill in, in place, the entries that an earlier format's `meta` and groups lack."""
     # Format 2 added the narrowing of columns.
     common.setdefault("labels", len(common["label_counts"]))
     common.setdefault("kept_features", None)
     common.setdefault("kept_labels", None)
-    # Format 3 added label text and Pooled's search budget.
+    # Format 3 added label text and Pooled's setting `reach`.
     common.setdefault("row_text", None)
     if meta["method"] == "pooled":
         meta["settings"].setdefault("reach", None)

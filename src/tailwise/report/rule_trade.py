@@ -9,8 +9,8 @@ import numpy as np
 
 from tailwise.base.columns import Batch
 from tailwise.base.method import Method
-from tailwise.base.rules import RULES
-from tailwise.base.suggestions import Request, suggested_ranking
+from tailwise.base.rules import CANDIDATES, RULES
+from tailwise.base.suggestions import Request, apply_rule, check_request, suggested_ranking
 from tailwise.data.dataset import Dataset
 from tailwise.metrics import Estimate
 from tailwise.report.comparison.models import Scorecard
@@ -46,17 +46,20 @@ def measure(model: Method, data: Dataset, request: Request) -> Trade:
     card, k, batch = Scorecard(model, data, request), request.k, Batch.of(data.test)
     found: Trade = {}
     names = [f"{name}@{k}" for name in ("P", "F1", *_AIMS)]
-    for rule in (*RULES, None):  # A model without probabilities is refused at once.
-        ranking = suggested_ranking(model, batch, request._replace(rule=rule))
+    check_request(model, request._replace(rule=RULES[0]))  # The rules need probabilities.
+    candidates = suggested_ranking(model, batch, request._replace(k=max(k, CANDIDATES)))
+    rankings = {NO_RULE: suggested_ranking(model, batch, request)}
+    rankings |= {rule: apply_rule(model, rule, candidates, k) for rule in RULES}
+    for rule, ranking in rankings.items():
         metrics = card.judge.row_metrics(ranking) | card.judge.label_metrics(ranking)
         metrics[card.tail_recall] = card.judge.recall_of(ranking, model.tail_labels_)
         hits, n_suggested = card.judge.hits(ranking).gains, int(ranking.scored.sum())
-        found[rule or NO_RULE] = {
+        found[rule] = {
             "labels_per_row": n_suggested / len(hits),
             "precision": 100 * np.count_nonzero(hits) / n_suggested if n_suggested else None,
             **{name: metrics.get(name, Estimate(None)).percent for name in names},
         }
-    return {NO_RULE: found.pop(NO_RULE), **found}
+    return found
 
 
 def figure(trade: Trade, k: int, title: str) -> Figure:

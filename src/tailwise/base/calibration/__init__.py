@@ -1,1 +1,1 @@
-"""Probabilities in place of any method's scores, and thresholds. See docs/own-model.md."""
+"""Turn any method's scores into probabilities. See docs/own-model.md."""

@@ -1,4 +1,4 @@
-"""Calibrate a model on its training rows, each scored by a model that was fitted without it."""
+"""Calibrate a model on out-of-fold scores of its own training rows."""
 
 from __future__ import annotations
 
@@ -10,8 +10,8 @@ from tqdm import tqdm
 
 from tailwise.base.calibration.curves import Curves
 from tailwise.base.calibration.judged import Judged
-from tailwise.base.calibration.model import ALL, DEPTH, Calibration, late_settings
-from tailwise.base.calibration.pairs import KINDS, Pairs, kinds_of, ranked_pairs
+from tailwise.base.calibration.model import ALL, DEPTH, Calibration, adjustable_settings
+from tailwise.base.calibration.pairs import KINDS, PairFeatures, kinds_of, ranked_pairs
 from tailwise.base.columns import Batch
 from tailwise.base.folds import fit_without
 from tailwise.base.label_sets import Labels
@@ -24,16 +24,16 @@ from tailwise.model_selection.validation import for_splitting
 from tailwise.utils.blocks import one_blas_thread
 
 FOLDS = 5
-#: The fewest training rows that can be calibrated on, and the most that are held out.
+#: The fewest training rows that calibration needs, and the most that it holds out.
 LEAST_ROWS, MOST_ROWS = 50, 10_000
 
 
 class _Ranked(NamedTuple):
-    """Rows × `DEPTH` pairs of a label set, and whether each is true."""
+    """The (n_rows, DEPTH) best pairs of one label set, and whether each is true."""
 
-    pairs: Pairs
+    pairs: PairFeatures
     hits: np.ndarray
-    #: Each row's part. Its probabilities are judged by curves from the other parts.
+    #: Each row's part, for cross-validating the curves: it is scored by curves of the other parts.
     parts: np.ndarray
     true_counts: np.ndarray
 
@@ -46,7 +46,7 @@ def require_rows(rows: Rows) -> None:
 
 
 def fit_calibration(method: Method, rows: Rows) -> Calibration:
-    """The calibration of a `method` that was fitted on these `rows`."""
+    """Return the calibration of a `method` that was fitted on these `rows`."""
     require_rows(rows)
     folds = validation_folds(for_splitting(rows, method.schema_))
     folds = tqdm(folds, "calibration", disable=not method.verbose)
@@ -64,17 +64,18 @@ def fit_calibration(method: Method, rows: Rows) -> Calibration:
         )
     curves, *without_part = filter(None, fitted)
     held_out = {name: _judged(each, without_part) for name, each in sets.items()}
-    return Calibration(curves, held_out, late_settings(method))
+    return Calibration(curves, held_out, adjustable_settings(method))
 
 
 def validation_folds(rows: Rows) -> list[np.ndarray]:
-    """Folds of at most a fifth of the rows, the same for every method and seed."""
+    """Return folds of at most a fifth of the rows, the same for every method and seed."""
     total = min(len(rows), MOST_ROWS)
     even_parts = np.array_split(np.arange(total), math.ceil(FOLDS * total / len(rows)))
     return held_out_folds(rows, list(map(len, even_parts)))
 
 
 def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _Ranked]:
+    """Fit a model without the fold, and rank each label set for the fold's rows."""
     model, train, held_out = fit_without(method, rows, fold)
     # A label whose rows are all held out may compete by its name only if such labels will later.
     with_unseen = bool(method.columns_.unseen.size and model.columns_.unseen.size)
@@ -87,10 +88,10 @@ def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _R
     true[ALL] = true["tail"] if model.tail_only else sum(true.values())
     found = ranked_pairs(model, Batch.of(held_out), sets, DEPTH, sets if with_unseen else ())
     parts = fold_numbers(for_splitting(held_out, method.schema_), FOLDS)
-    growth = len(rows) / len(train)  # A label with the same share of all rows has more of them.
+    growth = len(rows) / len(train)  # Scales the fold's label counts up to those of all rows.
     return {
         name: _Ranked(
-            Pairs(*map(_padded, pairs._replace(positives=pairs.positives * growth))),
+            PairFeatures(*map(_padded, pairs._replace(positives=pairs.positives * growth))),
             _padded(hit_matrix(held_out.Y, ranking.labels)),
             parts,
             true[name].astype(np.int32),
@@ -100,24 +101,25 @@ def _rank_held_out(method: Method, rows: Rows, fold: np.ndarray) -> dict[str, _R
 
 
 def _padded(values: np.ndarray) -> np.ndarray:
-    """A small label set leaves places empty, and so unscored."""
+    """Pad to `DEPTH` columns. The extra places of a small label set count as unscored."""
     return np.pad(values, [(0, 0), (0, DEPTH - values.shape[1])])
 
 
 def _joined(pieces: list[_Ranked]) -> _Ranked:
     pairs, *arrays = zip(*pieces, strict=True)
-    return _Ranked(Pairs.joined(pairs), *map(np.concatenate, arrays))
+    return _Ranked(PairFeatures.joined(pairs), *map(np.concatenate, arrays))
 
 
 def _fit_curves(sets: dict[str, _Ranked], without: int | None = None) -> Curves | None:
-    """Curves from all rows, or from all but one part. None if they have no scored true label."""
-    # Between them, the kinds hold each pair of all labels once.
+    """Fit curves on all rows, or without one part. Return None if no true label was scored."""
+    # The head, tail and unseen sets together hold each pair once.
     pairs, hits, parts, _ = _joined([sets[name] for name in KINDS if name in sets])
     used = pairs.scored & (parts != without)[:, None]
     return Curves.fit(pairs.take(used), hits[used]) if hits[used].any() else None
 
 
 def _judged(ranked: _Ranked, without_part: list[Curves]) -> Judged:
+    """Give each row the probabilities of the curves that were fitted without its part."""
     probabilities = np.zeros(ranked.hits.shape, np.float32)
     for part, curves in enumerate(without_part):
         rows = ranked.parts == part

@@ -1,4 +1,4 @@
-"""Probabilities beside the truth: how reliable they are, and where to cut them."""
+"""Compare probabilities with the true labels, to measure calibration and to choose thresholds."""
 
 from __future__ import annotations
 
@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tailwise.base.calibration.pairs import KINDS, LEADERS
+from tailwise.base.calibration.pairs import KINDS, TOP_FIVE
 from tailwise.metrics.thresholds import PrecisionRecallCurve
 
 BINS = 10
 
 
 class Bins(NamedTuple):
-    """For each tenth of the probabilities that is in use: its pairs, their mean, the share true."""
+    """The non-empty bins: their sizes, mean probabilities and shares of true labels."""
 
     sizes: np.ndarray
     expected: np.ndarray
@@ -27,14 +27,20 @@ class Bins(NamedTuple):
 
     @property
     def by_chance(self) -> float:
-        """The mean `error` of exact probabilities, with each bin's share taken to be normal."""
+        """The mean `error` that perfectly calibrated probabilities would show on these bins.
+
+        This uses the normal approximation for the share of true labels in each bin.
+        """
         gaps = np.sqrt(2 / np.pi * self.expected * (1 - self.expected) / self.sizes)
         return float(np.average(gaps, weights=self.sizes))
 
 
 @dataclass(frozen=True)
 class Judged:
-    """Arrays of rows × places, in the method's own order. An empty place has the probability 0."""
+    """Probabilities and their truth, as (n_rows, depth) arrays in the order of uncalibrated scores.
+
+    An empty place has the probability 0.
+    """
 
     probabilities: np.ndarray
     hits: np.ndarray
@@ -43,8 +49,8 @@ class Judged:
     true_counts: np.ndarray | int
 
     def bins(self) -> dict[str, Bins]:
-        """The top five of each kind of label that is among them."""
-        top = self._top(LEADERS)
+        """Bin the probabilities of the rows' top five, separately for each kind of label."""
+        top = self._top(TOP_FIVE)
         probabilities, hits, kinds = (each[top[0] > 0] for each in top)
         found = {}
         for kind in np.unique(kinds):
@@ -57,7 +63,7 @@ class Judged:
         return found
 
     def curve(self, k: int) -> PrecisionRecallCurve:
-        """What each threshold leaves of the rows' top `k`."""
+        """Return the precision and recall of the rows' top `k` at every threshold."""
         probabilities, hits, _ = self._top(k)
         scores = np.where(probabilities > 0, probabilities, -np.inf)
         return PrecisionRecallCurve.of(scores, hits, self.true_counts)
@@ -69,5 +75,5 @@ class Judged:
 
 
 def best_first(probabilities: np.ndarray, k: int) -> np.ndarray:
-    """The places of the `k` most probable of the method's best `k`, or of five if that is more."""
-    return np.argsort(-probabilities[:, : max(k, LEADERS)], axis=1, kind="stable")[:, :k]
+    """Return the places of the `k` most probable among each row's first max(k, 5) labels."""
+    return np.argsort(-probabilities[:, : max(k, TOP_FIVE)], axis=1, kind="stable")[:, :k]

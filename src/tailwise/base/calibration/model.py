@@ -1,4 +1,4 @@
-"""What a calibrated model keeps, and the rankings that it gives."""
+"""The calibration that a model stores, and the calibrated rankings that it gives."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from tailwise.metrics.thresholds import PrecisionRecallCurve
 from tailwise.ranking import Ranking
 from tailwise.utils.store import Group
 
-#: So many of each validation row's best labels are kept, of each label set.
+#: The number of each validation row's best labels that are kept, in each label set.
 DEPTH = 10
 #: The name for all labels that the method scores.
 ALL = "all"
@@ -32,11 +32,11 @@ class Calibration:
     curves: Curves
     #: The validation rows by label set, each with probabilities from curves fitted without it.
     held_out: dict[str, Judged]
-    #: The settings that change the scores or the tail without a refit, as they were.
+    #: The `adjustable_settings` at the time of calibration.
     settings: dict[str, Any]
 
     def rank(self, method: Method, rows: Batch, labels: Labels, k: int) -> Ranking:
-        """The method's best labels, most probable first. One that it has no score for has -inf."""
+        """Return the method's best labels, most probable first. Unscored ones get -inf."""
         ranking, pairs = ranked_pairs(method, rows, {"asked": labels}, k, {"asked"})["asked"]
         probabilities = self.curves.probabilities(pairs)
         order = np.arange(len(probabilities))[:, None], best_first(probabilities, k)
@@ -45,13 +45,13 @@ class Calibration:
         return Ranking(ids, scores, ranking.label_set, probabilities=True)
 
     def judge(self, method: Method, rows: Batch, Y: sparse.csr_array) -> Judged:
-        """The probabilities of rows, beside their true labels `Y`."""
+        """Compute the probabilities of the rows' best labels, and mark those that are in `Y`."""
         ranking, pairs = ranked_pairs(method, rows, {ALL: None}, 1, {ALL})[ALL]
         hits = hit_matrix(Y, ranking.labels)
         return Judged(self.curves.probabilities(pairs), hits, pairs.kind, np.diff(Y.indptr))
 
     def curve(self, method: Method, k: int, labels: Labels) -> PrecisionRecallCurve:
-        """What each threshold gives on the validation rows."""
+        """Return the precision and recall at every threshold, on the validation rows."""
         label_ids(method, labels)  # Refuses labels that the method cannot rank.
         if k > DEPTH or not (labels is None or isinstance(labels, str)):
             raise TailwiseError(
@@ -71,7 +71,7 @@ class Calibration:
 
     @classmethod
     def from_group(cls, group: Group) -> Calibration:
-        """A stored calibration. Raises ValueError if it makes no sense."""
+        """Return a stored calibration. Raise ValueError if it is inconsistent."""
         knots = check.values(group, "knots", None, dtype=np.float64)
         check.require(len(knots) and np.all(np.diff(knots) > 0), "knots does not ascend")
         shape = N_CURVES, len(knots) - 1 + SHIFTS
@@ -94,16 +94,17 @@ def _stored_set(group: Group, name: str) -> Judged:
     return Judged(given, hits, kinds, true_counts)
 
 
-def late_settings(method: Method) -> dict[str, Any]:
+def adjustable_settings(method: Method) -> dict[str, Any]:
+    """Return the settings that can change the scores or the tail without a refit."""
     best = method.with_best_params()
     keys = "tail_fraction", "tail_at_most", *method.scoring_settings
     return {key: getattr(best, key) for key in keys}
 
 
 def calibration_of(method: Method) -> Calibration | None:
-    """The model's calibration, if it has one. Refuses one that its settings have outdated."""
+    """Return the model's calibration or None. Refuse one whose settings have changed since."""
     calibration: Calibration | None = vars(method).get("calibration_")
-    if calibration and (now := late_settings(method)) != calibration.settings:
+    if calibration and (now := adjustable_settings(method)) != calibration.settings:
         changed = " and ".join(key for key in now if now[key] != calibration.settings.get(key))
         raise TailwiseError(f"This model was calibrated with another {changed}. Fit it again.")
     return calibration
@@ -112,6 +113,6 @@ def calibration_of(method: Method) -> Calibration | None:
 def required_calibration(method: Method) -> Calibration:
     if not (calibration := calibration_of(method)):
         raise TailwiseError(
-            "This model is not calibrated. Fit it with --calibrate, or in Python calibrate=True."
+            "This model is not calibrated. Fit it with --calibrate, or calibrate=True in Python."
         )
     return calibration

@@ -1,4 +1,4 @@
-"""A ranking, with what the probability of each of its pairs of a row and a label depends on."""
+"""Rank labels, and compute the features from which each (row, label) pair gets its probability."""
 
 from __future__ import annotations
 
@@ -16,30 +16,30 @@ from tailwise.ranking import Ranking
 
 #: The kinds of label. An unseen one has text, but no training row.
 KINDS = "head", "tail", "unseen"
-#: A row's *leaders* are so many of its best labels, among all that the method scores.
-LEADERS = 5
+#: A row's best labels, among all that the method scores, get curves of their own.
+TOP_FIVE = 5
 #: No probability is closer than this to 0 or to 1.
 MARGIN = 1e-7
 
 
-class Pairs(NamedTuple):
-    """Arrays of one shape, with an element for each pair."""
+class PairFeatures(NamedTuple):
+    """The features of (row, label) pairs, as arrays of one shape with an element for each pair."""
 
     #: The method's score, as a logit if it is a probability; and that of the row's best label.
     score: np.ndarray
     best: np.ndarray
-    #: The label's training rows, and its place in `KINDS`.
+    #: The label's number of training rows, and its index in `KINDS`.
     positives: np.ndarray
     kind: np.ndarray
-    #: Whether the label is one of the row's leaders, and whether the method scored it at all.
-    leads: np.ndarray
+    #: Whether the label is in the row's top five, and whether the method scored it at all.
+    in_top_five: np.ndarray
     scored: np.ndarray
 
-    def take(self, chosen: np.ndarray) -> Pairs:
-        return Pairs(*(each[chosen] for each in self))
+    def take(self, chosen: np.ndarray) -> PairFeatures:
+        return PairFeatures(*(each[chosen] for each in self))
 
     @classmethod
-    def joined(cls, pieces: Sequence[Pairs]) -> Pairs:
+    def joined(cls, pieces: Sequence[PairFeatures]) -> PairFeatures:
         return cls(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
@@ -49,17 +49,20 @@ def ranked_pairs(
     sets: Mapping[str, Labels],
     k: int,
     with_unseen: Collection[str],
-) -> dict[str, tuple[Ranking, Pairs]]:
-    """The method's own ranking of each label set, at least as deep as the leaders go."""
+) -> dict[str, tuple[Ranking, PairFeatures]]:
+    """Return the uncalibrated ranking of each label set, at least five deep, with its features.
+
+    The features need each row's ranking of all labels, so that is made in the same pass.
+    """
     default = next((name for name, labels in sets.items() if labels is None), "")
     with_unseen = {*with_unseen, default} if with_unseen else ()
-    rankings = rank(method, rows, {**sets, default: None}, max(k, LEADERS), with_unseen)
-    leaders = rankings[default]
-    return {name: (rankings[name], _pairs(method, rankings[name], leaders)) for name in sets}
+    rankings = rank(method, rows, {**sets, default: None}, max(k, TOP_FIVE), with_unseen)
+    overall = rankings[default]
+    return {name: (rankings[name], _features(method, rankings[name], overall)) for name in sets}
 
 
 def kinds_of(method: Method) -> np.ndarray:
-    """Each label's place in `KINDS`."""
+    """Return each label's index in `KINDS`."""
 
     def make() -> np.ndarray:
         kinds = np.where(method.label_counts_ > 0, KINDS.index("head"), KINDS.index("unseen"))
@@ -69,16 +72,16 @@ def kinds_of(method: Method) -> np.ndarray:
     return method.cached("kinds", make)
 
 
-def _pairs(method: Method, ranking: Ranking, leaders: Ranking) -> Pairs:
+def _features(method: Method, ranking: Ranking, overall: Ranking) -> PairFeatures:
     def scale(scores: np.ndarray) -> np.ndarray:
         return logit(scores.clip(MARGIN, 1 - MARGIN)) if ranking.probabilities else scores
 
-    leads = (ranking.labels == leaders.labels.T[:LEADERS, :, None]).any(axis=0)
-    return Pairs(
+    in_top_five = (ranking.labels == overall.labels.T[:TOP_FIVE, :, None]).any(axis=0)
+    return PairFeatures(
         scale(ranking.scores),
-        scale(leaders.scores[:, :1]).repeat(leads.shape[1], axis=1),
+        scale(overall.scores[:, :1]).repeat(in_top_five.shape[1], axis=1),
         method.cached("positives", lambda: method.label_counts_)[ranking.labels],
         kinds_of(method)[ranking.labels],
-        leads,
+        in_top_five,
         ranking.scores > ranking.floor,
     )

@@ -1,4 +1,4 @@
-"""How well a label goes with the other labels of a row, by the training rows that have both."""
+"""Features of how often a label occurs together with a row's other labels in the training rows."""
 
 from __future__ import annotations
 
@@ -10,19 +10,19 @@ from tailwise.utils.kernels import kernel
 
 
 class Cooccurrence:
-    """Describes labels on the rows `Y`, by the training labels `train` and their rows' weights."""
+    """Computes features for the rows `Y`, from the label matrix `train` and its row weights."""
 
     def __init__(self, train: sparse.csr_array, weights: np.ndarray, Y: sparse.csr_array) -> None:
         self._n_rows, self._Y = float(weights.sum()), Csr.of(Y)
         together = (train.T * weights).tocsr() @ train
-        together.sort_indices()  # Or `power` would, behind the back of the view below.
+        together.sort_indices()  # Otherwise `power` would sort in place, under the view below.
         self._together, self._counts = Csr.of(together), together.diagonal()
         squares = together.power(2).sum(axis=1) - self._counts**2
         #: For each label, the sum over all others of P(other | label)².
         self._company = squares / (self._counts + 1) ** 2
 
     def features(self, rows: np.ndarray, labels: np.ndarray, without: np.ndarray) -> np.ndarray:
-        """(n_pairs, 9): each of `labels` beside its row's labels, less the one in `without`."""
+        """Return (n_pairs, 9) features of `labels`, against each row's labels except `without`."""
         pairs = (read_only(x, np.int32) for x in (rows, labels, without, np.argsort(labels)))
         sums = _sum_over_others(self._together, self._counts, self._n_rows, self._Y, *pairs)
         (others, lift, present), company = sums[:, :3].T, self._company[labels]

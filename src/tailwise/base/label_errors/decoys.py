@@ -1,8 +1,8 @@
-"""Decoys: label errors that are made on purpose, to learn what errors look like.
+"""Make decoys, which are deliberate label errors that show the audit what errors look like.
 
-A wrong decoy is a label of another row. So decoys are rare as often as given labels are, and being
-rare does not tell them apart. A given label is itself a decoy for a missing one, since it is
-described as if its row lacked it.
+A decoy for a wrong label is a label taken from another row. Decoys are therefore rare as often as
+given labels are, and rarity alone does not reveal them. Each given label also serves as a decoy for
+a missing label, because its features are computed as if its row lacked it.
 """
 
 from __future__ import annotations
@@ -14,14 +14,14 @@ from scipy import sparse
 
 from tailwise.metrics.hits import hit_matrix
 
-#: One in so many rows comes a second time, with all the labels of another row.
+#: One in this many rows is added a second time, with all the labels of another row.
 _PER_MISLABELLED_ROW = 4
 #: The kinds of pair: a row's own label, one that it should not have, and one that it has lost.
 GIVEN, WRONG, LOST = range(3)
 
 
-class Pairs(NamedTuple):
-    """Labels to describe, each beside its row's labels less the one in `without`."""
+class PairsInContext(NamedTuple):
+    """(row, label) pairs. The context of each is its row's labels, except the one in `without`."""
 
     rows: np.ndarray
     labels: np.ndarray
@@ -33,14 +33,14 @@ class WithDecoys(NamedTuple):
     Y: sparse.csr_array
     #: For each row of `Y`, the row whose features it has.
     source: np.ndarray
-    pairs: Pairs
+    pairs: PairsInContext
     kinds: np.ndarray
 
 
 def with_decoys(
     Y: sparse.csr_array, checked: sparse.csr_array, weights: np.ndarray, seed: int
 ) -> WithDecoys:
-    """The `checked` ones of the labels `Y`, and decoys from rows that are drawn by `weights`."""
+    """Return the `checked` entries of `Y`, and decoys from rows drawn with these `weights`."""
     rng, n_rows, (row, label) = np.random.default_rng(seed), Y.shape[0], checked.nonzero()
 
     def draw(values: np.ndarray, chances: np.ndarray, size: int) -> np.ndarray:
@@ -53,14 +53,14 @@ def with_decoys(
     gained_row, gained = (checked[givers] > checked[takers]).nonzero()
     lost_row, lost = (checked[takers] > checked[givers]).nonzero()
     groups = [
-        Pairs(row, label, label),
-        Pairs(row[is_new], swapped[is_new], label[is_new]),
-        Pairs(n_rows + gained_row, gained, gained),
-        Pairs(n_rows + lost_row, lost, lost),
+        PairsInContext(row, label, label),
+        PairsInContext(row[is_new], swapped[is_new], label[is_new]),
+        PairsInContext(n_rows + gained_row, gained, gained),
+        PairsInContext(n_rows + lost_row, lost, lost),
     ]
     return WithDecoys(
         sparse.vstack([Y, Y[givers]], "csr"),
         np.append(np.arange(n_rows), takers),
-        Pairs(*map(np.concatenate, zip(*groups, strict=True))),
+        PairsInContext(*map(np.concatenate, zip(*groups, strict=True))),
         np.repeat([GIVEN, WRONG, WRONG, LOST], [len(each.rows) for each in groups]),
     )

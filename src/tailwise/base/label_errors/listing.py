@@ -1,4 +1,4 @@
-"""Audit every row by a model that was fitted without it, and list the most probable errors."""
+"""Audit every row with a model that was fitted without it, and list the most probable errors."""
 
 from __future__ import annotations
 
@@ -30,7 +30,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 DEFAULT_METHOD = "pooled"
-#: Pooled's fit hardly gets cheaper on fewer rows, and it scores slowly. So an audit's is lighter.
+#: An audit uses lighter settings for Pooled, which scores slowly and costs almost as much to fit on
+#: two folds as on all rows.
 _LIGHTER = {"networks": 1, "neighbours": 64, "shortlist": 16, "pooled_rows": 12_000}
 FOLDS, LEAST_ROWS = 3, 50
 PROBLEMS = "missing", "wrong"
@@ -96,7 +97,7 @@ def audit_labels(
     if not isinstance(train, Dataset):
         rows, schema = read_training(train, train_labels, label_text, **options)
     elif options or train_labels is not None or label_text is not None:
-        raise TailwiseError("A data set has been read already. Give read_dataset these options.")
+        raise TailwiseError("This data set was read already. Pass these options to read_dataset.")
     else:
         rows, schema = train.train, train.schema
     unfitted = named_method(DEFAULT_METHOD, {}) if method is None else unfitted_copy(method)
@@ -104,23 +105,23 @@ def audit_labels(
 
 
 def named_method(name: str, settings: dict[str, Any]) -> Method:
-    """The method with these settings, and otherwise an audit's defaults."""
+    """Make the named method with these settings, and otherwise with an audit's defaults."""
     return make_method(name, (_LIGHTER if name == DEFAULT_METHOD else {}) | settings)
 
 
 def unfitted_copy(method: Method) -> Method:
-    """A new estimator with the same settings; of a fitted one, those that it chose."""
+    """Return a new estimator with the same settings, or with those that a fitted one chose."""
     return (method.with_best_params() if hasattr(method, "parts_") else method).with_params()
 
 
 def audit(method: Method, rows: Rows, schema: Schema, limits: Limits) -> Audit:
-    """Audit the rows by an unfitted `method`."""
+    """Audit the rows, using the settings of an unfitted `method`."""
     to_split = for_splitting(rows, schema)
     folds, copies = _folds(to_split), row_groups(replace(to_split, groups=None))
     begin(method, rows, schema)
     label_ids(method, limits.labels)  # Refuses labels that the method cannot rank.
     with remembering():
-        if method.listed_settings():  # One choice, so that the folds' scores are alike.
+        if method.listed_settings():  # Choose once, so that the folds' scores are comparable.
             _, trials = run_stage(method, all_stages(method)[0], rows)
             method.parts_[CHOICE] = [part for _, part in trials]
         progress = tqdm(folds, "audit", unit="fold", disable=not method.verbose)

@@ -1,7 +1,7 @@
-"""What a row's copies, and its nearest rows in its own fold, say of a label.
+"""Features from the votes of a row's copies and of its nearest neighbours in its own fold.
 
-The model that scores a fold has seen none of these rows. Yet they are the best witnesses of a rare
-label, which may have no other rows than the volumes of one work.
+The model that scores a fold has seen none of these rows. Yet they are the best evidence for a rare
+label, whose only rows may be near-copies of each other, such as the volumes of one work.
 """
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ NEIGHBOURS = 10
 _SHARPNESS, _ENOUGH_VOTES = 4, 0.1
 #: Added to a row's total of votes, so that few or distant rows say little.
 _PSEUDO_VOTES = 0.4
-#: A feature that more rows have is left out, since it would take most of the search's time.
+#: Features in more rows than this are left out, since they would take most of the search's time.
 _MOST_ROWS = 1000
 
 
@@ -43,16 +43,16 @@ class SimilarRows:
         return sparse.csr_array(self._of_neighbours > _ENOUGH_VOTES)
 
     def features(self, rows: np.ndarray, labels: np.ndarray) -> np.ndarray:
-        """(n_pairs, 4): twice the shares of the copies' and the neighbours' votes for each label,
-        and twice the shares against it."""
+        """Return (n_pairs, 4) features, each of which is a share of votes times two.
+
+        They are the copies' and the neighbours' shares for the label, and then those against it.
+        """
         if not len(rows):
             return np.empty((0, 4), np.float32)
         of_copies = self._of_group[self._group[rows], labels] - self._Y[rows, labels]
-        votes, totals = (
-            np.column_stack([of_copies, self._of_neighbours[rows, labels]]),
-            self._totals,
-        )
-        shares = np.hstack([votes, totals[rows] - votes]) / np.tile(totals[rows] + _PSEUDO_VOTES, 2)
+        votes = np.column_stack([of_copies, self._of_neighbours[rows, labels]])
+        totals = self._totals[rows]
+        shares = np.hstack([votes, totals - votes]) / np.tile(totals + _PSEUDO_VOTES, 2)
         return np.asarray(2 * shares, np.float32)
 
 
