@@ -56,7 +56,7 @@ def test_scikit_learns_checks(case):
     assert getattr(tailwise, cls.__name__) is cls
     if case.text or hasattr(cls, "transform"):
         cls = for_bare_matrices(cls, case.text)
-    estimator = cls(**case.settings | (SMALL.get(case.name, {}) if case.text else {}))
+    estimator = cls(**case.settings | SMALL.get(case.name, {}))
     # One value of each setting: the checks fit dozens of times.
     estimator.set_params(**{key: x[0] for key, x in estimator.listed_settings().items()})
     # The contract tests check this at the precision of float32.
@@ -127,6 +127,10 @@ def test_type_checkers_see_the_names_that_python_sees():
     [
         ("import tailwise.base.shards", "scipy"),
         ("import tailwise.metrics, tailwise.data.read", "numba"),
+        (
+            "import tailwise.cli.evaluate, tailwise.cli.compare, tailwise.cli._compare_runs",
+            "tailwise.base.method",
+        ),
         (
             "import tailwise.base.loading, tailwise.base.registry as r; "
             "list(map(r.method_class, r.method_names()))",

@@ -115,7 +115,7 @@ def test_evaluate_prints_a_few_lines_unless_asked(call):
     names = "P@1 P@3 P@5 nDCG@5 F1@5 PSP@5 tail-recall@5"
     assert [line.split()[0] for line in lines[1:]] == names.split()
     assert "macro-F1@3" in call("evaluate --model good.model --test test.csv --all")
-    assert "'tail'" in call("evaluate --model rare.model --test test.csv")
+    assert "and tail labels" in call("evaluate --model rare.model --test test.csv")
 
 
 @pytest.mark.parametrize(
@@ -143,25 +143,26 @@ def test_rows_that_a_model_was_fitted_on_are_left_out(call, line):
         ("evaluate --predictions s.txt --test test.csv", "--predictions needs --train"),
         (
             "evaluate --predictions s --train t --test t --threshold 0",
-            "--threshold goes with --model",
+            "--threshold can be used only with --model",
         ),
         (
             "evaluate --model good.model --test test.csv --train t",
-            "--train goes with --predictions",
+            "--train can be used only with --predictions",
         ),
         ("evaluate --model good.model --test texts.csv", "no labels were found"),
         ("evaluate --model good.model --test respelt.csv", "are not in training"),
         ("evaluate --model rare.model --test test.csv --labels all", "tail labels only"),
         (
             "predict --model good.model --data test.csv --rule coverage --best-f1",
-            "A --rule suggests",
+            "--rule changes which labels are suggested",
         ),
         ("threshold --model plain.model", "not calibrated"),
         ("threshold --model good.model --precision 1", "above 0 and below 1"),
         ("rules --model plain.model --test test.csv", "needs probabilities"),
         ("rules --model good.model --test test.csv --plot test.csv", "must end in .png"),
         ("compare good.model plain.model", "labelled rows in --test"),
-        ("compare . . --fail-if-worse", "--fail-if-worse is for two models"),
+        ("compare . . --fail-if-worse", "--fail-if-worse can be used only with --test"),
+        ("compare . . --threshold 0", "--threshold can be used only with --test"),
         ("compare good.model rare.model --test test.csv", "tail labels only"),
         ("compare good.model plain.model --test test.csv --metrics P@9", "Unknown metric"),
         ("update-labels --model good.model --label-text texts.csv --out test.csv", "not a model"),
@@ -237,7 +238,7 @@ def test_a_change_of_vocabulary_alone_is_no_change_in_either_direction(call):
     for pair in ("good.model updated.model", "updated.model good.model"):
         printed = call(f"compare {pair} --test test.csv --json --fail-if-worse")
         assert {line["change"] for line in by_metric(printed).values()} == {0}
-        assert "count so for both: 3" in printed
+        assert "treated so in both: 3" in printed
 
 
 def test_update_labels_says_what_it_did_and_may_write_over_its_model(call):

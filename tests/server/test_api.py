@@ -72,7 +72,7 @@ def test_scores_that_are_no_probabilities_stay_as_they_are(server, model):
     found = server.results("plain/suggest", threshold=-0.9)
     assert found == expected(model("plain").suggest(TEXT, 10, threshold=-0.9))
     assert found[-1]["score"] < 0
-    assert "plain.model: its scores are no probabilities" in server.notes
+    assert "plain.model: its scores are not probabilities" in server.notes
     assert "sure.model" not in server.notes
 
 

@@ -69,7 +69,7 @@ def test_typing_a_text_shows_its_labels_and_reasons(tab, server, model, width):
 
 def test_choosing_a_rule_and_a_model(tab, server, model):
     open_page(tab, server, 1300)
-    tab.choose("[name=rule]", "Rarer: macro-F")
+    tab.choose("[name=rule]", "More rare labels: macro-F")
     ask(tab, TEXT)
     own = model("sure").suggest(TEXT, 10, rule="macro-f")
     assert tab.texts(".uri") == [each.label.strip("<>") for each in own]

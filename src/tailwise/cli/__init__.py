@@ -14,20 +14,21 @@ from collections.abc import Container, Sequence
 from tailwise import __version__
 from tailwise.errors import TailwiseError, describe
 
+_ABOUT = "Train, test and serve multi-label classifiers, with a focus on rare (tail) labels."
 _COMMANDS = {
-    "run": "Run the workflow in the current folder.",
-    "init": "Write a starter config.",
-    "inspect": "Show what a data file holds.",
-    "fit": "Fit a method and save the model.",
-    "predict": "Write each row's best labels.",
-    "evaluate": "Measure a model, or a file of scores, against true labels.",
-    "threshold": "Show precision against recall, and choose a threshold.",
+    "run": "Run the workflow in the current folder: fit the methods and write a report.",
+    "init": "Write a config file for `tailwise run`.",
+    "inspect": "Show how a data file is read, and count its rows and labels.",
+    "fit": "Train one method on a file of labelled rows, and save the model.",
+    "predict": "Suggest labels for new rows or texts, using a saved model.",
+    "evaluate": "Measure a saved model, or a file of predictions, against true labels.",
+    "threshold": "Show a model's precision and recall at each threshold, and choose one.",
     "rules": "Show what each prediction rule gains on rare labels, and what it costs.",
     "audit": "List the labels that rows probably lack, and those that are probably wrong.",
-    "update-labels": "Bring a model up to date with a new release of its vocabulary.",
-    "serve": "Answer HTTP requests for labels, as Annif's REST API does.",
-    "check": "Test whether a class of your own is fit to be a plugin.",
-    "compare": "Say what changed between two runs or two models, and whether significantly.",
+    "update-labels": "Apply a new release of the vocabulary to a model, without a refit.",
+    "serve": "Answer HTTP requests for labels, with Annif's REST API and a web page.",
+    "check": "Test whether a method of your own works as a plugin.",
+    "compare": "Show what changed between two models or two runs, and what is significant.",
 }
 
 
@@ -36,7 +37,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(list(sys.argv[1:] if argv is None else argv))
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or exiting would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Silences the final flush.
         return 141
     except (TailwiseError, OSError, MemoryError) as error:
         print(f"error: {describe(error)}", file=sys.stderr)
@@ -46,9 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(words: list[str]) -> int:
-    parser = argparse.ArgumentParser(
-        "tailwise", description="The rare labels of extreme multi-label classification."
-    )
+    parser = argparse.ArgumentParser("tailwise", description=_ABOUT)
     parser.add_argument("--version", action="version", version=f"tailwise {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     parsers = {
@@ -73,7 +72,7 @@ def _dispatch(words: list[str]) -> int:
 
 
 def _naming_flags(message: str, options: Container[str]) -> str:
-    """The library's messages name an option as `label_column`; here it is --label-column."""
+    """Rewrite each option in a message as its flag: `label_column` becomes --label-column."""
 
     def flag(option: re.Match[str]) -> str:
         return f"--{option[1].replace('_', '-')}" if option[1] in options else option[0]

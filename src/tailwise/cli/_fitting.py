@@ -19,36 +19,39 @@ from tailwise.utils.text_values import parse_value
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--train", required=True, metavar="FILE", help="The training rows.")
-    parser.add_argument("--train-labels", metavar="FILE", help="Their labels, if they are apart.")
+    parser.add_argument("--train-labels", metavar="FILE", help="A separate file of their labels.")
     parser.add_argument(
         "--label-text",
         metavar="FILE",
-        help="A vocabulary (SKOS, OBO, or a table of ids and names); or `names`, to take the "
-        "labels' own names as their text.",
+        help="The labels' names, which help with rare labels: a SKOS or OBO vocabulary, or a table "
+        "of ids and names. Give the word `names` if the labels in the rows are words already.",
     )
     _shared.add_tail_size(parser)
     parser.add_argument(
         "--features",
         choices=WEIGHTINGS,
-        help="The feature weighting (default: the method's own recipe if it has one, else tfidf "
-        "for raw text and unit for the rest).",
+        help="How to weight the features (default: as in the method's paper if that says, and "
+        "otherwise tfidf for raw text and unit, which scales rows to length 1, for numbers).",
     )
     _shared.add_threads(parser)
-    parser.add_argument("--seed", type=int, default=0, metavar="S", help="The seed (default: 0).")
+    parser.add_argument(
+        "--seed", type=int, default=0, metavar="S", help="Random seed (default: 0)."
+    )
     parser.add_argument(
         "--set",
         action="extend",
         nargs="+",
         default=[],
         metavar="KEY=VALUE",
-        help="A setting of the method. Of several values, as in C=0.1,1, validation chooses one.",
+        help="A hyperparameter of the method, such as C=0.5. If you list values, as in C=0.1,1, "
+        "the best on held-out training rows is used.",
     )
-    parser.add_argument("--quiet", action="store_true", help="Show no progress.")
+    parser.add_argument("--quiet", action="store_true", help="Print only warnings and errors.")
     _shared.add_reader_options(parser)
 
 
 def settings(arguments: Namespace) -> dict[str, Any]:
-    """The method's settings that the flags give."""
+    """Return the method's settings that the flags give."""
     flags = {
         "tail_fraction": arguments.tail_fraction,
         "tail_at_most": arguments.tail_at_most,
@@ -66,7 +69,7 @@ def files(arguments: Namespace) -> tuple[str, str | None, str | None]:
 
 
 def read(arguments: Namespace, method: Method) -> tuple[Rows, Schema]:
-    """Read the training rows, and say how."""
+    """Read the training rows, and print how they were read."""
     if arguments.label_text and not method.with_best_params().wants_label_text():
         _shared.note(f"warning: {method.title} does not read label text, so it changes no score.")
     options = _shared.reader_options(arguments)
@@ -86,7 +89,7 @@ def _setting(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not equals:
         raise TailwiseError(f"--set takes KEY=VALUE, not {text!r}.")
-    if key.strip().endswith("_prompt"):  # Its commas and its last space are part of it.
+    if key.strip().endswith("_prompt"):  # Commas and a final space belong to a prompt.
         return key.strip(), value
     values = [parse_value(each.strip()) for each in value.strip("[]").split(",")]
     return key.strip(), values if len(values) > 1 else values[0]

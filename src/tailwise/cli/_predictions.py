@@ -1,4 +1,4 @@
-"""Write a model's suggestions in the form that a file's name asks for."""
+"""Write a model's suggestions in the format that the output file's suffix asks for."""
 
 from __future__ import annotations
 
@@ -42,10 +42,10 @@ class Answer(NamedTuple):
 
 
 def form_of(path: str) -> str:
-    """`jsonl`, `json`, `csv`, `tsv`, or `xc` for XC score text."""
+    """Return `jsonl`, `json`, `csv`, `tsv`, or `xc` for XC score text."""
     ending = suffix(Path(path))
     if _NOT_WRITTEN.fullmatch(ending):
-        cure = "End it in .csv, .tsv, .jsonl, .json or .txt, and then perhaps .gz, .bz2 or .xz."
+        cure = "End it in .csv, .tsv, .jsonl, .json or .txt, and add .gz, .bz2 or .xz to compress."
         raise file_error(path, f"predictions are not written as {ending}. {cure}")
     return _FORMS.get(ending, "xc")
 
@@ -64,7 +64,7 @@ def write(path: str, answers: Iterable[Answer], columns: Columns) -> None:
 
 
 def write_text(path: str, pieces: Iterable[str]) -> None:
-    """Write a file, compressed if its name says so, that appears only once it is whole."""
+    """Write a text file atomically, compressed if its suffix says so."""
     opener = _COMPRESSORS.get(Path(path).suffix.lower(), open)
     as_text = {"encoding": "utf-8", "errors": "backslashreplace", "newline": ""}
     with atomic(path) as partial, opener(partial, "wt", **as_text) as out:
@@ -92,7 +92,7 @@ def _json_label(found: Suggestion | Explanation) -> dict[str, Any]:
 
 
 def _score_text(answers: Iterable[Answer], columns: Columns) -> Iterator[str]:
-    """`rows labels`, then each row's `label:score`, best first."""
+    """Yield a `rows labels` header, and then each row's `label:score` pairs, best first."""
     lines = [
         " ".join(f"{_escaped(each.label)}:{_short(each.score)}" for each in answer.labels) + "\n"
         for answer in answers
@@ -111,7 +111,7 @@ def _label_header(columns: Columns) -> str:
 
 
 def _table(answers: list[Answer], columns: Columns, delimiter: str) -> str:
-    """A line for each suggestion, or for a row without any. Rows count from 0."""
+    """Return a table with a line for each suggestion, and for each row that has none."""
     titles = ["row", "rank", "label", "score"]
     titles += ["id"] * any(answer.id is not None for answer in answers)
     titles += ["name"] * any(columns.schema.label_texts or ())
@@ -137,20 +137,20 @@ def table_text(titles: Sequence[str], lines: Iterable[dict[str, Any]], delimiter
     writer.writeheader()
     writer.writerows(lines)
     text = stream.getvalue()
-    return text if text.isascii() else f"\ufeff{text}"  # Or Excel on Windows assumes a code page.
+    return text if text.isascii() else f"\ufeff{text}"  # Excel needs the BOM to read UTF-8.
 
 
 def guarded(value: Any) -> str:
-    """Text, after an apostrophe if a spreadsheet would take it for a formula."""
+    """Return the text, after an apostrophe if a spreadsheet would run it as a formula."""
     text = "" if value is None else str(value)
     return f"'{text}" if re.match(r"[\t\r]|\s*[=+\-@']", text) else text
 
 
 def _escaped(label: str) -> str:
-    """The id, with what would part it from the next written as in a URL."""
+    """Percent-encode the characters of an id that would be read as separators."""
     return re.sub(r"[\s,;%]", lambda found: quote(found[0]), label)
 
 
 def _short(number: float) -> str:
-    """The shortest digits that give the same float32 back."""
+    """Return the shortest digits that parse to the same float32."""
     return str(np.float32(number))

@@ -1,4 +1,4 @@
-"""Flags and checks that several commands have."""
+"""The flags, checks and printing that several commands share."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from typing import Any
 
 from tailwise.data.formats.companions import companions
 from tailwise.data.formats.options import OPTIONS
+from tailwise.errors import TailwiseError
 from tailwise.utils import outputs
 
 #: A parser, or a group of its flags.
@@ -18,7 +19,8 @@ Flags = argparse._ActionsContainer
 
 
 def add_reader_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("reader options", "Needed only where an error asks for one.")
+    about = "How to read the files. Most of this is detected, and an error names any that you need."
+    group = parser.add_argument_group("reader options", about)
     for name, option in OPTIONS.items():
         group.add_argument(f"--{name.replace('_', '-')}", **option)
 
@@ -33,14 +35,14 @@ def add_tail_size(parser: ArgumentParser) -> None:
         "--tail-fraction",
         type=float,
         metavar="F",
-        help="The share of labels in the tail (default: cut at the count of rows that comes "
-        "nearest to 0.5, or to 0.1 under 1,000 labels).",
+        help="The share of labels, from the rarest up, that count as the tail (default: about 0.5, "
+        "or about 0.1 if there are under 1,000 labels).",
     )
     group.add_argument(
         "--tail-at-most",
         type=int,
         metavar="N",
-        help="In its place: the tail is the labels with at most N training rows.",
+        help="Define the tail as the labels with at most N training rows instead.",
     )
 
 
@@ -51,15 +53,23 @@ def add_threads(parser: Flags) -> None:
 
 
 def check_output(path: str, inputs: Iterable[str | None], kind: str = "") -> None:
-    """Refuse, before any work, an output of this kind that would replace what it must not."""
+    """Before any work, refuse an output that would replace an input or another kind of file."""
     named = [each for each in inputs if each]
     outputs.check_output(path, kind, [*named, *(x for each in named for x in companions(each))])
 
 
-def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
-    if as_json:
-        print(json.dumps(values, indent=1))
-        return
+def refuse_flags(arguments: Namespace, flags: Iterable[str], needed: str) -> None:
+    """Refuse any of the `flags` that was given, because they need the flag `needed`."""
+    for flag in flags:
+        if (value := getattr(arguments, flag)) is not None and value is not False:
+            raise TailwiseError(f"`{flag}` can be used only with `{needed}`.")
+
+
+def print_json(content: Any) -> None:
+    print(json.dumps(content, indent=1))
+
+
+def print_values(values: Mapping[str, Any]) -> None:
     width = max(map(len, values))
     for name, value in values.items():
         text = f"{value:,.6g}" if isinstance(value, float) else value
@@ -67,20 +77,23 @@ def print_values(values: Mapping[str, Any], *, as_json: bool) -> None:
         show(f"{name:<{width}}  {text}")
 
 
-def print_table(titles: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:
-    """Text stands to the left, and numbers to the right with two decimals."""
+def table_lines(titles: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> list[str]:
+    """Lay out a table, with text aligned left and numbers aligned right with two decimals."""
     columns = []
     for title, *values in zip(titles, *rows, strict=True):
         is_text = isinstance(values[0], str)
         cells = [title, *("" if x is None else format(x, "" if is_text else ".2f") for x in values)]
         side = f"{'<' if is_text else '>'}{max(map(len, cells))}"
         columns.append([format(cell, side) for cell in cells])
-    for line in zip(*columns, strict=True):
-        show("  ".join(line).rstrip())
+    return ["  ".join(line).rstrip() for line in zip(*columns, strict=True)]
+
+
+def print_table(titles: Sequence[str], rows: Sequence[Sequence[str | float | None]]) -> None:
+    show("\n".join(table_lines(titles, rows)))
 
 
 def show(text: str) -> None:
-    """Print text from a user's file, with escapes for what the terminal's encoding lacks."""
+    """Print text that may come from a user's file, escaping what the terminal cannot encode."""
     encoding = sys.stdout.encoding or "utf-8"
     print(text.encode(encoding, "backslashreplace").decode(encoding))
 

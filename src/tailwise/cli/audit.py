@@ -10,12 +10,12 @@ from tailwise.base.label_errors.listing import Limits, Line
 from tailwise.base.loading import open_model
 from tailwise.base.method import Method
 from tailwise.base.registry import make_method, method_names
-from tailwise.cli import _fitting, _shared
+from tailwise.cli import _fitting, _flags, _shared
 from tailwise.cli._predictions import guarded, table_text, write_text
 from tailwise.data.formats.companions import suffix
 from tailwise.errors import TailwiseError, file_error
 
-#: By the output's ending. A device such as /dev/stdout has none.
+#: The delimiter for each suffix of the output. A device such as /dev/stdout has none.
 _DELIMITERS = {".csv": ",", ".tsv": "\t", "": ","}
 
 
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         type=int,
         default=Limits.top,
         metavar="N",
-        help="The most lines for each problem, missing and wrong (default: %(default)s).",
+        help="List at most N missing labels and N wrong ones (default: %(default)s).",
     )
     parser.add_argument(
         "--threshold",
@@ -35,19 +35,15 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="P",
         help="Leave out lines whose probability of an error is under P (default: %(default)s).",
     )
-    parser.add_argument(
-        "--labels",
-        choices=("tail", "head", "all"),
-        help="The labels to list (default: all that the method scores).",
-    )
+    _flags.add_label_set(parser, ("tail", "head", "all"))
     source = parser.add_mutually_exclusive_group()
     source.add_argument(
         "--method",
         default=listing.DEFAULT_METHOD,
-        help=f"One of {', '.join(method_names())} (default: %(default)s).",
+        help=f"The method that scores the rows: {', '.join(method_names())} (default: pooled).",
     )
     source.add_argument(
-        "--model", metavar="PATH", help="In its place, use a saved model's method and settings."
+        "--model", metavar="PATH", help="Use the method and settings of a saved model instead."
     )
     _fitting.add_arguments(parser)
     parser.set_defaults(seed=None)  # A saved model's seed holds unless one is given.
@@ -72,7 +68,7 @@ def execute(arguments: Namespace) -> None:
         _shared.note(f"{method.title} checked {checked:,} of {given}.")
         for problem in listing.PROBLEMS:
             found = [line.probability for line in lines if line.problem == problem]
-            expected = f"whose probabilities sum to {sum(found):,.0f}"
+            expected = f"of which an estimated {sum(found):,.0f} are real errors"
             _shared.note(f"Suspected {problem} labels: {len(found):,}, {expected}.")
         _shared.note(f"Wrote {out}.")
 

@@ -1,4 +1,4 @@
-"""`tailwise evaluate`: the metrics of a saved model, or of a file of scores."""
+"""`tailwise evaluate`: the metrics of a saved model, or of a file of predictions."""
 
 from __future__ import annotations
 
@@ -9,10 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tailwise._jpv import USUAL_A, USUAL_B
-from tailwise.base.columns import Batch
-from tailwise.base.estimator import Estimator
-from tailwise.base.suggestions import suggested_ranking
-from tailwise.cli import _requests, _shared, _test_rows
+from tailwise.cli import _flags, _shared
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import with_filter, without_pairs
 from tailwise.data.label_text import with_label_text
@@ -33,31 +30,29 @@ _FOR_MODELS = "rule", "threshold", "precision", "best_f1", "keep_training_rows"
 
 
 class _Subject(NamedTuple):
-    """What is judged: a model or a file of scores."""
+    """What is evaluated: a model or a file of predictions."""
 
     data: Dataset
-    #: Each label's training rows, and the number of all.
+    #: Each label's number of training rows, and the number of all training rows.
     counts: np.ndarray
     n_train: int | None
-    #: From a depth and the labels to rank, or None for all of them.
+    #: Takes `k` and the labels to rank, or None for all of them.
     rank: Callable[[int, np.ndarray | None], Ranking]
-    model: Estimator | None = None
+    #: A model's own tail labels, and their share of the labels.
+    tail: tuple[np.ndarray, float] | None = None
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     source = parser.add_mutually_exclusive_group(required=True)
-    source.add_argument("--model", metavar="PATH", help="A saved model.")
-    source.add_argument("--predictions", metavar="FILE", help="Scores from any tool.")
-    _test_rows.add_arguments(parser, required=True)
-    parser.add_argument("--filter-pairs", metavar="FILE", help="Rows and labels to leave out.")
-    parser.add_argument(
-        "--labels",
-        choices=("tail", "all", "seen"),
-        help="Rank and judge within these labels; `seen` have a training positive (default: all, "
-        "or the tail for a model that scores no other).",
-    )
+    _flags.add_model(source, required=False)
+    source.add_argument("--predictions", metavar="FILE", help="Predictions from any tool.")
+    _flags.add_test_rows(parser, required=True)
+    parser.add_argument("--filter-pairs", metavar="FILE", help="Row and label pairs to ignore.")
+    _flags.add_label_set(parser, ("tail", "all", "seen"))
     _shared.add_tail_size(parser)
-    parser.add_argument("--k", type=int, nargs="+", default=[1, 3, 5], help="Default: 1 3 5.")
+    parser.add_argument(
+        "--k", type=int, nargs="+", default=[1, 3, 5], help="The k of P@k etc. (default: 1 3 5)."
+    )
     parser.add_argument("--beta", type=float, default=1.0, help="The β of macro-Fβ (default: 1).")
     parser.add_argument(
         "--drop-empty-rows", action="store_true", help="Leave out rows without a true label."
@@ -69,27 +64,28 @@ def add_arguments(parser: ArgumentParser) -> None:
         nargs=2,
         default=[USUAL_A, USUAL_B],
         metavar=("A", "B"),
-        help=f"The constants of the JPV propensity model (default: {USUAL_A} {USUAL_B}).",
+        help="The constants of the JPV propensity model, which sets how much more a rare label "
+        f"counts in PSP@k (default: {USUAL_A} {USUAL_B}).",
     )
-    source.add_argument("--propensities", metavar="FILE", help="Your own, one for each label.")
+    source.add_argument("--propensities", metavar="FILE", help="Your own propensity of each label.")
     parser.add_argument("--all", action="store_true", help="Print every metric.")
     parser.add_argument("--json", action="store_true", help="Print every metric as flat JSON.")
     group = parser.add_argument_group("with --predictions")
-    group.add_argument("--train", metavar="FILE", help="Its labels give the tail and propensities.")
-    group.add_argument("--train-labels", metavar="FILE", help="Those labels, if they are apart.")
-    group.add_argument("--label-text", metavar="FILE", help="The model's vocabulary.")
+    group.add_argument("--train", metavar="FILE", help="The training rows, for their label counts.")
+    group.add_argument("--train-labels", metavar="FILE", help="A separate file of their labels.")
+    group.add_argument("--label-text", metavar="FILE", help="The vocabulary used in training.")
     group = parser.add_argument_group("with --model")
-    _requests.add_rule(group)
-    _requests.add_threshold(group)
+    _flags.add_rule_and_threshold(group)
     _shared.add_threads(group)
     _shared.add_reader_options(parser)
+    parser.epilog = (
+        "P@k is the share of a row's top k labels that are right. nDCG@k also rewards their order, "
+        "F1@k balances precision and recall, and PSP@k gives rare labels more weight. "
+        "tail-recall@k is the share of true rare labels that are in the top k."
+    )
 
 
 def execute(arguments: Namespace) -> None:
-    other, flags = ("predictions", _FOR_SCORES) if arguments.model else ("model", _FOR_MODELS)
-    for flag in flags:
-        if (value := getattr(arguments, flag)) is not None and value is not False:
-            raise TailwiseError(f"`{flag}` goes with `{other}` only.")
     subject = _model(arguments) if arguments.model else _scores(arguments)
     data, counts, name = subject.data, subject.counts, arguments.labels or "all"
     about: dict[str, Any] = {}
@@ -100,6 +96,7 @@ def execute(arguments: Namespace) -> None:
     if propensities is not None and not arguments.propensities:
         about["jpv_a"], about["jpv_b"] = arguments.jpv
 
+    # Rank deeper by the most filtered pairs of a row, so that `k` labels are left without them.
     k = max(arguments.k)
     spare = 0 if data.filtered is None else int(np.diff(data.filtered.indptr).max())
     ranking = subject.rank(k + spare, None if name == "all" else labels)
@@ -124,18 +121,19 @@ def execute(arguments: Namespace) -> None:
         if propensities is None:
             names = [f"{name}@{k}" for name in ("PSP", "PSnDCG") for k in arguments.k]
             percents |= dict.fromkeys([*names, *(f"{name}-unnormalised" for name in names)])
-        _shared.print_values(percents | about, as_json=True)
+        _shared.print_json(percents | about)
         return
-    print(f"Percent, with 95% intervals, on {found.rows:,} rows within the label set {name!r}.")
+    print(f"Metrics in percent with 95% intervals, on {found.rows:,} rows and {name} labels.")
     main = [f"P@{each}" for each in sorted(arguments.k)]
     main += [f"{each}@{k}" for each in ("nDCG", "F1", "PSP", "tail-recall")]
     lines = {x: _line(metrics[x]) for x in (metrics if arguments.all else main) if x in metrics}
-    _shared.print_values(about | lines if arguments.all else lines, as_json=False)
+    _shared.print_values(about | lines if arguments.all else lines)
 
 
 def _scores(arguments: Namespace) -> _Subject:
+    _shared.refuse_flags(arguments, _FOR_MODELS, "model")
     if not arguments.train:
-        raise TailwiseError("`predictions` needs `train`, whose labels give the tail.")
+        raise TailwiseError("`predictions` needs `train`, to tell which labels are rare.")
     apart = {"train_labels": arguments.train_labels, "test_labels": arguments.test_labels}
     options = _shared.reader_options(arguments)
     data = read_truth(arguments.train, arguments.test, **apart, **options)
@@ -158,29 +156,34 @@ def _scores(arguments: Namespace) -> _Subject:
 
 
 def _model(arguments: Namespace) -> _Subject:
-    """It is judged on what `predict` gives with the same flags."""
+    """A model is evaluated on what `predict` gives with the same flags."""
+    # These are slow to import, and a file of predictions does not need them.
+    from tailwise.base.columns import Batch
+    from tailwise.base.suggestions import suggested_ranking
+    from tailwise.cli import _models
+
+    _shared.refuse_flags(arguments, _FOR_SCORES, "predictions")
     if arguments.rule and arguments.filter_pairs:
-        raise TailwiseError(
-            "A `rule` would choose among the `filter_pairs`. Give one or the other."
-        )
-    model = _requests.open_with_threads(arguments.model, arguments.threads)
+        raise TailwiseError("`rule` and `filter_pairs` cannot be used together.")
+    model = _models.open_with_threads(arguments.model, arguments.threads)
     arguments.labels = arguments.labels or ("tail" if model.tail_only else "all")
     named = "all" if arguments.labels == "seen" else arguments.labels
     flags = vars(arguments) | {"k": max(arguments.k), "labels": named}
-    request = _requests.request_for(model, Namespace(**flags))
-    (data,) = _test_rows.read_for([(arguments.model, model)], arguments, arguments.filter_pairs)
+    request = _models.request_for(model, Namespace(**flags))
+    (data,) = _models.read_test_rows([(arguments.model, model)], arguments, arguments.filter_pairs)
     counts = np.pad(model.label_counts_, (0, data.test.Y.shape[1] - model.columns_.n_labels))
 
     def rank(k: int, labels: np.ndarray | None) -> Ranking:
         return suggested_ranking(model, Batch.of(data.test), request._replace(k=k, labels=labels))
 
-    return _Subject(data, counts, model.columns_.n_rows, rank, model)
+    tail = model.tail_labels_, model.label_split.fraction
+    return _Subject(data, counts, model.columns_.n_rows, rank, tail)
 
 
 def _tail(subject: _Subject, arguments: Namespace) -> tuple[np.ndarray, float]:
-    """The tail's labels, and their share."""
-    if subject.model and arguments.tail_fraction is None and arguments.tail_at_most is None:
-        return subject.model.tail_labels_, subject.model.label_split.fraction
+    """Return the tail labels and their share: as the flags say, or else as the model does."""
+    if subject.tail and arguments.tail_fraction is None and arguments.tail_at_most is None:
+        return subject.tail
     split = split_labels(subject.counts, arguments.tail_fraction, arguments.tail_at_most)
     return split.tail, split.fraction
 

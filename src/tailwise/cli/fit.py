@@ -20,28 +20,28 @@ from tailwise.utils.files import scratch_beside
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("method", metavar="METHOD", help=f"One of {', '.join(method_names())}.")
-    parser.add_argument("--model", required=True, metavar="PATH", help="The file to write.")
+    names = ", ".join(method_names())
+    parser.add_argument("method", metavar="METHOD", help=f"One of {names}. If unsure, try pooled.")
+    parser.add_argument("--model", required=True, metavar="PATH", help="The model file to write.")
     _fitting.add_arguments(parser)
     parser.add_argument(
         "--calibrate",
         action="store_true",
-        help="Turn the model's scores into probabilities, by up to five more fits on parts of the "
-        "training rows.",
+        help="Turn the model's scores into probabilities. This takes up to five more fits on parts "
+        "of the training rows.",
     )
     parser.add_argument(
         "--reliability",
         metavar="FILE",
-        help="With --calibrate, plot how well the probabilities hold, as .png, .pdf or .svg.",
+        help="With --calibrate, plot how often each probability comes true (.png, .pdf or .svg).",
     )
 
 
 def execute(arguments: Namespace) -> None:
     method = make_method(arguments.method, _fitting.settings(arguments))
-    files = _fitting.files(arguments)
-    _shared.check_output(arguments.model, files, "model")
+    _shared.check_output(arguments.model, _fitting.files(arguments), "model")
     if arguments.reliability is not None:
-        _check_plot(arguments, files)
+        _check_plot(arguments)
     train, schema = _fitting.read(arguments, method)
     try:
         begin(method, train, schema)
@@ -73,11 +73,11 @@ def execute(arguments: Namespace) -> None:
         _report(calibration, method.title, arguments)
 
 
-def _check_plot(arguments: Namespace, inputs: tuple[str | None, ...]) -> None:
+def _check_plot(arguments: Namespace) -> None:
     if not arguments.calibrate:
         raise TailwiseError("--reliability needs --calibrate.")
     plot_format(arguments.reliability)
-    _shared.check_output(arguments.reliability, inputs, "plot")
+    _shared.check_output(arguments.reliability, _fitting.files(arguments), "plot")
     if Path(arguments.reliability).resolve() == Path(arguments.model).resolve():
         raise file_error(arguments.model, "cannot be both the model and the plot.")
 

@@ -10,10 +10,10 @@ from tailwise.data.read import read_dataset
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("file", metavar="FILE")
-    parser.add_argument("--train-labels", metavar="FILE", help="Its labels, if they are apart.")
-    parser.add_argument("--test", metavar="FILE", help="A test file to audit it against.")
-    parser.add_argument("--test-labels", metavar="FILE", help="The test labels, if they are apart.")
+    parser.add_argument("file", metavar="FILE", help="A file of training rows.")
+    parser.add_argument("--train-labels", metavar="FILE", help="A separate file of their labels.")
+    parser.add_argument("--test", metavar="FILE", help="A test file, to check for overlap with it.")
+    parser.add_argument("--test-labels", metavar="FILE", help="A separate file of test labels.")
     _shared.add_tail_size(parser)
     parser.add_argument("--json", action="store_true", help="Print JSON.")
     _shared.add_reader_options(parser)
@@ -27,6 +27,8 @@ def execute(arguments: Namespace) -> None:
         labels = {"train_labels": arguments.train_labels, "test_labels": arguments.test_labels}
         found |= audit(read_dataset(arguments.file, arguments.test, **labels, **options), **tail)
     reading = found.pop("reading")
-    if not arguments.json:
+    if arguments.json:
+        _shared.print_json(found)
+    else:
         _shared.show(f"{reading}\n")
-    _shared.print_values(found, as_json=arguments.json)
+        _shared.print_values(found)

@@ -6,50 +6,59 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
 from io import BufferedIOBase
-from itertools import chain, repeat
+from itertools import chain, repeat, starmap
 from typing import Any, cast
 
 from tailwise.base.columns import Batch
+from tailwise.base.estimator import Estimator
 from tailwise.base.explanations import check_explains, explain
-from tailwise.base.method import Method
-from tailwise.base.suggestions import Request, suggest
-from tailwise.cli import _predictions, _requests, _shared
+from tailwise.base.suggestions import suggest
+from tailwise.cli import _flags, _models, _predictions, _shared
 from tailwise.cli._predictions import Answer
 from tailwise.data.formats.options import Options, check_options
 from tailwise.data.read import read_like
-from tailwise.data.stream import Text, read_texts
+from tailwise.data.stream import read_texts
 from tailwise.errors import TailwiseError
 
 _PIPE = "-"
+#: The rows' ids and the rows, for each batch.
+_Batches = Iterable[tuple[Iterable[Any], Batch]]
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, metavar="PATH", help="A saved model.")
+    _flags.add_model(parser)
     parser.add_argument(
         "--data",
         metavar="FILE",
-        help="Rows, labelled or not (default, or -: standard input, a text a line or JSON Lines).",
+        help="The rows, which need no labels. Without it, or with -, texts are read from standard "
+        "input, one on each line or as JSON Lines.",
     )
     parser.add_argument(
         "--out",
         metavar="FILE",
-        help="A table with the labels' ids and names if it ends in .csv or .tsv, JSON if in .jsonl "
-        "or .json, and else XC score text; add .gz, .bz2 or .xz to compress it (default, or -: "
-        "JSON Lines on standard output).",
+        help="The file to write: a table (.csv, .tsv), JSON (.jsonl, .json), or otherwise lines of "
+        "label:score. Add .gz, .bz2 or .xz to compress it. Without it, or with -, JSON Lines go to "
+        "standard output.",
     )
-    _requests.add_choice(parser)
-    _requests.add_threshold(parser)
+    _flags.add_k(parser)
+    _flags.add_label_set(parser)
+    _flags.add_rule_and_threshold(parser)
     parser.add_argument(
         "--explain",
         type=int,
         nargs="?",
         const=5,
         metavar="N",
-        help="In JSON, give each label the words, neighbours or name that led to it, up to N "
-        "of each kind (default: 5).",
+        help="Add to the JSON the words, training rows or label names that led to each label, up "
+        "to N of each kind (default: 5).",
     )
     _shared.add_threads(parser)
     _shared.add_reader_options(parser)
+    parser.epilog = (
+        "Standard input must be UTF-8, or have a byte-order mark, unless you set --encoding. JSON "
+        "Lines have the training file's columns as keys, or text and id; --text-column and "
+        "--id-column name others. A bad line ends the command after the earlier ones are answered."
+    )
 
 
 def execute(arguments: Namespace) -> None:
@@ -58,59 +67,46 @@ def execute(arguments: Namespace) -> None:
     if out != _PIPE:
         inputs = [arguments.model, "/dev/stdin" if data == _PIPE else data, arguments.label_xml]
         _shared.check_output(out, inputs, "predictions")
-    model = _requests.open_with_threads(arguments.model, arguments.threads)
+    model = _models.open_with_threads(arguments.model, arguments.threads)
     if arguments.explain is not None:
         check_explains(model, arguments.explain)
         if form not in ("jsonl", "json"):
             raise TailwiseError("--explain needs JSON Lines. End --out in .jsonl, or leave it out.")
-    request = _requests.request_for(model, arguments)
-    batches: Iterable[Iterable[Answer]]
-    if data == _PIPE:
-        texts = _piped(model, arguments)
-        model.warm_up()
-        batches = (_answer_texts(model, batch, request, arguments) for batch in texts)
-    else:
-        batches = [_answer_file(model, request, arguments)]
-    if out == _PIPE:
-        _print(batches)
-    else:
+    request = _models.request_for(model, arguments)
+
+    def answer(ids: Iterable[Any], batch: Batch) -> Iterator[Answer]:
+        if not arguments.explain:
+            return map(Answer, ids, suggest(model, batch, request))
+        model.keep_in_memory()  # Explaining takes many passes over the model.
+        return map(Answer, ids, explain(model, batch, request, arguments.explain))
+
+    options = _shared.reader_options(arguments)
+    rows = _read_pipe(model, options) if data == _PIPE else _read_file(data, model, options)
+    batches = starmap(answer, rows)
+    if out != _PIPE:
         _predictions.write(out, chain.from_iterable(batches), model.columns_)
+        return
+    for batch in batches:
+        sys.stdout.buffer.writelines(f"{_predictions.as_json(each)}\n".encode() for each in batch)
+        sys.stdout.buffer.flush()
 
 
-def _piped(model: Method, arguments: Namespace) -> Iterator[list[Text]]:
+def _read_pipe(model: Estimator, options: dict[str, Any]) -> _Batches:
+    """Return the texts of standard input, in batches of those that have arrived."""
     if not model.schema_.text:
         raise TailwiseError(
             "This model was not trained on raw text, and standard input is for texts. "
             "Name a file of features in --data."
         )
-    options = Options(**check_options(_shared.reader_options(arguments)), like=model.schema_)
+    checked = Options(**check_options(options), like=model.schema_)
     if sys.stdin.isatty():
-        _shared.note("Type one text a line. Ctrl-D ends.")
-    return read_texts(cast(BufferedIOBase, sys.stdin.buffer), "standard input", options)
+        _shared.note("Type one text on each line. Press Ctrl-D to finish.")
+    batches = read_texts(cast(BufferedIOBase, sys.stdin.buffer), "standard input", checked)
+    to_rows = model.warm_up().columns_.batch_of
+    return (([x.id for x in texts], to_rows([x.text for x in texts])) for texts in batches)
 
 
-def _answer_file(model: Method, request: Request, arguments: Namespace) -> Iterator[Answer]:
+def _read_file(path: str, model: Estimator, options: dict[str, Any]) -> _Batches:
     widths = model.n_features_in_, model.columns_.n_labels
-    options = _shared.reader_options(arguments)
-    rows = read_like(arguments.data, model.schema_, *widths, skip="labels", **options)
-    return map(Answer, rows.ids or repeat(None), _found(model, Batch.of(rows), request, arguments))
-
-
-def _answer_texts(
-    model: Method, texts: list[Text], request: Request, arguments: Namespace
-) -> Iterator[Answer]:
-    batch = model.columns_.batch_of([each.text for each in texts])
-    return map(Answer, [each.id for each in texts], _found(model, batch, request, arguments))
-
-
-def _found(model: Method, batch: Batch, request: Request, arguments: Namespace) -> Iterator[Any]:
-    if not arguments.explain:
-        return suggest(model, batch, request)
-    model.keep_in_memory()  # Explaining takes many passes over the model.
-    return explain(model, batch, request, arguments.explain)
-
-
-def _print(batches: Iterable[Iterable[Answer]]) -> None:
-    for batch in batches:
-        sys.stdout.buffer.writelines(f"{_predictions.as_json(each)}\n".encode() for each in batch)
-        sys.stdout.buffer.flush()
+    rows = read_like(path, model.schema_, *widths, skip="labels", **options)
+    return [(rows.ids or repeat(None), Batch.of(rows))]

@@ -8,7 +8,7 @@ from ipaddress import ip_address
 from pathlib import Path
 
 from tailwise.base.suggestions import has_probabilities
-from tailwise.cli import _requests, _shared
+from tailwise.cli import _flags, _models, _shared
 from tailwise.errors import TailwiseError, file_error
 from tailwise.server.project import Project
 
@@ -20,19 +20,22 @@ def add_arguments(parser: ArgumentParser) -> None:
         action="append",
         type=Path,
         metavar="PATH",
-        help="A saved model. Its project id is its file's name without the suffix. Repeat the "
-        "flag for more.",
+        help="A saved model. Its id in URLs is the file's name without the suffix. Repeat the flag "
+        "to serve several models.",
     )
     parser.add_argument(
-        "--port", type=int, default=5000, metavar="N", help="0 for any free one (default: 5000)."
+        "--port", type=int, default=5000, metavar="N", help="The port; 0 picks one (default: 5000)."
     )
     parser.add_argument(
-        "--host", default="127.0.0.1", help="The address to listen on (default: 127.0.0.1)."
+        "--host",
+        default="127.0.0.1",
+        help="The address to listen on. 0.0.0.0 lets other machines connect (default: 127.0.0.1).",
     )
-    _requests.add_choice(parser, k=10)
-    _requests.add_threshold(parser)
+    _flags.add_k(parser, default=10)
+    _flags.add_label_set(parser)
+    _flags.add_rule_and_threshold(parser)
     parser.add_argument(
-        "--neighbours", action="store_true", help="Let reasons name training rows, for any client."
+        "--neighbours", action="store_true", help="Show training rows' ids in explanations."
     )
     parser.add_argument(
         "--max-body",
@@ -78,7 +81,7 @@ def execute(arguments: Namespace) -> None:
             projects[path.stem] = _project(path, arguments)
         address, port = listener.getsockname()[:2]
         host = f"[{address}]" if ":" in address else address
-        # Under any other name, a request to loopback may be a web page's, by DNS rebinding.
+        # A request to loopback under any other name may come from a web page, by DNS rebinding.
         hosts = ["localhost", "127.0.0.1", host, arguments.host, *arguments.allow_host]
         if not (ip_address(address).is_loopback or arguments.allow_host):
             hosts = ["*"]
@@ -88,18 +91,18 @@ def execute(arguments: Namespace) -> None:
 
 
 def _project(path: Path, arguments: Namespace) -> Project:
-    model = _requests.open_with_threads(str(path), 1)
+    model = _models.open_with_threads(str(path), 1)
     if not model.schema_.text:
         raise file_error(path, "this model was not trained on raw text, and requests hold texts.")
     try:
-        defaults = _requests.request_for(model, arguments)
+        defaults = _models.request_for(model, arguments)
         model.warm_up().suggest("", *defaults)
     except TailwiseError as error:
         raise file_error(path, str(error)) from None
     if not has_probabilities(model):
         _shared.note(
-            f"{path}: its scores are no probabilities, and Annif's clients expect 0 to 1. "
-            "For those, fit it with --calibrate."
+            f"{path}: its scores are not probabilities, but Annif's clients expect 0 to 1. "
+            "To get probabilities, fit it with --calibrate."
         )
     modified = datetime.fromtimestamp(path.stat().st_mtime, UTC)
     return Project(path.stem, model, modified, defaults, arguments.neighbours)

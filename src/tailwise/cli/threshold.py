@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from argparse import ArgumentParser, Namespace
 from decimal import ROUND_FLOOR, Context
 from typing import Any
@@ -13,35 +12,36 @@ from tailwise.base.assessment import curve_on
 from tailwise.base.calibration.model import required_calibration
 from tailwise.base.columns import Batch
 from tailwise.base.suggestions import Request, check_request, has_probabilities
-from tailwise.cli import _requests, _shared, _test_rows
+from tailwise.cli import _flags, _models, _shared
 from tailwise.metrics.thresholds import PrecisionRecallCurve
 
 _PROBABILITIES = 0, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, metavar="PATH", help="A saved model.")
+    _flags.add_model(parser)
     parser.add_argument(
         "--precision",
         type=float,
         metavar="P",
-        help="Choose the lowest threshold at which a share P of the labels is right (default: "
-        "the threshold with the best F1).",
+        help="Choose the lowest threshold at which a share P of the suggestions is right "
+        "(default: the threshold with the best F1).",
     )
-    _requests.add_label_set(parser)
-    _test_rows.add_arguments(parser)
+    _flags.add_k(parser)
+    _flags.add_label_set(parser)
+    _flags.add_test_rows(parser)
     parser.add_argument("--json", action="store_true", help="Print JSON.")
     _shared.add_threads(parser)
     _shared.add_reader_options(parser)
-    parser.epilog = "Without --test, the rows are the validation rows of a calibrated model."
+    parser.epilog = "Without --test, it uses the training rows that `fit --calibrate` held out."
 
 
 def execute(arguments: Namespace) -> None:
-    model = _requests.open_with_threads(arguments.model, arguments.threads)
+    model = _models.open_with_threads(arguments.model, arguments.threads)
     request = Request(arguments.k, arguments.labels)
     check_request(model, request)
     if arguments.test:
-        (data,) = _test_rows.read_for([(arguments.model, model)], arguments)
+        (data,) = _models.read_test_rows([(arguments.model, model)], arguments)
         curve = curve_on(model, Batch.of(data.test), data.test.Y, request)
         rows = f"{curve.n_rows:,} rows of {arguments.test}"
     else:
@@ -53,10 +53,10 @@ def execute(arguments: Namespace) -> None:
     values = sorted({chosen["threshold"], *(x for x in steps if x <= curve.thresholds[0])})
     lines = [_line(curve, value) for value in values]
     if arguments.json:
-        print(json.dumps({"rows": curve.n_rows, "chosen": chosen, "table": lines}, indent=1))
+        _shared.print_json({"rows": curve.n_rows, "chosen": chosen, "table": lines})
         return
-    _shared.show(f"Percent, for up to {request.k} labels each on {rows}.\n")
-    titles = "Threshold", "Precision", "Recall", f"F1@{request.k}", "Labels a row", ""
+    _shared.show(f"Metrics in percent, for up to {request.k} labels each on {rows}.\n")
+    titles = "Threshold", "Precision", "Recall", f"F1@{request.k}", "Labels per row", ""
     cells = [
         [f"{threshold:.9g}", *figures, "chosen" if threshold == chosen["threshold"] else ""]
         for threshold, *figures in map(dict.values, lines)
@@ -78,16 +78,14 @@ def _line(curve: PrecisionRecallCurve, threshold: float) -> dict[str, Any]:
 
 
 def _rounded_down(curve: PrecisionRecallCurve, place: int) -> float:
-    """The number with the fewest digits, from three, that keeps the same suggestions."""
-    exact, below = (
-        float(curve.thresholds[place]),
-        curve.thresholds[place + 1 :].max(initial=-np.inf),
-    )
+    """Round down to the fewest digits, at least three, that change no suggestion."""
+    exact = float(curve.thresholds[place])
+    below = curve.thresholds[place + 1 :].max(initial=-np.inf)
     rounded = (Context(x, ROUND_FLOOR).create_decimal_from_float(exact) for x in range(3, 10))
     return next(float(each) for each in rounded if float(each) > below)
 
 
 def _deciles(curve: PrecisionRecallCurve) -> list[float]:
-    """Round scores that keep about a tenth of the suggestions, two tenths, and so on."""
+    """Return round scores that keep about a tenth of the suggestions, two tenths, and so on."""
     places = curve.kept.searchsorted(np.linspace(0.1, 1, 10) * curve.kept[-1])
     return [float(f"{score:.2g}") for score in curve.thresholds[places]]

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import json
 from argparse import ArgumentParser, Namespace
 
 from tailwise.base.label_updates import why_no_new_labels
 from tailwise.base.loading import open_model
-from tailwise.cli import _shared
+from tailwise.cli import _flags, _shared
 from tailwise.data.formats.options import OPTIONS, VOCABULARY_OPTIONS
 from tailwise.data.vocabularies.updates import CHANGES, LabelChange
 
-#: So many changes of each kind are shown, from the label with the most training rows down.
+#: The number of changes of each kind that are shown. Labels with more training rows come first.
 _SHOWN = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, metavar="PATH", help="A saved model.")
+    _flags.add_model(parser)
     parser.add_argument(
         "--label-text",
         "--vocabulary",
@@ -41,7 +40,7 @@ def execute(arguments: Namespace) -> None:
     model.save(arguments.out)
     changes = {kind: [x for x in model.label_changes_ if x.change == kind] for kind in CHANGES}
     if arguments.json:
-        print(json.dumps([each._asdict() for each in model.label_changes_], indent=1))
+        _shared.print_json([each._asdict() for each in model.label_changes_])
     else:
         _print(changes, None if arguments.all else _SHOWN)
     if changes["added"] and (cause := why_no_new_labels(model)):

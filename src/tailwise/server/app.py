@@ -32,7 +32,7 @@ _POLICY = "default-src 'self'; img-src data:; base-uri 'none'; frame-ancestors '
 def create_app(
     projects: Mapping[str, Project], max_body: int, hosts: Sequence[str], origins: Sequence[str]
 ) -> FastAPI:
-    """It answers requests for these `hosts`, and lets pages from these `origins` read them."""
+    """Make an app that answers requests for `hosts`, and lets pages from `origins` read them."""
     # Without a schema, FastAPI has no pages of its own, which would load scripts from elsewhere.
     app, workers = FastAPI(openapi_url=None), Workers(max_body)
     for kind in (HTTPException, TailwiseError, ValidationError, ClientDisconnect, Exception):
@@ -101,12 +101,12 @@ def _explain(project: Project, body: bytes, query_string: bytes) -> Any:
 
 
 def _json(content: Any) -> Response:
-    """In ASCII, since a label's name may hold half a surrogate pair, which UTF-8 cannot."""
+    """Encode as ASCII, since a name may hold a lone surrogate, which UTF-8 cannot encode."""
     return Response(json.dumps(content, separators=(",", ":")), media_type=_JSON)
 
 
 async def _problem(request: Request, error: Exception) -> Response:
-    """An error as the problem details of RFC 9457."""
+    """Report an error in the "problem details" format of RFC 9457."""
     status, detail, headers = 400, str(error), None
     if isinstance(error, HTTPException):
         status, detail, headers = error.status_code, error.detail, error.headers

@@ -1,4 +1,4 @@
-"""Run an app under uvicorn, with bounds on its connections and no user's text in its log."""
+"""Run an app under uvicorn, with limits on its connections and no user's text in its log."""
 
 from __future__ import annotations
 
@@ -22,9 +22,10 @@ REQUEST_SECONDS, SHUTDOWN_SECONDS = 60, 5
 
 
 class _Connection(H11Protocol):
-    """uvicorn would wait for a slow client for ever, and for any number of them.
+    """A connection with a time limit, which closes the stalest one if there are too many.
 
-    Its h11 parser bounds the size of a request's head, which its httptools parser does not.
+    By itself, uvicorn would wait for ever for any number of slow clients. This builds on its h11
+    parser, which limits the size of a request's head, as its httptools parser does not.
     """
 
     def connection_made(self, transport: Any) -> None:
@@ -59,9 +60,9 @@ def listen(host: str, port: int) -> socket.socket:
 
 def run(app: FastAPI, listener: socket.socket) -> None:
     """Serve until Ctrl-C or SIGTERM."""
-    # A quick request gives up the GIL at each kernel. Beside a slow one, each time would cost 5 ms.
+    # A request releases the GIL in each kernel, and by default may wait 5 ms to get it back.
     sys.setswitchinterval(0.0002)
-    gc.freeze()  # Or each full collection would pause all requests to look through the models.
+    gc.freeze()  # Otherwise each full collection would scan the models and pause all requests.
     config = uvicorn.Config(
         app,
         loop="asyncio",

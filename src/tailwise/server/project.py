@@ -1,4 +1,4 @@
-"""A model as one of Annif's projects: its description and its answers, in Annif's terms."""
+"""Present a model as a project of Annif's API: its description and its suggestions."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tailwise.data.interpret.cells import label_key
 from tailwise.errors import TailwiseError
 from tailwise.server.queries import Options, Query
 
-#: A larger `limit` gets so many labels, as it does from Annif, unless the default is larger still.
+#: As in Annif, a larger `limit` is cut to this, unless the server's --k is larger still.
 MAX_LABELS = 100
 #: BCP 47's tag for an undetermined language.
 _UNDETERMINED = "und"
@@ -68,7 +68,7 @@ class Project:
         ]
 
     def _request(self, options: Options) -> Request:
-        """What to ask of the model. It needs a `k` of at least 1, even for a `limit` of 0."""
+        """Combine a request's options with the defaults. `k` is at least 1 even if `limit` is 0."""
         if self.language != _UNDETERMINED and options.language not in ("", self.language):
             raise TailwiseError(f"language: The labels have names in {self.language!r} only.")
         k, labels, threshold, rule = self.defaults

@@ -1,4 +1,4 @@
-"""What a client may ask for, and how that is read from a request's body and query string."""
+"""Parse and validate a request's body and query string."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _MAX_FIELDS = 100
 
 
 class Options(BaseModel):
-    """Annif's three parameters, then ours. The server's flags stand in for those left out."""
+    """Annif's three parameters, followed by ours. The server's flags give the defaults."""
 
     limit: int | None = Field(None, ge=0)
     threshold: FiniteFloat | None = None

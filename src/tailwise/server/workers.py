@@ -1,4 +1,4 @@
-"""Read request bodies within a memory bound, and answer them away from the event loop."""
+"""Read request bodies within a memory limit, and answer them on worker threads."""
 
 from __future__ import annotations
 
@@ -11,14 +11,15 @@ from functools import partial
 
 from fastapi import HTTPException, Request, Response
 
-#: A body of more bytes is large. Only so many of those are read at once, and the others wait.
+#: The size in bytes above which a body is large, and how many large ones are read at once.
 LARGE_BODY, LARGE_AT_ONCE = 16_000, 16
 
 
 class Workers:
-    """Each path has one thread for small bodies and one for large ones.
+    """Gives each URL path one thread for small bodies and one for large ones.
 
-    So a request waits only for requests like itself, and not for a slower model or operation.
+    A request therefore waits only for requests like itself, and not for a slower model or
+    operation.
     """
 
     def __init__(self, max_body: int) -> None:
@@ -30,7 +31,7 @@ class Workers:
     async def run(
         self, request: Request, media_type: str, answer: Callable[[bytes], Response]
     ) -> Response:
-        """What `answer` makes of the request's body, which must have this media type."""
+        """Read the request's body, which must have this media type, and pass it to `answer`."""
         if request.headers.get("content-type", "").partition(";")[0].strip().lower() != media_type:
             raise HTTPException(415, f"The Content-Type must be {media_type}.")
         self._check_size(int(request.headers.get("content-length", 0)))

@@ -1,4 +1,4 @@
-"""The change in each result that two runs share, with a test that pairs the rows they share."""
+"""Find the change in each result that two runs share, and test it on their test rows."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from tailwise.utils.files import PathLike
 
 
 class Outcome(StrEnum):
-    """In the order in which they are shown."""
+    """What the comparison of a result found, in the order in which outcomes are shown."""
 
     HIGHER = "higher"
     LOWER = "lower"
@@ -36,14 +36,17 @@ class Outcome(StrEnum):
 
 @dataclass(frozen=True)
 class Change:
-    """B less A, in points. A line about a whole data set or method leaves the rest blank."""
+    """One result in both runs. The `change` is B minus A, in percentage points.
+
+    A line about a whole data set or method leaves the later fields blank.
+    """
 
     outcome: Outcome
     dataset: str
     method: str = ""
     variant: str = ""
     labels: str = ""
-    #: B's, where the two differ.
+    #: If the runs' tails differ in size, this is B's.
     tail_fraction: float | None = None
     metric: str = ""
     a: float | None = None
@@ -70,7 +73,7 @@ class Changes:
 
 
 def compare_runs(first: PathLike, second: PathLike, metrics: Sequence[str] = ()) -> Changes:
-    """By default the `metrics` are P@k at each k, and PSP@k at the largest."""
+    """Compare two runs. The default `metrics` are P@k at each k, and PSP@k at the largest."""
     a, b = Results(first), Results(second)
     shared = [name for name in a.finished if name in b.finished]
     lines = [
@@ -105,7 +108,7 @@ def _checked(metrics: Sequence[str], *ks: Sequence[int]) -> list[str]:
     try:
         require_known(metrics, row_metrics(usual))
     except TailwiseError as error:
-        reach = "Only sums over test rows can be paired, at a k that both runs reach."
+        reach = "Only metrics that are sums over test rows can be compared, at a k that both have."
         raise TailwiseError(f"{reach} {error}") from None
     return list(dict.fromkeys(metrics)) or [*(f"P@{k}" for k in usual), f"PSP@{depth}"]
 
@@ -132,7 +135,7 @@ def _of_dataset(pairing: Pairing, metrics: Sequence[str]) -> Iterator[tuple[Chan
 
 
 def _matched(a: StoredData, b: StoredData) -> dict[Entry, Entry]:
-    """Each entry of A with its like in B: at the same cut, or else at each run's own."""
+    """Match each entry of A with one of B: at the same tail size, or else at each run's own."""
     pairs = {entry: entry for entry in a.entries if entry in b.entries}
     for entry in (x for x in a.entries if x not in pairs and x.tail_fraction == a.tail_fraction):
         like = entry._replace(tail_fraction=b.tail_fraction)

@@ -27,9 +27,9 @@ from tailwise.report.results import row_values
 
 
 class Scorecard:
-    """The truth of some rows, with the tail and the propensities of one model.
+    """Evaluates rankings against true labels, with the tail and the propensities of one model.
 
-    `data` holds the rows in that model's columns, and `more` labels may follow its own.
+    `data` holds the rows in that model's columns, which are followed by `more` empty ones.
     """
 
     def __init__(self, model: Method, data: Dataset, request: Request, more: int = 0) -> None:
@@ -43,7 +43,7 @@ class Scorecard:
         self.judge = Judge(truth, labels, jpv(counts, n_rows) if self._weighted else None, self.k)
 
     def row_values(self, ranking: Ranking, metric: str) -> np.ndarray | None:
-        """Each row's share of a metric in percent, or None if it is undefined."""
+        """Return each row's value of a metric in percent, or None if the metric is undefined."""
         if metric.startswith("PS") and not self._weighted:
             return None
         of_tail = metric == self.tail_recall
@@ -56,13 +56,15 @@ class Result(NamedTuple):
     metric: str
     old: float
     new: float
-    #: New less old.
+    #: New minus old.
     comparison: Comparison
 
 
 def share_vocabulary(old: Method, new: Method) -> None:
-    """Have each model merge and retire the labels that the other has, so that neither is blamed
-    for a change of the vocabulary."""
+    """Make each model merge and retire the labels that the other has merged and retired.
+
+    A change of the vocabulary alone then makes neither model look worse.
+    """
     deprecated = old.schema_.deprecated_labels | new.schema_.deprecated_labels
     for model in (old, new):
         model.columns_ = with_deprecated(model, deprecated)
@@ -74,8 +76,11 @@ def compare_models(
     requests: Sequence[Request],
     metrics: Sequence[str] = (),
 ) -> list[Result]:
-    """Each sequence holds the old model's and then the new one's. Both models are judged by the
-    new one's tail and propensities."""
+    """Test the difference between two models in each metric.
+
+    Each sequence holds the old model's item and then the new one's. Labels are joined by their ids,
+    and both models are evaluated with the new one's tail and propensities.
+    """
     old_ids, new_ids = (_ids(each) for each in data)
     columns = {key: at for at, key in enumerate(dict.fromkeys([*new_ids, *old_ids]))}
     card = Scorecard(models[1], data[1], requests[1], len(columns) - len(new_ids))
@@ -101,7 +106,7 @@ def compare_models(
 
 
 def _paired(card: Scorecard, rankings: Sequence[Ranking], metrics: Sequence[str]) -> list[Result]:
-    """The tests are corrected as one family."""
+    """Run a paired test for each metric that is defined, corrected for their number."""
     means, tests = {}, {}
     for metric in metrics:
         old, new = (card.row_values(ranking, metric) for ranking in rankings)
@@ -116,14 +121,14 @@ def is_worse(result: Result) -> bool:
 
 
 def label_differences(old: Method, new: Method) -> Iterator[str]:
-    """Sentences on the labels that only one model can suggest, and on deprecated ones."""
+    """Yield sentences on the labels that only one model can suggest, and on deprecated ones."""
     first, second = (
         {label_key(x.columns_.key(at)) for at in x.columns_.current(x.scorable()).tolist()}
         for x in (old, new)
     )
     gone = set(map(label_key, [*old.schema_.deprecated_labels, *new.schema_.deprecated_labels]))
     if count := len((first | second) & gone):
-        yield f"Labels that one model has merged or retired, and that count so for both: {count:,}."
+        yield f"Labels that one model has merged or retired, treated so in both: {count:,}."
     for which, only in (("old", first - second - gone), ("new", second - first - gone)):
         if only:
             yield f"Labels that only the {which} model can suggest: {len(only):,}."

@@ -21,7 +21,7 @@ class OriginChange(NamedTuple):
 
 
 def origin_changes(a: Results, b: Results, datasets: Sequence[str]) -> list[OriginChange]:
-    """A reference has a provenance for each data set, so each is compared apart."""
+    """List the differences for each data set, since a reference has a provenance for each."""
     found: dict[str, OriginChange] = {}
     published = any("runs" in run.provenance for run in (a, b))
     for dataset in datasets:
@@ -33,7 +33,7 @@ def origin_changes(a: Results, b: Results, datasets: Sequence[str]) -> list[Orig
 
 
 def _changes(a: Mapping[str, Any], b: Mapping[str, Any]) -> Iterator[tuple[str, str, Any, Any]]:
-    # A key that only one config has is newer than the other's tailwise. `show` moves no number.
+    # A key that only one config has comes from a newer tailwise, and `show` changes no result.
     keys = [key for key in a["config"] if key in b["config"] and key != "show"]
     jobs = [key for key in a.get("code", {}) if key in b.get("code", {})]
     sides = [
@@ -61,7 +61,7 @@ def _flat(settings: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, A
 
 
 def _as_published(value: Any) -> Any:
-    """With each local path cut down to its last name, as in a reference."""
+    """Reduce each local path to its last name, as a published reference does."""
     if isinstance(value, dict):
         return {_as_published(key): _as_published(each) for key, each in value.items()}
     return Path(value).name if isinstance(value, str) and value.startswith("/") else value

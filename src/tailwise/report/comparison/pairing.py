@@ -14,22 +14,22 @@ from tailwise.metrics.rowwise import RowHits
 from tailwise.report.comparison.stored import Entry, StoredData
 from tailwise.report.text import listed
 
-#: So many labels are named as examples.
+#: The number of labels that are named as examples.
 _EXAMPLES = 3
 
 
 class Pairing:
-    """One data set in two runs."""
+    """One data set in two runs, with their test rows and labels joined."""
 
     def __init__(self, a: StoredData, b: StoredData) -> None:
         self.a, self.b = a, b
-        #: Two lines: the places in A and in B of the test rows that both have.
+        #: (2, n_shared): the row numbers in A and in B of the test rows that both have.
         self.shared_rows = _shared_rows(a, b)
         self._same_rows = a.hits.test_rows == b.hits.test_rows == self.shared_rows.shape[1]
         self._labels = _labels_by_id(a, b)
 
     def same_in_every_row(self, ours: np.ndarray, theirs: np.ndarray) -> bool:
-        """For A's and B's values, each seeds × rows."""
+        """Whether A's and B's values, each (n_seeds, n_rows), agree in every test row."""
         in_a, in_b = self.shared_rows
         ours, theirs = ours.mean(axis=0)[in_a], theirs.mean(axis=0)[in_b]
         return self._same_rows and np.allclose(ours, theirs, rtol=1e-6, atol=0)
@@ -37,7 +37,7 @@ class Pairing:
     def other_causes(
         self, first: Entry, second: Entry, ours: RowHits, theirs: RowHits, metric: str
     ) -> Iterator[str]:
-        """What besides the method may have changed one result."""
+        """Yield what may have changed a result, other than the method itself."""
         in_a, in_b = self.shared_rows
         if not self._same_rows:
             yield "other test rows" if len(in_a) else "other test rows, so the test is unpaired"
@@ -77,7 +77,7 @@ class Pairing:
 
 
 def _shared_rows(a: StoredData, b: StoredData) -> np.ndarray:
-    """Rows join by their digests or, if a run has none, by position where they are the same."""
+    """Join rows by their digests or, if a run has none, by position within the same source."""
     if a.hits.digests is not None and b.hits.digests is not None:
         _, *places = np.intersect1d(a.hits.digests, b.hits.digests, return_indices=True)
         return np.array(places)[:, np.argsort(places[0])]
@@ -85,7 +85,7 @@ def _shared_rows(a: StoredData, b: StoredData) -> np.ndarray:
 
 
 def _other_source(a: StoredData, b: StoredData) -> str:
-    """Why the runs' records do not show that their test rows are the same; or else ""."""
+    """Return why the two runs may have different test rows, or "" if they have the same."""
     ours, theirs = _sources(a), _sources(b)
     for what in ours:
         if ours[what] != theirs.get(what, ours[what]):
@@ -96,7 +96,7 @@ def _other_source(a: StoredData, b: StoredData) -> str:
 
 
 def _sources(data: StoredData) -> dict[str, Any]:
-    """What decides the test rows. Files count by content, so they may be moved or renamed."""
+    """Return what determines the test rows. Files count by content, so they may be renamed."""
     given, files = data.record["config"]["data"].get(data.name, {}), data.record["data"]
     if "train" not in given:
         fetched = {name: x for name, x in files.items() if x["origin"] != "own file"}
@@ -112,7 +112,7 @@ def _sources(data: StoredData) -> dict[str, Any]:
 
 
 def _labels_by_id(a: StoredData, b: StoredData) -> list[pd.DataFrame]:
-    """Each run's labels, indexed and sorted by id. Beside a reference, numbers stand for ids."""
+    """Return each run's labels, sorted by id. A published reference has only their numbers."""
     found = []
     for labels in (a.labels, b.labels):
         ids = labels["label"].astype(str)

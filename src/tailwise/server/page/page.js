@@ -45,7 +45,7 @@ function summary(project, results) {
   const scores = `The scores are ${project.gives_probabilities ? "" : "not "}probabilities.`;
   let reasons = "The reasons add up to the method's own score, before it becomes a probability.";
   if (!project.gives_probabilities) reasons = "The reasons add up to the score.";
-  if (results[0].total === null) reasons = "The reasons are evidence, and not parts of the score.";
+  if (results[0].total === null) reasons = "The reasons are evidence, and do not add up to the score.";
   if (!project.gives_reasons) reasons = "This method cannot give reasons.";
   return `${count} ${scores} ${reasons}`;
 }

@@ -1,32 +1,36 @@
-"""The changes between two runs as text, CSV and JSON."""
+"""Compare two runs, and print the changes as text, CSV or JSON."""
 
 from __future__ import annotations
 
 import json
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, astuple, fields
 
+from tailwise.cli import _shared
 from tailwise.metrics.uncertainty import Difference
-from tailwise.report.comparison.changes import Change, Changes, Outcome
+from tailwise.report.comparison.changes import Change, Changes, Outcome, compare_runs
 from tailwise.report.comparison.origins import OriginChange
 from tailwise.report.contest import Comparison
 from tailwise.report.text import as_csv, listed, signed
 
-#: The short text cuts each list after this many lines or names.
+#: Without --all, each list is cut after this many lines.
 _MOST = 12
 
 
-def as_json(changes: Changes) -> str:
-    origins = [change._asdict() for change in changes.origins]
-    return json.dumps(asdict(changes) | {"origins": origins}, indent=1) + "\n"
+def compare(arguments: Namespace, metrics: list[str]) -> None:
+    changes = compare_runs(arguments.a, arguments.b, metrics)
+    if arguments.csv:
+        table = as_csv([[x.name for x in fields(Change)], *map(astuple, changes.results)])
+        _shared.show(table.removesuffix("\n"))
+    elif arguments.json:
+        _shared.print_json(asdict(changes) | {"origins": [x._asdict() for x in changes.origins]})
+    else:
+        _shared.show(_as_text(changes, arguments.all))
 
 
-def as_table(changes: Changes) -> str:
-    return as_csv([[x.name for x in fields(Change)], *map(astuple, changes.results)])
-
-
-def as_text(changes: Changes, everything: bool = False) -> str:
+def _as_text(changes: Changes, everything: bool) -> str:
     most = None if everything else _MOST
 
     def having(*outcomes: Outcome) -> list[Change]:
@@ -37,21 +41,21 @@ def as_text(changes: Changes, everything: bool = False) -> str:
     others = [*unclear, *(x for x in apart if x.metric), *having(Outcome.SAME)]
     largest = [] if clear else unclear[:3]
     sections = {
-        "Significant changes": _grid(sorted(clear, key=lambda x: -abs(x.change or 0)), most),
-        "Other results" if everything else "Largest changes, none significant": _grid(
+        "Significant changes": _table(sorted(clear, key=lambda x: -abs(x.change or 0)), most),
+        "Other results" if everything else "Largest changes, none significant": _table(
             others if everything else largest, None
         ),
         "What differs in the data": [
             f"{name}: {line}" for name, lines in changes.data.items() for line in lines
         ],
-        "Not compared": _cut(list(_reasons(apart)), most),
-        "Only in A": _lone(having(Outcome.ONLY_A), most),
-        "Only in B": _lone(having(Outcome.ONLY_B), most),
+        "Not compared": _cut(list(_why_not_compared(apart)), most),
+        "Only in A": _only_in_one(having(Outcome.ONLY_A), most),
+        "Only in B": _only_in_one(having(Outcome.ONLY_B), most),
         "What differs, from A to B": list(_origins(changes, most)),
     }
     blocks = [f"A: {changes.a}\nB: {changes.b}", _summary(changes)]
     blocks += ["\n  ".join([f"{title}:", *lines]) for title, lines in sections.items() if lines]
-    return "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks)
 
 
 def _summary(changes: Changes) -> str:
@@ -71,30 +75,25 @@ def _summary(changes: Changes) -> str:
     return f"Of {count.total():,} shared results: {parts}.{level}"
 
 
-def _grid(lines: Sequence[Change], most: int | None) -> list[str]:
-    header = ["Data set", "Method", "Labels", "Metric", "A", "B", "B − A"]
+def _table(lines: Sequence[Change], most: int | None) -> list[str]:
+    """Lay out the first `most` results, with their notes as footnotes."""
+    if not lines:
+        return []
+    titles = ["Data set", "Method", "Labels", "Metric", "A", "B", "B − A"]
     notes = list(dict.fromkeys(x.note for x in lines[:most] if x.note and x.p is not None))
-    rows = [header, *(_cells(line, notes) for line in lines[:most])] if lines else []
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    sides = [*[str.ljust] * 4, *[str.rjust] * 2, str.ljust]
-    shown = [
-        "  ".join(side(x, n) for side, x, n in zip(sides, row, widths, strict=True)).rstrip()
-        for row in rows
-    ]
+    table = _shared.table_lines(titles, [_cells(line, notes) for line in lines[:most]])
     footnotes = [f"[{number}] {note}" for number, note in enumerate(notes, 1)]
-    return [*shown, *_more(len(lines), most), *footnotes]
+    return [*table, *_more(len(lines), most), *footnotes]
 
 
-def _cells(line: Change, notes: Sequence[str]) -> list[str]:
+def _cells(line: Change, notes: Sequence[str]) -> list[str | float | None]:
     change = str(line.outcome)
     if line.change is not None and line.low is not None and line.high is not None:
         digits = Comparison(Difference(line.change, line.low, line.high, 1), 1).digits
-        change = "{} ({} to {})".format(
-            *(signed(x, digits) for x in (line.change, line.low, line.high))
-        )
+        mean, low, high = (signed(x, digits) for x in (line.change, line.low, line.high))
+        change = f"{mean} ({low} to {high})"
         change += f" [{notes.index(line.note) + 1}]" if line.note else ""
-    values = ("" if x is None else f"{x:.2f}" for x in (line.a, line.b))
-    return [line.dataset, _name(line), _labels(line), line.metric, *values, change]
+    return [line.dataset, _name(line), _labels(line), line.metric, line.a, line.b, change]
 
 
 def _name(line: Change) -> str:
@@ -105,13 +104,14 @@ def _labels(line: Change) -> str:
     return f"tail {100 * (line.tail_fraction or 0):.3g}%" if line.labels == "tail" else line.labels
 
 
-def _reasons(lines: Iterable[Change]) -> Iterator[str]:
+def _why_not_compared(lines: Iterable[Change]) -> Iterator[str]:
     counts = Counter((line.dataset, line.note, bool(line.metric)) for line in lines)
     for (dataset, reason, counted), count in counts.items():
         yield f"{dataset}: {reason}" + f" ({count:,} result{'s' * (count > 1)})" * counted
 
 
-def _lone(lines: Sequence[Change], most: int | None) -> list[str]:
+def _only_in_one(lines: Sequence[Change], most: int | None) -> list[str]:
+    """List the data sets and methods that only one run has, grouped by their label sets."""
     label_sets: dict[tuple[str, str], list[str]] = {}
     for line in (line for line in lines if line.method):
         label_sets.setdefault((line.dataset, _name(line)), []).append(_labels(line))

@@ -1,4 +1,4 @@
-"""Read the labelled rows on which a command judges saved models."""
+"""Open a saved model, and turn a command's flags into a request and into rows to test it on."""
 
 from __future__ import annotations
 
@@ -10,30 +10,51 @@ import numpy as np
 
 from tailwise.base.assessment import training_rows
 from tailwise.base.columns import Batch
-from tailwise.base.method import Method
+from tailwise.base.estimator import Estimator
+from tailwise.base.label_sets import label_ids
+from tailwise.base.loading import open_model
+from tailwise.base.suggestions import Request, check_request
 from tailwise.cli import _shared
 from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import with_filter
 from tailwise.data.read import read_test_like
-from tailwise.errors import file_error
+from tailwise.errors import TailwiseError, file_error
 
 
-def add_arguments(parser: _shared.Flags, *, required: bool = False) -> None:
-    parser.add_argument("--test", required=required, metavar="FILE", help="Rows with true labels.")
-    parser.add_argument("--test-labels", metavar="FILE", help="Their labels, if they are apart.")
-    parser.add_argument(
-        "--keep-training-rows",
-        action="store_true",
-        help="Judge a model on rows that it was fitted on too, though they flatter it.",
+def open_with_threads(path: str, threads: int) -> Estimator:
+    model = open_model(path).set_params(n_jobs=threads)
+    model.check_settings()
+    return model
+
+
+def request_for(model: Estimator, arguments: Namespace) -> Request:
+    """Return what the flags ask for, after checking that the model can give it."""
+    if arguments.k < 1:
+        raise TailwiseError(f"--k must be at least 1, not {arguments.k}.")
+    request = Request(arguments.k, arguments.labels, arguments.threshold, arguments.rule)
+    check_request(model, request)
+    label_ids(model, request.labels)  # Refuses labels that the method cannot rank.
+    if arguments.precision is None and not arguments.best_f1:
+        return request
+    if request.rule:
+        raise TailwiseError(
+            "`rule` changes which labels are suggested, so a threshold cannot be chosen for it. "
+            "Set `threshold` yourself, and check the result with `tailwise rules`."
+        )
+    threshold, precision, recall = model.threshold_for(arguments.precision, *request[:2])
+    _shared.note(
+        f"Threshold {threshold:.4g}: on the validation rows, precision {precision:.3f} and "
+        f"recall {recall:.3f}."
     )
+    return request._replace(threshold=threshold)
 
 
-def read_for(
-    models: Sequence[tuple[str, Method]], arguments: Namespace, filter_pairs: str | None = None
+def read_test_rows(
+    models: Sequence[tuple[str, Estimator]], arguments: Namespace, filter_pairs: str | None = None
 ) -> list[Dataset]:
-    """The rows in the columns of each model, less those that any of them was fitted on.
+    """Read --test into the columns of each model, without the rows that any was trained on.
 
-    The `models` come with their paths.
+    Each of the `models` comes with its path, for messages.
     """
     path, options = arguments.test, _shared.reader_options(arguments)
     found, fitted = [], []
@@ -61,7 +82,7 @@ def _with_rows(data: Dataset, kept: np.ndarray) -> Dataset:
     return replace(data, test=data.test.take(kept), filtered=filtered)
 
 
-def _training_rows(name: str, model: Method, data: Dataset, path: str) -> np.ndarray:
+def _training_rows(name: str, model: Estimator, data: Dataset, path: str) -> np.ndarray:
     fitted = training_rows(model, Batch.of(data.test))
     if model.columns_.row_hashes is None:
         _shared.note(f"{name} did not record its training rows. Make sure that these are new.")
