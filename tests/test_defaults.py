@@ -103,6 +103,18 @@ def test_python_and_the_command_line_fit_the_same_model(method, files):
     model = getattr(tailwise, method)().fit(files)
     assert model.suggest(texts) == saved.suggest(texts) and all(model.suggest(texts))
     assert model.get_params() == saved.get_params()
+    assert model.columns_.weighting.kind == saved.columns_.weighting.kind
+
+
+def test_matrices_get_label_names_and_the_weighting_of_text_only_from_a_schema(files):
+    X, Y = files.train.X, files.train.Y
+    bare = tailwise.Pooled(networks=1).fit(X, Y)
+    assert (bare.reads_text, bare.columns_.weighting.kind) == (False, "unit")
+    with pytest.raises(TailwiseError, match="not trained on raw text"):
+        bare.suggest("lighthouses")
+    named = tailwise.Pooled(networks=1).fit(X, Y, schema=files.schema)
+    assert (named.reads_text, named.columns_.weighting.kind) == (True, "tfidf")
+    assert named.suggest("lighthouses", labels="unseen")[0].name == "The Lighthouses"
 
 
 def test_a_data_set_is_fitted_without_its_test_rows_and_takes_no_second_schema(files):
@@ -124,8 +136,8 @@ def test_init_takes_label_text(files, capsys):
 @pytest.mark.workflow
 def test_the_workflow_fits_that_model_too(files):
     assert main(["init", "--train", "train.csv", "--test", "test.csv"]) == 0
-    command = [sys.executable, "-m", "tailwise", "run", "--config", "methods=[tail]"]
-    subprocess.run([*command, "experiments=[]"], check=True, capture_output=True)
+    command = [sys.executable, "-m", "tailwise", "run", "results/study/metrics.csv", "--config"]
+    subprocess.run([*command, "methods=[tail]", "experiments=[]"], check=True, capture_output=True)
     (path,) = Path("results").rglob("*.model")
     texts, model = list(files.test.texts), tailwise.TAIL()
     expected = model.fit(tailwise.read_dataset("train.csv", "test.csv")).suggest(texts)
@@ -134,7 +146,8 @@ def test_the_workflow_fits_that_model_too(files):
 
 @pytest.mark.parametrize("method", ["BR", "BM25", "Pooled"])
 def test_a_text_with_no_evidence_gets_no_suggestion(method, files):
-    getattr(tailwise, method)().fit(files, calibrate=method == "Pooled").save("m")
+    settings = {"networks": 1, "dual_encoder": False} if method == "Pooled" else {}
+    getattr(tailwise, method)(**settings).fit(files, calibrate=method == "Pooled").save("m")
     model = tailwise.load_model("m")
     nothing = ["", "?!", "xqzv wprtk", "balx", "The", "of the", "the xqzv"]
     assert model.suggest(nothing) == [[]] * len(nothing)

@@ -1,5 +1,7 @@
 """A new release of the vocabulary, against the model's scores before it."""
 
+import copy
+import functools
 import gzip
 
 import numpy as np
@@ -9,6 +11,7 @@ import pytest
 import tailwise
 from tailwise import TailwiseError
 from tests.methods.cases import Case, each_case
+from tests.stored.write import SMALL
 from tests.support import named_data, real_data
 
 ROWS = pd.DataFrame(
@@ -154,7 +157,7 @@ def random_release(rng, n_labels):
 @each_case
 def test_scores_are_the_best_of_the_merged_labels(case, tmp_path):
     data = case.data(rows=120)
-    model, rows = case.fit_data(data), case.rows(data.test.X[:15])
+    model, rows = case.fit_data(data, **SMALL.get(case.name, {})), case.rows(data.test.X[:15])
     n_labels = model.columns_.n_labels
     names, successors = random_release(np.random.default_rng(0), n_labels)
     for label, name in enumerate(model.schema_.label_texts or ()):
@@ -184,11 +187,16 @@ def test_scores_are_the_best_of_the_merged_labels(case, tmp_path):
             assert not np.isin(ranking.labels, np.setdiff1d(range(n_labels), successors)).any()
 
 
+@functools.cache
+def calibrated(case):
+    model = case.new(**{"networks": 1} if case.text else {})
+    return model.fit(named_data(rows=120), calibrate=True)
+
+
 @pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("case", [Case("br"), Case("pooled", text=True)], ids=str)
 def test_a_calibrated_model_never_suggests_a_label_that_is_gone(case, seed):
-    data = named_data(rows=120)
-    model = case.new(**{"networks": 1} if case.text else {}).fit(data, calibrate=True)
+    data, model = named_data(rows=120), copy.deepcopy(calibrated(case))
     names, successors = random_release(np.random.default_rng(seed), model.columns_.n_labels)
     gone = {str(label) for label, now in enumerate(successors) if now != label}
     model.update_labels(names)

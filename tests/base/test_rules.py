@@ -14,6 +14,7 @@ from tailwise.base.assessment import training_rows
 from tailwise.base.calibration.judged import Judged
 from tailwise.base.columns import Batch
 from tailwise.base.rules import RULES
+from tailwise.base.suggestions import Request, suggested_ranking
 from tailwise.metrics.thresholds import PrecisionRecallCurve
 from tailwise.utils.csr import Csr
 from tests.support import named_data, real_data
@@ -81,12 +82,8 @@ def test_each_rule_raises_its_metric_on_real_rows():
     propensities = tailwise.JPV().fit(data.train.Y).propensities_
 
     def metrics(rule):
-        found = model.explain(data.test.X, reasons=1, rule=rule)
-        cells = [(x.score, row, int(x.label)) for row, each in enumerate(found) for x in each]
-        scores, *places = zip(*cells, strict=True)
-        return tailwise.evaluate(
-            data.test.Y, sparse.csr_array((scores, places), data.test.Y.shape), propensities, 5
-        )
+        ranking = suggested_ranking(model, Batch.of(data.test), Request(rule=rule))
+        return tailwise.evaluate(data.test.Y, ranking, propensities, 5)
 
     plain = metrics(None)
     for rule, aim in zip(RULES, ("PSP@5", "macro-F1@5", "coverage@5"), strict=True):
