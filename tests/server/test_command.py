@@ -1,5 +1,6 @@
 """What `tailwise serve` refuses as it starts, and the manual's examples."""
 
+import json
 import re
 import shutil
 import socket
@@ -55,23 +56,24 @@ def test_a_precision_gives_the_default_threshold(folder, model):
 @pytest.mark.skipif(not shutil.which("curl"), reason="needs curl")
 def test_the_manuals_examples(tmp_path):
     """Each block runs as written, but on a free port, and prints what the next block shows."""
-    page = (ROOT / "docs" / "server.md").read_text(encoding="utf-8")
-    (_, fit), (_, serve), *examples = re.findall(r"^```(\w+)\n(.*?)^```", page, re.M | re.S)
 
-    def run(language, block):
-        runner = {"sh": ["bash", "-ec"], "python": [sys.executable, "-c"]}[language]
+    def blocks(page, heading):
+        section = (ROOT / "docs" / page).read_text(encoding="utf-8").partition(heading)[2]
+        return re.findall(r"^```\w+\n(.*?)^```", section, re.M | re.S)
+
+    def run(*command):
         variables = environment(no_proxy="127.0.0.1")
-        return subprocess.check_output([*runner, block], cwd=tmp_path, env=variables, text=True)
+        return subprocess.check_output(command, cwd=tmp_path, env=variables, text=True)
 
-    def rounded(text):
-        return re.sub(r"\d\.\d+", lambda number: f"{float(number[0]):.2f}", text).strip()
-
-    run("sh", fit)
-    assert examples
+    run("bash", "-ec", blocks("own-model.md", "## Fit and predict")[0])
+    serve, curl, answer, client, printed = blocks("service.md", "## The server")
     with serving(tmp_path, serve.removeprefix("tailwise serve")) as server:
-        for (language, block), (_, shown) in zip(examples[::2], examples[1::2], strict=True):
-            printed = run(language, block.replace(":5000/", f":{server.port}/"))
-            assert rounded(printed) == rounded(shown)
+        curl, client = (each.replace(":5000/", f":{server.port}/") for each in (curl, client))
+        (result,) = json.loads(answer)["results"]
+        assert json.loads(run("bash", "-ec", curl)) == {
+            "results": [pytest.approx(result, abs=1e-5)]
+        }
+        assert run(sys.executable, "-c", client) == printed
 
 
 def test_beyond_loopback_any_host_name_will_do(folder):

@@ -141,18 +141,17 @@ def test_a_program_joins_the_tables(tmp_path):
 
 def test_own_model(tmp_path):
     folder, printed = follow("own-model.md", tmp_path)
+    shown = re.findall(r"(?s)```text\n(.*?)```", (DOCS / "own-model.md").read_text("utf-8"))
+    assert len(shown) == 3
+    for block in shown:  # Only the last digits of a long number may depend on the CPU.
+        pieces = re.split(r"(\d\.\d{6,})", block)
+        found = re.search(r"(\d\.\d+)".join(map(re.escape, pieces[::2])), printed)
+        assert found, block
+        numbers = list(map(float, pieces[1::2]))
+        assert list(map(float, found.groups())) == pytest.approx(numbers, abs=1e-5)
     assert '"PSP@5"' in printed
-    assert "br__C" in printed
-    assert "topic 0" in (folder / "named.csv").read_text()
-
-
-def test_serving(tmp_path):
-    _, printed = follow("serving.md", tmp_path)
-    page = (DOCS / "serving.md").read_text(encoding="utf-8")
-    shown, score = "".join(re.findall(r"(?s)```text\n(.*?)```", page)), re.compile(r"\d\.\d+")
-    assert score.split(printed) == score.split(shown)
-    ours, theirs = (list(map(float, score.findall(text))) for text in (printed, shown))
-    assert ours == pytest.approx(theirs, abs=0.02)
+    assert "{'C': " in printed
+    assert "topic 0" in (folder / "labels.csv").read_text()
 
 
 def test_equal_terms_tunes_a_plugin_too_and_gives_the_headline(tmp_path):

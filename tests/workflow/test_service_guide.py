@@ -47,7 +47,8 @@ def test_the_whole_job(tmp_path):
     write_vocabulary(tmp_path / "subjects-new.ttl", NAMES | {3: "Third", 99: "Volcano"}, gone)
 
     printed, text = [], DATA.test.texts[0]
-    for block in re.findall(r"(?ms)^```sh\n(.*?)^```", (ROOT / "docs" / "service.md").read_text()):
+    guide = (ROOT / "docs" / "service.md").read_text().partition("## The server")[0]
+    for block in re.findall(r"(?ms)^```sh\n(.*?)^```", guide):
         if block.startswith("tailwise serve"):
             with serving(tmp_path, " ".join(shlex.split(block)[2:])) as server:
                 served = server.results("mine/suggest", text=text)
