@@ -50,8 +50,14 @@ class Tab:
     def open(self, path, width):
         size = {"width": width, "height": 900, "deviceScaleFactor": 1, "mobile": False}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        return self._load("Page.navigate", url=path.as_uri())
+
+    def reload(self):
+        return self._load("Page.reload")
+
+    def _load(self, method, **params):
         self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
+        self.call(method, **params)
         while not self._seen("Page.loadEventFired"):
             self._receive()
         return self
@@ -79,11 +85,26 @@ class Tab:
         self.value("document.activeElement.select()")
         self.call("Input.insertText", text=text)
 
+    def press(self, key):
+        """Tab or Enter."""
+        keys = {"key": key, "windowsVirtualKeyCode": {"Tab": 9, "Enter": 13}[key]}
+        self.call("Input.dispatchKeyEvent", type="keyDown", text="\r" * (key == "Enter"), **keys)
+        self.call("Input.dispatchKeyEvent", type="keyUp", **keys)
+
+    def download(self, selector, folder):
+        """Click, and return the file that the browser then saves."""
+        self.call("Page.setDownloadBehavior", behavior="allow", downloadPath=str(folder))
+        self.events.clear()
+        self.click(selector)
+        while not any(x["state"] != "inProgress" for x in self._seen("Page.downloadProgress")):
+            self._receive()
+        return folder / self._seen("Page.downloadWillBegin")[0]["suggestedFilename"]
+
     def choose(self, selector, option):
         self.value(
             f"{{ const it = document.querySelector({selector!r});"
             f"[...it.options].find(x => x.text === {option!r}).selected = true;"
-            "it.dispatchEvent(new Event('change')) }"
+            "['input', 'change'].forEach(x => it.dispatchEvent(new Event(x, {bubbles: true}))) }"
         )
 
     def picture(self, path):

@@ -33,7 +33,7 @@ def test_the_leader_is_that_of_equal_terms_where_they_ran(run):
     assert (
         claims.loc["leader-b", "statement"] == "On B, Pooled ranks tail labels best as published."
     )
-    assert "no advice" in claims.loc["leader-b", "finding"]
+    assert "Tuning may change this order" in claims.loc["leader-b", "finding"]
     assert claims.loc["mine-default-a", "statement"].endswith("on equal terms.")
 
 
@@ -44,7 +44,9 @@ def test_each_protocol_has_its_table_and_the_figure_shows_equal_terms(run):
     assert equal.query("`A bold` == 'yes'")["Method"].tolist() == ["BR"]
     assert published.query("`A bold` == 'yes'")["Method"].tolist() == ["Pooled"]
     assert sorted(equal["Method"]) == sorted(published["Method"])
-    assert "without a search: scores." in (run / "tables" / "equal-terms.md").read_text()
+    assert (
+        "no search for the settings of scores." in (run / "tables" / "equal-terms.md").read_text()
+    )
     contents_of(run).items["headline"].draw(canvas := matplotlib.figure.Figure())
     [axes] = canvas.axes
     assert axes.get_yticklabels()[0].get_text() == "BR"
@@ -96,23 +98,23 @@ def test_a_table_says_how_its_contests_differ(tmp_path):
     contents = contents_of(run.finish())
     for name in ("equal-terms", "equal-terms-tail"):
         notes = notes_of(tmp_path, name)
-        assert "The contests differ" in notes
-        assert "A: 3 methods, with up to 12 trials and the weightings unit, tfidf, log" in notes
-        assert "B: 2 methods, with up to 3 trials and the weighting tfidf." in notes
-        assert "ranges of the search for BR on B." in notes
+        assert "The comparisons differ" in notes
+        assert "On A, the comparison has 3 methods, with up to 12 trials and the feature" in notes
+        assert "has 2 methods, with up to 3 trials and the feature weighting tfidf." in notes
+        assert "its own search ranges for BR on B." in notes
     assert "differ" not in notes_of(tmp_path, "tail-precision")
-    assert "B: 2 methods" in contents.items["headline"].caption
+    assert "On B, the comparison has 2 methods" in contents.items["headline"].caption
     findings = {claim.name: claim.finding for claim in contents.claims}
     assert "has 2 methods, with up to 3 trials" in findings["leader-b"]
-    first, second = (answer.reasons[0] for answer in answers(contents.results))
-    assert "over the best of 2 others, BR," in first
-    assert "with up to 3 trials and the weighting tfidf." in second
+    first, second = (answer.points for answer in answers(contents.results))
+    assert "for BR, the next best." in first["How sure this is"]
+    assert "with up to 3 trials and the feature weighting tfidf." in second["What was compared"]
 
 
 def test_contests_that_are_alike_give_their_terms_once(tmp_path):
     run = MadeUpRun(tmp_path).add("a", tuned(STRONG, FAIR)).add("b", tuned(FAIR, STRONG))
     notes = notes_of(run.finish(), "equal-terms")
-    assert "A and B: 2 methods, with up to 12 trials" in notes
+    assert "On A and B, the comparison has 2 methods, with up to 12 trials" in notes
     assert "differ" not in notes and "ranges" not in notes
 
 
@@ -125,10 +127,13 @@ def test_a_table_names_the_methods_that_leave_the_tail_unranked(tmp_path):
             percent
         )
     lines.to_csv(run / "metrics.csv", index=False)
-    assert "no tail label. An empty place is a miss. A: BR 2.5%." in notes_of(run, "equal-terms")
-    assert "5 tail labels. An empty place is a miss. A: BR 40.0%." in notes_of(
-        run, "equal-terms-tail"
-    )
+    for name, words in (
+        ("equal-terms", "no tail label"),
+        ("equal-terms-tail", "than 5 tail labels"),
+    ):
+        assert f"{words}, and an empty place counts as a miss." in notes_of(run, name)
+    assert "On A, that is 2.5% of the rows for BR." in notes_of(run, "equal-terms")
+    assert "On A, that is 40.0% of the rows for BR." in notes_of(run, "equal-terms-tail")
 
 
 @pytest.mark.parametrize(
@@ -168,4 +173,4 @@ def test_the_tail_is_also_judged_on_the_rows_that_have_a_tail_label(tmp_path):
     cell, share = shown.rows[1][-1], 100 * percent["pooled"] / percent["perfect"]
     assert (shown.header[-1], shown.rows[1][1]) == ("RP@1", "Pooled")
     assert cell.low < share < cell.high and cell.value == pytest.approx(share, abs=0.01)
-    assert f"right in {share:.0f}% of the rows" in next(answers(contents.results)).reasons[0]
+    assert f"right in {share:.1f}% of the rows" in next(answers(contents.results)).text(1000)

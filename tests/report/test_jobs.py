@@ -1,8 +1,11 @@
+import base64
 import re
 
 import matplotlib.figure
 import pytest
 
+from tailwise.report.metric_names import every_metric
+from tailwise.report.page.glossary import explained
 from tests.report.runs import (
     FAIR,
     STRONG,
@@ -93,10 +96,46 @@ def test_own_data_leaves_out_the_papers_and_keeps_names_as_text(own):
     assert page.count("<script") == 2  # The table of labels, and its data.
     page = re.sub(r'(?s)<(style|pre)>.*?</\1>|data:[^"]*', "", page)
     assert not re.search(r"paper|published \d|poster|Table 2", page)
-    assert "<td>=1+1</td>" in page
-    assert "<td>&lt;script&gt;</td>" in page
+    assert ">=1+1</th>" in page
+    assert ">&lt;script&gt;</th>" in page
     for path in (own / "tables").glob("*.md"):
         assert "(synthetic)" in path.read_text(), path.name
+
+
+def test_each_table_downloads_as_its_own_csv_file(own):
+    links = re.findall(
+        r'base64,([^"]*)" download="(.*?)"', page := (own / "report.html").read_text()
+    )
+    assert len(links) == page.count("<table") - 1 > 10  # The table of labels has its own button.
+    for content, name in (link for link in links if not link[1].startswith("answer-")):
+        assert base64.b64decode(content).decode("utf-8-sig") == (own / "tables" / name).read_text()
+
+
+def test_metrics_are_explained_under_the_table_that_shows_them(paper):
+    page = (paper / "report.html").read_text()
+    part = page.partition('id="more-metrics-all"')[2].partition("</details>")[0]
+    terms = {
+        "nDCG@k",
+        "PSP@k",
+        "Recall@k",
+        "Macro-F@k",
+        "Coverage@k",
+        "Abandonment@k",
+        "Propensity",
+    }
+    assert set(re.findall("<dt>(.*?)<", part)) == terms
+    assert [name for name in every_metric([5], 1) if not explained(name)] == []
+
+
+def test_a_picture_is_described_by_what_it_shows(paper):
+    page = (paper / "report.html").read_text()
+    start = "A chart. Its panels are Bibtex. The horizontal axis shows Training rows of the label."
+    assert f'alt="{start} The vertical axis shows Recall@5 (%). Its legend lists' in page
+
+
+def test_the_headline_table_lists_the_best_method_first(paper):
+    *values, _ = read(paper / "tables" / "tail-precision.csv")["Bibtex"].astype(float)
+    assert values == sorted(values, reverse=True)
 
 
 def test_figures_show_the_numbers_of_the_tables(paper):

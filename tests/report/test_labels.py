@@ -64,6 +64,8 @@ def test_each_line_against_peers_and_a_slow_count(run, labels):
         true, said = TRUTH[:, at], chosen[:, at]
         for name, rows in (("hit", true & said), ("missed", true & ~said), ("wrong", said & ~true)):
             assert line[f"{name}_rows"] == " ".join(map(str, np.flatnonzero(rows)[:2] + 1))
+        instead = ranking.labels[np.flatnonzero(true & ~said)[:2]] + 1
+        assert line["suggested_instead"] == "|".join(" ".join(map(str, x)) for x in instead)
 
 
 def test_over_seeds_the_lines_add_up_to_the_metrics(seeded):
@@ -104,6 +106,13 @@ def test_a_full_page_keeps_the_best_method_of_each_label_set(seeded, monkeypatch
     [table] = on_page.label_tables(contents_of(seeded).results)
     assert [x["title"] for x in table["views"]] == ["own: all labels", "own: tail labels only"]
     assert table["leftOut"] == 3
+
+
+def test_the_page_opens_a_run_that_kept_no_suggestions_for_its_misses(tmp_path):
+    run = MadeUpRun(tmp_path).add("one", {"br": FAIR}, data=DATA).finish()
+    read(run / "labels.csv").drop(columns="suggested_instead").to_csv(run / "labels.csv")
+    [table] = on_page.label_tables(contents_of(run).results)
+    assert [view["instead"] for view in table["views"]] == [{}, {}]
 
 
 def test_the_curve_is_the_recall_of_each_group_of_labels(seeded):

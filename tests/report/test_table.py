@@ -72,9 +72,9 @@ def test_latex_does_not_number_a_table_twice():
     assert "{Results (published as Table 2). Means.}" in text
 
 
-def test_html_keeps_text_as_text():
-    assert "<script>" not in TABLE.html()
-    assert "<td>&lt;script&gt;</td>" in TABLE.html()
+def test_a_tiny_p_value_is_not_shown_as_zero():
+    shown = [Cell(p, digits=4, never_zero=True).lines()[0] for p in (1e-9, 0.00012)]
+    assert shown == ["< 0.0001", "0.0001"]
 
 
 def test_a_cells_parts_get_columns_of_their_own_in_csv():

@@ -19,8 +19,8 @@ from tailwise.report.targets import Target, table
 #: The table of every other table's tests.
 PAIRED_TESTS = table("paired-tests", lambda result: bool(result.method))
 _MARKS = {
-    "†": "A reconstruction: our sources specify the method only in part.",
-    "‡": "Uses the feature weighting of its own recipe, not the data set's.",
+    "†": "A reconstruction: our sources specify this method only in part.",
+    "‡": "Uses a feature weighting of its own, in place of the data set's.",
 }
 
 
@@ -35,7 +35,7 @@ class Contents:
         shown = [(x.title, item) for x in self._chapters for item in x.show(self.results)]
         contests = [item.contest for _, item in shown if isinstance(item, Table) and item.contest]
         sections: dict[str, list[Table | Figure]] = {}
-        for title, item in [*shown, ("Tests", _paired_tests(contests))]:
+        for title, item in [*shown, ("Statistical tests", _paired_tests(contests))]:
             if isinstance(item, Figure) or item.rows:
                 sections.setdefault(title, []).append(_with_mark_notes(item))
         return sections
@@ -73,7 +73,7 @@ class Contents:
 def _with_mark_notes(item: Table | Figure) -> Table | Figure:
     if isinstance(item, Figure):
         return item
-    text = str([item.header, [x for row in item.rows for x in row if isinstance(x, str)]])
+    text = " ".join([*item.header, *item.texts])
     notes = [f"{mark} {meaning}" for mark, meaning in _MARKS.items() if mark in text]
     return replace(item, notes=[*item.notes, *notes])
 
@@ -100,13 +100,14 @@ def _paired_tests(contests: Iterable[Contest]) -> Table:
             digits, significant = comparison.digits, comparison.above or comparison.below
             cells = [Cell(mean, digits=digits, bold=significant)]
             cells += [Cell(end, digits=digits) for end in (low, high)]
-            cells += [Cell(x, digits=4) for x in (p, comparison.adjusted_p)]
+            cells += [Cell(x, digits=4, never_zero=True) for x in (p, comparison.adjusted_p)]
             family = contest.family(scope.dataset)
             rows.append([contest.name, place, metric, *names, *cells, family])
     caption = (
-        "The first method minus the second, in points. The 95% interval is corrected for the "
-        "family: all of a table's pairs of methods on a data set. Bold is significant, which "
-        "means that the interval excludes zero."
+        "Each difference is the first method's score minus the second's, in percentage points. Low "
+        "and High are the ends of its 95% confidence interval, and a difference is bold if that "
+        "excludes zero. The interval and the corrected p-value allow for the number of tests in "
+        "the family, which is all of one table's pairs of methods on one data set."
     )
     header = ["Table", "Data set", "Metric", "First", "Second", "Difference", "Low", "High"]
     header += ["p", "Corrected p", "Family"]

@@ -10,7 +10,7 @@ from itertools import cycle, product
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tailwise.report.text import as_plot_text
+from tailwise.report.text import as_plot_text, listed
 from tailwise.utils.files import atomic
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ class Figure:
     published: str = ""
 
     def write(self, folder: Path) -> None:
-        """As PNG and PDF, without the date or the versions."""
+        """As PNG and PDF, without the date or the versions. The PNG describes itself in words."""
         of_pdf = dict.fromkeys(("CreationDate", "Creator", "Producer"))
         png, pdf = (folder / f"{self.name}.{suffix}" for suffix in ("png", "pdf"))
         self.save({png: {"Software": None}, pdf: of_pdf})
@@ -80,8 +80,25 @@ class Figure:
             layout_engine.ConstrainedLayoutEngine().execute(canvas)
             canvas.set_layout_engine(None)
             for file, metadata in files.items():
+                form = file.suffix[1:].lower()
+                described = {"Description": _description(canvas)} if form == "png" else {}
                 with atomic(file) as path:
-                    canvas.savefig(path, format=file.suffix[1:].lower(), metadata=dict(metadata))
+                    canvas.savefig(path, format=form, metadata={**metadata, **described})
+
+
+def _description(canvas: Canvas) -> str:
+    """What a drawn figure shows, for a reader who cannot see it."""
+    parts = {
+        "Its panels are": [axes.get_title("left") for axes in canvas.axes],
+        "The horizontal axis shows": [axes.get_xlabel().partition("\n")[0] for axes in canvas.axes],
+        "The vertical axis shows": [axes.get_ylabel() for axes in canvas.axes],
+        "Its legend lists": [text.get_text() for x in canvas.legends for text in x.get_texts()],
+    }
+    sentences = ["A chart."]
+    for start, texts in parts.items():
+        if distinct := dict.fromkeys(" ".join(text.split()) for text in texts if text):
+            sentences.append(f"{start} {listed(distinct)}.")
+    return " ".join(sentences)
 
 
 def grid_size(count: int, height: float = 2.2, extra: float = 0.4) -> tuple[float, float]:

@@ -23,8 +23,8 @@ PROTOCOL = (
 def spread_note(rows: Sequence[Sequence[object]]) -> str:
     """How to read the cells. With one seed, none has a ±."""
     seeded = any(as_cell(value).spread is not None for row in rows for value in row)
-    spread = ", and ± is the standard deviation over seeds" if seeded else ""
-    return f"Percent. The range under a value is its 95% interval{spread}."
+    spread = ", and ± is the standard deviation over random seeds" if seeded else ""
+    return f"Values are in percent. The range under each is its 95% confidence interval{spread}."
 
 
 def summary_cell(summary: Summary | None, published: float | None = None) -> Cell:
@@ -89,16 +89,18 @@ def _scores_tail_only(results: Results, scope: Scope, entrant: Entrant) -> bool:
     return scope.labels == "all" and entrant in results.entrants(Scope(scope.dataset))
 
 
-def significance_notes(contest: Contest) -> list[str]:
+def significance_notes(contest: Contest, reference: str = "") -> list[str]:
+    """What bold and the arrows mean. `reference` replaces the title of the arrows' method."""
     if not contest.comparisons:
         return []
-    note = "Bold: significantly above every other method on that data set."
+    note = "A bold value is significantly higher than every other method's on that data set."
     for entrant in contest.references[:1]:
         if entrant in contest.results.entrants():
-            note += f" ↑ and ↓: significantly above and below {contest.results.title(entrant)}."
+            name = reference or contest.results.title(entrant)
+            note += f" ↑ and ↓ mark values that are significantly higher and lower than {name}'s."
     return [
-        f"{note} Paired tests at the {ALPHA:.0%} level, with Bonferroni's correction for all of "
-        "this table's pairs of methods on a data set."
+        f"{note} The tests are paired, at the {ALPHA:.0%} level, with Bonferroni's correction for "
+        "all pairs of these methods, in all of these metrics, on a data set."
     ]
 
 

@@ -13,12 +13,12 @@ from tailwise.report.terms import search_terms
 from tailwise.report.text import listed
 
 AS_PUBLISHED = (
-    "Each method runs untuned, with its defaults, unless the config says otherwise. Those of a "
-    "published method are its authors' where they are known."
+    "Each method runs untuned, with its default settings, unless the config says otherwise. A "
+    "published method's defaults are its authors' settings where we know them."
 )
 EQUAL_TERMS = (
-    "On a data set, every method has the same feature weightings to choose from, the same budget "
-    "of trials and the same validation rows."
+    "Every method gets the same search for its settings: the same feature weightings to choose "
+    "from, the same number of trials and the same validation rows."
 )
 
 
@@ -85,7 +85,7 @@ def is_users(results: Results, entrant: Entrant) -> bool:
 
 def equal_terms_notes(contest: Contest) -> list[str]:
     names = [contest.results.title(x) for x in contest.entrants if not _is_tuned(x)]
-    notes = [f"Taken as given, without a search: {', '.join(names)}."] if names else []
+    notes = [f"There was no search for the settings of {listed(names)}."] if names else []
     return notes + grid.not_run_notes(contest.results, (x.dataset for x in contest.scopes))
 
 

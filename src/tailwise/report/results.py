@@ -28,7 +28,7 @@ _TEXT = (
     *("dataset", "split", "method", "variant", "propensity", "labels", "metric", "note", "title"),
     *("kind", "features", "status", "reason", "credit", "chosen", "statistic", "name", "model"),
     *("experiment", "role", "parameter", "parameter_value", "settings", "edges", "text"),
-    *("left_out", "id", "hit_rows", "missed_rows", "wrong_rows"),
+    *("left_out", "id", "hit_rows", "missed_rows", "wrong_rows", "suggested_instead"),
 )
 _SCOPE = ["dataset", "labels", "split", "tail_fraction"]
 _ENTRANT = ["method", "variant", "role"]
@@ -222,6 +222,10 @@ class Results:
         if entrant.variant != "default" and entrant.role not in (Role.PROBE, Role.EQUAL_TERMS):
             title = self._titles.get(entrant, f"{title} ({words})")
         return title + marks
+
+    def plain_title(self, entrant: Entrant) -> str:
+        """The title without its marks, for a place that has no note to explain them."""
+        return self.title(entrant).rstrip("†‡")
 
     # The numbers.
 

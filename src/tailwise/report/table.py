@@ -9,8 +9,6 @@ from numbers import Integral, Real
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from markupsafe import Markup
-
 from tailwise.report.latex import render
 from tailwise.report.text import as_csv, as_markdown
 from tailwise.utils.files import write_text
@@ -35,6 +33,8 @@ class Cell:
     mark: str = ""
     #: Why there is no value, or a warning about it.
     note: str = ""
+    #: Whether a value that rounds to zero is shown as `< 0.0001`, as a p-value should be.
+    never_zero: bool = False
 
     def lines(self) -> tuple[str, list[str]]:
         """The value as shown, and the small print under it."""
@@ -53,6 +53,8 @@ class Cell:
     def _shown(self, number: float | None) -> str:
         if number is None:
             return ""
+        if self.never_zero and not round(number, self.digits):
+            return f"< {10**-self.digits:.{self.digits}f}"
         return f"{round(number, self.digits) + 0.0:,.{self.digits}f}".replace("-", "−")
 
 
@@ -116,33 +118,15 @@ class Table:
     def latex(self) -> str:
         return render(self)
 
-    def html(self) -> Markup:
-        """The grid alone; the page adds the title, caption and notes."""
-        sides = [Markup(' class="number"' if numeric else "") for numeric in self.numeric]
-
-        def shown(cell: Cell, side: Markup) -> Markup:
-            main, small = cell.lines()
-            content = Markup("<b>{}</b>" if cell.bold else "{}").format(main)
-            for line in small:
-                kind = Markup(' class="published"' if line.startswith("published ") else "")
-                content += Markup("<small{}>{}</small>").format(kind, line)
-            return Markup("<td{}>{}</td>").format(side, content)
-
-        names = Markup().join(map(Markup('<th scope="col"{}>{}</th>').format, sides, self.header))
-        rows = Markup("\n").join(
-            Markup("<tr>{}</tr>" if row[0].value is None else '<tr class="first">{}</tr>').format(
-                Markup().join(map(shown, row, sides))
-            )
-            for row in self.shown()
-        )
-        return Markup("<table><thead><tr>{}</tr></thead><tbody>\n{}</tbody></table>").format(
-            names, rows
-        )
-
     @property
     def columns(self) -> list[list[Cell]]:
         cells = self.cells
         return [[row[place] for row in cells] for place in range(len(self.header))]
+
+    @property
+    def texts(self) -> set[str]:
+        """The distinct texts among the cells."""
+        return {value for row in self.rows for value in row if isinstance(value, str)}
 
     @property
     def numeric(self) -> list[bool]:

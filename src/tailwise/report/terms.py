@@ -1,4 +1,4 @@
-"""What a table says of its own contests: their sizes, their searches and their short rankings."""
+"""A table's notes on its comparisons: their sizes, their searches and their short rankings."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.metric_names import depth_of
 from tailwise.report.results import Results
-from tailwise.report.text import listed
+from tailwise.report.text import counted, listed
 
 #: Short rankings are named from this percentage of the test rows.
 _SHORT_PERCENT = 0.1
@@ -21,32 +21,37 @@ def search_terms(results: Results, dataset: str) -> dict[str, Any]:
     return {**general, **own, "ranges": general["ranges"] | own.get("ranges", {})}
 
 
-def budget(results: Results, dataset: str) -> str:
-    """Such as `up to 8 trials and the weightings tfidf and unit`."""
+def search_in_words(results: Results, dataset: str) -> str:
+    """Such as `up to 8 trials and the feature weightings tfidf and unit`."""
     terms = search_terms(results, dataset)
-    trials, features = terms["trials"], terms["features"]
-    weightings = f"weighting{'s' * (len(features) > 1)} {listed(features)}"
-    return f"up to {trials} trial{'s' * (trials > 1)} and the {weightings}"
+    weightings = (
+        f"feature weighting{'s' * (len(terms['features']) > 1)} {listed(terms['features'])}"
+    )
+    return f"up to {counted(terms['trials'], 'trial')} and the {weightings}"
 
 
 def contest_notes(contest: Contest) -> list[str]:
-    """The size and the search of each data set's contest, if they differ or there is a search."""
+    """Each data set's number of methods and its search, if they differ or there is a search."""
     results, ranged = contest.results, []
     alike: dict[str, list[str]] = {}
     fields = {name: here for name, here in _entrants_by_dataset(contest).items() if here}
     searched = any(x.role is Role.EQUAL_TERMS for here in fields.values() for x in here)
     for dataset, here in fields.items():
-        title, words = results.dataset_title(dataset), f"{len(here)} method{'s' * (len(here) > 1)}"
+        title, words = results.dataset_title(dataset), counted(len(here), "method")
         if tuned := [x for x in here if x.role is Role.EQUAL_TERMS]:
-            words += f", with {budget(results, dataset)}"
+            words += f", with {search_in_words(results, dataset)}"
             ranges = search_terms(results, dataset)["ranges"]
             ranged += [f"{results.title(x)} on {title}" for x in tuned if ranges.get(x.method)]
         alike.setdefault(words, []).append(title)
-    sentences = [f"{listed(titles)}: {words}." for words, titles in alike.items()]
+    sentences = [
+        f"On {listed(names)}, the comparison has {words}." for words, names in alike.items()
+    ]
     if sentences[1:]:
-        sentences.insert(0, "The contests differ, so a first place is not worth the same in each.")
+        sentences.insert(
+            0, "The comparisons differ, so a first place does not mean the same in each."
+        )
     if ranged:
-        sentences.append(f"The config replaces ranges of the search for {listed(ranged)}.")
+        sentences.append(f"The config sets its own search ranges for {listed(ranged)}.")
     notes = [" ".join(sentences)] if searched or sentences[1:] else []
     return notes + _own_search_notes(results, fields)
 
@@ -71,12 +76,11 @@ def short_ranking_notes(contest: Contest) -> list[str]:
     results, k, parts = contest.results, max(map(depth_of, contest.metrics), default=1), []
     for scope in (x for x in contest.scopes if x.labels == "tail"):
         shares = {x: results.mean(scope, x, f"short-rankings@{k}") or 0 for x in contest.entrants}
-        if named := [
-            f"{results.title(x)} {y:.1f}%" for x, y in shares.items() if y >= _SHORT_PERCENT
-        ]:
-            parts.append(f"{results.dataset_title(scope.dataset)}: {listed(named)}.")
+        short = {results.title(x): share for x, share in shares.items() if share >= _SHORT_PERCENT}
+        if named := [f"{share:.1f}% of the rows for {name}" for name, share in short.items()]:
+            parts.append(f"On {results.dataset_title(scope.dataset)}, that is {listed(named)}.")
     few = "no tail label" if k == 1 else f"fewer than {k} tail labels"
-    start = f"In these shares of the test rows, a method ranks {few}. An empty place is a miss."
+    start = f"For some test rows, a method suggests {few}, and an empty place counts as a miss."
     return [" ".join([start, *parts])] if parts else []
 
 

@@ -55,5 +55,10 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(most)} and {last}" if most else last
 
 
+def counted(number: float, noun: str) -> str:
+    """`1 row`, `1,200 rows`."""
+    return f"{number:,.0f} {noun}{'s' * (number != 1)}"
+
+
 def signed(value: float, digits: int = 2) -> str:
     return f"{round(value, digits) + 0.0:+.{digits}f}".replace("-", "−")

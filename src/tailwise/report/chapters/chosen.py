@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from tailwise.metrics.uncertainty import ALPHA
 from tailwise.report import grid, protocols
 from tailwise.report.chapter import Chapter
 from tailwise.report.choices import EQUAL_TERMS, Choice, choices
@@ -105,16 +104,8 @@ class _View:
         untested = [metric for metric in self.metrics if metric not in self.contest.metrics]
         notes = [f"There is no paired test of {listed(untested)}."] if untested else []
         notes += contest_notes(self.contest) + short_ranking_notes(self.contest)
-        if not self.contest.comparisons:
-            return notes
-        signs = "Bold: significantly above every other method on that data set."
-        if self.against:
-            signs += f" ↑ and ↓: significantly above and below {self._name(self.against)}."
-        tests = (
-            f"Paired tests at the {ALPHA:.0%} level, with Bonferroni's correction for all pairs of "
-            "these methods, in all metrics and label sets, on a data set."
-        )
-        return [f"{signs} {tests}", *notes]
+        reference = self._name(self.against) if self.against else ""
+        return [*grid.significance_notes(self.contest, reference), *notes]
 
     def _heading(self, labels: str, metric: str) -> str:
         return f"{labels.capitalize()} {metric}"
@@ -139,12 +130,13 @@ class _View:
         ]
         header = ["Data set", "Method"]
         header += [self._heading(*place) + " difference" * flag for place, flag in parts]
-        notes = [grid.spread_note(rows) if self.choice.intervals else "Percent; means over seeds."]
+        without_intervals = "Values are in percent, and are means over the random seeds."
+        notes = [grid.spread_note(rows) if self.choice.intervals else without_intervals]
         notes += self._test_notes()
         if self.choice.differences and self.against:
             notes += [
-                f"A difference is the method less {self._name(self.against)}, in points, with its "
-                "corrected interval."
+                f"A difference is the method's value minus that of {self._name(self.against)}, in "
+                "percentage points, with its corrected confidence interval."
             ]
         notes += grid.not_run_notes(self.results, self.datasets)
         name = self.choice.file_name
@@ -153,7 +145,8 @@ class _View:
     # The figure.
 
     def figure(self) -> Figure:
-        notes = ["Means over seeds" + ", with 95% intervals" * self.choice.intervals + "."]
+        notes = ["The dots are means over the random seeds."]
+        notes += ["The lines are 95% confidence intervals."] * self.choice.intervals
         notes += [*self._test_notes(), *grid.not_run_notes(self.results, self.datasets)]
         lines = max(len(textwrap.wrap(self._name(x), _NAME_LETTERS)) for x in self.entrants)
         count, height = len(self.datasets) * len(self.columns), 0.08 + 0.13 * lines

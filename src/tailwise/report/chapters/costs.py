@@ -44,8 +44,9 @@ def show(results: Results) -> Iterator[Table]:
         if fits(results, dataset, entrant, "default")
     ]
     caption = (
-        "Medians over seeds. Times are summed over jobs, and memory is that of the largest. A "
-        "method that scores tail labels only has less to do. Predictions from a file have no costs."
+        "The values are medians over the random seeds. A time is the sum over a fit's jobs, and "
+        "the memory is that of its largest job. A method that scores only tail labels has less to "
+        "do. Predictions from a file have no costs."
     )
     costs = [name for name, _ in _COLUMNS.values()]
     header = ["Data set", "Method", *costs, "Features", "Chosen on validation rows"]

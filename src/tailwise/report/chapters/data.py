@@ -43,8 +43,8 @@ def show(results: Results) -> Iterator[Table]:
             fractional = key in ("tail_fraction", "points_per_label_train")
             rows.append([words, *(statistic_cell(value, fractional) for value in values)])
     caption = (
-        "What can sway a result. Few test rows with a tail label mean wide intervals, and test "
-        "rows that repeat training rows flatter every method."
+        "These properties of the data can affect a result. If few test rows have a tail label, "
+        "the intervals are wide. Test rows that repeat training rows make every method look better."
     )
     header = ["Statistic", *map(results.dataset_title, results.ran)]
     yield Table("audit", "Data audit", caption, header, rows)
@@ -77,7 +77,7 @@ def _rare_labels(results: Results) -> Table:
             name = line.get("text") or line["name"]
             key = (by_id and line["name"]) or str(line["label"])
             rows.append([results.dataset_title(dataset), name, key, line["count"]])
-    caption = "Evenly spaced over the tail, from its rarest label to its most frequent."
+    caption = "These examples are spread evenly from the tail's rarest label to its most frequent."
     header = ["Data set", "Label", "Id", "Training rows"]
     return Table("rare-labels", "Some tail labels", caption, header, rows)
 

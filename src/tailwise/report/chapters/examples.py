@@ -30,8 +30,8 @@ if TYPE_CHECKING:
 _GOALS = 25, 50, 75
 _MOST_CURVES = 3
 _CAVEAT = (
-    "These are different labels, not one label with more and more rows, so labelling more rows may "
-    "gain less or more."
+    "Each group holds different labels, so giving one label more rows may help it less or more "
+    "than this suggests."
 )
 
 
@@ -58,9 +58,10 @@ def show(results: Results) -> Iterator[Table | Figure]:
     yield Figure(
         "examples-curve",
         "How many examples a label needs",
-        f"How often a true label is among a test row's first {k} of all labels, by the label's "
-        f"training rows, with 95% intervals. It shows up to {_MOST_CURVES} methods, as published: "
-        f"those with the highest mean over the groups. {_CAVEAT}",
+        f"The labels are grouped by their number of training rows. The curves show how often a "
+        f"true label is among a test row's first {k} suggestions, with 95% confidence intervals. "
+        f"They are those of the best untuned methods, up to {_MOST_CURVES}, going by the mean over "
+        f"the groups. {_CAVEAT}",
         partial(_draw, results, curves),
         grid_size(len(curves), 2.4, 0.5),
     )
@@ -70,8 +71,9 @@ def show(results: Results) -> Iterator[Table | Figure]:
         for x, curve in curves[name].items()
     ]
     caption = (
-        f"The fewest training rows from which every group of labels has a recall@{k} whose whole "
-        f"95% interval is at or above the goal. The groups are those of the curve. {_CAVEAT}"
+        f"Each cell gives the number of training rows from which labels reliably reach that "
+        f"recall@{k}: the whole 95% confidence interval of every such group of labels is at or "
+        f"above it. The groups are those of the curve. {_CAVEAT}"
     )
     header = ["Data set", "Method", *(f"For {goal}%" for goal in _GOALS)]
     yield Table("examples-needed", "Training rows needed for a recall", caption, header, rows)
@@ -104,7 +106,7 @@ def _draw(results: Results, curves: Curves, canvas: Canvas) -> None:
         for entrant in drawn[dataset]:
             _, names, recalls, lows, highs = zip(*curves[dataset][entrant], strict=True)
             places, (line, marker) = range(len(names)), styles[entrant]
-            label = as_plot_text(results.title(entrant).rstrip("†‡"))
+            label = as_plot_text(results.plain_title(entrant))
             axes.plot(places, recalls, marker=marker, label=label, clip_on=False, **line)
             axes.fill_between(places, lows, highs, color=line["color"], alpha=0.15, lw=0)
             axes.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor")

@@ -17,9 +17,9 @@ from tailwise.report.entrants import PERFECT, Entrant
 from tailwise.report.figure import (
     COLOURS,
     GREY,
-    PAGE_WIDTH,
     Figure,
     grid_shape,
+    grid_size,
     legend_below,
     panels,
 )
@@ -107,11 +107,11 @@ def show_published(results: Results) -> Iterator[Table]:
 def _table(
     contests: list[Contest], protocol: str, terms: str, printed: Printed, notes: list[str]
 ) -> Table:
-    """A column for each data set of each contest."""
+    """A row for each method, best first, and a column for each data set of each contest."""
     contest, results = contests[0], contests[0].results
     columns = [(each, scope) for each in contests for scope in each.scopes]
     rows: list[list[object]] = []
-    for entrant in [*contest.entrants, PERFECT]:
+    for entrant in dict.fromkeys([*_best_first(contest), *contest.entrants, PERFECT]):
         rows.append([results.title(entrant)])
         for each, scope in columns:
             published = printed.get((scope.dataset, entrant), {}).get(metric := each.metrics[0])
@@ -130,20 +130,21 @@ def _table(
 def _figure(contest: Contest, protocol: str, terms: str, printed: Printed) -> Figure:
     title = f"{_heading(contest)} by method and data set, {protocol}"
     caption = (
-        f"{terms} Means over seeds, with 95% intervals over test rows. Methods share the test "
-        "rows, so a paired test can separate two whose intervals overlap. The ceiling is what a "
-        "perfect ranker gets."
+        f"{terms} The dots are means over the random seeds, and the lines are 95% confidence "
+        "intervals. The methods share their test rows, so a paired test can tell two apart even "
+        f"if their intervals overlap. {grid.PROTOCOL * (contest.scopes[0].labels == 'tail')}"
     )
-    caption, bands = " ".join([caption, *contest_notes(contest)]), _bands(contest)
-    draw = partial(_draw, bands, protocol, printed)
-    return Figure("headline", title, caption, draw, (PAGE_WIDTH, sum(map(_height, bands)) + 0.3))
+    caption, groups = " ".join([caption.strip(), *contest_notes(contest)]), _groups(contest)
+    draw = partial(_draw, groups, protocol, printed)
+    width, height = grid_size(len(contest.scopes))[0], sum(map(_height, groups)) + 0.3
+    return Figure("headline", title, caption, draw, (width, height))
 
 
 def _heading(contest: Contest) -> str:
     return measure(contest).replace("tail", "Tail", 1)
 
 
-def _bands(contest: Contest) -> list[Contest]:
+def _groups(contest: Contest) -> list[Contest]:
     """The data sets in groups, in each of which one data set has all the methods of the others."""
     ran = {x: frozenset(contest.standing(x, contest.metrics[0])) for x in contest.scopes}
     widest = sorted(ran.values(), key=len, reverse=True)
@@ -156,19 +157,19 @@ def _bands(contest: Contest) -> list[Contest]:
     ]
 
 
-def _height(band: Contest) -> float:
-    return grid_shape(len(band.scopes), _MOST_COLUMNS)[0] * (0.2 * len(band.entrants) + 0.8)
+def _height(group: Contest) -> float:
+    return grid_shape(len(group.scopes), _MOST_COLUMNS)[0] * (0.2 * len(group.entrants) + 0.8)
 
 
-def _draw(bands: list[Contest], protocol: str, printed: Printed, canvas: Canvas) -> None:
-    heights = list(map(_height, bands))
-    parts: Any = canvas.subfigures(len(bands), height_ratios=heights) if bands[1:] else [canvas]
-    for band, part in zip(bands, parts, strict=True):
-        _draw_band(band, protocol, printed, part)
-    legend_below(canvas)
+def _draw(groups: list[Contest], protocol: str, printed: Printed, canvas: Canvas) -> None:
+    heights = list(map(_height, groups))
+    parts: Any = canvas.subfigures(len(groups), height_ratios=heights) if groups[1:] else [canvas]
+    for group, part in zip(groups, parts, strict=True):
+        _draw_group(group, protocol, printed, part)
+    legend_below(canvas, 5 if len(canvas.axes) > 1 else 2)
 
 
-def _draw_band(contest: Contest, protocol: str, printed: Printed, canvas: Canvas) -> None:
+def _draw_group(contest: Contest, protocol: str, printed: Printed, canvas: Canvas) -> None:
     order = _best_first(contest)
     names = [contest.results.dataset_title(scope.dataset) for scope in contest.scopes]
     plots = panels(canvas, names, _MOST_COLUMNS, sharey=True)
@@ -216,7 +217,7 @@ def _panel(
             )
     ceiling = results.mean(scope, PERFECT, metric)
     axes.set_xlabel(
-        f"{_heading(contest)} (%)" + ("" if ceiling is None else f"\nceiling {ceiling:.2f}")
+        f"{_heading(contest)} (%)" + ("" if ceiling is None else f"\nperfect: {ceiling:.2f}")
     )
     axes.set_xlim(
         0,

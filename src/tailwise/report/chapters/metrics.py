@@ -16,7 +16,7 @@ from tailwise.report.targets import competing, on_all_labels, table
 
 BY_FREQUENCY = (
     "All labels are ranked together, and each column judges the labels with that many training "
-    "rows. Those with none rank last. A blank column has no label in that data set."
+    "rows. Labels with none rank last. A cell is blank if the data set has no such label."
 )
 
 
@@ -41,13 +41,15 @@ def label_wise(results: Results) -> list[str]:
 def show(results: Results) -> Iterator[Table]:
     k, plain = results.ks[-1], partial(plain_table, results, entrants=results.competing)
     if any(map(results.entrants, all_labels(results).scopes)):
-        caption = "PSP@k is normalised. A method that scores tail labels only has blank cells."
+        caption = "All labels are ranked together. A method for the tail alone has blank cells."
         yield contest_table(all_labels(results), "All labels", caption)
 
     others = [f"nDCG@{k}", f"PSP@{k}-unnormalised", f"recall@{k}-micro", *label_wise(results)]
     others.append(f"abandonment@{k}")
-    caption = "Abandonment is the share of rows without a hit, so lower is better."
-    for labels in ("tail", "all"):
+    for labels, caption in (
+        ("tail", "Only tail labels are ranked and judged."),
+        ("all", "All labels are ranked together."),
+    ):
         title = f"More metrics on {labels} labels"
         yield plain(f"more-metrics-{labels}", title, caption, labels, metrics=others)
 
@@ -59,8 +61,8 @@ def show(results: Results) -> Iterator[Table]:
         yield plain(name, f"{title} by label frequency", BY_FREQUENCY, "all", metrics=bins)
 
     caption = (
-        "The share of test rows for which a method scores fewer than k tail labels. The other "
-        "places count as misses."
+        "Some methods score fewer than k tail labels for a test row. The empty places count as "
+        "misses."
     )
     short = results.at_each_k("short-rankings")
     yield plain("short-rankings", "Short rankings", caption, "tail", metrics=short)

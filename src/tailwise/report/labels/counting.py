@@ -17,6 +17,8 @@ from tailwise.report.entrants import Role
 WHOSE = "method", "variant", "role", "labels", "tail_fraction"
 #: Its columns of sample rows: true and suggested, true only, and suggested only.
 SAMPLES = "hit_rows", "missed_rows", "wrong_rows"
+#: Its column of the labels that each of the `missed_rows` got: `3 7|4 5` for two rows.
+INSTEAD = "suggested_instead"
 
 _ROLES = Role.METHOD, Role.OWN, Role.EQUAL_TERMS
 _SAMPLE_ROWS = 2
@@ -44,11 +46,13 @@ class LabelCounter:
         right, width = hit_matrix(self._test.Y, top), len(self._positives)
         key = tuple(entry[column] for column in WHOSE)
         if key not in self._results:
+            samples = self._samples(top, right, ids)
             self._results[key] = {
                 "whose": key,
                 "label": ids + self._base,
                 "test_rows": self._positives[ids],
-                "samples": self._samples(top, right, ids),
+                "samples": samples,
+                "instead": [self._ids(top[row - 1]) for row in samples[1][1].tolist()],
                 **dict.fromkeys(("seeds", "suggested", "hits", "f"), 0),
             }
         sums = self._results[key]
@@ -87,13 +91,12 @@ class LabelCounter:
     def _row(self, at: int) -> tuple[int, str, str, str]:
         test = self._test
         text = " ".join(test.texts[at].split()) if test.texts else ""
-        true = test.Y.indices[test.Y.indptr[at] : test.Y.indptr[at + 1]] + self._base
-        return (
-            at + 1,
-            test.ids[at] if test.ids else "",
-            shortened(text, _TEXT_LENGTH),
-            " ".join(map(str, true.tolist())),
-        )
+        true = test.Y.indices[test.Y.indptr[at] : test.Y.indptr[at + 1]]
+        key = test.ids[at] if test.ids else ""
+        return at + 1, key, shortened(text, _TEXT_LENGTH), self._ids(true)
+
+    def _ids(self, labels: np.ndarray) -> str:
+        return " ".join(str(label + self._base) for label in labels.tolist() if label != NO_LABEL)
 
 
 def shortened(text: str, length: int) -> str:

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from tailwise.metrics.uncertainty import ALPHA
-from tailwise.report.labels.counting import SAMPLES, WHOSE
+from tailwise.report.labels.counting import INSTEAD, SAMPLES, WHOSE
 from tailwise.report.text import as_csv, guarded
 from tailwise.utils.files import PathLike, atomic, write_text
 
@@ -20,7 +20,7 @@ FILES = "labels.csv", "label_samples.csv"
 SHARES = "precision", "precision_low", "precision_high", "recall", "recall_low", "recall_high"
 _COLUMNS = (
     *("dataset", "label", "name", "text", "tail", "train_rows", *WHOSE, "k", "seeds"),
-    *("test_rows", "suggested", "hits", *SHARES, "f", *SAMPLES),
+    *("test_rows", "suggested", "hits", *SHARES, "f", *SAMPLES, INSTEAD),
 )
 _Z = NormalDist().inv_cdf(1 - ALPHA / 2)
 
@@ -57,19 +57,22 @@ def _lines(record: Mapping[str, Any], audited: Sequence[Any]) -> Iterator[tuple[
         )
         numbers = true, suggested, hits, *_share(hits, suggested), *_share(hits, true), 100 * f
         shared = *result["whose"], record["k"], result["seeds"]
+        samples = [_by_label(labels, rows, " ") for labels, rows in result["samples"]]
+        samples.append(_by_label(result["samples"][1][0], result["instead"], "|"))
         yield from zip(
             repeat(guarded(record["dataset"])),
             *about[:, places],
             *(repeat(guarded(value)) for value in shared),
             *map(_written, numbers),
-            *(map(_by_label(*pairs).get, about[0, places]) for pairs in result["samples"]),
+            *(map(each.get, about[0, places]) for each in samples),
         )
 
 
-def _by_label(labels: Sequence[int], rows: Sequence[int]) -> dict[int, str]:
+def _by_label(labels: Sequence[int], values: Sequence[object], separator: str) -> dict[int, str]:
+    """Each label's values, joined."""
     found: dict[int, str] = {}
-    for label, row in zip(labels, rows, strict=True):
-        found[label] = f"{found.get(label, '')} {row}".lstrip()
+    for label, value in zip(labels, values, strict=True):
+        found[label] = f"{found[label]}{separator}{value}" if label in found else str(value)
     return found
 
 

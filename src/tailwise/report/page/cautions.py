@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tailwise.report.results import Results
+from tailwise.report.text import counted
 
 #: With fewer test rows that have a tail label, only large differences can be shown.
 _FEW_ROWS = 100
@@ -15,7 +16,7 @@ _FLAWS = (
     (
         "test_rows_also_in_train",
         "test_rows",
-        "test rows have exactly the features of a training row, which flatters every method.",
+        "test rows have exactly the features of a training row, so every method looks better.",
     ),
     ("repeated_train_rows", "train_rows", "training rows repeat the features of another."),
     ("test_rows_without_features", "test_rows", "test rows have no features."),
@@ -59,6 +60,6 @@ def _flaws(results: Results, dataset: str) -> Iterator[str]:
             yield f"{count:,.0f} of {total:,.0f} {words}"
     if names := results.statistic(dataset, "lookalike_label_names"):
         yield (
-            f"Labels whose name repeats another's but for letter case or a final full stop: "
-            f"{names:,.0f}. Each counts as a label of its own."
+            f"For {counted(names, 'label')}, the name repeats another label's except for letter "
+            "case or a final full stop. Each counts as a label of its own."
         )

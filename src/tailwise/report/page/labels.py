@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tailwise.report.entrants import Entrant, Role
-from tailwise.report.labels.counting import SAMPLES, WHOSE, shortened
+from tailwise.report.labels.counting import INSTEAD, SAMPLES, WHOSE, shortened
 from tailwise.report.labels.writing import SHARES
 from tailwise.report.results import Results, Scope, is_true, read_table
 
@@ -100,7 +100,7 @@ def _table(
 def _title(results: Results, ranking: _Ranking) -> str:
     scope, entrant, _ = ranking
     terms = " (equal terms)" if entrant.role is Role.EQUAL_TERMS else ""
-    method = results.title(entrant, scope.dataset).rstrip("†‡")
+    method = results.plain_title(entrant)
     return f"{method}{terms}: {_LABEL_SETS.get(scope.labels, scope.labels)}"
 
 
@@ -116,6 +116,16 @@ def _view(lines: pd.DataFrame, labels: pd.Index) -> dict[str, Any]:
         "outcomes": distinct.where(distinct.notna(), None).to_dict("records"),
         "places": places.reindex(labels, fill_value=-1).tolist(),
         "samples": samples.reindex(labels, fill_value="").tolist(),
+        "instead": _suggested_instead(lines) if INSTEAD in lines else {},
+    }
+
+
+def _suggested_instead(lines: pd.DataFrame) -> dict[str, str]:
+    """The suggestions for each sample row in which a label was missed. Older runs lack them."""
+    return {
+        row: labels
+        for rows, lists in zip(lines["missed_rows"], lines[INSTEAD], strict=True)
+        for row, labels in zip(rows.split(), lists.split("|"), strict=False)
     }
 
 
