@@ -38,7 +38,7 @@ def test_a_note_explains_the_spread_only_where_there_is_one(tmp_path, seeds):
 
 
 def guide(language):
-    page = (ROOT / "docs" / "paper-tables.md").read_text()
+    page = (ROOT / "docs" / "report.md").read_text()
     return re.search(rf"(?s)```{language}\n(.*?)```", page)[1]
 
 
