@@ -8,7 +8,7 @@ from scipy import sparse
 
 from tailwise import BM25, Blend, TailwiseError
 from tailwise.data.dataset import Rows, Schema, as_features
-from tailwise.text.terms import folded_words, grams
+from tailwise.text.terms import folded_words, ngrams
 
 
 def rows(texts):
@@ -111,4 +111,4 @@ def test_words_lose_their_case_and_accents(text, words):
 
 
 def test_runs_of_letters_mark_the_ends_of_a_word():
-    assert (grams("moth"), grams("c")) == ([" mot", "moth", "oth "], [" c "])
+    assert (ngrams("moth"), ngrams("c")) == ([" mot", "moth", "oth "], [" c "])

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from tailwise import DualEncoder, read_dataset
 from tailwise.methods.dual_encoder.embedding import embed
-from tailwise.methods.dual_encoder.training import descend, to_slopes
+from tailwise.methods.dual_encoder.training import adagrad_step, softmax_gradient
 from tailwise.utils.csr import Csr
 
 
@@ -35,7 +35,7 @@ def test_every_finite_float16_is_read_as_numpy_converts_it():
     np.testing.assert_array_equal(embed(X, table)[0], embed(X, table.astype(np.float32))[0])
 
 
-def test_the_slopes_are_the_gradient_of_a_softmax_for_each_positive():
+def test_the_gradient_is_that_of_a_softmax_for_each_positive():
     logits = np.random.default_rng(0).normal(size=(4, 3))
     weights = np.array([[0.5, 0, 2], [0, 1, 0], [0, 0, 0], [1, 1, 1]])
 
@@ -45,7 +45,7 @@ def test_the_slopes_are_the_gradient_of_a_softmax_for_each_positive():
         return -np.sum(weights * np.log(odds / (odds + negatives)))
 
     found = np.exp(logits).astype(np.float32)
-    to_slopes(found, Csr.of(sparse.csr_array(weights)))
+    softmax_gradient(found, Csr.of(sparse.csr_array(weights)))
     np.testing.assert_allclose(found, numerical_gradient(loss, logits), atol=1e-5)
 
 
@@ -55,7 +55,9 @@ def test_a_step_is_adagrad_with_one_rate_for_each_term():
     gradient = numerical_gradient(lambda table: np.sum(unit(row @ table) * slope), table)
     expected = table - 0.3 * gradient / np.sqrt(2 + np.sum(gradient**2, axis=1, keepdims=True))
     X, found = Csr.of(sparse.csr_array(row)), table.astype(np.float32)
-    descend(X, *embed(X, found), slope.astype(np.float32), found, np.full(4, 2, np.float32), 0.3)
+    adagrad_step(
+        X, *embed(X, found), slope.astype(np.float32), found, np.full(4, 2, np.float32), 0.3
+    )
     np.testing.assert_allclose(found, expected, atol=1e-5)
 
 

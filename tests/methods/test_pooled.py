@@ -8,12 +8,11 @@ from scipy.special import expit
 
 from tailwise import Centroid, Pooled, load_model
 from tailwise.data.dataset import as_labels
-from tailwise.methods.pooled.combiner import SEEN, combiners
-from tailwise.methods.pooled.examples import Sampler
-from tailwise.methods.pooled.extractor import Search
-from tailwise.methods.pooled.fallback import apply_fallback, fit_fallback
-from tailwise.methods.pooled.forward import Network
-from tailwise.methods.pooled.network import Gradient
+from tailwise.methods.pooled.reranking.ensemble import SEEN, read_ensembles
+from tailwise.methods.pooled.reranking.fallback import apply_fallback, fit_fallback
+from tailwise.methods.pooled.reranking.forward import Network
+from tailwise.methods.pooled.reranking.training import Gradient
+from tailwise.methods.pooled.training_pairs import PairSampler
 from tailwise.metrics.hits import hit_matrix
 from tailwise.utils.csr import read_only
 from tailwise.utils.store import Store, write_store
@@ -44,10 +43,10 @@ def test_probabilities_are_calibrated(settings):
 
 
 def test_the_offsets_undo_the_thinning_of_the_pairs():
-    index, search = larger_scores()[0].prepared[0], Search(20, 8, None)
+    retrieval = larger_scores()[0].prepared._replace(neighbours=20, shortlist=8)
     # With one row in all, every pair is kept. With many, most positives and negatives are not.
     every, some = (
-        Sampler(index, None, search, None, total).examples(slice(0, 2000)) for total in (1, 100_000)
+        PairSampler(retrieval, None, total).sample(slice(0, 2000)) for total in (1, 100_000)
     )
     assert not every["offset"].any() and len(some["truth"]) < len(every["truth"]) / 5
     column = every["names"].index("context/inverse count")
@@ -55,18 +54,20 @@ def test_the_offsets_undo_the_thinning_of_the_pairs():
         odds = []
         for pairs in (every, some):
             counts = np.rint(1 / pairs["features"][:, column].astype(np.float32))
-            in_band, truth = (least <= counts) & (counts < 2 * least), pairs["truth"]
-            odds.append(np.sum(in_band & truth) / np.exp(pairs["offset"][in_band & ~truth]).sum())
+            in_bucket, truth = (least <= counts) & (counts < 2 * least), pairs["truth"]
+            odds.append(
+                np.sum(in_bucket & truth) / np.exp(pairs["offset"][in_bucket & ~truth]).sum()
+            )
         assert odds[1] == pytest.approx(odds[0], rel=0.25)
     # A pair's features, its gaps among them, do not depend on which other pairs are kept.
     assert set(map(bytes, some["features"])) <= set(map(bytes, every["features"]))
 
 
 def test_beats_the_centroid_on_a_synthetic_tail():
-    rival = Centroid().fit(LARGER.train.X, LARGER.train.Y)
+    baseline = Centroid().fit(LARGER.train.X, LARGER.train.Y)
     ours, theirs = (
         hit_matrix(LARGER.test.Y, model.top_k(LARGER.test.X, 1, "tail").labels).sum()
-        for model in (larger_scores()[0], rival)
+        for model in (larger_scores()[0], baseline)
     )
     assert ours > 1.1 * theirs
 
@@ -128,8 +129,8 @@ def test_the_gradient_matches_finite_differences():
     np.testing.assert_allclose(Gradient(network, 50)(features, truth, offset), expected, atol=1e-4)
 
 
-def fallback(coefficients, priority, counts):
-    score, size = priority / (np.abs(priority) + 0.25), np.log(counts)
+def fallback(coefficients, retrieved, counts):
+    score, size = retrieved / (np.abs(retrieved) + 0.25), np.log(counts)
     return expit(
         sum(x * y for x, y in zip(coefficients, (1, size, score, score * size), strict=True))
     )
@@ -137,34 +138,34 @@ def fallback(coefficients, priority, counts):
 
 def test_the_fallback_recovers_the_model_that_made_its_sample():
     rng = np.random.default_rng(0)
-    priority, counts = rng.random((2000, 50)) * 0.4, np.arange(1.0, 51)
-    chance = expit(-6 + 0.7 * np.log(counts) + 4 * priority / (priority + 0.25))
+    retrieved, counts = rng.random((2000, 50)) * 0.4, np.arange(1.0, 51)
+    chance = expit(-6 + 0.7 * np.log(counts) + 4 * retrieved / (retrieved + 0.25))
     truth = rng.random(chance.shape) < chance
     kept = truth | (rng.random(chance.shape) < 0.2)
-    sample = (each[kept] for each in np.broadcast_arrays(priority, counts, truth))
+    sample = (each[kept] for each in np.broadcast_arrays(retrieved, counts, truth))
     coefficients = fit_fallback(*sample, np.where(truth, 1, 5)[kept], 2000)
-    assert np.median(np.abs(fallback(coefficients, priority, counts) / chance - 1)) < 0.05
+    assert np.median(np.abs(fallback(coefficients, retrieved, counts) / chance - 1)) < 0.05
 
 
 def test_the_fallback_is_precise_for_small_and_large_probabilities():
-    priorities = np.linspace(-3, 3, 1001, dtype=np.float32)[None]
-    counts, scores = np.arange(1.0, 1002), np.empty_like(priorities)
+    retrieved = np.linspace(-3, 3, 1001, dtype=np.float32)[None]
+    counts, scores = np.arange(1.0, 1002), np.empty_like(retrieved)
     fixed = (read_only(x, np.float32) for x in ([-20, 0.5, 30, 1], np.log(counts), np.ones(1001)))
-    apply_fallback(*fixed, priorities, scores)
-    np.testing.assert_allclose(scores, fallback([-20, 0.5, 30, 1], priorities, counts), rtol=2e-5)
+    apply_fallback(*fixed, retrieved, scores)
+    np.testing.assert_allclose(scores, fallback([-20, 0.5, 30, 1], retrieved, counts), rtol=2e-5)
 
 
 def test_scores_are_the_networks_on_the_shortlist_and_the_fallback_off_it():
     model = fitted_with_short_lists()
     seen, parts = np.flatnonzero(model.label_counts_), model.parts_["combiner"]
-    rows, (names, networks) = model.columns_.for_training(DATA.test).X, combiners(parts)[SEEN]
+    rows, (names, networks) = model.columns_.for_training(DATA.test).X, read_ensembles(parts)[SEEN]
     for row, scores in enumerate(model.decision_function(DATA.test.X[:8], seen)):
-        query = set_query(model.prepared[0], rows[[row]], neighbours=128, depth=2)
+        query = set_query(model.prepared.index, rows[[row]], neighbours=128, depth=2)
         labels, _, _ = candidates_of(query)
-        features = query.seen.describe(1)[query.seen.rows_of(names), : len(labels)]
+        features = query.seen.compute_features(1)[query.seen.rows_of(names), : len(labels)]
         logits = [logits_of(each, features.T.astype(np.float64)) for each in networks]
         expected = fallback(
-            parts[0]["fallback"], query.priorities[0, seen], model.label_counts_[seen]
+            parts[0]["fallback"], query.retrieval_scores[0, seen], model.label_counts_[seen]
         )
         expected[np.searchsorted(seen, labels)] = expit(np.mean(logits, axis=0))
         assert 0 < len(labels) < len(seen)
@@ -190,8 +191,8 @@ def test_no_bit_of_a_score_depends_on_the_other_rows_or_labels_or_on_the_threads
         copy.deepcopy(fitted_with_short_lists(named)),
         (named_data() if named else DATA).test,
     )
-    order = np.random.default_rng(0).integers(len(test), size=300)
-    alone = np.vstack([model.decision_function(test.take(order[[at]])) for at in range(300)])
+    order = np.random.default_rng(0).integers(60, size=300)
+    alone = np.vstack([model.decision_function(test.take(np.array([x]))) for x in range(60)])[order]
     model.set_params(n_jobs=3)
     np.testing.assert_array_equal(model.decision_function(test.take(order)), alone)
     for labels in np.flatnonzero(model.label_counts_)[:3], np.flatnonzero(alone[0] >= 0)[-3:]:
@@ -200,7 +201,7 @@ def test_no_bit_of_a_score_depends_on_the_other_rows_or_labels_or_on_the_threads
         )
 
 
-def test_few_training_rows_are_searched_without_a_budget():
+def test_few_training_rows_are_searched_without_a_limit():
     model = copy.deepcopy(larger_scores()[0])
     expected = model.decision_function(LARGER.test.X[:20])
     found = model.set_params(reach=1).decision_function(LARGER.test.X[:20])

@@ -5,12 +5,12 @@ import pytest
 from scipy.special import expit
 from sklearn.svm import LinearSVC
 
-from tailwise import Pooled
+from tailwise import Pooled, load_model
 from tailwise.base.label_text import term_weighting
+from tailwise.base.shards import StoredParts
 from tailwise.data.dataset import as_labels
 from tailwise.methods.pooled import cross_fitting
-from tailwise.methods.pooled.index import shuffled
-from tailwise.methods.pooled.text_index import PLAIN_PARTS
+from tailwise.methods.pooled.index import N_INDEX_PARTS, shuffled
 from tests.methods.pooled_support import features_of
 from tests.methods.test_pooled_text import read, unit, with_index
 from tests.support import named_data
@@ -26,7 +26,7 @@ def described(model, own, text=None):
 
 def stored(model):
     """The terms of the rows, of the labels and of a new row; and the parts of the models."""
-    of_terms, *parts = model.parts_["index"][PLAIN_PARTS + 2 :]
+    of_terms, *parts = model.parts_["index"][N_INDEX_PARTS + 2 :]
     texts = ROWS.texts, model.columns_.texts.sentences, DATA.test.texts[:1]
     return [term_weighting(model, of_terms).matrix(each).toarray() for each in texts], parts
 
@@ -52,7 +52,7 @@ def test_the_decisions_are_those_of_an_svm_without_the_fold(monkeypatch):
     monkeypatch.setattr(cross_fitting, "_TOLERANCE", 1e-4)
     monkeypatch.setattr(cross_fitting, "_PRUNE", 0)
     model = with_index(DATA.train, DATA.schema, classifiers=2, pooled_rows=60)
-    n_words = len(model.parts_["index"][PLAIN_PARTS + 2]["words"])
+    n_words = len(model.parts_["index"][N_INDEX_PARTS + 2]["words"])
     X, _, new = (each[:, :n_words] for each in stored(model)[0])
     frequent = np.argsort(-ROWS.label_counts, kind="stable")[:2]
 
@@ -82,10 +82,10 @@ def test_having_a_classifier_does_not_betray_a_row_s_own_label():
     has_one = (places % 2 == 0) & (places > 2)
     np.testing.assert_array_equal(found["classifiers/has one"], has_one)
     np.testing.assert_array_equal(found["classifiers/decision"] != 0, has_one)
-    # Without a word, a row has no priority but that of the classifiers.
-    priorities = read(model.prepared, ROWS.X[[2]] * 0, "", 2).priorities[0, SEEN]
+    # Without a word, a row has no retrieval score but that of the classifiers.
+    scores = read(model.prepared, ROWS.X[[2]] * 0, "", 2).retrieval_scores[0, SEEN]
     decisions = found["classifiers/decision"] - 1
-    np.testing.assert_allclose(priorities, expit(3 * decisions) * has_one, atol=1e-5)
+    np.testing.assert_allclose(scores, expit(3 * decisions) * has_one, atol=1e-5)
 
 
 @pytest.mark.parametrize("own", [0, 4, 8])
@@ -121,6 +121,16 @@ def test_the_regressions_stay_if_all_labels_tie_for_too_few_classifiers():
     model = Pooled(networks=1, classifiers=9).fit(DATA.train, Y, schema=DATA.schema)
     groups = {name.split("/")[0] for name in model.parts_["combiner"][0]["names"]}
     assert groups & {"classifiers", "head_labels"} == {"head_labels"}
+
+
+def test_a_loaded_model_reads_its_out_of_fold_scores_only_for_a_training_row(tmp_path):
+    fitted = Pooled(networks=1).fit(DATA)
+    fitted.save(tmp_path / "model")
+    loaded = load_model(tmp_path / "model")
+    loaded.suggest("w1 w2")
+    models = loaded.prepared.text.models
+    assert isinstance(models._blocks, StoredParts) and "_held_out" not in vars(models)
+    np.testing.assert_equal(described(loaded, 1), described(fitted, 1))
 
 
 @pytest.mark.parametrize("n_rows", [1, 2, 4])

@@ -10,12 +10,12 @@ from tailwise import Pooled
 from tailwise.base import training
 from tailwise.data.dataset import Rows, Schema, as_features, as_labels
 from tailwise.data.words import RULE
-from tailwise.methods.pooled.candidates import band_of
-from tailwise.methods.pooled.names import check_titles, fit_titles
-from tailwise.methods.pooled.scorer import rate_of_unseen
+from tailwise.methods.pooled.retrieval.candidates import bucket_of
+from tailwise.methods.pooled.scorer import expected_count
+from tailwise.methods.pooled.word_index import check_titles, fit_titles
 from tailwise.metrics.hits import hit_matrix
 from tailwise.text.encoder import encode, on_grid
-from tailwise.text.terms import folded_words, grams
+from tailwise.text.terms import folded_words, ngrams
 from tests.methods.pooled_support import candidates_of, features_of, set_query
 from tests.support import named_data
 from tests.text.support import ENCODER
@@ -38,7 +38,7 @@ def indexed(rows, schema, **settings):
 
 
 def read(indexes, X, words, own=-1):
-    index, text = indexes
+    index, text = indexes.index, indexes.text
     vectors = encode(ENCODER, [words]) if text.vectors else None
     return set_query(index, X, own=own, text=text, words=words, vectors=vectors)
 
@@ -61,7 +61,7 @@ def test_features_of_names_worked_by_hand():
         "names/repeats": [math.log(2), sea * math.log(3), 0, 0, math.log(2)],
         # Both rows with "sea" have the second label, and one is added to their number.
         "names/precision": np.sqrt([2 / 3, 2 / 3, 0, 0, 1 / 2]),
-        # The compound lacks the last of the six runs of " walfang ", which are all equally rare.
+        # The compound lacks the last of the six 4-grams of " walfang ", which are all equally rare.
         "letters/worst word": [0, 1, 1, 1 / 6, 0],
         "descriptions/best share": [0, (idf(0) + idf(2)) / (idf(0) + idf(1) + idf(2)), 0, 0, 0],
     }
@@ -91,10 +91,10 @@ def test_a_left_out_text_looks_like_a_new_text_to_a_model_without_it():
         smaller = with_index(rest, data.schema)
         # The number of texts and the idf of n-grams keep the row.
         smaller.parts_["index"][4] |= {x: lexicon[x] for x in ("n_texts", "grams", "grams_counts")}
-        seen, row = np.flatnonzero(rest.label_counts), indexes[0].train.X[[own]]
+        seen, row = np.flatnonzero(rest.label_counts), indexes.index.train.X[[own]]
         found = features_of(read(indexes, row, text, own), seen)
         expected = features_of(read(smaller.prepare(), row, text), seen)
-        # The priority weighs words by an idf that keeps the row.
+        # The retrieval score weighs words by an idf that keeps the row.
         for name in expected.keys() - {"names/priority"}:
             if name.startswith(("names/", "letters/", "related/")):
                 np.testing.assert_allclose(found[name], expected[name], atol=3e-3, err_msg=name)
@@ -122,15 +122,18 @@ def voted(cosines, Y):
 @pytest.mark.usefixtures("stand_in")
 def test_features_of_titles_and_of_an_encoder_match_their_dense_formulas(own):
     data = named_data(rows=60, features=40, labels=12)
-    index, text = indexes = indexed(data.train, data.schema, encoder=ENCODER)
+    indexes = indexed(data.train, data.schema, encoder=ENCODER)
+    index, text = indexes.index, indexes.text
     texts = [data.train.texts[at] for at in np.random.default_rng(0).permutation(60)]
     words = texts[own] if own >= 0 else "w1 w22 w1 unknown " * 3 + "w30 w31"
     others = np.arange(60) != own
     Y = index.train.Y.toarray()[others]
     seen, query = np.flatnonzero(Y.any(axis=0)), read(indexes, index.train.X[[own]], words, own)
 
-    leads = [{y for x in folded_words(x, RULE)[:12] for y in grams(x)} for x in (*texts, words)]
-    has = np.array([[x in lead for x in sorted(set().union(*leads[:-1]))] for lead in leads])
+    openings = [{y for x in folded_words(x, RULE)[:12] for y in ngrams(x)} for x in (*texts, words)]
+    has = np.array(
+        [[x in opening for x in sorted(set().union(*openings[:-1]))] for opening in openings]
+    )
     weights = has * (np.log(61 / (1 + has[:-1].sum(axis=0))) + 1)
     cosines = unit(weights[:-1][others]) @ unit(weights[-1] * has[:-1][others].any(axis=0))
     expected = {f"titles/{name}": x for name, x in voted(cosines, Y[:, seen]).items()}
@@ -155,27 +158,27 @@ def test_features_of_titles_and_of_an_encoder_match_their_dense_formulas(own):
 @pytest.mark.parametrize(
     "change", [lambda x: x[:-1], lambda x: np.append(x, x[:1]), lambda x: x[None]]
 )
-def test_damaged_letters_of_titles_are_refused(change):
+def test_damaged_ngrams_of_titles_are_refused(change):
     part = fit_titles(TEXTS, RULE)
     check_titles(part, len(TEXTS))
     with pytest.raises(ValueError, match="not lines of text"):
         check_titles(part | {"grams": change(part["grams"])}, len(TEXTS))
 
 
-def test_a_name_raises_the_priority_by_which_its_label_is_shortlisted():
+def test_a_name_raises_the_score_by_which_its_label_is_retrieved():
     train, test, names = named_world(rows=400, labels=300)
     names = [f"{name} {names[at % 7]}" for at, name in enumerate(names)]
-    index, text = indexed(train, Schema(label_texts=names))
-    seen, bands = np.flatnonzero(index.counts), band_of(index.counts)
+    index, text, *_ = indexed(train, Schema(label_texts=names))
+    seen, buckets = np.flatnonzero(index.counts), bucket_of(index.counts)
     for row in range(20):
         words = f"{test.texts[row]} {names[seen[row]]}"
         query = set_query(index, test.X[[row]], depth=3, text=text, words=words)
-        priority, without = (
-            x.priorities[0, seen] for x in (query, set_query(index, test.X[[row]]))
+        scores, without = (
+            x.retrieval_scores[0, seen] for x in (query, set_query(index, test.X[[row]]))
         )
-        assert np.all(priority >= without) and priority[row] > without[row] + 0.5
-        order = seen[np.argsort(-priority, kind="stable")[: np.sum(priority > 0)]]
-        best = [label for band in range(9) for label in order[bands[order] == band][:3]]
+        assert np.all(scores >= without) and scores[row] > without[row] + 0.5
+        order = seen[np.argsort(-scores, kind="stable")[: np.sum(scores > 0)]]
+        best = [label for bucket in range(9) for label in order[buckets[order] == bucket][:3]]
         assert candidates_of(query)[0].tolist() == best
 
 
@@ -217,12 +220,12 @@ def test_unseen_labels_are_found_and_their_probabilities_add_up():
 
 def test_unseen_labels_share_the_mass_of_those_with_one_positive():
     counts = np.array([0, 1, 1, 1, 5])
-    assert rate_of_unseen(counts, 400) == 0.01
-    assert rate_of_unseen(counts, 2) == 1
+    assert expected_count(counts, 400) == 0.01
+    assert expected_count(counts, 2) == 1
 
 
 @pytest.mark.parametrize("group", ["descriptions", "letters", "related", "titles"])
-def test_an_ablation_hides_its_group_from_both_combiners(group):
+def test_an_ablation_hides_its_group_from_both_rerankers(group):
     data = named_data(rows=60, features=40, labels=12)
     model = Pooled(networks=1, **{group: False}).fit(data.train, data.train.Y, schema=data.schema)
     offered, used = model.parts_["pairs"][0], model.parts_["combiner"][0]

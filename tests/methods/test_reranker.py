@@ -15,12 +15,12 @@ from tailwise.methods.reranker.trees import check_trees, fit_trees, logits
 from tests.support import named_data
 
 SIZE = 3
-BANDS = range(1), range(1, 2), range(2, 5), range(5, 17), range(17, 65), range(65, 1000)
+BUCKETS = range(1), range(1, 2), range(2, 5), range(5, 17), range(17, 65), range(65, 1000)
 
 
 @functools.cache
 def data():
-    """Synthetic, with rows of up to 29 words, labels in every band, and some with synonyms."""
+    """Synthetic, with rows of up to 29 words, labels in every bucket, and some with synonyms."""
     rng = np.random.default_rng(0)
     words = ["".join(rng.choice(list("abcde"), rng.integers(1, 7))) for _ in range(150)]
 
@@ -42,7 +42,7 @@ def fitted():
     return Reranker(shortlist=SIZE, trees=10, features="unit").fit(data())
 
 
-def shortlists():
+def candidates():
     return fitted().prepared[0](fitted().columns_.for_scoring(Batch.of(data().test)))
 
 
@@ -86,38 +86,38 @@ def plain_scores(row, label, margin):
     centroid = train.Y.toarray()[:, label] @ (X / np.linalg.norm(X, axis=1, keepdims=True))
     cosine = centroid.any() and x @ centroid / np.linalg.norm(x) / np.linalg.norm(centroid)
     words, name = test.texts[row].split(), schema.label_texts[label]
-    lead, whole = name_shares(name, words[:12]), name_shares(name, words)
+    opening, whole = name_shares(name, words[:12]), name_shares(name, words)
     phrases = filter(None, schema.label_descriptions[label].split("; "))
     synonym = max((share(phrase, words.__contains__) for phrase in phrases), default=0)
-    priority = cosine + margin / 4 + (lead[1] ** 2 + whole[1] ** 2 + synonym**2) / 6
-    return [cosine, margin, *lead, *whole, synonym, priority]
+    retrieval_score = cosine + margin / 4 + (opening[1] ** 2 + whole[1] ** 2 + synonym**2) / 6
+    return [cosine, margin, *opening, *whole, synonym, retrieval_score]
 
 
 @pytest.mark.parametrize("row", range(3))
-def test_shortlists_and_features_are_those_of_plain_loops(row):
-    counts, found = data().train.label_counts, shortlists()
+def test_candidates_and_features_are_those_of_plain_loops(row):
+    counts, found = data().train.label_counts, candidates()
     margins = np.where(counts, BR(features="unit").fit(data()).decision_function(data().test), -1)
     scores = np.array([plain_scores(row, *each) for each in enumerate(margins[row])])
     order = np.argsort(-scores[:, -1].round(6), kind="stable")
-    bands = [[label for label in order if counts[label] in band][:SIZE] for band in BANDS]
-    best, expected = scores[np.concatenate(bands[1:])].max(axis=0), []
-    for band in bands:
-        for place, label in enumerate(band, 1):
+    buckets = [[label for label in order if counts[label] in bucket][:SIZE] for bucket in BUCKETS]
+    best, expected = scores[np.concatenate(buckets[1:])].max(axis=0), []
+    for bucket in buckets:
+        for rank, label in enumerate(bucket, 1):
             own, name = scores[label], set(data().schema.label_texts[label].split())
-            mass = sum(idf(rows_with(word)) for word in name)
-            lengths = mass, len(name), len(data().test.texts[row].split())
-            gaps = *own - scores[band].max(axis=0), *own - best
-            expected.append([*own, *gaps, counts[label], *lengths, place])
-    assert all(bands) and scores.any(axis=0).all()
-    np.testing.assert_array_equal(found.labels[row], np.concatenate(bands))
+            total_idf = sum(idf(rows_with(word)) for word in name)
+            lengths = total_idf, len(name), len(data().test.texts[row].split())
+            gaps = *own - scores[bucket].max(axis=0), *own - best
+            expected.append([*own, *gaps, counts[label], *lengths, rank])
+    assert all(buckets) and scores.any(axis=0).all()
+    np.testing.assert_array_equal(found.labels[row], np.concatenate(buckets))
     np.testing.assert_allclose(found.features[row], expected, atol=1e-5)
 
 
-def test_labels_off_the_shortlist_follow_it_in_the_order_of_their_priorities():
-    found, ranking = shortlists(), fitted().top_k(data().test, 60)
-    for ranked, listed, priorities in zip(ranking.labels, *found[1::-1], strict=True):
+def test_labels_off_the_shortlist_follow_it_in_the_order_of_their_retrieval_scores():
+    found, ranking = candidates(), fitted().top_k(data().test, 60)
+    for ranked, listed, retrieval_scores in zip(ranking.labels, *found[1::-1], strict=True):
         assert set(ranked[: len(listed)]) == set(listed)
-        assert np.diff(priorities[ranked[len(listed) :]]).max() < 1e-4
+        assert np.diff(retrieval_scores[ranked[len(listed) :]]).max() < 1e-4
 
 
 def test_the_odds_are_corrected_for_the_wrong_labels_that_the_trees_never_saw():

@@ -6,14 +6,14 @@ import pytest
 
 from tailwise.data.words import RULE
 from tailwise.text.hashing import LINE, NGRAM, STEM, WORD, WORD_PAIR, Lines, TermTable
-from tailwise.text.terms import folded_lines, folded_words, grams
+from tailwise.text.terms import folded_lines, folded_words, ngrams
 
 #: Each kind's terms of a list of words, with the place of the word at which each is found.
 TERMS = {
     WORD: lambda words: list(enumerate(words, 1)),
     STEM: lambda words: [(at, word[:5]) for at, word in enumerate(words, 1)],
     WORD_PAIR: lambda words: list(enumerate(pairwise(words), 2)),
-    NGRAM: lambda words: [(at, x) for at, word in enumerate(words, 1) for x in grams(word)],
+    NGRAM: lambda words: [(at, x) for at, word in enumerate(words, 1) for x in ngrams(word)],
 }
 
 

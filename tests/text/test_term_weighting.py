@@ -8,15 +8,15 @@ import pytest
 from tailwise.data.words import RULE
 from tailwise.text import term_weighting
 from tailwise.text.term_weighting import TermWeighting
-from tailwise.text.terms import folded_words, grams
+from tailwise.text.terms import folded_words, ngrams
 
 
 def plain_terms(text, ordered):
-    """The word terms and the n-grams of a text, each with the place of its word."""
+    """The word terms and the n-ngrams of a text, each with the place of its word."""
     words = folded_words(text, RULE)[: 64 if ordered else None]
     singles = [(at, term) for at, word in enumerate(words, 1) for term in (word, word[:5])]
     pairs = list(enumerate(pairwise(words), 2)) if ordered else []
-    return singles + pairs, [(at, x) for at, word in enumerate(words, 1) for x in grams(word)]
+    return singles + pairs, [(at, x) for at, word in enumerate(words, 1) for x in ngrams(word)]
 
 
 def plain_products(rows, labels, new, ordered):

@@ -21,10 +21,18 @@ from tailwise.utils.blocks import row_slices, thread_map
 class BM25(Estimator):
     """Ranks labels by BM25, with each label's text as a document and the row as the query.
 
+    Each distinct term that the row shares with a label's text adds
+
+        ln((N + 1) / (n + 0.5)) * f * (k1 + 1) / (f + k1 * (1 - b + b * length / mean length))
+
+    where f is its count in that text, and n of N texts have it. There is no stemming and no list of
+    stop words. `add_labels` keeps the mean length and the counts of the fit.
+
     Args:
-        terms: Whether to match `words`, or `letters` in runs of four.
-        idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
-        k1, b: BM25's constants. The higher they are, the more a long name is marked down.
+        terms: Whether to match `words`, or character 4-grams (`letters`).
+        idf: Whether the N texts are the training `rows` or the `labels`.
+        k1: How slowly a repeated term saturates. A higher value also gives `b` more effect.
+        b: How much a long text is penalised, from 0 to 1.
     """
 
     terms: str = setting("words", choices=label_text.TERMS)

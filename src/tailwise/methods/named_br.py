@@ -28,9 +28,13 @@ from tailwise.utils.csr import Csr
 class NamedBR(LinearEstimator):
     """Binary Relevance in which each label's text is one more training row of that label.
 
+    That row is a negative of all other labels, so scores depend a little on which unseen labels the
+    vocabulary lists. The feature weighting is fitted on the real rows alone.
+
     Args:
         C: The weight of the loss against the regulariser.
-        name_scale: What the weighted features of those rows are multiplied by.
+        name_scale: The factor for the weighted features of the added rows. The default was chosen
+            on validation rows of EUR-Lex titles.
     """
 
     C: float = setting(1.0, above=0)
@@ -63,18 +67,19 @@ class NamedBR(LinearEstimator):
     def _tasks(self, unseen: bool, train: Rows) -> list[Task]:
         named, n_labels = np.flatnonzero(self.columns_.texts.given), self.columns_.n_labels
         X = sparse.vstack([train.X, self.name_scale * self._name_rows(named)])
-        known = sparse.csr_array(
-            (train.Y.data, train.Y.indices, train.Y.indptr), (len(train), n_labels)
-        )
+        known = train.Y.copy()
+        known.resize(len(train), n_labels)
         Y = sparse.vstack([known, sparse.eye_array(n_labels, format="csr")[named]], format="csr")
         problem = Problem(as_features(X), "squared_hinge", self.C, 0.1, "block")
         return linear.label_tasks(problem, Y, self._labels(unseen))
 
     def _name_rows(self, labels: np.ndarray) -> sparse.csr_array:
-        """The labels' texts, read and weighted as the rows were."""
+        """Return the labels' texts as rows, tokenised and weighted as the training rows were."""
         schema, texts = self.schema_, self.columns_.texts.take(labels).sentences
         if schema.feature_names is None:
-            raise TailwiseError(f"{self.title} needs features that are words, but these have ids.")
+            raise TailwiseError(
+                f"{self.title} needs features that are words, but these have only ids."
+            )
         columns = {word: at for at, word in enumerate(schema.feature_names)}
         X = counted(map(partial(words, rule=schema.word_rule), texts), columns)
         return self.columns_.for_scoring(Batch(Csr.of(X), texts)).X.to_scipy()
@@ -88,6 +93,6 @@ class NamedBR(LinearEstimator):
 
 
 def _cost(unseen: bool, size: Size) -> Cost:
-    """How many labels have no row is not known beforehand, so this takes half."""
+    """Assume that half of the named labels have no row, since that is not known beforehand."""
     labels = size.named_labels // 2 if unseen else size.labels
     return linear.fit_cost(replace(size, rows=size.rows + size.named_labels), labels)

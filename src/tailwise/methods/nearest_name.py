@@ -20,7 +20,7 @@ class NearestName(Estimator):
 
     Args:
         encoder: A sentence-transformers model, by its hub name or folder.
-        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
+        query_prompt, document_prompt: The encoder's prompts for rows and labels, if not its own.
     """
 
     encoder: str = label_text.encoder_setting("sentence-transformers/all-MiniLM-L6-v2")

@@ -1,4 +1,4 @@
-"""Vectors of texts from a pretrained encoder."""
+"""Vectors of texts from a pretrained encoder, with a cache and a check that it is unchanged."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from tailwise.text.pretrained import PLAIN, Role, Weights
 #: Vectors are multiples of 1 / GRID. Their dot products are then exact in float32, whatever order
 #: BLAS adds in, so a score depends on neither the batch nor the machine.
 GRID = 2048
-#: The text whose vector tells one encoder from another. Models store that vector, so it must stay.
+#: This text's vector is an encoder's fingerprint. Models store it, so the text must not change.
 PROBE = "Rare labels, like the 17 moths of Zürich, have few examples but long names."
 #: Another machine may round a number of a vector to the next point of the grid.
 _TOLERANCE = 2 / GRID
@@ -30,8 +30,8 @@ Known = dict[bytes, np.ndarray]
 class Encoder(NamedTuple):
     """A model that reads rows as queries and labels as documents.
 
-    A method asks for one with None for what it leaves open, and stores the `settled` one. A stored
-    model without prompts reads rows and labels alike.
+    None in a field means that the user did not choose it. `settled` fills those fields in, and a
+    model file stores the result. If a file holds no prompts, rows and labels are read without any.
     """
 
     name: str
@@ -47,7 +47,7 @@ class Encoder(NamedTuple):
         return dict(zip(self._fields[1:], self[1:], strict=True))
 
     def settled(self) -> Encoder:
-        """This encoder at today's revision, and with the model's own prompts where it has none."""
+        """Fill in the current revision, and the model's own prompts where none are given."""
         if known := _innermost().settled.get(self):
             return known
         query, document = pretrained.own_prompts(self.name)
@@ -78,23 +78,25 @@ class Encoder(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Memory:
+class _Cache:
+    """The cache of one `remembering` block."""
+
     vectors: dict[Weights, Known]
-    #: What each encoder that was asked for has been settled as.
+    #: The result of `Encoder.settled` for each encoder that was asked for.
     settled: dict[Encoder, Encoder]
 
 
-#: One for each `remembering` that is open.
-_memories: list[_Memory] = []
+#: The caches of the `remembering` blocks that are open, innermost last.
+_caches: list[_Cache] = []
 
 
-def _innermost() -> _Memory:
-    """Another thread may close the last one at any time, so the list is read in one step."""
-    return (_memories[-1:] or [_Memory({}, {})])[0]
+def _innermost() -> _Cache:
+    """Return the current cache. Another thread may close it, so the list is read in one step."""
+    return (_caches[-1:] or [_Cache({}, {})])[0]
 
 
 def on_grid(vectors: np.ndarray) -> np.ndarray:
-    """The rows scaled to length 1 and rounded to the grid. A row of zeros stays so."""
+    """Scale the rows to length 1 and round them to multiples of 1 / GRID. Zeros stay zeros."""
     lengths = np.sqrt(np.square(vectors, dtype=np.float64).sum(axis=1, keepdims=True))
     return (np.rint(vectors * (GRID / np.maximum(lengths, 1e-12))) / GRID).astype(np.float32)
 
@@ -102,9 +104,9 @@ def on_grid(vectors: np.ndarray) -> np.ndarray:
 def encode(
     name: str, texts: Sequence[str], role: Role = PLAIN, revision: str | None = None
 ) -> np.ndarray:
-    """A vector `on_grid` for each text, by the model with this hub name or in this folder.
+    """Return a vector for each text, by the model with this hub name or in this folder.
 
-    A blank text gives zeros. The model is loaded only for texts whose vectors are not remembered.
+    A blank text gives zeros. The model is loaded only for texts whose vectors are not in the cache.
     """
     weights = Weights(name, revision)
     known = _innermost().vectors.setdefault(weights, {})
@@ -119,7 +121,7 @@ def encode(
 
 
 def fingerprint(name: str, revision: str | None = None) -> np.ndarray:
-    """A vector for a model to keep, so that `require_same` can tell if the encoder has changed."""
+    """Return a vector for a model to store, by which `require_same` notices changed weights."""
     return encode(name, [PROBE], PLAIN, revision)[0]
 
 
@@ -134,8 +136,8 @@ def are_alike(first: np.ndarray, second: np.ndarray) -> bool:
 
 
 def text_key(text: str, role: Role = PLAIN) -> bytes:
-    spelled = f"{role.task}\0{role.prompt}\0{text}" if role.task else text
-    return hashlib.blake2b(spelled.encode(errors="replace"), digest_size=16).digest()
+    full = f"{role.task}\0{role.prompt}\0{text}" if role.task else text
+    return hashlib.blake2b(full.encode(errors="replace"), digest_size=16).digest()
 
 
 @contextmanager
@@ -145,19 +147,19 @@ def remembering(
     *,
     afresh: bool = False,
 ) -> Iterator[None]:
-    """Within this, on any thread, `encode` knows these encoders' vectors and all that it makes.
+    """Cache what `encode` computes inside this block, on any thread, starting with these vectors.
 
-    It also knows those of the `remembering` around it, unless it starts `afresh`. A server's
-    requests must, or those that overlap would pass their vectors on for ever.
+    A nested block shares the vectors of the one around it, unless it starts `afresh`. A server's
+    requests must start afresh, or overlapping requests would keep each other's vectors for ever.
     """
     outer = _innermost()
     inherited = {} if afresh else outer.vectors
-    memory = _Memory(inherited | dict(vectors or {}), outer.settled | dict(settled or {}))
-    _memories.append(memory)
+    cache = _Cache(inherited | dict(vectors or {}), outer.settled | dict(settled or {}))
+    _caches.append(cache)
     try:
         yield
     finally:
-        _memories.remove(memory)
+        _caches.remove(cache)
 
 
 def _embedded(weights: Weights, texts: Sequence[str], role: Role) -> np.ndarray:
@@ -172,6 +174,6 @@ def _probed(weights: Weights) -> np.ndarray:
 def _require_alike(encoder: str, current: np.ndarray, stored: np.ndarray) -> None:
     if not are_alike(current, stored):
         raise TailwiseError(
-            f"The encoder {encoder} gives other vectors than it did before, so its weights have "
-            "changed. Restore them, or fit again."
+            f"The encoder {encoder} gives different vectors than it did before, so its weights "
+            "have changed. Restore them, or fit the model again."
         )

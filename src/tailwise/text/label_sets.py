@@ -7,7 +7,8 @@ import numpy as np
 from tailwise.data.dataset import Dataset
 from tailwise.text.labels import LabelTexts
 
-#: The labels with text and no training row; and all labels. Other sets rank those labels last.
+#: `UNSEEN` has the labels with text and no training row, and `VOCABULARY` has all labels. In any
+#: other label set, the labels with no training row are ranked last.
 UNSEEN, VOCABULARY = WITH_UNSEEN = "unseen", "vocabulary"
 
 

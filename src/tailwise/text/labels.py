@@ -43,7 +43,7 @@ class LabelTexts:
 
     @property
     def sentences(self) -> list[str]:
-        """All that is known of each label, as one string."""
+        """Each label's text as one string, in the form `name: description`."""
         parts = zip(self.names, self.descriptions, strict=True)
         return [": ".join(filter(None, each)) for each in parts]
 
@@ -53,14 +53,14 @@ class LabelTexts:
         return np.fromiter(map(any, zip_longest(self.names, self.descriptions)), bool)
 
     def cover(self, n_labels: int) -> bool:
-        """Whether there are a name and a description, empty or not, for so many labels."""
+        """Whether there are a name and a description, empty or not, for each of `n_labels`."""
         texts = chain(self.names, self.descriptions)
         is_whole = len(self.names) == len(self.descriptions) == n_labels
         return is_whole and all(map(isinstance, texts, repeat(str)))
 
 
 def with_new_labels(schema: Schema, added: Mapping[Any, str | tuple[str, str]]) -> Schema:
-    """The schema with these labels after its own."""
+    """Return the schema with these labels appended. Each has a name, or a name and description."""
     if not isinstance(added, Mapping):
         raise TailwiseError("New labels must be given as a dict from each id to its text.")
     old = LabelTexts.of(replace(schema, label_synonyms={}))

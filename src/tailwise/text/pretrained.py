@@ -18,7 +18,7 @@ from tqdm import tqdm
 from tailwise.errors import TailwiseError, file_error
 from tailwise.utils.files import read_json
 
-#: The encoder reads no more of a text.
+#: The encoder reads at most this many tokens of a text, including its prompt.
 MAX_TOKENS = 128
 
 _HUB_NAME = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
@@ -67,10 +67,10 @@ class _LateBar(tqdm):
 
 
 def embed(weights: Weights, texts: Sequence[str], role: Role = PLAIN) -> np.ndarray:
-    """The model's vector of each text.
+    """Return the model's vector of each text, which does not depend on the other texts.
 
-    Rounding depends on the shape of a batch. So a batch holds texts of one length in tokens, and
-    that length alone decides its size: copies fill the last one up.
+    Rounding errors depend on the shape of a batch. So a batch holds texts with the same number of
+    tokens, that number alone decides the batch's size, and the last batch is filled with copies.
     """
     texts = [text.encode(errors="replace").decode() for text in texts]
     found: dict[int, np.ndarray] = {}
@@ -98,12 +98,16 @@ def embed(weights: Weights, texts: Sequence[str], role: Role = PLAIN) -> np.ndar
 
 
 def revision_of(name: str) -> str | None:
-    """The commit that a name on the hub stands for here. A folder has none."""
+    """Return the commit of the hub's model that is in the cache. A folder has none."""
     return None if folder_of(name) else _folder(Weights(name)).name
 
 
 def own_prompts(name: str) -> tuple[str, str]:
-    """The prompts for queries and for documents that a model was trained with."""
+    """Return the prompts for queries and for documents that a model was trained with.
+
+    They are the `query` and the `document`, `passage` or `corpus` prompt of the model's config.
+    Without those, an E5 model is recognised by its name, and any other gets its default prompt.
+    """
     file = _folder(Weights(name)) / "config_sentence_transformers.json"
     try:
         config = read_json(file) if file.exists() else {}
@@ -128,7 +132,7 @@ def folder_of(encoder: str) -> Path | None:
 
 
 def files_of(encoder: str) -> list[Path]:
-    """The files of an encoder that is a folder, but for hidden ones such as Git's."""
+    """List the files of an encoder that is a folder, except hidden ones such as Git's."""
     if not (folder := folder_of(encoder)):
         return []
     files = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
@@ -161,8 +165,8 @@ def _load(weights: Weights) -> Any:
             )
     except Exception as error:  # Each of its libraries has errors of its own.
         raise TailwiseError(
-            f"The encoder {encoder} cannot be loaded ({_gist(error)}). It must be a model for "
-            "sentence-transformers, with safetensors weights and no code of its own."
+            f"The encoder {encoder} cannot be loaded ({_first_line(error)}). It must be a model "
+            "for sentence-transformers, with safetensors weights and no code of its own."
         ) from None
     if (model.max_seq_length or 0) > MAX_TOKENS and np.isfinite(model.max_seq_length):
         model.max_seq_length = MAX_TOKENS
@@ -181,7 +185,7 @@ def _folder(weights: Weights) -> Path:
 
 @functools.cache
 def _snapshot(name: str, revision: str | None) -> Path:
-    """A model's folder in Hugging Face's cache. The hub is asked only if it is not there whole."""
+    """Return a model's folder in Hugging Face's cache, and download it if it is not all there."""
     import huggingface_hub as hub
 
     fetch = functools.partial(
@@ -201,10 +205,10 @@ def _snapshot(name: str, revision: str | None) -> Path:
         which = f"{name} (revision {revision})" if revision else name
         raise TailwiseError(
             f"The encoder {which} is not a folder here, and could not be fetched from the "
-            f"Hugging Face hub ({_gist(error)}). Give its name with its owner, as in "
+            f"Hugging Face hub ({_first_line(error)}). Give its name with its owner, as in "
             "sentence-transformers/all-MiniLM-L6-v2, or a folder that holds it."
         ) from None
 
 
-def _gist(error: Exception) -> str:
+def _first_line(error: Exception) -> str:
     return str(error).strip().partition("\n")[0].rstrip(".") or type(error).__name__

@@ -18,7 +18,7 @@ def source_of(train: Rows) -> str:
 
 
 def texts_of(X: Csr, texts: Sequence[str] | None, source: str, schema: Schema) -> Sequence[str]:
-    """Each row's text. It is empty where features have no names."""
+    """Return each row's raw text, or the names of its features. Without names, it is empty."""
     if source == RAW:
         if texts is None:
             raise TailwiseError(

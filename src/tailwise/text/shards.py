@@ -18,7 +18,7 @@ from tailwise.utils.store import Store, write_store
 
 
 def rows_and_labels(dataset: Dataset) -> tuple[set[str], set[str]]:
-    """The distinct texts of all rows, and those of all labels."""
+    """Return the distinct texts of all rows, and those of all labels."""
     rows = {text for part in (dataset.train, dataset.test) for text in part.texts or ()}
     return rows, set(LabelTexts.of(dataset.schema).sentences)
 
@@ -43,7 +43,7 @@ def write_vectors(
 
 
 def stored_vectors(paths: Iterable[PathLike]) -> AbstractContextManager[None]:
-    """Within this, an encoder is settled as it was for these files, and looks texts up in them."""
+    """Inside this block, an encoder has these files' revision and prompts, and their vectors."""
     found: dict[Weights, encoders.Known] = {}
     settled: dict[Encoder, Encoder] = {}
     for path in paths:

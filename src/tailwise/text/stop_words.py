@@ -15,13 +15,13 @@ FUNCTION_WORDS = frozenset(
     them then there these they this those to too under until up upon us very was we were what when
     where which while who whom why will with would you your""".split()  # noqa: SIM905
 )
-#: A word is judged by the training rows alone if it is in so many of them, and in such a share.
+#: A word is judged by the training rows alone if it is in at least this number and share.
 _LEAST_ROWS, _LEAST_SHARE = 50, 0.01
 _SAMPLE_ROWS = 10_000
 
 
 def find_stop_words(X: sparse.csr_array, Y: sparse.csr_array, words: Sequence[str]) -> np.ndarray:
-    """The ascending columns of the stop words, given rows × words counts and rows × labels.
+    """Return the stop words' ascending columns, given rows × words counts and rows × labels.
 
     In any language, a stop word is a common word that makes no label 0.1 more probable, and that
     two rows of one label are not even twice as likely to share as any two rows. An English function

@@ -1,7 +1,10 @@
 """Tf-idf of the terms at the start of a text, in which earlier terms weigh more.
 
-The columns are first the *word terms* (words, their stems and pairs of adjacent words), and then
-character n-grams. Each of the two groups has length 1 in a row.
+The columns are first the word terms (words, their first five letters and pairs of adjacent words),
+and then character 4-grams. A term's weight is its idf times sqrt(count / (1 + position / 4)), where
+the position is that of the first word with the term. Each of the two groups is then scaled to
+length 1. The vocabulary has the commonest terms that occur in at least two texts, and prefers those
+that occur in both a row and a label.
 """
 
 from __future__ import annotations
@@ -19,33 +22,37 @@ from tailwise.utils.csr import Csr, read_only
 from tailwise.utils.kernels import lean_kernel
 from tailwise.utils.store import Group
 
-#: So many words of a text are read.
+#: Only this many words of a text are read.
 MOST_WORDS = 64
-#: The squared weight of a term is halved after so many words, and a third after twice as many.
-HALVED_AFTER = 4
+#: The squared weight of a term is halved at this position, and is a third at twice the position.
+_HALVED_AT = 4
 #: The most terms of each group, and the most texts from which they are chosen.
 MOST_TERMS = {"words": 150_000, "ngrams": 50_000}
 _MOST_TEXTS = 100_000
-#: A term that both rows and labels have is kept as if so many more texts had it.
+#: A term that both rows and labels have is kept as if this many more texts had it.
 _SHARED_BONUS = 10
-#: So many texts at a time keep `transform` to some tens of megabytes.
+#: With this many texts at a time, `transform` needs only some tens of megabytes.
 TEXTS_PER_BLOCK = 4096
 
 
 class TermWeighting:
-    """Unless rows are `ordered`, they are bags of words: all are read, alike and without pairs."""
+    """Turns texts into tf-idf rows, with the vocabulary that `fit` has stored.
 
-    def __init__(self, stored: Group, rule: int, ordered: bool) -> None:
-        self._rule, self._ordered = rule, ordered
+    Unless the texts are `ordered`, they are bags of words. All words are then read, their positions
+    do not matter, and there are no word pairs.
+    """
+
+    def __init__(self, stored: Group, word_rule: int, ordered: bool) -> None:
+        self._word_rule, self._ordered = word_rule, ordered
         self._tables = [TermTable(stored[group]) for group in MOST_TERMS]
         self._idf = read_only(stored["idf"], np.float32)
         self.n_terms, self.n_word_terms = len(self._idf), self._tables[0].n_terms
 
     @staticmethod
-    def fit(rows: Sequence[str], labels: Sequence[str], rule: int, ordered: bool) -> Group:
-        """Keep the commonest of the terms that two or more of these texts have."""
+    def fit(rows: Sequence[str], labels: Sequence[str], word_rule: int, ordered: bool) -> Group:
+        """Choose the vocabulary from these texts, and return its hashes and idf for storing."""
         samples = (texts[:: len(texts) // _MOST_TEXTS + 1] for texts in (rows, labels))
-        of_rows, of_labels = (_hashes(texts, rule, ordered) for texts in samples)
+        of_rows, of_labels = (_hashes(texts, word_rule, ordered) for texts in samples)
         stored, idf = {}, []
         for (group, most), *both in zip(MOST_TERMS.items(), of_rows, of_labels, strict=True):
             hashes, counts = np.unique(np.concatenate([x.hashes for x in both]), return_counts=True)
@@ -58,24 +65,24 @@ class TermWeighting:
         return stored | {"idf": np.concatenate(idf, dtype=np.float32)}
 
     def transform(self, texts: Sequence[str]) -> Csr:
-        """A row for each of some texts. Its indices come in any order."""
-        hashes = _hashes(texts, self._rule, self._ordered)
+        """Return a row for each of a block of texts. Its indices come in any order."""
+        hashes = _hashes(texts, self._word_rule, self._ordered)
         words, ngrams = map(TermTable.count, self._tables, hashes)
         out = TermCounts.empty(len(texts), int(words.indptr[-1] + ngrams.indptr[-1]))
-        _weigh((words, ngrams), self.n_word_terms, self._idf, self._ordered / HALVED_AFTER, out)
+        _weigh((words, ngrams), self.n_word_terms, self._idf, self._ordered / _HALVED_AT, out)
         return Csr.from_arrays(out.indptr, out.indices, out.data, self.n_terms)
 
     def matrix(self, texts: Sequence[str]) -> sparse.csr_array:
-        """The same for any number of texts."""
+        """Do the same for any number of texts, a block at a time."""
         blocks = slices(len(texts), TEXTS_PER_BLOCK)
         return sparse.vstack([self.transform(texts[x]).to_scipy() for x in blocks], format="csr")
 
 
-def _hashes(texts: Sequence[str], rule: int, ordered: bool) -> tuple[Hashes, Hashes]:
+def _hashes(texts: Sequence[str], word_rule: int, ordered: bool) -> tuple[Hashes, Hashes]:
     if not ordered:
-        lines = Lines(folded_lines(texts, rule))
+        lines = Lines(folded_lines(texts, word_rule))
         return lines.hashes(WORD | STEM), lines.hashes(NGRAM)
-    lines = Lines.of_words(first_words(texts, rule, MOST_WORDS))
+    lines = Lines.of_words(first_words(texts, word_rule, MOST_WORDS))
     return lines.hashes(WORD | STEM | WORD_PAIR), lines.hashes(NGRAM)
 
 
@@ -98,7 +105,7 @@ def _weigh(
             start, square = end, 0.0
             for at in range(counts.indptr[row], counts.indptr[row + 1]):
                 term = counts.indices[at] + number * n_word_terms
-                value = idf[term] * math.sqrt(counts.data[at] / (1 + decay * counts.places[at]))
+                value = idf[term] * math.sqrt(counts.data[at] / (1 + decay * counts.positions[at]))
                 out.indices[end], out.data[end] = term, value
                 end, square = end + 1, square + value * value
             for at in range(start, end):

@@ -1,4 +1,8 @@
-"""The terms by which rows and names are matched: folded words, and runs of four letters."""
+"""The terms by which rows and label names are matched: words and character n-grams.
+
+Words are folded, which means that letter case and accents are removed. A `rule` is a schema's
+`word_rule`, the version of the tokenisation that a model was trained with.
+"""
 
 from __future__ import annotations
 
@@ -12,14 +16,15 @@ from scipy import sparse
 
 from tailwise.data.words import without_markup, words
 
+#: The length of a character n-gram.
 GRAM = 4
-#: A row's *lead* is this many of its first words, which are often its title.
-LEAD = 12
-#: A text's first words are sought in so many characters.
-_START = 1024
+#: A row's opening is this many of its first words, which are often its title.
+OPENING_WORDS = 12
+#: `first_words` reads only this many characters of a text.
+_FIRST_CHARACTERS = 1024
 _ACCENTS = re.compile("[\u0300-\u036f]")
 #: Unless a text has markup, a word such as C++ or a character beyond printable ASCII, its words are
-#: its runs of letters and digits by every word rule.
+#: its runs of letters and digits in every version of the tokenisation.
 _NOT_PLAIN = re.compile(r"[^ -~]|[<&+#]")
 _PLAIN_FOLDING = bytes(
     ord(each.lower()) if each.isalnum() or each in "+#\n" else ord(" ")
@@ -28,7 +33,7 @@ _PLAIN_FOLDING = bytes(
 
 
 def folded_words(text: str, rule: int) -> list[str]:
-    """The words of a text by a schema's `word_rule`, without accents and parted at underscores."""
+    """Return the words of a text without case or accents, and split at underscores."""
     if rule < 3:
         return text.translate(_EARLIER_FOLDING).split()
     found = words(text, rule)
@@ -39,20 +44,20 @@ def folded_words(text: str, rule: int) -> list[str]:
 
 
 def folded_lines(texts: Iterable[str], rule: int) -> str:
-    """A line for each text with its `folded_words`, which one or more spaces part."""
+    """Return one line for each text, with its `folded_words` separated by one or more spaces."""
     is_special = _NOT_PLAIN.search
     lines = [" ".join(folded_words(text, rule)) if is_special(text) else text for text in texts]
     return "\n".join([*lines, ""]).encode().translate(_PLAIN_FOLDING).decode()
 
 
 def first_words(texts: Iterable[str], rule: int, count: int) -> Iterator[list[str]]:
-    """The first `folded_words` of each text. Only its start is read, however long it is."""
-    starts = folded_lines([without_markup(text)[:_START] for text in texts], rule)
+    """Yield the first `count` folded words of each text, reading only the start of a long one."""
+    starts = folded_lines([without_markup(text)[:_FIRST_CHARACTERS] for text in texts], rule)
     return (line.split(maxsplit=count)[:count] for line in starts.split("\n")[:-1])
 
 
 class _EarlierFolding(dict[int, str]):
-    """For `str.translate`: how models with the word rules 1 and 2 match names."""
+    """A table for `str.translate` that folds text for models with the tokenisations 1 and 2."""
 
     def __missing__(self, code: int) -> str:
         letters = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
@@ -72,54 +77,55 @@ def _folded(letter: str) -> str:
 _EARLIER_FOLDING = _EarlierFolding()
 
 
-def grams(word: str) -> list[str]:
-    """Runs of four letters, with a space for each end of the word. They match inside compounds."""
+def ngrams(word: str) -> list[str]:
+    """Return a word's character 4-grams, with a space at each end. They match inside compounds."""
     padded = f" {word} "
     return [padded[at : at + GRAM] for at in range(max(1, len(padded) - GRAM + 1))]
 
 
+def ngrams_of_words(words: Iterable[str]) -> list[str]:
+    return [ngram for word in words for ngram in ngrams(word)]
+
+
 def numbered(lists: Iterable[Iterable[str]]) -> tuple[sparse.csr_array, dict[str, int]]:
-    """How often each list has each term, and the terms' columns, in order of first appearance."""
+    """Count each list's terms, and return the columns too. New terms get the next free column."""
     columns: dict[str, int] = {}
     ids = ([columns.setdefault(term, len(columns)) for term in terms] for terms in lists)
-    return _counted(*_joined(ids), len(columns)), columns
+    return _count_matrix(ids, columns), columns
 
 
 def counted(lists: Iterable[Iterable[str]], columns: Mapping[str, int]) -> sparse.csr_array:
-    """How often each list has each of the terms in `columns`."""
+    """Count how often each list has each of the terms in `columns`."""
     ids = ([at for at in map(columns.get, terms) if at is not None] for terms in lists)
-    return _counted(*_joined(ids), len(columns))
+    return _count_matrix(ids, columns)
 
 
-def present(counts: sparse.csr_array) -> sparse.csr_array:
-    """Ones in place of the counts."""
+def binarised(counts: sparse.csr_array) -> sparse.csr_array:
+    """Replace each count by 1."""
     ones = np.ones(counts.nnz, np.float32)
     return sparse.csr_array((ones, counts.indices, counts.indptr), counts.shape)
 
 
-def as_lines(terms: Iterable[str]) -> np.ndarray:
-    """The terms as bytes, for a model file."""
+def to_bytes(terms: Iterable[str]) -> np.ndarray:
+    """Join the terms into an array of UTF-8 lines, for a model file."""
     return np.frombuffer("\n".join([*terms, ""]).encode(), np.uint8)
 
 
-def from_lines(lines: np.ndarray) -> list[str]:
-    """Raises ValueError unless `as_lines` could have given these."""
+def from_bytes(lines: np.ndarray) -> list[str]:
+    """Undo `to_bytes`. Raises ValueError if the array is not such a result."""
     *terms, rest = lines.tobytes().decode().split("\n")
     if lines.dtype != np.uint8 or lines.ndim != 1 or rest:
         raise ValueError("its terms are not lines of text")
     return terms
 
 
-def _joined(lists: Iterable[list[int]]) -> tuple[np.ndarray, np.ndarray]:
+def _count_matrix(lists: Iterable[list[int]], columns: Mapping[str, int]) -> sparse.csr_array:
+    """`columns` may grow while the lists are read."""
     ids, starts = array("i"), array("i", [0])
     for each in lists:
         ids.extend(each)
         starts.append(len(ids))
-    return np.array(ids, np.int32), np.array(starts, np.int32)
-
-
-def _counted(ids: np.ndarray, starts: np.ndarray, width: int) -> sparse.csr_array:
-    shape = len(starts) - 1, width
-    matrix = sparse.csr_array((np.ones(len(ids), np.float32), ids, starts), shape)
+    arrays = np.ones(len(ids), np.float32), np.array(ids, np.int32), np.array(starts, np.int32)
+    matrix = sparse.csr_array(arrays, (len(starts) - 1, len(columns)))
     matrix.sum_duplicates()
     return matrix

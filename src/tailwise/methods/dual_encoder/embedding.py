@@ -15,14 +15,14 @@ from tailwise.utils.kernels import inlined, lean_kernel
 from tailwise.utils.lanes import CACHE_LINE, prefetch, to_float32
 from tailwise.utils.products import dot
 
-#: A term's vector is asked for so many terms before its use.
+#: A term's vector is prefetched this many terms before its use.
 _AHEAD = 6
-#: A sum with a shorter squared length has no direction.
-_SHORTEST = 1e-12
+#: A sum with a smaller squared length counts as zero.
+_MIN_SQUARED_LENGTH = 1e-12
 
 
 class Encoders:
-    """Some trained encoders side by side: a text gets one vector, with a piece from each."""
+    """Several trained encoders. A text's vector is the concatenation of theirs."""
 
     def __init__(self, parts: Sequence[Part], label_inputs: sparse.csr_array) -> None:
         self._tables = [part["table"] for part in parts]
@@ -58,9 +58,9 @@ def embed(X: Csr, table: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 @inlined
 def prefetch_term(X: Csr, entry: int, table: np.ndarray) -> None:
-    """Ask for the vector of a term that comes soon after this entry."""
+    """Prefetch the vector of a term that comes soon after this entry, one cache line at a time."""
     term = X.indices[min(entry + _AHEAD, len(X.indices) - 1)]
-    for column in range(0, table.shape[1], CACHE_LINE):
+    for column in range(0, table.shape[1], CACHE_LINE * 4 // table.itemsize):
         prefetch(table, term * table.shape[1] + column)
 
 
@@ -74,6 +74,6 @@ def _embed(X: Csr, table: np.ndarray, vectors: np.ndarray, factors: np.ndarray) 
             for column in range(len(vector)):
                 vector[column] += weight * to_float32(of_term[column])
         square = dot(vector, vector)
-        factors[row] = 1 / math.sqrt(square) if square > _SHORTEST else 0
+        factors[row] = 1 / math.sqrt(square) if square > _MIN_SQUARED_LENGTH else 0
         for column in range(len(vector)):
             vector[column] *= factors[row]

@@ -17,28 +17,32 @@ from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.linear.least_squares import label_products
 from tailwise.methods.dual_encoder.embedding import Encoders, check_encoder
-from tailwise.methods.dual_encoder.training import Recipe, train, training_cost
+from tailwise.methods.dual_encoder.training import TrainingSettings, train, training_cost
 from tailwise.ranking import Block
 from tailwise.text.encoder import on_grid
 from tailwise.text.term_weighting import TEXTS_PER_BLOCK, TermWeighting
 from tailwise.utils.blocks import slices
 
-#: The vector of a label with so many positives weighs half as much as it can.
+#: A label's own vector is added to that of its text with the weight count / (count + this).
 _HALF_WEIGHT_COUNT = 3
 
 
 class DualEncoder(Estimator):
-    """Learns vectors of words and of their parts, and ranks labels by their cosine with a row.
+    """Learns embeddings of words and character n-grams, and ranks labels by cosine with a row.
+
+    It reads the first 64 words of a text, and ignores the setting `features`. Training can unlearn
+    the words that only unseen labels have. With a few thousand rows, a `learning_rate` of 0.2 found
+    more of those labels. The defaults were chosen on validation rows of Gutenberg and EURLEX57K.
 
     Args:
         dimensions: The length of an encoder's vectors.
-        encoders: The number of encoders, which are trained apart and whose vectors are joined.
+        encoders: The number of encoders, trained separately. Their vectors are concatenated.
         epochs: The number of passes over the training rows.
-        batch: The most rows of one step.
-        learning_rate: The first step of Adagrad.
-        scale: The softmax sees the cosines times this.
-        rarity: A positive weighs its label's count to the power of minus this.
-        centroid_weight: How much of its positives' centroid is added to a label's vector.
+        batch: The batch size. With few rows it shrinks to a 48th of them, but not below 32.
+        learning_rate: The initial learning rate of Adagrad.
+        scale: The inverse temperature: the softmax sees the cosines times this.
+        rarity: A true label's weight in the loss is its count to the power of minus this.
+        centroid_weight: How much of its rows' mean vector is added to a label's vector.
     """
 
     dimensions: int = setting(128, at_least=1, at_most=4096)
@@ -70,26 +74,26 @@ class DualEncoder(Estimator):
         return [Stage("encoders", self._tasks, self._cost, check=self._check)]
 
     @property
-    def _recipe(self) -> Recipe:
-        return Recipe(*(getattr(self, key) for key in Recipe._fields))
+    def _training_settings(self) -> TrainingSettings:
+        return TrainingSettings(*(getattr(self, key) for key in TrainingSettings._fields))
 
     def _tasks(self, rows: Rows) -> list[Task]:
-        texts, of_terms = required_texts(self, rows), fit_terms(self, rows)
-        terms = term_weighting(self, of_terms)
+        texts, vocabulary = required_texts(self, rows), fit_terms(self, rows)
+        terms = term_weighting(self, vocabulary)
         X, labels = terms.matrix(texts), self._label_inputs(terms)[: len(self.counts)]
-        fit = partial(train, X, rows.Y, labels, np.arange(len(rows)), self._recipe)
+        fit = partial(train, X, rows.Y, labels, np.arange(len(rows)), self._training_settings)
         seeds = np.random.SeedSequence(self.random_state).spawn(self.encoders)
-        return [lambda: of_terms, *(partial(fit, np.random.default_rng(seed)) for seed in seeds)]
+        return [lambda: vocabulary, *(partial(fit, np.random.default_rng(seed)) for seed in seeds)]
 
     def _label_inputs(self, terms: TermWeighting) -> sparse.csr_array:
-        """The terms of each label's text, and then a column for each label that has a positive."""
+        """Return the terms of each label's text, and then a column for each label with a row."""
         seen, of_text = self.columns_.seen, terms.matrix(self.columns_.texts.sentences)
         weights = self.counts[seen] / (self.counts[seen] + _HALF_WEIGHT_COUNT)
         own = sparse.csr_array((weights, (seen, range(len(seen)))), (of_text.shape[0], len(seen)))
         return sparse.hstack([of_text, own], format="csr", dtype=np.float32)
 
     def _cost(self, size: Size) -> Cost:
-        return training_cost(size, self._recipe, self.encoders)
+        return training_cost(size, self._training_settings, self.encoders)
 
     def _check(self, parts: Sequence[Part]) -> None:
         check.count(parts, 1 + self.encoders)
@@ -98,8 +102,8 @@ class DualEncoder(Estimator):
             check_encoder(part, n_inputs, len(self.counts), self.dimensions)
 
     def prepare(self) -> tuple[TermWeighting, Encoders, np.ndarray]:
-        of_terms, *parts = self.parts_["encoders"]
-        terms = term_weighting(self, of_terms)
+        vocabulary, *parts = self.parts_["encoders"]
+        terms = term_weighting(self, vocabulary)
         encoders = Encoders(parts, self._label_inputs(terms))
         return terms, encoders, on_grid(encoders.labels + self.centroid_weight * encoders.centroids)
 

@@ -1,7 +1,8 @@
 """Train the terms' vectors, so that a row's vector is near those of its labels.
 
-A batch of rows is compared with all of its labels and some random ones. Each positive has a softmax
-of its own against the row's negatives. The optimiser is Adagrad, with one rate for each term.
+A batch of rows is compared with all labels of those rows and with 256 random ones. Each true label
+has its own softmax against the labels that its row lacks. The optimiser is Adagrad, with one rate
+for each term. On validation rows, word dropout and hard negatives gained nothing.
 """
 
 from __future__ import annotations
@@ -22,13 +23,13 @@ from tailwise.utils.lanes import aligned_zeros
 from tailwise.utils.products import dot
 
 _RANDOM_LABELS = 256
-#: With few rows, batches shrink to give an epoch so many steps, but not below so many rows.
+#: With few rows, batches shrink to give an epoch this many steps, but not below this many rows.
 _LEAST_STEPS, _SMALLEST_BATCH = 48, 32
-#: A word and its n-grams make about so many terms, and so many characters.
+#: A word and its n-grams make about this many terms, and it has this many characters.
 _TERMS_PER_WORD, _CHARACTERS_PER_WORD = 6, 7
 
 
-class Recipe(NamedTuple):
+class TrainingSettings(NamedTuple):
     """The settings of `DualEncoder` that training reads."""
 
     dimensions: int
@@ -44,38 +45,40 @@ def train(
     Y: sparse.csr_array,
     label_inputs: sparse.csr_array,
     rows: np.ndarray,
-    recipe: Recipe,
+    settings: TrainingSettings,
     rng: np.random.Generator,
 ) -> Part:
-    """Learn from these `rows`, and sum the vectors of all rows by label.
+    """Train one encoder on these `rows`, and then sum the vectors of all rows by label.
 
-    The first columns of `label_inputs` are those of `X`. Any others start with short vectors.
+    `X` and `label_inputs` hold the terms of the rows and of the labels. Any further columns of
+    `label_inputs` stand for the labels themselves, and start with short vectors.
     """
-    table = aligned_zeros(label_inputs.shape[1], recipe.dimensions)
-    table[:] = (rng.random(table.shape, np.float32) - 0.5) * math.sqrt(12 / recipe.dimensions)
+    table = aligned_zeros(label_inputs.shape[1], settings.dimensions)
+    table[:] = (rng.random(table.shape, np.float32) - 0.5) * math.sqrt(12 / settings.dimensions)
     table[X.shape[1] :] /= 10
-    energy = np.full(len(table), 1e-3, np.float32)
+    squares = np.full(len(table), 1e-3, np.float32)
     counts = np.bincount(Y[rows].indices, minlength=Y.shape[1])
-    seen, weights = np.flatnonzero(counts), np.maximum(counts, 1.0) ** -recipe.rarity
-    size = min(recipe.batch, max(len(rows) // _LEAST_STEPS, _SMALLEST_BATCH))
+    seen, weights = np.flatnonzero(counts), np.maximum(counts, 1.0) ** -settings.rarity
+    size = min(settings.batch, max(len(rows) // _LEAST_STEPS, _SMALLEST_BATCH))
 
-    for _ in range(recipe.epochs if len(seen) else 0):
+    for _ in range(settings.epochs if len(seen) else 0):
         order = rng.permutation(rows)
         for batch in (order[each] for each in slices(len(order), size)):
             truth = Y[batch]
             drawn = np.concatenate([truth.indices, rng.choice(seen, _RANDOM_LABELS)])
-            labels, places = np.unique(drawn, return_inverse=True)
+            labels, columns = np.unique(drawn, return_inverse=True)
             inputs = Csr.of(X[batch]), Csr.of(label_inputs[labels])
             (of_rows, row_factors), (of_labels, label_factors) = (embed(x, table) for x in inputs)
-            # Frequent labels are in more batches. To divide by that chance undoes their handicap.
+            # The logQ correction: frequent labels are negatives in more batches than rare ones.
             draws = counts[labels] * len(batch) / len(rows) + _RANDOM_LABELS / len(seen)
-            slopes = (recipe.scale * of_rows) @ of_labels.T
-            slopes -= np.log(-np.expm1(-draws), dtype=np.float32)
-            positives = truth.indptr, places[: truth.nnz], weights[truth.indices], len(labels)
-            to_slopes(np.exp(slopes, out=slopes), Csr.from_arrays(*positives))
-            state = table, energy, float(recipe.learning_rate)
-            descend(inputs[0], of_rows, row_factors, slopes @ of_labels, *state)
-            descend(inputs[1], of_labels, label_factors, slopes.T @ of_rows, *state)
+            logits = (settings.scale * of_rows) @ of_labels.T
+            logits -= np.log(-np.expm1(-draws), dtype=np.float32)
+            positives = truth.indptr, columns[: truth.nnz], weights[truth.indices], len(labels)
+            gradients = np.exp(logits, out=logits)
+            softmax_gradient(gradients, Csr.from_arrays(*positives))
+            state = table, squares, float(settings.learning_rate)
+            adagrad_step(inputs[0], of_rows, row_factors, gradients @ of_labels, *state)
+            adagrad_step(inputs[1], of_labels, label_factors, gradients.T @ of_rows, *state)
 
     table[:] = stored = table.astype(np.float16)
     sums = Y.T.tocsr() @ embed(Csr.of(X), table)[0]
@@ -84,19 +87,20 @@ def train(
     return {"table": stored, "centroids": centroids, "lengths": lengths}
 
 
-def training_cost(size: Size, recipe: Recipe, n_encoders: int) -> Cost:
+def training_cost(size: Size, settings: TrainingSettings, n_encoders: int) -> Cost:
     words = min(size.characters / _CHARACTERS_PER_WORD, size.rows * MOST_WORDS) or size.nonzeros
     entries = words * _TERMS_PER_WORD
-    labels = recipe.batch * size.positives / size.rows + _RANDOM_LABELS
-    steps = (entries * 8 + size.rows * min(labels, size.labels)) * recipe.dimensions * recipe.epochs
+    labels = settings.batch * size.positives / size.rows + _RANDOM_LABELS
+    per_epoch = (entries * 8 + size.rows * min(labels, size.labels)) * settings.dimensions
+    steps = per_epoch * settings.epochs
     vectors = min(sum(MOST_TERMS.values()), entries) + 2 * size.labels + size.rows
-    megabytes = 50 + vectors * recipe.dimensions * 1.2e-5
+    megabytes = 50 + vectors * settings.dimensions * 1.2e-5
     seconds = 1 + entries * 2e-7 + n_encoders * steps * 8e-11
     return Cost(seconds, megabytes, n_encoders, shared_megabytes=entries * 3e-5)
 
 
 @lean_kernel
-def to_slopes(odds: np.ndarray, positives: Csr) -> None:
+def softmax_gradient(odds: np.ndarray, positives: Csr) -> None:
     """Replace the exponentials of the logits by the gradient of the loss, which is the weighted sum
     over the positives of -log(own odds / (own odds + the odds of the row's negatives))."""
     for row in range(len(odds)):
@@ -120,29 +124,29 @@ def _sum_above_zero(values: np.ndarray) -> np.float32:
 
 
 @lean_kernel
-def descend(
+def adagrad_step(
     X: Csr,
     vectors: np.ndarray,
     factors: np.ndarray,
-    slopes: np.ndarray,
+    gradients: np.ndarray,
     table: np.ndarray,
-    energy: np.ndarray,
+    squares: np.ndarray,
     rate: float,
 ) -> None:
-    """Move the terms' vectors against the `slopes` of what `embed` gave, a row at a time.
+    """Update the terms' vectors a row at a time, given the `gradients` of the result of `embed`.
 
-    A term's `energy` is the sum of the squares of its gradients so far.
+    `squares` holds the sum of each term's squared gradients so far.
     """
     for row in range(X.n_rows):
-        slope, vector = slopes[row], vectors[row]
-        along = dot(slope, vector)
-        for column in range(len(slope)):
-            slope[column] = (slope[column] - along * vector[column]) * factors[row]
-        square = dot(slope, slope)
+        gradient, vector = gradients[row], vectors[row]
+        along = dot(gradient, vector)
+        for column in range(len(gradient)):
+            gradient[column] = (gradient[column] - along * vector[column]) * factors[row]
+        square = dot(gradient, gradient)
         for at in range(X.indptr[row], X.indptr[row + 1]):
             prefetch_term(X, at, table)
             term, weight = X.indices[at], X.data[at]
-            energy[term] += weight * weight * square
-            step, of_term = np.float32(rate) * weight / np.sqrt(energy[term]), table[term]
-            for column in range(len(slope)):
-                of_term[column] -= step * slope[column]
+            squares[term] += weight * weight * square
+            step, of_term = np.float32(rate) * weight / np.sqrt(squares[term]), table[term]
+            for column in range(len(gradient)):
+                of_term[column] -= step * gradient[column]

@@ -1,4 +1,4 @@
-"""Float32 functions for kernels. Unlike the C library's, they let a loop be vectorised."""
+"""Float32 functions for kernels. Unlike calls to the C library, they can be vectorised."""
 
 from __future__ import annotations
 
@@ -13,9 +13,9 @@ from numba.extending import intrinsic
 
 from tailwise.utils.kernels import inlined
 
-#: A kernel computes in float64 as soon as it meets a plain constant, unless this wraps it.
+#: Wrap constants in this. A plain Python number would make a kernel compute in float64.
 f32 = cast(Callable[[float], float], np.float32)
-#: Arithmetic wants signed indices, but an unsigned one spares Numba's test for negative ones.
+#: Use `i64` for arithmetic on indices. With `u32`, Numba skips its test for a negative index.
 i64, u32 = cast(Callable[[int], int], np.int64), cast(Callable[[int], int], np.uint32)
 
 _SQRT_HALF_BITS = 0x3F3504F3
@@ -53,8 +53,8 @@ def multiply_add(_: Any, factor: Any, lanes: Any, sums: Any) -> Any:
 
 
 @inlined
-def root(value: float) -> float:
-    """Like a signed square root, but linear near 0, where a root would magnify rounding errors."""
+def smooth_sqrt(value: float) -> float:
+    """A signed square root that is linear near 0, where a true root magnifies rounding errors."""
     return f32(value) / math.sqrt(abs(f32(value)) + f32(1e-3))
 
 

@@ -1,4 +1,4 @@
-"""The estimator: its settings, its three stages, and scoring."""
+"""The estimator: its settings, its three stages of training, and its hooks for prediction."""
 
 from __future__ import annotations
 
@@ -10,54 +10,55 @@ import numpy as np
 from tailwise.base.columns import Batch
 from tailwise.base.estimator import Estimator
 from tailwise.base.label_text import asked_encoder, encoder_setting, prompt_setting
-from tailwise.base.reasons import NAME, NEIGHBOUR, WORD, Pairs, Terms
+from tailwise.base.reasons import Pairs, Terms
 from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
-from tailwise.methods.pooled.combiner import check_combiners, combiner_tasks
 from tailwise.methods.pooled.costs import Costs
-from tailwise.methods.pooled.cross_fitting import label_blocks
-from tailwise.methods.pooled.examples import Sampler
-from tailwise.methods.pooled.extractor import Search, row_blocks
-from tailwise.methods.pooled.index import PLAIN_PARTS, Index, check_index, index_tasks, shuffled
-from tailwise.methods.pooled.reasons import evidence_for
+from tailwise.methods.pooled.cross_fitting import CrossFitting
+from tailwise.methods.pooled.explanations import explain
+from tailwise.methods.pooled.extractor import Retrieval
+from tailwise.methods.pooled.index import N_INDEX_PARTS, Index, check_index, index_tasks, shuffled
+from tailwise.methods.pooled.reranking.ensemble import check_ensembles, ensemble_tasks
 from tailwise.methods.pooled.scorer import Scorer
-from tailwise.methods.pooled.text_index import TextIndex, check_text, text_tasks
+from tailwise.methods.pooled.text_index import TextComponents, TextIndex
+from tailwise.methods.pooled.training_pairs import PairSampler
 from tailwise.ranking import Block
-from tailwise.text.rows import RAW
 
-#: The groups of features that a setting of the same name can hide from the combiner.
+#: The groups of features that a setting of the same name can hide from the re-ranker.
 _GROUPS = ("geometry", "linear", "head_labels", "descriptions", "letters", "related", "titles")
-#: With no more training rows than this, a search is quick enough without a budget.
+#: With at most this many training rows, searches are quick enough without the limit `reach`.
 _FEW_ROWS = 16_384
 
 
 class Pooled(Estimator):
-    """One model for all labels, which turns evidence on a row and a label into a probability.
+    """Retrieves candidate labels for a row, and re-ranks them with one model that all labels share.
 
-    A label with two positives cannot learn how far to trust its centroid, its nearest positive or
-    the head labels that it occurs with. All labels together can, from training rows that are each
-    scored as if they were new.
+    A label with two training rows has too little data for a classifier of its own. So Pooled
+    describes each candidate by features such as the row's similarity to the label's training rows
+    and to its name, and learns from all labels together how to turn those into a probability.
 
     Args:
         neighbours: The number of nearest training rows that vote on a row's labels.
-        shortlist: How many labels of each band of counts (1, 2 to 3, 4 to 7, ...) get a full look.
-        reach: The most steps of a search for each feature of a row, or None for no limit.
-        pooled_rows: The most training rows that the combiner learns from.
-        networks: The number of combiners, whose logits are averaged.
-        reweight: Whether to compare rows by square roots of their features times idf.
-        geometry: Whether to use centroids, nearest positives and the neighbours' votes.
-        linear: Whether to use ridge regression and single features that point to a label.
+        shortlist: The number of candidates from each frequency bucket (1, 2 to 3, 4 to 7, ...).
+        reach: With over 16,384 training rows, a search skips a row's commonest features, so that
+            it visits about this many training rows for each feature. None skips nothing.
+        pooled_rows: The largest number of training rows that the re-ranker learns from.
+        networks: The number of networks in the re-ranker. Their logits are averaged.
+        reweight: Whether to compare rows by the square roots of their features times idf.
+        geometry: Whether to use centroids, a label's nearest rows and the neighbours' votes.
+        linear: Whether to use ridge regression and single features that predict a label.
         head_labels: Whether to use the predictions for other, mostly frequent, labels.
-        names: Whether to match rows with the labels' names, if `label_text` gives any.
-        descriptions: With names, whether to match the labels' descriptions too.
-        letters: With names, whether to match parts of words, as in compounds and other forms.
-        related: With names, whether to compare a name with those of the neighbours' labels.
-        titles: With names, whether training rows with similar first words get a vote.
-        dual_encoder: With names, whether to train dual encoders of the rows' and labels' text.
-        classifiers: With names, how many of the most frequent labels get a classifier on the text.
-        encoder: The name or folder of a sentence-transformers model that reads rows and names.
-        query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
+        names: Whether to match rows with the labels' text, if there is any. False also turns off
+            the next six.
+        descriptions: Whether to match the labels' descriptions and synonyms too.
+        letters: Whether to use character n-grams, which match compounds and inflected forms.
+        related: Whether to compare a label's name with the names of the neighbours' labels.
+        titles: Whether training rows whose first 12 words are similar get a vote.
+        dual_encoder: Whether to train dual encoders of the rows' and the labels' text.
+        classifiers: How many of the most frequent labels get a linear classifier on the text.
+        encoder: The name or folder of a pretrained sentence-transformers model to use as well.
+        query_prompt, document_prompt: The encoder's prompts for rows and labels, if not its own.
     """
 
     neighbours: int = setting(128, at_least=1, at_most=4096)
@@ -97,6 +98,11 @@ class Pooled(Estimator):
         return self.encoder
 
     def stages(self) -> list[Stage]:
+        """Index the rows, sample pairs of a row and a candidate, and train the re-ranker on them.
+
+        The seed and the groups in `_GROUPS` matter only to the last stage, so runs that differ in
+        those share the first two, which take most of the time.
+        """
         index = {key: getattr(self, key) for key in ("reweight", "names")}
         if self.names:
             index |= {x: getattr(self, x) for x in ("dual_encoder", "classifiers", "pooled_rows")}
@@ -106,66 +112,57 @@ class Pooled(Estimator):
         return [
             Stage("index", self._index_tasks, costs.index, index, self._check_index),
             Stage("pairs", self._pair_tasks, costs.pairs, index | pairs),
-            Stage("combiner", self._combiner_tasks, costs.combiner, check=self._check_combiners),
+            Stage("combiner", self._reranker_tasks, costs.reranker, check=self._check_reranker),
         ]
 
-    @property
-    def cross_fits(self) -> bool:
-        """Whether this model has models of its own that are trained on the text."""
-        return self.reads_text and self.names and bool(self.dual_encoder or self.classifiers)
-
-    @property
-    def replaces_regressions(self) -> bool:
-        """Where the features are the words of a text, classifiers on that text leave the ridge
-        regressions, and what rests on them, nothing to add."""
-        is_same_text = self.schema_.text and self.columns_.row_text == RAW
-        return self.cross_fits and is_same_text and bool(label_blocks(self))
-
     def _index_tasks(self, train: Rows) -> list[Task]:
-        of_text = text_tasks(self, shuffled(train)) if self.reads_text else []
-        return index_tasks(train, self.reweight, not self.replaces_regressions) + of_text
+        text = self._text_components()
+        text_tasks = text.tasks(shuffled(train)) if self.reads_text else []
+        return index_tasks(train, self.reweight, not text.replaces_regressions) + text_tasks
 
     def _pair_tasks(self, train: Rows) -> list[Task]:
-        (index, text), total = self._indexes(len(self.counts)), min(self.pooled_rows, len(train))
-        texts = shuffled(train).texts if text else None
-        sampler = Sampler(index, text, self._search(index), texts, total)
-        return [partial(sampler.examples, block) for block in row_blocks(total, index)]
+        retrieval, n_rows = self._retrieval(len(self.counts)), min(self.pooled_rows, len(train))
+        sampler = PairSampler(retrieval, shuffled(train).texts if self.reads_text else None, n_rows)
+        return [partial(sampler.sample, block) for block in retrieval.row_blocks(n_rows)]
 
-    def _combiner_tasks(self, train: Rows) -> list[Task]:
+    def _reranker_tasks(self, train: Rows) -> list[Task]:
         pairs, hidden = list(self.parts_["pairs"]), [x for x in _GROUPS if not getattr(self, x)]
-        return combiner_tasks(pairs, hidden, self.networks, self.random_state, len(train))
+        return ensemble_tasks(pairs, hidden, self.networks, self.random_state, len(train))
 
     def _check_index(self, parts: Sequence[Part]) -> None:
-        plain, of_text = parts[:PLAIN_PARTS], parts[PLAIN_PARTS:]
-        check_index(plain, self.counts, self.width)
-        check_text(self, of_text, plain[0]["X"].shape[0])
+        n_rows = check_index(parts[:N_INDEX_PARTS], self.counts, self.width)
+        self._text_components().check(parts[N_INDEX_PARTS:], n_rows)
 
-    def _check_combiners(self, parts: Sequence[Part]) -> None:
-        check_combiners(parts, self.networks, self.reads_text)
+    def _check_reranker(self, parts: Sequence[Part]) -> None:
+        check_ensembles(parts, self.networks, self.reads_text)
 
-    def _indexes(self, n_labels: int) -> tuple[Index, TextIndex | None]:
-        index = Index(self.parts_["index"], n_labels if self.reads_text else 0)
-        return index, TextIndex(self, index) if self.reads_text else None
+    def _text_components(self) -> TextComponents:
+        matches_words, fitting = self.reads_text and self.names, None
+        if matches_words and (self.dual_encoder or self.classifiers):
+            fitting = CrossFitting(self, self.dual_encoder, self.classifiers, self.pooled_rows)
+        return TextComponents(self, matches_words, fitting)
 
-    def _search(self, index: Index) -> Search:
-        reach = self.reach if len(index.train) > _FEW_ROWS else None
-        return Search(self.neighbours, self.shortlist, reach)
+    def _retrieval(self, n_labels: int) -> Retrieval:
+        parts, text = self.parts_["index"], None
+        index = Index(parts, n_labels if self.reads_text else 0)
+        if self.reads_text:
+            text = TextIndex(self._text_components(), parts[N_INDEX_PARTS:], index)
+        reach = self.reach if index.n_rows > _FEW_ROWS else None
+        return Retrieval(index, text, self.neighbours, self.shortlist, reach)
 
-    def prepare(self) -> tuple[Index, TextIndex | None]:
-        return self._indexes(self.columns_.n_labels)
+    def prepare(self) -> Retrieval:
+        return self._retrieval(self.columns_.n_labels)
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
         scorer = self.cached("scorer", self._scorer)
         return scorer.score_blocks(test.X, test.texts, labels, self.threads)
 
     def _scorer(self) -> Scorer:
-        (index, text), parts = self.prepared, self.parts_["combiner"]
-        return Scorer(index, text, self._search(index), parts, self.columns_.unseen)
+        return Scorer(self.prepared, self.parts_["combiner"], self.columns_.unseen)
 
     def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
-        index, text = self.prepared
-        by_kind = zip(*evidence_for(index, text, test, pairs), strict=True)
-        return list(map(Terms.of_each_pair, (NAME, WORD, NEIGHBOUR), by_kind))
+        index, text = self.prepared.index, self.prepared.text
+        return explain(index, text.words.names if text and text.words else None, test, pairs)
 
     def ranking_cost(self, size: Size) -> Cost:
         return self._costs.ranking(size)

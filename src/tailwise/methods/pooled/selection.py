@@ -1,8 +1,8 @@
-"""Sort short lists, and select the highest of many scores or the rarest of a query's terms.
+"""Select the highest of many scores, or the rarest of a query's terms, inside a kernel.
 
-Both count comparisons in vectors, which is quicker than a heap, whose branches are unpredictable.
-They work on *keys*: int64 numbers with what is sorted by in the upper half and an id in the lower.
-Keys ascend, so of two equals the lower id comes first.
+Sorting counts comparisons with SIMD instructions. For short lists that is quicker than a heap,
+whose branches are unpredictable. What is sorted are int64 keys, with the sort order in the upper 32
+bits and an id in the lower 32. Keys are sorted ascending, so ties go to the lower id.
 """
 
 from __future__ import annotations
@@ -12,26 +12,26 @@ import math
 import numpy as np
 
 from tailwise.methods.pooled.arithmetic import bits_to_float, f32, float_to_bits, i64
-from tailwise.methods.pooled.arrays import SparseRows, Workspace
+from tailwise.methods.pooled.buffers import SparseRows, Workspace
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined
 from tailwise.utils.lanes import LANES, load, lowest_bit, maximum, store, to_bits, where, zeros
 
 ID_BITS = 0xFFFFFFFF
 #: A search skips at most this share of a query's squared length.
-MOST_SKIPPED = 0.25
+_MAX_SKIPPED = 0.25
 
 
 @inlined
 def score_key(score: float, id_: int) -> int:
-    """The key of a positive score. The highest score has the lowest key."""
+    """Return the key of a positive score. The highest score has the lowest key."""
     return (-i64(float_to_bits(score)) << 32) + id_
 
 
 @inlined
-def term_key(postings: Csr, term: int, is_own: bool) -> int:
-    """The key of a term, by its training rows less a left-out one. The rarest has the lowest."""
-    return ((i64(postings.indptr[term + 1]) - postings.indptr[term] - is_own) << 32) + term
+def term_key(postings: Csr, term: int, in_left_out_row: bool) -> int:
+    """Return a key that sorts terms by their number of training rows, without a left-out row."""
+    return ((i64(postings.indptr[term + 1]) - postings.indptr[term] - in_left_out_row) << 32) + term
 
 
 @helper
@@ -45,16 +45,14 @@ def argsort(keys: np.ndarray, n_keys: int, order: np.ndarray) -> None:
 
 
 @helper
-def write_best(work: Workspace, n_keys: int, k: int, out: SparseRows, row: int) -> None:
-    """Make the ids and scores of the `k` first of `work.keys` the next row of `out`, in order."""
+def write_top_k(work: Workspace, n_keys: int, k: int, out: SparseRows, row: int) -> None:
+    """Append the ids and scores of the `k` best of `work.keys` to `out` as a row, best first."""
     argsort(work.keys, n_keys, work.order)
     start, size = out.indptr[row], min(k, n_keys)
     for rank in range(size):
         key = work.keys[work.order[rank]]
-        out.indices[start + rank], out.data[start + rank] = (
-            key & ID_BITS,
-            bits_to_float(-(key >> 32)),
-        )
+        out.indices[start + rank] = key & ID_BITS
+        out.data[start + rank] = bits_to_float(-(key >> 32))
     out.indptr[row + 1] = start + size
 
 
@@ -62,8 +60,8 @@ def write_best(work: Workspace, n_keys: int, k: int, out: SparseRows, row: int) 
 def preselect(scores: np.ndarray, n_vectors: int, k: int, work: Workspace) -> int:
     """List the keys of the `k` highest positive scores, and of a few more. Return their number.
 
-    `scores` holds `n_vectors` whole vectors. They are dealt into at least 2k groups, and the k-th
-    highest of the groups' maxima is a threshold that about 1.4k scores reach.
+    `scores` holds `n_vectors` SIMD vectors. The scores are divided into at least 2k groups, and the
+    k-th highest of the groups' maxima is a threshold that about 1.4k scores reach.
     """
     n_slots, maxima = min(n_vectors, (2 * k + LANES - 1) // LANES), work.more_values
     for slot in range(n_slots):
@@ -95,12 +93,14 @@ def preselect(scores: np.ndarray, n_vectors: int, k: int, work: Workspace) -> in
 
 
 @helper
-def select_terms(work: Workspace, n_terms: int, budget: int, out: SparseRows, row: int) -> None:
-    """Make the terms that fit a search budget the next row of `out`, rarest first.
+def prune_terms(work: Workspace, n_terms: int, limit: int, out: SparseRows, row: int) -> None:
+    """Append the terms that a search will use to `out` as a row, rarest first.
 
-    Each term has its weight in `work.values` and its `term_key` in `work.keys`. Its cost is the
-    number of training rows that have it. The weights are scaled to length 1. A term is kept unless
-    it is over twice as common as the median one, by weight, so dense features all are.
+    Each term has its weight in `work.values` and its `term_key` in `work.keys`. The weights are
+    scaled to length 1. Searching for a term costs a step for each training row that has it, so the
+    commonest terms are dropped until the rest cost at most `limit`. Dropping stops early at a
+    quarter of the squared length, or at a term that is at most twice as common as the weighted
+    median. Dense features, such as an encoder's, are therefore all kept.
     """
     keys, values, order = work.keys, work.values, work.order
     argsort(keys, n_terms, order)
@@ -114,10 +114,10 @@ def select_terms(work: Workspace, n_terms: int, budget: int, out: SparseRows, ro
             median = keys[order[rank]] >> 32
         rarer += values[order[rank]] * values[order[rank]]
     skipped = 0.0
-    while cost > budget:
+    while cost > limit:
         commonest = order[n_terms - 1]
         skipped += values[commonest] * values[commonest]
-        if keys[commonest] >> 32 <= 2 * median or skipped > MOST_SKIPPED * squared_length:
+        if keys[commonest] >> 32 <= 2 * median or skipped > _MAX_SKIPPED * squared_length:
             break
         cost, n_terms = cost - (keys[commonest] >> 32), n_terms - 1
 

@@ -1,99 +1,110 @@
-"""The parts that a model keeps of text: for matching words, trained models, and vectors."""
+"""The parts that a model with label text stores after those of `Index`.
+
+They come in this order: two for matching words, those of the cross-fitted models, and two for a
+pretrained encoder. Each of the three groups is there only if the settings ask for it.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from tailwise.base import checks as check
 from tailwise.base import label_text
+from tailwise.base.method import Method
 from tailwise.base.stages import Part, Task
 from tailwise.data.dataset import Rows
-from tailwise.methods.pooled.cross_fitting import (
-    CrossFitted,
-    check_cross_fitting,
-    count_parts,
-    cross_fitting_tasks,
-)
-from tailwise.methods.pooled.index import PLAIN_PARTS, Index
-from tailwise.methods.pooled.names import (
+from tailwise.methods.pooled.cross_fitting import CrossFittedModels, CrossFitting
+from tailwise.methods.pooled.encoder_index import EncoderIndex, check_vectors, fit_vectors
+from tailwise.methods.pooled.index import Index
+from tailwise.methods.pooled.word_index import (
     WordIndex,
     check_names,
     check_titles,
     fit_names,
     fit_titles,
 )
-from tailwise.methods.pooled.vectors import VectorIndex, check_vectors, fit_vectors
+from tailwise.text.rows import RAW
 
-if TYPE_CHECKING:
-    from tailwise.methods.pooled.method import Pooled
-
-#: This many of the rarest labels with text, and all that are as rare, are *pseudo-unseen*: they
-#: teach the combiner of the labels without a training row.
-_PSEUDO_UNSEEN = 200
+#: This many of the rarest labels with text, and all that are as rare, are pseudo-unseen. They are
+#: described as if they had no positive, and so teach the re-ranker for labels without a row.
+_N_PSEUDO_UNSEEN = 200
 
 
-def text_tasks(method: Pooled, train: Rows) -> list[Task]:
-    """Two tasks for names, those of the trained models, and two for a pretrained encoder.
+class TextComponents(NamedTuple):
+    """Says which of the three groups a model has, and makes and checks their parts."""
 
-    The training rows come in the index's order.
-    """
-    texts, labels, tasks = train.texts or (), method.columns_.texts, list[Task]()
-    if method.names:
-        rule = method.schema_.word_rule
-        tasks += [
-            partial(fit_names, texts, train.Y, labels, rule),
-            partial(fit_titles, texts, rule),
-        ]
-    if method.cross_fits:
-        tasks += cross_fitting_tasks(method, train)
+    method: Method
+    matches_words: bool
+    cross_fitting: CrossFitting | None
 
-    def of_rows() -> Part:
-        encoder = label_text.asked_encoder(method).settled()
-        vectors = encoder.encode_rows(texts), encoder.encode_labels(labels.sentences)
-        return fit_vectors(*vectors, train.Y)
+    @property
+    def replaces_regressions(self) -> bool:
+        """Whether the classifiers take the place of the two ridge regressions.
 
-    if method.encoder:
-        tasks += [partial(label_text.fit_label_vectors, method), of_rows]
-    return tasks
+        They do if the features are the words of the same raw text. On the validation rows of four
+        such data sets, the regressions added at most about 0.1 points of nDCG@5 or of tail P@1,
+        and took about a quarter of the time to score.
+        """
+        is_same_text = self.method.schema_.text and self.method.columns_.row_text == RAW
+        return bool(is_same_text and self.cross_fitting and len(self.cross_fitting.classified))
 
+    def tasks(self, train: Rows) -> list[Task]:
+        """Return a task for each part. The rows must be in the index's order."""
+        method, texts, tasks = self.method, train.texts or (), list[Task]()
+        labels, word_rule = method.columns_.texts, method.schema_.word_rule
 
-def check_text(method: Pooled, parts: Sequence[Part], n_rows: int) -> None:
-    names = method.names and method.reads_text
-    check.require(method.reads_text or not method.encoder, "it has an encoder but no text")
-    n_trained = count_parts(method) if method.cross_fits else 0
-    check.count(parts, 2 * (names + bool(method.encoder)) + n_trained)
-    if names:
-        check_names(parts[0], method.columns_.texts, len(method.counts), method.schema_.word_rule)
-        check_titles(parts[1], n_rows)
-    if n_trained:
-        check_cross_fitting(method, parts[2 : 2 + n_trained], n_rows)
-    if method.encoder:
-        check_vectors(parts[-1], n_rows, label_text.check_label_vectors(method, parts[-2]))
+        def encode_rows() -> Part:
+            encoder = label_text.asked_encoder(method).settled()
+            vectors = encoder.encode_rows(texts), encoder.encode_labels(labels.sentences)
+            return fit_vectors(*vectors, train.Y)
+
+        if self.matches_words:
+            tasks.append(partial(fit_names, texts, train.Y, labels, word_rule))
+            tasks.append(partial(fit_titles, texts, word_rule))
+        if self.cross_fitting:
+            tasks += self.cross_fitting.tasks(train)
+        if method.encoder_name():
+            tasks += [partial(label_text.fit_label_vectors, method), encode_rows]
+        return tasks
+
+    def check(self, parts: Sequence[Part], n_rows: int) -> None:
+        method, has_encoder = self.method, bool(self.method.encoder_name())
+        check.require(method.reads_text or not has_encoder, "it has an encoder but no text")
+        n_cross_fitted = self.cross_fitting.n_parts if self.cross_fitting else 0
+        check.count(parts, 2 * (self.matches_words + has_encoder) + n_cross_fitted)
+        if self.matches_words:
+            labels = method.columns_.texts.first(len(method.counts))
+            check_names(parts[0], labels, method.schema_.word_rule)
+            check_titles(parts[1], n_rows)
+        if self.cross_fitting:
+            self.cross_fitting.check(parts[2 : 2 + n_cross_fitted], n_rows)
+        if has_encoder:
+            dimensions = label_text.check_label_vectors(method, parts[-2])
+            check_vectors(parts[-1], n_rows, dimensions)
 
 
 class TextIndex:
-    """The stored parts, arranged for look-up among the labels of `index`."""
+    """The stored parts, ready to score the labels of `index`."""
 
-    def __init__(self, method: Pooled, index: Index) -> None:
-        parts, n_labels = method.parts_["index"][PLAIN_PARTS:], index.n_labels
+    def __init__(self, components: TextComponents, parts: Sequence[Part], index: Index) -> None:
+        method, n_labels = components.method, index.n_labels
         counts, texts = method.counts, method.columns_.texts
-        able = np.flatnonzero((counts > 0) & texts.first(len(counts)).given)
-        most = np.sort(counts[able])[:_PSEUDO_UNSEEN].max(initial=0)
-        self.pseudo_unseen = able[counts[able] <= most]
-        self.pseudo_unseen_count = float(counts[self.pseudo_unseen].mean()) if len(able) else 1.0
+        named = np.flatnonzero((counts > 0) & texts.first(len(counts)).given)
+        max_count = np.sort(counts[named])[:_N_PSEUDO_UNSEEN].max(initial=0)
+        self.pseudo_unseen = named[counts[named] <= max_count]
+        self.pseudo_unseen_count = float(counts[self.pseudo_unseen].mean()) if len(named) else 1.0
+        self.replaces_regressions = components.replaces_regressions
         self.words = self.models = self.vectors = self.encoder = None
-        if method.names:
-            self.words = WordIndex(
-                parts[0], parts[1], texts.first(n_labels), method.schema_.word_rule
-            )
-        if method.cross_fits:
-            self.models = CrossFitted(method, parts[2 : 2 + count_parts(method)], n_labels)
-        self.replaces_regressions = method.replaces_regressions
-        if method.encoder:
+        if components.matches_words:
+            labels, word_rule = texts.first(n_labels), method.schema_.word_rule
+            self.words = WordIndex(parts[0], parts[1], labels, word_rule)
+        if fitting := components.cross_fitting:
+            self.models = CrossFittedModels(fitting, parts[2 : 2 + fitting.n_parts], n_labels)
+        if method.encoder_name():
             self.encoder = label_text.fitted_encoder(method, parts[-2])
-            labels = label_text.label_vectors(method, parts[-2])[:n_labels]
-            self.vectors = VectorIndex(parts[-1], labels, index.train.Y)
+            vectors = label_text.label_vectors(method, parts[-2])[:n_labels]
+            self.vectors = EncoderIndex(parts[-1], vectors, index.train.Y)

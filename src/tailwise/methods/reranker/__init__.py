@@ -1,4 +1,4 @@
-"""A re-ranker: boosted trees that order a shortlist by centroids, names and BR's score."""
+"""A baseline re-ranker: boosted trees that order candidates by centroids, names and BR's score."""
 
 from tailwise.methods.reranker.method import Reranker
 

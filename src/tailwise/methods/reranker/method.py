@@ -21,7 +21,7 @@ from tailwise.data.weighting import unit_rows
 from tailwise.errors import TailwiseError
 from tailwise.linear.problem import Problem
 from tailwise.linear.weights import Weights
-from tailwise.methods.reranker.shortlists import N_FEATURES, Shortlister
+from tailwise.methods.reranker.candidates import N_FEATURES, Retriever
 from tailwise.methods.reranker.trees import check_trees, fit_trees, logits
 from tailwise.ranking import Block
 from tailwise.text.lexicon import Lexicon
@@ -30,21 +30,26 @@ from tailwise.utils.blocks import slices, thread_map
 
 _FOLDS = 5
 _CENTROIDS_PER_PART = 2048
-#: The trees see a wrong label with this chance, divided by its place in its band's shortlist.
-_KEPT = 0.5
-#: Labels that are not shortlisted score within 2 of this, and all others higher.
-_OFF_THE_LIST = -100
+#: The trees see a wrong label with this chance, divided by its rank in its frequency bucket.
+_NEGATIVE_RATE = 0.5
+#: Labels that are not candidates score within 2 of this, and all candidates score higher.
+_NOT_A_CANDIDATE = -100
 
 
 class Reranker(Estimator):
-    """Boosted trees order a shortlist of labels by centroids, names, counts and BR's score.
+    """Boosted trees order candidate labels by centroids, names, counts and BR's score.
+
+    A candidate's score is its log-odds. The other labels score about -100, in the order of their
+    retrieval scores. The defaults were chosen on validation rows of Gutenberg and EUR-Lex titles,
+    where `br=False` lost 5 and 10 points of nDCG@5, but less than 1 point of tail P@1.
 
     Args:
-        shortlist: How many labels are taken from each band of counts (0, 1, 2 to 4, 5 to 16, ...).
+        shortlist: The number of candidates from each frequency bucket (0, 1, 2 to 4, 5 to 16, ...).
         br: Whether to use BR's score, which takes most of the time of a fit.
         C: The weight of BR's loss against the regulariser.
-        held_out_rows: About how many rows the trees learn from, in whole fifths of all rows.
-        trees, leaves: The number of trees, and the most leaves of each.
+        held_out_rows: About how many rows the trees learn from, in whole fifths of all rows. Each
+            fifth costs another fit of BR.
+        trees, leaves: The number of trees, and the largest number of leaves in each.
     """
 
     shortlist: int = setting(40, at_least=1, at_most=4096)
@@ -63,15 +68,15 @@ class Reranker(Estimator):
     def stages(self) -> list[Stage]:
         of_br = {"C": self.C if self.br else None}
         of_pairs = {"shortlist": self.shortlist, "held_out_rows": self.held_out_rows}
-        sound = partial(linear.check_parts, self)
-        sound_br = sound if self.br else partial(check.count, expected=0)
-        sound_trees = partial(check_trees, N_FEATURES)
+        check_linear = partial(linear.check_parts, self)
+        check_of_br = check_linear if self.br else partial(check.count, expected=0)
+        check_of_trees = partial(check_trees, N_FEATURES)
         return [
             label_text.lexicon_stage(self),
-            Stage("centroids", _centroid_tasks, _centroid_cost, {}, sound),
-            Stage("classifiers", self._br_tasks, self._br_cost, of_br, sound_br),
+            Stage("centroids", _centroid_tasks, _centroid_cost, {}, check_linear),
+            Stage("classifiers", self._br_tasks, self._br_cost, of_br, check_of_br),
             Stage("pairs", self._pair_tasks, self._pair_cost, of_pairs),
-            Stage("trees", lambda _: [self._fit_trees], self._tree_cost, check=sound_trees),
+            Stage("trees", lambda _: [self._fit_trees], self._tree_cost, check=check_of_trees),
         ]
 
     def _br_tasks(self, train: Rows) -> list[Task]:
@@ -90,19 +95,21 @@ class Reranker(Estimator):
         return [partial(self._pairs, train, fold) for fold in folds]
 
     def _pairs(self, train: Rows, fold: np.ndarray) -> Part:
-        """A sample of the fold's shortlisted pairs, as a fit on the other rows describes them.
-        Labels that only the fold has stand in for those without a training row."""
+        """Sample the candidates of a fold's rows, with centroids and BR fitted on the other rows.
+
+        Labels that only the fold has stand in for those without a training row.
+        """
         others = train.take(np.setdiff1d(np.arange(len(train)), fold))
         rest, new = with_known_words(others, train.take(fold), self.schema_)
         if self.columns_.weighting.kind != "raw":
             rest, new = (replace(rows, X=unit_rows(rows.X)) for rows in (rest, new))
         parts = ((task() for task in make(rest)) for make in (_centroid_tasks, self._br_tasks))
-        shortlister = self._shortlister(rest.label_counts, self.columns_.seen, *parts)
+        retriever = self._retriever(rest.label_counts, self.columns_.seen, *parts)
         batch, rng, found = Batch.of(new), np.random.default_rng(fold[0]), []
-        for rows in shortlister.row_slices(len(new)):
-            _, labels, places, features = shortlister(batch.rows(rows))
+        for rows in retriever.row_slices(len(new)):
+            _, labels, ranks, features = retriever(batch.rows(rows))
             is_true = np.take_along_axis(new.Y[rows].toarray(), labels, 1) > 0
-            kept = is_true | (rng.random(labels.shape) < _KEPT / places)
+            kept = is_true | (rng.random(labels.shape) < _NEGATIVE_RATE / ranks)
             found.append((features[kept], is_true[kept]))
         X, y = map(np.concatenate, zip(*found, strict=True))
         return {"X": X, "y": y}
@@ -113,35 +120,35 @@ class Reranker(Estimator):
         seed = self.random_state % 2**32
         return fit_trees(X, y, **sizes, l2_regularization=10, max_features=0.3, random_state=seed)
 
-    def _shortlister(
+    def _retriever(
         self, counts: np.ndarray, known: np.ndarray, *parts: Iterable[Part]
-    ) -> Shortlister:
+    ) -> Retriever:
         """`parts` are those of the centroids, and those of the classifiers."""
-        texts, rule = self.columns_.texts, self.schema_.word_rule
-        names = Names(texts, Lexicon.from_group(self.parts_["lexicon"][0], rule))
+        texts, word_rule = self.columns_.texts, self.schema_.word_rule
+        names = Names(texts, Lexicon.from_group(self.parts_["lexicon"][0], word_rule))
         centroids, classifiers = map(linear.classifiers_in, parts)
         counts = np.pad(counts, (0, len(texts) - len(counts)))
-        return Shortlister(names, counts, known, centroids, classifiers, self.shortlist)
+        return Retriever(names, counts, known, centroids, classifiers, self.shortlist)
 
-    def prepare(self) -> tuple[Shortlister, Part]:
+    def prepare(self) -> tuple[Retriever, Part]:
         parts = self.parts_["centroids"], self.parts_["classifiers"]
-        return self._shortlister(self.counts, self.columns_.known, *parts), self.parts_["trees"][0]
+        return self._retriever(self.counts, self.columns_.known, *parts), self.parts_["trees"][0]
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:
-        shortlister, trees = self.prepared
+        retriever, trees = self.prepared
 
         def score(rows: slice) -> Block:
-            priorities, listed, places, features = shortlister(test.rows(rows))
+            retrieval_scores, listed, ranks, features = retriever(test.rows(rows))
             row, at = np.nonzero(np.isin(listed, labels))
-            # The sample made the odds too high by as much as it left wrong labels out.
-            odds = logits(trees, features[row, at]) + np.log(_KEPT / places[at])
-            scores, cells = np.arctan(priorities), (row, listed[row, at])
-            on_the_list = odds.clip(_OFF_THE_LIST + 4) + scores[cells] / 100  # This breaks ties.
-            scores += _OFF_THE_LIST
-            scores[cells] = on_the_list
+            # Correct the log-odds for the wrong labels that the training sample left out.
+            odds = logits(trees, features[row, at]) + np.log(_NEGATIVE_RATE / ranks[at])
+            scores, cells = np.arctan(retrieval_scores), (row, listed[row, at])
+            reranked = odds.clip(_NOT_A_CANDIDATE + 4) + scores[cells] / 100  # This breaks ties.
+            scores += _NOT_A_CANDIDATE
+            scores[cells] = reranked
             return Block(rows.start, labels, scores.take(labels, axis=1))
 
-        return thread_map(score, shortlister.row_slices(test.X.n_rows), self.threads)
+        return thread_map(score, retriever.row_slices(test.X.n_rows), self.threads)
 
     def _br_cost(self, size: Size) -> Cost:
         return linear.fit_cost(size, size.labels) if self.br else Cost(0)

@@ -18,15 +18,19 @@ _LEAF = -1
 
 
 def fit_trees(X: np.ndarray, y: np.ndarray, **settings: Any) -> Part:
-    """A `HistGradientBoostingClassifier` as arrays with a row of nodes for each tree. A node's
-    *number* is its threshold or, for a leaf, its value. Without both classes, all logits are 0."""
+    """Fit a `HistGradientBoostingClassifier`, and return arrays with a row of nodes for each tree.
+
+    `numbers` holds a node's threshold or, for a leaf, its value. The first tree is one leaf with
+    the initial logit. Unless `y` has both classes, all logits are 0.
+    """
     from sklearn.ensemble import HistGradientBoostingClassifier  # Slow to import.
 
     trees, start = [], 0.0
     if y.any() and not y.all():
         with threadpool_limits(1, "openmp"):  # Its sums may round differently on more threads.
             booster = HistGradientBoostingClassifier(early_stopping=False, **settings).fit(X, y)
-        # It has no public way to give its trees.
+        # Its trees are private, and the only public way to store them is pickle. A test compares
+        # our logits with its `decision_function`, so a change in scikit-learn shows up there.
         trees = [tree.nodes for (tree,) in booster._predictors]
         start = booster._baseline_prediction.item()
     shape = 1 + len(trees), max(map(len, trees), default=1)
@@ -42,7 +46,7 @@ def fit_trees(X: np.ndarray, y: np.ndarray, **settings: Any) -> Part:
 
 
 def check_trees(n_features: int, parts: Sequence[Part]) -> None:
-    """Children come after their parent, so every walk ends at a leaf."""
+    """Check that children come after their parent, so that every walk ends at a leaf."""
     check.count(parts, 1)
     features = check.ids(parts[0], "features", None, None, least=_LEAF, below=n_features)
     check.values(parts[0], "numbers", *features.shape, dtype=np.float64)
@@ -52,7 +56,7 @@ def check_trees(n_features: int, parts: Sequence[Part]) -> None:
 
 
 def logits(trees: Part, X: np.ndarray) -> np.ndarray:
-    """The sum of the leaves that each row of `X` reaches."""
+    """Return the sum of the leaves that each row of `X` reaches."""
     features, children = (read_only(trees[key], np.int32) for key in ("features", "children"))
     numbers, out = read_only(trees["numbers"], np.float64), np.zeros(len(X))
     _add_leaves(features, numbers, children, read_only(X, np.float32), out)

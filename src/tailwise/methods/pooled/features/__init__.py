@@ -1,7 +1,11 @@
-"""The features of a candidate, which is a pair of a query and a label.
+"""The features from which the re-ranker scores a candidate, which is a pair of a query and a label.
 
-Each module names its features as `group/feature`, and has a kernel that computes them. The kernel's
-`out` is its share of the candidate feature matrix, of shape (n_features, n_candidates).
+Each module has a kernel that computes some features. The kernel's argument `out` is its rows of the
+candidates' feature matrix, which has the shape (n_features, n_candidates).
+
+A feature is named `group/feature`. Model files store these names, so they must not change; the
+docstring of `tailwise.methods.pooled` translates their words. For a plain NumPy version of every
+feature that needs no text, read `dense_features` in tests/methods/test_pooled_features.py.
 """
 
 from __future__ import annotations
@@ -17,13 +21,13 @@ class FeatureNames(dict[str, int]):
 
 
 class FeatureGroup(NamedTuple):
-    #: A kernel, or a function like one.
+    #: A kernel or a Python function. It gets its arguments by their names.
     compute: Callable[..., None]
     #: The row of each feature in `out`.
     names: Mapping[str, int] = {}
-    #: The features in so many of the first rows need no positive of the label.
-    n_without_positives: int = 0
-    #: The arguments that are this group's own.
+    #: How many of the first rows can be computed for a label that has no positive.
+    n_for_unseen: int = 0
+    #: The arguments that `compute` takes besides those that all kernels share.
     arguments: Mapping[str, Any] = {}
-    #: The rows of `out`, if some have no name.
+    #: The number of rows of `out`, if some of them have no name.
     n_rows: int = 0

@@ -1,4 +1,4 @@
-"""Some features also come as the gap to the best of the leading candidates."""
+"""Give some features also relative to the best candidate, in the same bucket and in the query."""
 
 from __future__ import annotations
 
@@ -27,30 +27,27 @@ RELATIVE = (
     "encoder/mapped name",
     "encoder/centroid",
 )
-#: So many of the first candidates of each band lead it.
-LEADERS = 6
+#: The best value is sought among this many of the first candidates of each bucket.
+TOP_CANDIDATES = 6
 
 
 @lean_kernel
 def compute(
-    features: np.ndarray, rows: np.ndarray, starts: np.ndarray, n_bands: int, size: int
+    features: np.ndarray, rows: np.ndarray, starts: np.ndarray, n_buckets: int, n_queries: int
 ) -> None:
-    """Write the two gaps of these `rows` to the last rows. `starts` are those of the bands."""
+    """Write the two gaps of each of `rows` into the last rows. `starts` are the buckets' starts."""
     out = features[len(features) - 2 * len(rows) :]
     for at in range(len(rows)):
-        values, in_band, in_row = features[rows[at]], out[2 * at], out[2 * at + 1]
-        for first in range(0, size * n_bands, n_bands):
-            best_of_row = f32(-np.inf)
-            for band in range(first, first + n_bands):
-                start, end, best = (
-                    np.uint64(starts[band]),
-                    np.uint64(starts[band + 1]),
-                    f32(-np.inf),
-                )
-                for leader in range(start, min(end, start + np.uint64(LEADERS))):
-                    best = max(best, values[leader])
+        values, in_bucket, in_query = features[rows[at]], out[2 * at], out[2 * at + 1]
+        for first in range(0, n_queries * n_buckets, n_buckets):
+            best_of_query = f32(-np.inf)
+            for bucket in range(first, first + n_buckets):
+                start, end = np.uint64(starts[bucket]), np.uint64(starts[bucket + 1])
+                best = f32(-np.inf)
+                for candidate in range(start, min(end, start + np.uint64(TOP_CANDIDATES))):
+                    best = max(best, values[candidate])
                 for candidate in range(start, end):
-                    in_band[candidate] = values[candidate] - best
-                best_of_row = max(best_of_row, best)
-            for candidate in range(np.uint64(starts[first]), np.uint64(starts[first + n_bands])):
-                in_row[candidate] = values[candidate] - best_of_row
+                    in_bucket[candidate] = values[candidate] - best
+                best_of_query = max(best_of_query, best)
+            for candidate in range(np.uint64(starts[first]), np.uint64(starts[first + n_buckets])):
+                in_query[candidate] = values[candidate] - best_of_query

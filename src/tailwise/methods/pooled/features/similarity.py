@@ -1,49 +1,49 @@
-"""What a query's similarity to the training rows says of a label.
+"""Features from a query's similarity to a label's positives, and from the nearest rows' votes.
 
-One kernel serves five similarities. Each is the cosine of some of the query's terms to the rows.
+One kernel serves five kinds of similarity. Each is a cosine between the query and a training row.
 """
 
 from __future__ import annotations
 
 import numpy as np
 
-from tailwise.methods.pooled.arithmetic import f32, i64, log, root
-from tailwise.methods.pooled.arrays import Candidates, SparseRows, Workspace
+from tailwise.methods.pooled.arithmetic import f32, i64, log, smooth_sqrt
+from tailwise.methods.pooled.buffers import Candidates, SparseRows, Workspace
 from tailwise.methods.pooled.features import FeatureGroup
-from tailwise.methods.pooled.rows import mark_candidates, search
-from tailwise.methods.pooled.selection import preselect, write_best
+from tailwise.methods.pooled.selection import preselect, write_top_k
+from tailwise.methods.pooled.sparse_rows import mark_candidates, search
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, lean_kernel
 from tailwise.utils.lanes import prefetch
 
-N_ROWS = 9
-MEAN, ROOT_OF_MEAN, NEAREST, SECOND, BROAD, SHARP, CLOSEST, HUBNESS, N_LABELS = range(N_ROWS)
+_N_ROWS = 9
+MEAN, ROOT_OF_MEAN, NEAREST, SECOND, BROAD, SHARP, CLOSEST, HUBNESS, N_LABELS = range(_N_ROWS)
 
-_VOTED = {
+_COMMON = {
     "mean": ROOT_OF_MEAN,
     "nearest": NEAREST,
     "second nearest": SECOND,
     "broad vote": BROAD,
     "sharp vote": SHARP,
 }
-#: By the reweighted features, and by the features as they were given.
-GEOMETRY = {f"geometry/{name}": row for name, row in _VOTED.items()}
+#: The similarity of the reweighted features, and of the features without the reweighting.
+GEOMETRY = {f"geometry/{name}": row for name, row in _COMMON.items()}
 GEOMETRY |= {"geometry/hubness of nearest": HUBNESS, "geometry/labels of nearest": N_LABELS}
-AS_GIVEN = {"geometry/mean as given": ROOT_OF_MEAN, "geometry/nearest as given": NEAREST}
-#: By the query's predicted labels and the rows' true labels.
+ORIGINAL = {"geometry/mean as given": ROOT_OF_MEAN, "geometry/nearest as given": NEAREST}
+#: The similarity of the query's predicted labels to a row's true labels.
 AGREEMENT = {
     "head_labels/mean agreement": MEAN,
     "head_labels/best agreement": NEAREST,
     "head_labels/second agreement": SECOND,
 }
-#: By the n-grams of the leads, and by an encoder's vectors.
-TITLES = {f"titles/{name}": row for name, row in (_VOTED | {"closest row": CLOSEST}).items()}
-ENCODER = {f"encoder/{name}": row for name, row in (_VOTED | {"closest row": CLOSEST}).items()}
+#: The similarity of the openings' character n-grams, and of a pretrained encoder's vectors.
+TITLES = {f"titles/{name}": row for name, row in (_COMMON | {"closest row": CLOSEST}).items()}
+ENCODER = {f"encoder/{name}": row for name, row in (_COMMON | {"closest row": CLOSEST}).items()}
 
-#: A query is compared with at most so many positives of a label.
-MOST_POSITIVES = 64
-#: So many training rows vote by their leads, or by their vectors.
-VOTERS = 64
+#: A query is compared with at most this many positives of a label.
+_MAX_POSITIVES = 64
+#: The number of training rows that vote for `TITLES` and for `ENCODER`.
+N_VOTERS = 64
 
 
 def group(
@@ -53,12 +53,13 @@ def group(
     voters: SparseRows | None = None,
     k: int = 0,
 ) -> FeatureGroup:
-    """The similarity is the product of `terms`, (size, n_terms), and `postings`, (n_terms, n_rows).
+    """Describe the similarity `terms @ postings`, of shapes (n_queries, n) and (n, n_rows).
 
-    `voters` are the rows that vote, best first. With `k`, the kernel first finds so many of them.
+    `voters` are the training rows that vote for their labels, best first. If `k` is given, the
+    kernel fills them with the `k` most similar rows.
     """
     arguments = {"terms": terms, "postings": postings, "voters": voters or SparseRows.empty(0, 0)}
-    return FeatureGroup(compute, names, arguments=arguments | {"k": k}, n_rows=N_ROWS)
+    return FeatureGroup(compute, names, arguments=arguments | {"k": k}, n_rows=_N_ROWS)
 
 
 @lean_kernel
@@ -67,57 +68,53 @@ def compute(
     postings: Csr,
     voters: SparseRows,
     k: int,
-    labels: Csr,
-    positives: Csr,
+    Y: Csr,
+    Y_by_label: Csr,
     hubness: np.ndarray,
-    own_rows: np.ndarray,
+    left_out_rows: np.ndarray,
     work: Workspace,
     candidates: Candidates,
     out: np.ndarray,
-    size: int,
+    n_queries: int,
 ) -> None:
-    """Summarise the similarities to each candidate's first positives, and let the voters vote."""
-    to_rows, rows, has_voters = work.values, positives.indices, len(voters.data) > 0
-    for query in range(size):
+    """Summarise the similarities to each candidate's first positives, and count the votes."""
+    similarities, positives, has_voters = work.values, Y_by_label.indices, len(voters.data) > 0
+    for query in range(n_queries):
         start, end = np.uint64(candidates.indptr[query]), np.uint64(candidates.indptr[query + 1])
         for at in range(start, end):
-            prefetch(rows, positives.indptr[candidates.labels[at]])
-        n_vectors = search(to_rows, terms, query, postings, own_rows[query])
+            prefetch(positives, Y_by_label.indptr[candidates.labels[at]])
+        left_out = left_out_rows[query]
+        n_vectors = search(similarities, terms, query, postings, left_out)
         for at in range(start, end):
-            first = positives.indptr[candidates.labels[at]]
-            count = min(i64(candidates.counts[at]), MOST_POSITIVES)
-            # If the query is among these positives, it has -1, and one more is taken.
-            has_own = candidates.own[at] > 0 and own_rows[query] <= rows[first + count - 1]
-            total, best, second, nearest = f32(has_own), f32(-1), f32(-1), np.uint32(0)
-            for entry in range(np.uint64(first), np.uint64(first + count + has_own)):
-                value = to_rows[rows[entry]]
-                nearest = rows[entry] if value > best else nearest
+            first = Y_by_label.indptr[candidates.labels[at]]
+            count = min(i64(candidates.counts[at]), _MAX_POSITIVES)
+            # If the query is among these positives, take one more, and make up for the query's -1.
+            has_query = candidates.is_true[at] > 0 and left_out <= positives[first + count - 1]
+            total, best, second, nearest = f32(has_query), f32(-1), f32(-1), np.uint32(0)
+            for entry in range(np.uint64(first), np.uint64(first + count + has_query)):
+                value = similarities[positives[entry]]
+                nearest = positives[entry] if value > best else nearest
                 total, best, second = total + value, max(best, value), max(second, min(best, value))
             out[MEAN, at], out[NEAREST, at] = total / f32(count), best
             out[SECOND, at], work.order[at - start] = second if count > 1 else f32(0), nearest
-        if has_voters and not k:  # Only the geometry has these two features.
+        if has_voters and not k:  # Only `GEOMETRY` has these two features.
             for at in range(start, end):
                 row = work.order[at - start]
-                out[HUBNESS, at] = root(hubness[row])
-                out[N_LABELS, at] = log(f32(1 + labels.indptr[row + 1] - labels.indptr[row]))
+                out[HUBNESS, at] = smooth_sqrt(hubness[row])
+                out[N_LABELS, at] = log(f32(1 + Y.indptr[row + 1] - Y.indptr[row]))
         if k:
-            write_best(work, preselect(to_rows, n_vectors, k, work), k, voters, query)
+            write_top_k(work, preselect(similarities, n_vectors, k, work), k, voters, query)
         if has_voters:
-            _vote(labels, voters, query, work, candidates, out)
-    for at in range(candidates.indptr[size]):
-        out[ROOT_OF_MEAN, at] = root(out[MEAN, at])
+            _vote(Y, voters, query, work, candidates, out)
+    for at in range(candidates.indptr[n_queries]):
+        out[ROOT_OF_MEAN, at] = smooth_sqrt(out[MEAN, at])
 
 
 @helper
 def _vote(
-    labels: Csr,
-    voters: SparseRows,
-    query: int,
-    work: Workspace,
-    candidates: Candidates,
-    out: np.ndarray,
+    Y: Csr, voters: SparseRows, query: int, work: Workspace, candidates: Candidates, out: np.ndarray
 ) -> None:
-    """A voter weighs the 2nd or the 10th power of its similarity, relative to the closest one's."""
+    """Weight each voter by its similarity squared (broad), and to the tenth power (sharp)."""
     first, last = voters.indptr[query], voters.indptr[query + 1]
     start, end = np.uint64(candidates.indptr[query]), np.uint64(candidates.indptr[query + 1])
     closest, broad, sharp = voters.data[first] if first < last else f32(0), out[BROAD], out[SHARP]
@@ -130,8 +127,8 @@ def _vote(
         second, fourth = share * share, share * share * (share * share)
         tenth = fourth * fourth * second if share > 1e-3 else f32(0)
         broad_total, sharp_total = broad_total + second, sharp_total + tenth
-        for entry in range(labels.indptr[row], labels.indptr[row + 1]):
-            candidate = work.candidate_of[labels.indices[entry]]
+        for entry in range(Y.indptr[row], Y.indptr[row + 1]):
+            candidate = work.candidate_of[Y.indices[entry]]
             if candidate >= 0:
                 broad[candidate] += second
                 sharp[candidate] += tenth

@@ -1,4 +1,4 @@
-"""The forward pass of the combiner's network, for training and for scoring."""
+"""The forward pass of the re-ranker's network, for both training and prediction."""
 
 from __future__ import annotations
 
@@ -10,14 +10,14 @@ from tailwise.methods.pooled.arithmetic import multiply_add, sigmoid
 from tailwise.utils.kernels import lean_kernel
 from tailwise.utils.lanes import LANES, aligned_zeros, load, maximum, minimum, store, zeros
 
-#: Standardised features are cut here, so that an odd row cannot extrapolate far.
-LIMIT = 8
+#: Standardised features are clipped at plus and minus this, so that outliers do little harm.
+CLIP = 8
 #: The number of hidden units must be a multiple of this.
 UNITS_AT_ONCE = 4
 
 
 class Network(NamedTuple):
-    """A logistic model plus one hidden layer of rectified units. All arrays are float32."""
+    """Logistic regression plus one hidden layer of ReLUs. All arrays are float32."""
 
     #: (n_units, n_inputs), (n_units,) and (n_units,).
     hidden: np.ndarray
@@ -26,13 +26,13 @@ class Network(NamedTuple):
     #: (n_inputs,) and (1,): the logistic model.
     direct: np.ndarray
     bias: np.ndarray
-    #: (n_inputs,): what standardises the features.
+    #: (n_inputs,): the features are standardised with these.
     mean: np.ndarray
     scale: np.ndarray
 
 
 class Activations(NamedTuple):
-    """(n_inputs, width) and (n_units, width). Candidate c has the column c modulo the width."""
+    """Of shapes (n_inputs, width) and (n_units, width). Candidate c uses column c % width."""
 
     inputs: np.ndarray
     hidden: np.ndarray
@@ -48,21 +48,22 @@ def forward(
     network: Network,
     features: np.ndarray,
     rows: np.ndarray,
-    kept: Activations,
+    activations: Activations,
     logits: np.ndarray,
     n_candidates: int,
 ) -> None:
-    """The logits of the first columns of `features`, whose inputs are these `rows`.
+    """Compute the logits of the first columns of `features`. The network's inputs are its `rows`.
 
-    All widths are whole vectors. Each candidate has a lane to itself.
+    All widths are multiples of the SIMD width, and each candidate has one lane of a vector.
     """
-    inputs, weights, n_slots = kept.inputs, network.hidden, kept.inputs.shape[1] // LANES
+    inputs, weights = activations.inputs, network.hidden
+    n_slots = inputs.shape[1] // LANES
     for vector in range((n_candidates + LANES - 1) // LANES):
         slot, logit = vector % n_slots, zeros(LANES) + network.bias[0]
         for i in range(len(rows)):
             values = load(features, rows[i] * (features.shape[1] // LANES) + vector)
             values = (values - network.mean[i]) * (1 / network.scale[i])
-            values = minimum(LIMIT, maximum(-LIMIT, values))  # In this order, a NaN stays one.
+            values = minimum(CLIP, maximum(-CLIP, values))  # In this order, a NaN stays one.
             store(inputs, i * n_slots + slot, values)
             logit += network.direct[i] * values
         for unit in range(0, len(weights), UNITS_AT_ONCE):
@@ -75,13 +76,13 @@ def forward(
                 fourth = multiply_add(weights[np.uint64(unit + 3), i], values, fourth)
             for at, sums in enumerate((first, second, third, fourth), unit):
                 active = maximum(sums + network.hidden_bias[at], 0)
-                store(kept.hidden, at * n_slots + slot, active)
+                store(activations.hidden, at * n_slots + slot, active)
                 logit += network.output[at] * active
         store(logits, vector, logit)
 
 
 @lean_kernel
-def put_probabilities(
+def write_probabilities(
     logits: np.ndarray, indptr: np.ndarray, labels: np.ndarray, scores: np.ndarray
 ) -> None:
     """Write each candidate's probability into `scores`, (n_queries, n_labels)."""

@@ -1,7 +1,7 @@
-"""Kernel ridge regression on a query's neighbours.
+"""Score labels by a kernel ridge regression that is fitted on a query's neighbours alone.
 
-Unlike a plain vote, it counts ten near-copies of one neighbour little more than the one. The kernel
-matrix is kept in *panels* of 32 columns: `matrix[j // 32, i, j % 32]` is the cell (i, j).
+Unlike a plain vote, it gives ten near-copies of a neighbour little more weight than one. The kernel
+matrix is stored in panels of 32 columns, so that `matrix[j // 32, i, j % 32]` is the cell (i, j).
 """
 
 from __future__ import annotations
@@ -12,20 +12,22 @@ from typing import NamedTuple
 import numpy as np
 
 from tailwise.methods.pooled.arithmetic import f32, i64
-from tailwise.methods.pooled.arrays import Queries, whole_lanes
-from tailwise.methods.pooled.rows import fill, prefetch_row
+from tailwise.methods.pooled.buffers import Queries, padded_length
+from tailwise.methods.pooled.sparse_rows import fill, prefetch_row
 from tailwise.utils.csr import Csr
 from tailwise.utils.kernels import helper, inlined, lean_kernel
 from tailwise.utils.lanes import LANES, Lanes, aligned_zeros, load, store, total, zeros
 from tailwise.utils.products import add_to_vector
 
-PENALTY = 0.5
+_PENALTY = 0.5
 
 
 class LocalWorkspace(NamedTuple):
+    """One thread's scratch arrays for `local_ridge`."""
+
     #: The kernel matrix, and then its Cholesky factor.
     matrix: np.ndarray
-    #: (3, n_neighbours): the right-hand side, the half-way solution and the solution.
+    #: (3, n_neighbours): the right-hand side, the intermediate solution and the solution.
     vectors: np.ndarray
     #: 32 neighbours as dense columns, with a row for each feature that one of them has. All other
     #: features have row 0. Both arrays are zeros between uses.
@@ -35,35 +37,33 @@ class LocalWorkspace(NamedTuple):
     scores: np.ndarray
 
     @classmethod
-    def empty(cls, rows: Csr, n_labels: int, neighbours: int) -> LocalWorkspace:
-        side, n_features = whole_lanes(neighbours), rows.n_columns
-        columns = aligned_zeros(1 + min(n_features, LANES * int(np.diff(rows.indptr).max())), LANES)
+    def empty(cls, X: Csr, n_labels: int, n_neighbours: int) -> LocalWorkspace:
+        side, n_features = padded_length(n_neighbours), X.n_columns
+        columns = aligned_zeros(1 + min(n_features, LANES * int(np.diff(X.indptr).max())), LANES)
         solving = aligned_zeros(side // LANES, side, LANES), aligned_zeros(3, side)
         return cls(*solving, columns, np.zeros(n_features, np.uint32), aligned_zeros(n_labels))
 
 
 @lean_kernel
-def regress_locally(
-    rows: Csr, labels: Csr, queries: Queries, local_work: LocalWorkspace, size: int
-) -> None:
-    """Fill `queries.local` with the score of each label that a neighbour has."""
-    neighbours, out, work = queries.neighbours, queries.local, local_work
-    scores, n_listed = work.scores, 0
-    for query in range(size):
+def local_ridge(X: Csr, Y: Csr, queries: Queries, solver: LocalWorkspace, n_queries: int) -> None:
+    """Fill `queries.local_scores` with the score of each label that a neighbour has."""
+    neighbours, out, scores, n_listed = queries.neighbours, queries.local_scores, solver.scores, 0
+    targets, intermediate, weights = solver.vectors[0], solver.vectors[1], solver.vectors[2]
+    for query in range(n_queries):
         first = i64(neighbours.indptr[query])
         n = neighbours.indptr[query + 1] - first
-        _kernel_matrix(rows, neighbours.indices, first, n, work)
-        fill(work.vectors[0], 0, work.vectors.shape[1], f32(0))
+        _kernel_matrix(X, neighbours.indices, first, n, solver)
+        fill(targets, 0, len(targets), f32(0))
         for i in range(n):
-            prefetch_row(labels, neighbours.indices[first + i], 1)
-            work.vectors[0, i] = _polynomial(neighbours.data[first + i])
-        _solve(work.matrix, n, work.vectors[0], work.vectors[1], work.vectors[2])
+            prefetch_row(Y, neighbours.indices[first + i], 1)
+            targets[i] = _polynomial(neighbours.data[first + i])
+        _solve(solver.matrix, n, targets, intermediate, weights)
         for i in range(n):
-            add_to_vector(labels, neighbours.indices[first + i], work.vectors[2, i], scores)
+            add_to_vector(Y, neighbours.indices[first + i], weights[i], scores)
         for i in range(n):
             row = neighbours.indices[first + i]
-            for at in range(labels.indptr[row], labels.indptr[row + 1]):
-                label = labels.indices[at]
+            for at in range(Y.indptr[row], Y.indptr[row + 1]):
+                label = Y.indices[at]
                 if scores[label] != 0:
                     out.indices[n_listed], out.data[n_listed] = label, scores[label]
                     scores[label], n_listed = 0, n_listed + 1
@@ -94,7 +94,7 @@ def _kernel_matrix(X: Csr, ids: np.ndarray, first: int, n: int, work: LocalWorks
                 cosines += X.data[at] * load(columns, row_of[X.indices[at]])
             store(panel, i, _polynomial(cosines))
         for j in range(start, end):
-            panel[j, j - start] = 1 + PENALTY
+            panel[j, j - start] = 1 + _PENALTY
             for at in range(X.indptr[ids[first + j]], X.indptr[ids[first + j] + 1]):
                 row_of[X.indices[at]] = 0
         for used in range(n_used):
@@ -109,7 +109,7 @@ def _solve(A: np.ndarray, n: int, b: np.ndarray, y: np.ndarray, x: np.ndarray) -
         diagonal, lane, scale = A[i // LANES], i % LANES, f32(0)
         for panel in range(i // LANES, n_panels):
             U = A[panel]
-            even, odd = load(U, i), zeros(LANES)  # Two sums do not wait for each other.
+            even, odd = load(U, i), zeros(LANES)  # The CPU can overlap two separate sums.
             for above in range(1, i, 2):
                 even -= diagonal[above - 1, lane] * load(U, above - 1)
                 odd -= diagonal[above, lane] * load(U, above)

@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 
 from tailwise.data.dataset import Rows, as_features, as_labels
-from tailwise.methods.pooled.candidates import band_of
 from tailwise.methods.pooled.index import Index, index_tasks
+from tailwise.methods.pooled.retrieval.candidates import bucket_of
 from tests.methods.pooled_support import candidates_of, features_of, set_query
 from tests.support import toy_data
 
@@ -37,13 +37,13 @@ def idf_of(X):
     return np.log((1 + len(X)) / (1 + (X != 0).sum(axis=0))) + 1
 
 
-def followed(values, rows, budget):
-    """Zeros in place of the commonest terms, as docs/methods/pooled.md tells."""
+def followed(values, rows, limit):
+    """Zeros in place of the commonest terms, as `prune_terms` describes."""
     order = [at for at in np.argsort(rows, kind="stable") if values[at]]
     usual = rows[order[np.argmax(np.cumsum(values[order] ** 2) >= 0.5)]]
     kept = values.copy()
     for at in order[::-1]:
-        if rows[kept != 0].sum() <= budget or rows[at] <= 2 * usual:
+        if rows[kept != 0].sum() <= limit or rows[at] <= 2 * usual:
             break
         if np.sum((values - kept) ** 2) + values[at] ** 2 > 0.25:
             break
@@ -63,8 +63,8 @@ def dense_features(given, Y, row, neighbours, reach, own=()):
     heads = np.argsort(-Y.sum(axis=0), kind="stable")[: Y.shape[1] // 2]
     given, X, Y = (np.delete(each, list(own), axis=0) for each in (given, X, Y))
     counts, frequency = Y.sum(axis=0), (X != 0).sum(axis=0)
-    budget = (reach or np.inf) * np.count_nonzero(x)
-    searched = followed(x, frequency, budget)
+    limit = (reach or np.inf) * np.count_nonzero(x)
+    searched = followed(x, frequency, limit)
     similarity = X @ searched
     near = np.argsort(-similarity)[: min(neighbours, np.sum(similarity > 0))]
     near = near[np.argsort(-X[near] @ x)][: np.sum(X[near] @ x > 0)]
@@ -86,7 +86,7 @@ def dense_features(given, Y, row, neighbours, reach, own=()):
     likely[heads] = np.clip((linear + local)[heads] / 2, 0, 1)
     transfer = ridge(Y[:, heads], Y, 20, likely[heads])
     profile = unit(likely * (likely > 0.1 * likely.max()) * label_idf)
-    agreement = spread(unit(Y * label_idf) @ followed(profile, counts, budget))
+    agreement = spread(unit(Y * label_idf) @ followed(profile, counts, limit))
     together = ((X != 0).T @ Y) * (searched != 0)[:, None]
     precision, recall = together / (frequency[:, None] + 1), together / counts
     nearest = [(ids := np.flatnonzero(label)[:64])[similarity[ids].argmax()] for label in Y.T]
@@ -180,22 +180,22 @@ def test_a_row_never_shortlists_the_label_that_only_it_has():
 
 
 @pytest.mark.parametrize("left_out", [False, True])
-def test_each_band_of_counts_has_its_own_shortlist_and_leaders(left_out):
+def test_each_frequency_bucket_has_its_own_candidates_and_gaps(left_out):
     data = toy_data(rows=2000, features=400, labels=300)
     index = index_of(data.train, reweight=True)
     for row in range(20):
         X, own = (index.train.X, row) if left_out else (data.test.X, -1)
         query = set_query(index, X[[row]], own=own, neighbours=20, depth=8)
         counts = index.counts - left_out * index.train.Y[[row]].toarray()[0]
-        bands, seen = band_of(counts), np.flatnonzero(counts)
-        priority, (labels, _, _) = query.priorities[0, seen], candidates_of(query)
-        order = seen[np.argsort(-priority, kind="stable")[: np.sum(priority > 0)]]
-        assert labels.tolist() == [x for band in range(12) for x in order[bands[order] == band][:8]]
+        buckets, seen = bucket_of(counts), np.flatnonzero(counts)
+        scores, (labels, _, _) = query.retrieval_scores[0, seen], candidates_of(query)
+        order = seen[np.argsort(-scores, kind="stable")[: np.sum(scores > 0)]]
+        assert labels.tolist() == [x for at in range(12) for x in order[buckets[order] == at][:8]]
 
-        features = query.seen.describe(1)[:, : len(labels)]
+        features = query.seen.compute_features(1)[:, : len(labels)]
         inputs = {name: features[at] for name, at in query.seen.rows.items()}
-        values, leading = inputs["linear/ridge"], query.seen.places(1) < 6
-        best = [values[leading & (bands[labels] == bands[label])].max() for label in labels]
+        values, is_top = inputs["linear/ridge"], query.seen.ranks(1) < 6
+        best = [values[is_top & (buckets[labels] == buckets[label])].max() for label in labels]
         np.testing.assert_equal(inputs["linear/ridge, behind its band"], values - best)
         np.testing.assert_equal(inputs["linear/ridge, behind its row"], values - max(best))
 
