@@ -5,9 +5,8 @@ import pytest
 
 from tailwise import FastXML, PfastreXML
 from tailwise.data.read import read_dataset
-from tailwise.methods.fastxml.tree import Grower
 from tailwise.metrics.hits import hit_matrix
-from tests.methods.test_trees import route
+from tests.methods.test_trees import grow, route
 from tests.support import real_data, toy_data
 
 TRAIN, TEST = toy_data().train, toy_data().test
@@ -58,7 +57,7 @@ def test_every_tree_of_every_seed_is_another():
 def test_pfastrexml_splits_on_labels_weighted_by_inverse_propensity():
     tree = fit(PfastreXML, a=0.6, b=2.6).parts_["trees"][1]
     for weights, same in ((inverse_propensities(0.6, 2.6), True), (None, False)):
-        expected = Grower(TRAIN, weights, 1.0, 1.0, 10).grow(0, 0)
+        expected = grow(TRAIN, weights)
         assert np.array_equal(tree["leaf_of_row"], expected["leaf_of_row"]) == same
 
 

@@ -3,30 +3,25 @@
 import numpy as np
 import pytest
 from liblinear import liblinearutil
-from numba import njit
 from scipy import sparse
 
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.methods.fastxml import l1_logistic, ndcg
-from tailwise.methods.fastxml.tree import Grower, Planes, check_tree
+from tailwise.methods.fastxml import tree as trees
+from tailwise.methods.fastxml.method import _check_tree, _gains
 from tailwise.utils.csr import Csr
 from tests.support import toy_data
 
 TRAIN = toy_data().train
 
 
+def grow(train, label_weights=None, C=1.0, bias=1.0, leaf_rows=10, seed=0, index=0):
+    X, Y, gains = Csr.of(train.X), Csr.of(train.Y), _gains(train.Y, label_weights)
+    return trees.grow_tree(trees.Training(X, Y, gains, C, bias, leaf_rows), seed, index)
+
+
 def route(tree, X, bias):
-    return Planes.of([tree], 0).leaves(Csr.of(X), bias)[:, 0]
-
-
-@njit
-def choose_sides(*arguments):
-    ndcg.choose_sides(*arguments)
-
-
-@njit
-def fit_logistic(*arguments):
-    l1_logistic.fit(*arguments)
+    return trees.route(Csr.of(X), trees.Trees.of([tree], 0), float(bias))[:, 0]
 
 
 def discounts(n):
@@ -68,8 +63,9 @@ def test_the_alternation_is_the_plain_one_and_raises_the_gain(labels, weighted):
     matrix, rows = Csr.of(sparse.csr_array(Y)), np.arange(len(Y), dtype=np.uint32)
     weights = ndcg.Gains(row_weights, label_weights, np.float32(discounts(labels)))
     random = np.random.SeedSequence([0, labels]).generate_state(1, np.uint64)
-    choose_sides(matrix, weights, rows, sides, random, ndcg.Workspace.allocate(matrix))
-    np.testing.assert_array_equal(sides, expected)
+    found = ndcg.choose_sides(matrix, weights, rows, random, numbers := np.zeros(labels, np.uint32))
+    np.testing.assert_array_equal(found, expected)
+    assert not numbers.any()
 
 
 def objective(X, signs, costs, weights):
@@ -91,11 +87,11 @@ def test_the_regression_finds_liblinears_optimum(C):
     expected = liblinear_weights(X.astype(float), signs, costs)
     assert 0 < np.count_nonzero(expected) < len(expected)
 
-    signed, found = sparse.csc_array(np.float32(X * signs[:, None])), np.empty(X.shape[1])
+    signed = sparse.csc_array(np.float32(X * signs[:, None]))
     columns = np.uint32(signed.indptr), np.uint32(signed.indices), signed.data
-    state = np.zeros(len(X), l1_logistic.ROW), np.zeros(len(found), l1_logistic.COORDINATE)
-    problem = l1_logistic.Regression(*columns, costs, found, *state)
-    fit_logistic(problem, *X.shape, 1e-8, 1000, np.zeros(1, np.uint64))
+    found = l1_logistic.fit(
+        l1_logistic.Regression(*columns, costs), 1e-8, 1000, np.zeros(1, np.uint64)
+    )
     np.testing.assert_allclose(found, expected, atol=1e-4)
     np.testing.assert_array_equal(found == 0, expected == 0)
 
@@ -112,7 +108,7 @@ def root_coins(seed, index, n):
 def test_the_root_separates_the_sides_that_the_alternation_finds(C, weighted):
     weights = np.float32(1 + np.arange(TRAIN.Y.shape[1]) / 7) if weighted else None
     X = as_features(TRAIN.X * np.where(np.arange(TRAIN.X.shape[1]) % 3, 1, -0.5))
-    tree = Grower(Rows(X, TRAIN.Y), weights, C, 2.0, 10).grow(3, 4)
+    tree = grow(Rows(X, TRAIN.Y), weights, C, bias=2.0, seed=3, index=4)
 
     seen = TRAIN.label_counts > 0
     Y = TRAIN.Y.toarray()[:, seen].astype(float)
@@ -126,7 +122,7 @@ def test_the_root_separates_the_sides_that_the_alternation_finds(C, weighted):
 
 @pytest.mark.parametrize("leaf_rows", [1, 10])
 def test_training_rows_reach_the_leaves_that_hold_them(leaf_rows):
-    tree = Grower(TRAIN, None, 10.0, 0.5, leaf_rows).grow(0, 0)
+    tree = grow(TRAIN, C=10.0, bias=0.5, leaf_rows=leaf_rows)
     planes, children = tree["planes"].toarray().astype(float), tree["children"]
     visits, leaves = np.zeros(len(children), int), []
     for row in TRAIN.X.toarray():
@@ -141,10 +137,10 @@ def test_training_rows_reach_the_leaves_that_hold_them(leaf_rows):
     assert visits[children > 0].min() == leaf_rows + 1
 
 
-def test_a_tree_whose_weights_outgrow_their_first_room_is_whole():
+def test_a_tree_with_many_dense_planes_is_whole():
     rng = np.random.default_rng(0)
     train = Rows(as_features(rng.normal(size=(400, 40))), as_labels(rng.random((400, 60)) < 0.1))
-    tree = Grower(train, None, 10.0, 1.0, 2).grow(0, 0)
+    tree = grow(train, C=10.0, leaf_rows=2)
     assert tree["planes"].nnz > 2 * (41 + 400)
     np.testing.assert_array_equal(route(tree, train.X, 1.0), tree["leaf_of_row"])
 
@@ -153,20 +149,20 @@ def test_a_tree_whose_weights_outgrow_their_first_room_is_whole():
 def test_rows_that_cannot_be_told_apart_still_give_a_tree(same):
     X = as_features(np.ones(TRAIN.X.shape)) if same == "features" else TRAIN.X
     Y = TRAIN.Y if same == "features" else as_labels(np.full((len(TRAIN), 1), same == "labels"))
-    tree = Grower(Rows(X, Y), None, 1.0, 1.0, 10).grow(0, 0)
+    tree = grow(Rows(X, Y))
     np.testing.assert_array_equal(route(tree, X, 1.0), tree["leaf_of_row"])
     assert same != "features" or len(tree["children"]) == 1
 
 
 @pytest.mark.parametrize("scale", [1e-30, 1e6, 1e30])
 def test_features_of_any_scale_give_finite_planes(scale):
-    tree = Grower(Rows(as_features(TRAIN.X * scale), TRAIN.Y), None, 1.0, 1.0, 10).grow(0, 0)
+    tree = grow(Rows(as_features(TRAIN.X * scale), TRAIN.Y))
     assert np.isfinite(tree["planes"].data).all()
 
 
 @pytest.mark.parametrize("child", [-1, 1, 10**6])
 def test_nodes_that_form_no_tree_are_refused(child):
-    tree = Grower(TRAIN, None, 1.0, 1.0, 10).grow(0, 0)
+    tree = grow(TRAIN)
     tree["children"][1] = child
     with pytest.raises(ValueError, match="do not form a tree"):
-        check_tree(tree, *TRAIN.X.shape)
+        _check_tree(tree, *TRAIN.X.shape)

@@ -1,4 +1,10 @@
-"""PfastreXML (Jain, Prabhu and Varma, KDD 2016): FastXML with propensities and re-ranking."""
+"""PfastreXML (Jain, Prabhu and Varma, KDD 2016): FastXML with propensities and re-ranking.
+
+A label's score is alpha · ln Q + (1 − alpha) · ln T. Q is its mean weighted share in the leaves
+that a row x reaches. T = 1 / (1 + exp(gamma · ‖x − μ‖²)), where μ is the mean of the label's
+training rows and all rows have length 1. μ itself is not rescaled, so T favours frequent labels,
+whose means are shorter. On long documents the means are most of the model.
+"""
 
 from __future__ import annotations
 
@@ -17,7 +23,7 @@ from tailwise.data.dataset import Rows
 from tailwise.data.weighting import unit_rows
 from tailwise.linear.inverted_index import InvertedIndex, grouped
 from tailwise.linear.weights import Weights
-from tailwise.methods.fastxml.forest import Forest
+from tailwise.methods.fastxml.method import Forest
 from tailwise.propensity.models import JPV
 from tailwise.ranking import Block
 from tailwise.utils.blocks import cached_row_slices, slices, thread_map
@@ -33,6 +39,9 @@ class PfastreXML(Forest):
     """Grows FastXML's trees on labels weighted by inverse propensity, and re-ranks their scores
     by a row's distance to the mean of each label's training rows.
 
+    With alpha = 1 it is the authors' PfastXML, and the distances only order the labels that are in
+    no leaf. The propensity model needs at least three training rows.
+
     Args:
         trees: The number of trees.
         C: The cost of the logistic loss at a node, against an L1 penalty of 1.
@@ -41,8 +50,9 @@ class PfastreXML(Forest):
         leaf_labels: How many of its best labels a leaf scores; None for all.
         a: The constant A of the JPV propensity model.
         b: Its constant B.
-        alpha: The trees' share of the log score. The distances have the rest.
-        gamma: How fast a label's score falls with the squared distance.
+        alpha: The trees' share of the log score. The authors advise 0.9 for unweighted metrics.
+        gamma: How fast a label's score falls with the squared distance. It is used as in the
+            authors' code; their paper writes gamma / 2.
     """
 
     a: float = setting(USUAL_A, at_least=0)
