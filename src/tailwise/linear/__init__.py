@@ -1,1 +1,1 @@
-"""One-vs-rest linear classifiers: a problem built once, solved for any labels, stored sparse."""
+"""Linear models: the one-vs-rest solver, sparse weights and their index, and least squares."""

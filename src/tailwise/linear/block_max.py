@@ -45,7 +45,8 @@ class _Workspace(NamedTuple):
 
 
 def push_best(index: InvertedIndex, X: Csr, top: TopK, rows: slice) -> None:
-    """As `top.add` with the index's scores of these rows. `top` must have an `id_of`."""
+    """Push these rows' best labels on `top`, with the result that `top.add` would have with all of
+    the index's scores. `top` must have an `id_of`."""
     assert top.id_of is not None
     heaps = top.id_of, top.scores, top.ids
     if _push_best(index.tiles, index.labels, index.checked(X), rows.start, rows.stop, *heaps):
@@ -134,8 +135,8 @@ def _find_candidates(
 
 @helper
 def _bound_vectors(tiles: Tiles, tile: int, X: Csr, row: int, work: _Workspace) -> int:
-    """Sum the biases and the postings' terms, and bound the rest. Returns how many features that
-    leaves."""
+    """Put the biases and the postings' terms in `work.sums`, and a bound on the dense features'
+    terms in `work.bounds`. Return the number of the row's dense features."""
     sums, bounds, starts, values = work[:4]
     features, n_dense = tiles.features[tile], 0
     stride, n_bounds = tiles.dense.shape[1] // LANES, tiles.block_max.shape[1] // LANES
@@ -155,7 +156,8 @@ def _bound_vectors(tiles: Tiles, tile: int, X: Csr, row: int, work: _Workspace) 
 
 @helper
 def _rounding_margin(tiles: Tiles, X: Csr, row: int) -> np.float32:
-    """More than rounding can move two labels' sums apart; infinite if a sum may overflow."""
+    """An upper bound on how far rounding can move two labels' sums apart. It is infinite if a sum
+    may overflow."""
     length, n_terms = 1.0, 2 + X.indptr[row + 1] - X.indptr[row]
     for at in range(X.indptr[row], X.indptr[row + 1]):
         length += abs(X.data[at])
@@ -164,7 +166,7 @@ def _rounding_margin(tiles: Tiles, X: Csr, row: int) -> np.float32:
 
 @helper
 def _score(tiles: Tiles, tile: int, X: Csr, row: int, place: int) -> np.float32:
-    """One of the scores of `score_tile`."""
+    """The score of one label, to the last bit as `score_tile` gives it."""
     features, score = tiles.features[tile], np.float32(0)
     for at in range(X.indptr[row], X.indptr[row + 1]):
         feature = X.indices[at]

@@ -1,4 +1,9 @@
-"""The default solver: dual coordinate descent for a block of 32 labels. See docs/solver.md."""
+"""The default solver: dual coordinate descent for a block of 32 labels at once.
+
+All labels start with *sweeps* over all rows (sweeps.py). With the squared hinge loss, a label that
+has few support vectors or converges slowly goes on in *rounds* on a working set of rows
+(rounds.py). See docs/developers/solver.md.
+"""
 
 from __future__ import annotations
 
@@ -13,22 +18,21 @@ from tailwise.linear import rounds, sweeps
 from tailwise.linear.candidates import STRIP_WIDTH, find_candidates
 from tailwise.linear.pruning import Solved
 from tailwise.linear.sigmoid import LOGIT_LIMIT
-from tailwise.linear.workspace import CANDIDATE, MAX_PASSES, Block, Training, WorkingSet
+from tailwise.linear.workspace import MAX_PASSES, Block, Training, WorkingSet
 from tailwise.utils.csr import Csr
-from tailwise.utils.lanes import LANES
 from tailwise.utils.products import finite_squared_norms
 
 #: Rows are cut into strips only if they have so many entries in each, on average.
 _LEAST_ENTRIES_PER_STRIP = 8
-#: A label is solved apart if at most one row in so many is a support vector. Where the weights of
-#: a block overflow the cache, so that there are strips, sweeps cost more.
+#: A label moves to a working set if at most one row in so many is a support vector. It moves sooner
+#: if there are strips, because the block's weights then overflow the cache and sweeps cost more.
 _ROWS_PER_SUPPORT, _ROWS_PER_SUPPORT_IN_STRIPS = 48, 16
 
 
 class BlockSolver:
     def __init__(self, X: sparse.csr_array, loss: str, C: float, tolerance: float) -> None:
-        # Files are often sorted by topic. After one fixed shuffle, neighbouring rows are unrelated.
-        # Rows of one length go together, so that the CPU foresees where each loop ends.
+        # Files are often sorted by topic, so the rows are shuffled once. They are then grouped by
+        # length, which helps the CPU's branch prediction.
         shuffle = np.random.default_rng(0).permutation(X.shape[0])
         shuffle = shuffle[np.argsort(np.diff(X.indptr)[shuffle], kind="stable")]
         self._place, self._X = np.argsort(shuffle).astype(np.int32), X[shuffle]
@@ -52,19 +56,18 @@ class BlockSolver:
         """Solve blocks of up to 32 labels, each given as its positive rows and their costs."""
         n_rows, n_features = self._X.shape
         block, work = Block.allocate(n_rows, n_features), WorkingSet.allocate(n_rows, n_features)
-        candidates = np.empty((LANES, n_rows), CANDIDATE)
         for given, costs in blocks:
             positives = self._load(block, given, costs)
             if self._logistic:
                 self._solve_logistic(block, positives)
             else:
-                self._solve_hinge(block, positives, work, candidates)
+                self._solve_hinge(block, positives, work)
             labels = block.labels[: len(costs)]
             converged = bool((labels["passes"] < MAX_PASSES).all())
             yield Solved(block.weights[:n_features], labels["bias"], converged)
 
     def _load(self, block: Block, given: sparse.csr_array, costs: np.ndarray | float) -> Csr:
-        """Give the block its labels. Returns their positives, labels × shuffled rows."""
+        """Reset the block for new labels, and return their positives as labels × shuffled rows."""
         n_labels, rows = given.shape[0], self._place[given.indices]
         block.labels.fill(0)
         block.labels["positive_cost"] = self._training.cost
@@ -75,60 +78,55 @@ class BlockSolver:
         return Csr.from_arrays(given.indptr, rows, given.data, given.shape[1])
 
     def _solve_logistic(self, block: Block, positives: Csr) -> None:
-        """Start from the label without positives, with each label's positives taken out of it."""
+        """Warm-start each label from the solution without positives, and sweep to convergence."""
         block.weights[: self._X.shape[1]] = self._start_weights[:, None]
         block.duals[:] = self._start_logits[:, None]
         block.labels["bias"] = self._start_bias
         duals = self._training.cost * expit(self._start_logits[positives.indices])
         sweeps.start_logistic(self._training, block, positives, duals)
-        live = (1 << positives.n_rows) - 1
+        active = (1 << positives.n_rows) - 1
         for sweep in count():
-            if not (live := sweeps.sweep_logistic(self._training, block, live, sweep)):
+            if not (active := sweeps.sweep_logistic(self._training, block, active, sweep)):
                 return
 
-    def _solve_hinge(
-        self, block: Block, positives: Csr, work: WorkingSet, candidates: np.ndarray
-    ) -> None:
+    def _solve_hinge(self, block: Block, positives: Csr, work: WorkingSet) -> None:
         block.weights.fill(0)
         block.has_dual[:] = block.positives
         sweeps.start_hinge(self._training, block, positives)
-        apart = self._solve_together(block, (1 << positives.n_rows) - 1, may_leave=True)
-        crowded = self._solve_apart(block, apart, work, candidates) if apart else 0
-        self._solve_together(block, crowded, may_leave=False)
+        if leaving := self._sweep(block, (1 << positives.n_rows) - 1, may_leave=True):
+            self._sweep(block, self._run_rounds(block, leaving, work), may_leave=False)
 
-    def _solve_together(self, block: Block, live: int, *, may_leave: bool) -> int:
-        """Sweep until the labels `live` are solved. Returns those that left to be solved apart."""
-        is_whole = self._strips.n_rows == self._X.shape[0]
-        ratio = _ROWS_PER_SUPPORT if is_whole else _ROWS_PER_SUPPORT_IN_STRIPS
+    def _sweep(self, block: Block, active: int, *, may_leave: bool) -> int:
+        """Sweep until each `active` label has converged or has left for a working set. Return the
+        labels that left."""
+        has_strips = self._strips.n_rows > self._X.shape[0]
+        ratio = _ROWS_PER_SUPPORT_IN_STRIPS if has_strips else _ROWS_PER_SUPPORT
         left = n_sweeps = 0
-        while live:
-            live = sweeps.sweep_hinge(self._training, block, live, n_sweeps)
+        while active:
+            active = sweeps.sweep_hinge(self._training, block, active, n_sweeps)
             n_sweeps += 1
             if may_leave and n_sweeps >= self._least_sweeps:
-                left |= rounds.better_apart(self._training, block.labels, live, n_sweeps, ratio)
-                live &= ~left
+                left |= rounds.ready_to_leave(self._training, block.labels, active, n_sweeps, ratio)
+                active &= ~left
         return left
 
-    def _solve_apart(
-        self, block: Block, live: int, work: WorkingSet, candidates: np.ndarray
-    ) -> int:
-        """Take rounds until the labels `live` are solved. Returns those that need sweeps again."""
-        training, thresholds, crowded = self._training, np.empty(LANES, np.float32), 0
-        rounds.list_support_vectors(block, live, candidates)
-        rounds.descend_on_candidates(training, block, work, live, candidates, thresholds, False)
-        while live:
-            find_candidates(training, self._strips, block, live, candidates, thresholds)
-            live, returning = rounds.descend_on_candidates(
-                training, block, work, live, candidates, thresholds, True
-            )
-            crowded |= returning
-        return crowded
+    def _run_rounds(self, block: Block, active: int, work: WorkingSet) -> int:
+        """Run rounds until each `active` label has converged or its working set has grown too
+        large. Return the latter, which need sweeps again."""
+        training, returning = self._training, 0
+        rounds.list_support_vectors(block, work, active)
+        rounds.descend_on_candidates(training, block, work, active, False)
+        while active:
+            find_candidates(training, self._strips, block, work, active)
+            active, too_large = rounds.descend_on_candidates(training, block, work, active, True)
+            returning |= too_large
+        return returning
 
 
 def _strips(X: sparse.csr_array) -> Csr:
-    """X cut into strips of features whose weights fit the cache, one below the other.
+    """Cut X into *strips* of features whose weights fit the cache, and stack them vertically.
 
-    Short rows are left whole, since their pieces would cost more than the cache saves.
+    Short rows are left whole, because their pieces would cost more than the cache saves.
     """
     n_rows, n_features = X.shape
     n_strips = -(-n_features // STRIP_WIDTH)

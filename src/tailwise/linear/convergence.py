@@ -1,4 +1,4 @@
-"""The stopping test, the damped bias, momentum and row orders, for sweeps and working sets."""
+"""What sweeps and working sets share: the stopping test, the damped bias and momentum."""
 
 from __future__ import annotations
 
@@ -12,24 +12,30 @@ from tailwise.utils.splitmix import INCREMENT, below
 #: Most labels are solved in so many passes. The others then get momentum.
 PLAIN_PASSES = 4
 #: A dual's step agrees with the momentum if step · (last move + credit · step) is positive. Part
-#: of the last move came of the row order, and is always taken back. The credit keeps that from
-#: ending the long streaks that a slow label needs.
+#: of the last move was noise from the row order, which the next pass always undoes. The credit
+#: keeps that noise from restarting the momentum of a slow label.
 CREDIT = 0.3
 
 
 @inlined
 def has_converged(label: Record, tolerance: float, spread: float, dual_sum: float) -> bool:
-    """liblinear's test, on the `spread` of the projected gradients. In addition, the gap between
-    the bias and the value that the duals imply may cost at most a share tolerance² / 2 of the
-    objective, which is half the sum of the duals. A NaN passes, and is reported later."""
+    """Apply liblinear's test to the `spread` of the projected gradients, and test the bias.
+
+    The gap between the bias and the value that the duals imply may cost at most a share tolerance²
+    / 2 of the objective, which is half the sum of the duals. A NaN passes both tests, and
+    `Problem.solve` reports it.
+    """
     gap = (label.signed_sum - label.bias) / tolerance
     return not (spread > tolerance or gap * gap > 0.5 * dual_sum)
 
 
 @inlined
 def recentre(label: Record, bias_rate: float) -> None:
-    """The bias couples all rows, which slows coordinate descent. So a proximal term holds it near
-    its last value, and it follows each step only by `bias_rate`. This moves the term's centre."""
+    """Move the centre of the bias's proximal term, after a pass.
+
+    The bias couples all rows, which slows coordinate descent. So a proximal term holds it near its
+    last value, and it follows each step only by the share `bias_rate`.
+    """
     label.bias += bias_rate * (label.signed_sum - label.bias)
 
 
@@ -40,12 +46,13 @@ def reset_momentum(label: Record) -> None:
 
 @helper
 def next_momentum(label: Record) -> float:
-    """Return the share of its last move by which a label is carried on, and carry on its bias.
+    """Return the momentum factor of the next pass, and apply it to the label's bias.
 
-    This is Nesterov's momentum from pass to pass. It builds up over a streak of passes, and starts
-    anew when the last pass's `agreement` with it was negative. Where many rows are alike, it can
-    feed on the noise of the row order instead. The `residual`, a weighted sum of the squared
-    gradients, then grows or stalls, and each time it does, streaks are held shorter for good.
+    This is Nesterov's momentum with adaptive restarts. The factor grows over a `streak` of passes,
+    and restarts when the last pass's `agreement` with the momentum was negative. Where many rows
+    are alike, momentum can amplify the noise of the row order instead. The `residual`, a weighted
+    sum of the squared gradients, then grows or stalls, and each time it does, the longest streak
+    allowed is shortened.
     """
     unstable = label.residual > 2.5 * label.least_residual
     if unstable:

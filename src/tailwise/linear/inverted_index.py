@@ -1,4 +1,8 @@
-"""Linear classifiers stored by feature, so that a row reads only the weights of its own features.
+"""Linear classifiers stored by feature, so that a row reads only the weights of its features.
+
+The labels are cut into *tiles* of 8,192. Within a tile, a rare feature has a list of *postings*,
+each a label and its weight. A common feature has a *line* instead, which is a dense array with a
+weight for every label of the tile.
 
 A label's terms are added in the order of the row's features, and its bias last. So a score depends
 neither on the other rows nor on the other labels in the index.
@@ -56,7 +60,7 @@ class Tiles(NamedTuple):
 
 
 class InvertedIndex:
-    """The classifiers of some `labels`, which come in `pieces`. Nothing in it changes."""
+    """An immutable index of the classifiers in `pieces`, whose label ids are `labels`."""
 
     def __init__(self, *pieces: Weights, labels: np.ndarray | None = None) -> None:
         self.tiles = _make_tiles(pieces)
@@ -78,7 +82,8 @@ class InvertedIndex:
 def grouped(
     pieces: Iterable[tuple[np.ndarray, Weights]], wanted: np.ndarray, n_tiles: int = 1
 ) -> Iterator[InvertedIndex]:
-    """Indexes of up to `n_tiles` for the `wanted` labels, from label ids and their classifiers."""
+    """Yield indexes of up to `n_tiles` tiles each, which together hold the `wanted` labels. Each of
+    `pieces` is some label ids with their classifiers."""
     labels: list[np.ndarray] = []
     group: list[Weights] = []
     n_labels = n_weights = 0
@@ -138,7 +143,8 @@ def _make_tiles(pieces: Sequence[Weights]) -> Tiles:
 
 @lean_kernel
 def _count_by_feature(matrix: Csr, first: int, features: np.ndarray) -> None:
-    """Count the weights of the labels from `first` on, where `features` will have the lines."""
+    """Add the number of each feature's weights to `features[tile, feature, 1]`. The rows of
+    `matrix` are the labels from `first` on."""
     for row in range(matrix.n_rows):
         of_tile = features[(first + row) // TILE_LABELS]
         for at in range(matrix.indptr[row], matrix.indptr[row + 1]):
@@ -214,7 +220,8 @@ def _next_line(features: np.ndarray, X: Csr, at: int, end: int) -> np.int64:
 
 @inlined
 def add_postings(tiles: Tiles, features: np.ndarray, X: Csr, at: int, sums: np.ndarray) -> int:
-    """Add the terms of entry `at` of `X`, or return its feature's line if it has one instead."""
+    """Add the postings' terms for entry `at` of `X` to `sums`. Return the feature's line, which is
+    0 if the feature has postings."""
     last = X.indptr[X.n_rows] - 1
     prefetch(features, 2 * X.indices[min(at + 2 * _FEATURES_AHEAD, last)])
     coming = features[X.indices[min(at + _FEATURES_AHEAD, last)], 0]

@@ -1,6 +1,7 @@
 """Products and regressions with many dense columns, for the embedding methods.
 
-Threads take pieces whose bounds are fixed, so their number cannot change a bit of any result.
+A *panel* is 32 columns of a dense float32 matrix, which the kernels process together. Threads take
+pieces whose bounds are fixed, so the number of threads cannot change any result.
 """
 
 from __future__ import annotations
@@ -52,7 +53,8 @@ def product(A: Csr | sparse.sparray | np.ndarray, B: np.ndarray, threads: int = 
 def label_products(
     rows: np.ndarray, vectors: np.ndarray, labels: np.ndarray, threads: int
 ) -> Iterator[Block]:
-    """The dot products of dense `rows` with the `vectors` of `labels`, and perhaps others."""
+    """Yield the dot products of dense `rows` with the `vectors` of `labels`. Where that is quicker
+    than selecting them, the blocks hold all labels."""
     if 2 * len(labels) > len(vectors) or len(rows) <= _ROWS_OF_A_COPY:
         labels, wanted = np.arange(len(vectors)), vectors.T
     else:
@@ -129,6 +131,7 @@ def sparse_output_ridge(
 def _by_panel(
     compute: Callable[[slice], np.ndarray], shape: tuple[int, int], threads: int
 ) -> np.ndarray:
+    """Build a matrix of this `shape` from the panel that `compute` gives for each 32 columns."""
     out = np.empty(shape, np.float32)
 
     def fill(columns: slice) -> None:

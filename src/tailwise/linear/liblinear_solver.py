@@ -1,4 +1,4 @@
-"""`solver="liblinear"`, the reference: a label at a time, by liblinear's Python interface."""
+"""The reference solver, `solver="liblinear"`, which solves one label at a time."""
 
 from __future__ import annotations
 

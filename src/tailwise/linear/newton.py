@@ -2,7 +2,7 @@
 
 The method and its stopping rules are those of liblinear's `-s 0` and `-s 2` (Galli and Lin, IEEE
 TNNLS 2022). For TAIL's thousands of tiny problems, handing each to liblinear through its Python
-interface would take longer than solving it.
+interface would take far longer than solving it.
 """
 
 from __future__ import annotations

@@ -81,7 +81,7 @@ class Problem:
         if not converged:
             warnings.warn(
                 f"Some labels had not converged after {MAX_PASSES} passes. "
-                "Weight the features (unit or tfidf), or lower C.",
+                "Set features to unit or tfidf, or lower C.",
                 stacklevel=2,
             )
         return weights
@@ -102,10 +102,10 @@ class Problem:
 def _distinct_by_count(
     positives: sparse.csr_array, costs: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The labels to solve, and where in that list each label's problem is.
+    """Return the labels to solve, and each label's position in that list.
 
-    Rare labels often have the very same rows, and are solved once. A block takes as long as its
-    slowest label, so labels of like frequency go together.
+    Rare labels often have exactly the same rows, and are then solved once. A block takes as long as
+    its slowest label, so the list is sorted by frequency.
     """
     rows = np.split(positives.indices, positives.indptr[1:-1])
     seen: dict[tuple[bytes, float], int] = {}

@@ -1,4 +1,4 @@
-"""Turn a solver's dense block of weights into sparse ones."""
+"""Prune a solver's dense block of weights into a sparse matrix."""
 
 from __future__ import annotations
 
@@ -22,11 +22,15 @@ class Solved(NamedTuple):
 
 
 class Pruner:
-    """A weight's *effect* is the most that it adds to a training row's score.
+    """Drops the weights that matter little.
 
-    A label keeps the weights whose effect is at least `threshold` times its largest, which depends
-    on neither the scale of the features nor how rare the label is. The bias takes over the mean
-    effect of the rest. With `absolute`, weights under `threshold` are dropped, and that is all.
+    A weight's *effect* is the most that it adds to a training row's score. A label keeps the
+    weights whose effect is at least `threshold` times its largest effect, which depends on neither
+    the scale of the features nor the label's frequency. The mean contribution of the other weights
+    is added to the bias.
+
+    With `absolute`, as in DiSMEC, the weights whose magnitude is under `threshold` are dropped, and
+    the bias stays as it is.
     """
 
     def __init__(self, X: sparse.csr_array) -> None:
@@ -35,29 +39,20 @@ class Pruner:
         self._means = (np.ones(X.shape[0]) @ X / X.shape[0]).astype(np.float32)
 
     def __call__(self, solved: Solved, threshold: float, absolute: bool) -> Weights:
-        n_features, n_labels = len(solved.weights), len(solved.bias)
-        kept, indptr = np.empty(n_features, np.uint32), np.zeros(n_labels + 1, np.int32)
-        lost, rule = np.empty(LANES, np.float32), (float(threshold), bool(absolute))
-        _mark(solved.weights, self._magnitudes, self._means, *rule, kept, indptr[1:], lost)
-        np.cumsum(indptr, out=indptr)
-        indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
-        _gather(solved.weights, kept, indptr.copy(), indices, data)
-        matrix = sparse.csr_array((data, indices, indptr), (n_labels, n_features))
+        weights, n_labels = solved.weights, len(solved.bias)
+        kept, lost = _select(weights, self._magnitudes, self._means, float(threshold), absolute)
+        arrays = _gather(weights, kept & np.uint32((1 << n_labels) - 1), n_labels)
+        matrix = sparse.csr_array(arrays, (n_labels, len(weights)))
         return Weights(matrix, solved.bias + lost[:n_labels])
 
 
 @kernel
-def _mark(
-    weights: np.ndarray,
-    magnitudes: np.ndarray,
-    means: np.ndarray,
-    threshold: float,
-    absolute: bool,
-    kept: np.ndarray,
-    counts: np.ndarray,
-    lost: np.ndarray,
-) -> None:
-    """Write the labels that keep each feature, how many each keeps, and the mean effect lost."""
+def _select(
+    weights: np.ndarray, magnitudes: np.ndarray, means: np.ndarray, threshold: float, absolute: bool
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return a bit mask of the labels that keep each feature, (n_features,), and the mean
+    contribution of each label's dropped weights, (32,)."""
+    kept, lost = np.empty(len(weights), np.uint32), np.empty(LANES, np.float32)
     largest = dropped = zeros(LANES)
     for feature in range(0 if absolute else len(weights)):
         largest = maximum(largest, abs(load(weights, feature)) * magnitudes[feature])
@@ -66,24 +61,29 @@ def _mark(
         weight = load(weights, feature)
         effect = abs(weight) * (np.float32(1) if absolute else magnitudes[feature])
         keep = (effect >= limit) & (weight != 0)
+        kept[feature] = to_bits(keep)
         if not absolute:
             dropped += where(keep, 0, weight) * means[feature]
-        kept[feature] = lanes = to_bits(keep) & (1 << len(counts)) - 1
-        while lanes:
-            counts[lowest_bit(lanes)] += 1
-            lanes &= lanes - 1
     store(lost, 0, dropped)
+    return kept, lost
 
 
 @kernel
-def _gather(
-    weights: np.ndarray, kept: np.ndarray, ends: np.ndarray, indices: np.ndarray, data: np.ndarray
-) -> None:
-    """Append each kept weight to its label's row of a CSR matrix, which so far has these `ends`."""
+def _gather(weights: np.ndarray, kept: np.ndarray, n_labels: int) -> tuple[np.ndarray, ...]:
+    """Return the kept weights as the `data`, `indices` and `indptr` of a labels × features CSR."""
+    indptr, ends = np.zeros(n_labels + 1, np.int32), np.empty(n_labels, np.uint32)
+    for lanes in kept:
+        while lanes:
+            indptr[lowest_bit(lanes) + 1] += 1
+            lanes &= lanes - 1
+    for lane in range(n_labels):
+        ends[lane] = indptr[lane]
+        indptr[lane + 1] += indptr[lane]
+    indices, data = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
     for feature in range(len(weights)):
         lanes = np.int64(kept[feature])
         while lanes:
             lane, lanes = lowest_bit(lanes), lanes & (lanes - 1)
-            at = np.uint32(ends[lane])
-            indices[at], data[at] = feature, weights[feature, lane]
+            indices[ends[lane]], data[ends[lane]] = feature, weights[feature, lane]
             ends[lane] += 1
+    return data, indices, indptr

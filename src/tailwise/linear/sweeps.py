@@ -39,8 +39,8 @@ _FIRST_CREDITED_SWEEP = 14
 
 @kernel
 def start_hinge(training: Training, block: Block, positives: Csr) -> None:
-    """Start with a bias that puts all rows on the margin, and take one step for each positive,
-    which gives the negatives something to meet. `positives` is labels × rows."""
+    """Start with a bias that puts all rows on the margin, and take one step for each positive, so
+    that the negatives have gradients in the first sweep. `positives` is labels × rows."""
     X, bias_rate = training.X, training.bias_rate
     for lane in range(positives.n_rows):
         label, weights = block.labels[lane], block.weights[:, lane]
@@ -56,28 +56,30 @@ def start_hinge(training: Training, block: Block, positives: Csr) -> None:
 
 
 @kernel
-def sweep_hinge(training: Training, block: Block, live: int, sweep: int) -> int:
-    """Sweep number `sweep` for the labels `live`, with the squared hinge loss, for which each
-    step is exact. Returns the labels that need another."""
+def sweep_hinge(training: Training, block: Block, active: int, sweep: int) -> int:
+    """Run sweep number `sweep` for the `active` labels, and return those that need another.
+
+    The loss is the squared hinge, for which each coordinate step is exact.
+    """
     X, bias_rate, accelerated = training.X, training.bias_rate, sweep >= convergence.PLAIN_PASSES
-    bias, positive_cost, momentum = _begin_sweep(training, block, live, sweep, accelerated)
+    bias, positive_cost, momentum = _begin_sweep(training, block, active, sweep, accelerated)
     positive_ridge, negative_ridge = 0.5 / positive_cost, 0.5 / training.cost
     credit = convergence.CREDIT if sweep >= _FIRST_CREDITED_SWEEP else 0.0
-    drift = highest = lowest = dual_sum = n_supports = agreement = residual = zeros(LANES)
+    step_sum = highest = lowest = dual_sum = n_supports = agreement = residual = zeros(LANES)
     for turn in range(X.n_rows):
         row = block.order[turn]
         scores = _scores_in_turn(training, block, turn, accelerated) + bias
         has_dual, positives = block.has_dual[row], block.positives[row]
-        visited = live & (to_bits(scores > -1) | has_dual | positives)
+        visited = active & (to_bits(scores > -1) | has_dual | positives)
         if not visited:  # Many rows are negatives beyond the margin of every label.
             continue
         is_positive, is_held = from_bits(positives), from_bits(has_dual)
         ridge = where(is_positive, positive_ridge, negative_ridge)
         old = stored = where(is_held, load(block.duals, row), 0)
-        if accelerated:  # The weights have been carried on already, and each dual follows here.
-            move = momentum * (stored - load(block.spare_rows, row))
+        if accelerated:  # The weights are extrapolated already, and each dual follows here.
+            move = momentum * (stored - load(block.scratch_rows, row))
             old += where(is_held & (momentum > 0), move, 0)
-            store(block.spare_rows, row, stored)
+            store(block.scratch_rows, row, stored)
         gradient = where(is_positive, scores, -scores) + (old * ridge - 1)
         gradient = where(from_bits(visited) & ((old != 0) | (gradient < 0)), gradient, 0)
         curvature = training.squared_norms[row] + np.float32(bias_rate) + ridge
@@ -88,7 +90,7 @@ def sweep_hinge(training: Training, block: Block, live: int, sweep: int) -> int:
         products.add_outer_product(X, row, steps, block.weights)
         bias += bias_rate * steps
 
-        drift, dual_sum = drift + steps, dual_sum + dual
+        step_sum, dual_sum = step_sum + steps, dual_sum + dual
         highest, lowest = maximum(highest, gradient), minimum(lowest, gradient)
         n_supports += where(dual > 0, 1, 0)
         held = to_bits(dual > 0)
@@ -101,7 +103,7 @@ def sweep_hinge(training: Training, block: Block, live: int, sweep: int) -> int:
         label = block.labels[lane]
         label.agreement, label.residual = get_lane(agreement, lane), get_lane(residual, lane)
         label.n_supports = get_lane(n_supports, lane)
-    return _end_sweep(training, block, live, bias, drift, highest - lowest, dual_sum)
+    return _end_sweep(training, block, active, bias, step_sum, highest - lowest, dual_sum)
 
 
 @kernel
@@ -111,29 +113,28 @@ def start_logistic(training: Training, block: Block, positives: Csr, duals: np.n
     for lane in range(positives.n_rows):
         label = block.labels[lane]
         for at in range(positives.indptr[lane], positives.indptr[lane + 1]):
-            block.duals[positives.indices[at], lane] = -LOGIT_LIMIT
-            products.add_to_column(
-                training.X, positives.indices[at], duals[at], block.weights, lane
-            )
+            row = positives.indices[at]
+            block.duals[row, lane] = -LOGIT_LIMIT
+            products.add_to_column(training.X, row, duals[at], block.weights, lane)
             label.bias += duals[at]
         label.signed_sum = label.bias
 
 
 @kernel
-def sweep_logistic(training: Training, block: Block, live: int, sweep: int) -> int:
+def sweep_logistic(training: Training, block: Block, active: int, sweep: int) -> int:
     """As `sweep_hinge`, with the logistic loss and without momentum.
 
     `block.duals` holds logit(dual / cost), which float32 resolves at both ends of its range.
     """
     X, bias_rate = training.X, training.bias_rate
-    bias, positive_cost, _ = _begin_sweep(training, block, live, sweep, False)
-    drift = highest = lowest = zeros(LANES)
+    bias, positive_cost, _ = _begin_sweep(training, block, active, sweep, False)
+    step_sum = highest = lowest = zeros(LANES)
     for turn in range(X.n_rows):
         row = block.order[turn]
         scores = _scores_in_turn(training, block, turn, False) + bias
         is_positive, logit = from_bits(block.positives[row]), load(block.duals, row)
         goal = minimum(maximum(where(is_positive, -scores, scores), -LOGIT_LIMIT), LOGIT_LIMIT)
-        gradient = where(from_bits(live), logit - goal, 0)
+        gradient = where(from_bits(active), logit - goal, 0)
         cost = where(is_positive, positive_cost, training.cost)
         curvature = training.squared_norms[row] + np.float32(bias_rate)
         logit, change = _logistic_step(logit, gradient, goal, cost, curvature)
@@ -141,10 +142,10 @@ def sweep_logistic(training: Training, block: Block, live: int, sweep: int) -> i
         store(block.duals, row, logit)
         products.add_outer_product(X, row, steps, block.weights)
         bias += bias_rate * steps
-        drift += steps
+        step_sum += steps
         highest, lowest = maximum(highest, gradient), minimum(lowest, gradient)
     # The duals are not summed. A sum of 1 keeps the test of the bias tight.
-    return _end_sweep(training, block, live, bias, drift, highest - lowest, zeros(LANES) + 1)
+    return _end_sweep(training, block, active, bias, step_sum, highest - lowest, zeros(LANES) + 1)
 
 
 @inlined
@@ -173,13 +174,13 @@ def _logistic_step(
 
 @helper
 def _begin_sweep(
-    training: Training, block: Block, live: int, sweep: int, accelerated: bool
+    training: Training, block: Block, active: int, sweep: int, accelerated: bool
 ) -> tuple[Lanes, Lanes, Lanes]:
     """Order the rows and apply momentum. Returns the biases, positives' costs and momenta."""
     bias = positive_cost = momentum = zeros(LANES)
     for lane in range(LANES):
         label = block.labels[lane]
-        if live >> lane & 1:
+        if active >> lane & 1:
             if sweep:
                 convergence.recentre(label, training.bias_rate)
             else:
@@ -189,7 +190,7 @@ def _begin_sweep(
         bias = with_lane(bias, lane, label.bias)
         positive_cost = with_lane(positive_cost, lane, label.positive_cost)
     if accelerated:
-        convergence.extrapolate(block.weights, block.spare_weights, momentum, len(block.weights))
+        convergence.extrapolate(block.weights, block.scratch_weights, momentum, len(block.weights))
     _shuffle_runs(block.order, sweep)
     return bias, positive_cost, momentum
 
@@ -198,24 +199,24 @@ def _begin_sweep(
 def _end_sweep(
     training: Training,
     block: Block,
-    live: int,
+    active: int,
     bias: Lanes,
-    drift: Lanes,
+    step_sum: Lanes,
     spread: Lanes,
     dual_sum: Lanes,
 ) -> int:
     """Store what a sweep changed, and return the labels that have not converged."""
     for lane in range(LANES):
-        if live >> lane & 1:
+        if active >> lane & 1:
             label = block.labels[lane]
             label.bias = get_lane(bias, lane)
-            label.signed_sum += get_lane(drift, lane)
+            label.signed_sum += get_lane(step_sum, lane)
             label.passes += 1
             if label.passes >= MAX_PASSES or convergence.has_converged(
                 label, training.tolerance, get_lane(spread, lane), get_lane(dual_sum, lane)
             ):
-                live &= ~(1 << lane)
-    return live
+                active &= ~(1 << lane)
+    return active
 
 
 @inlined
@@ -234,8 +235,11 @@ def _shuffle_runs(order: np.ndarray, seed: int) -> None:
 
 @inlined
 def _scores_in_turn(training: Training, block: Block, turn: int, accelerated: bool) -> Lanes:
-    """The scores, without the bias, of the row whose turn it is. A sweep waits for memory far
-    longer than it computes, so this also asks for what the coming turns need."""
+    """Return the scores of row `block.order[turn]`, without the bias.
+
+    A sweep waits for memory far longer than it computes, so this also prefetches what the next rows
+    need.
+    """
     X, order, ahead = training.X, block.order, 0
     row = order[turn]
     if turn + 4 * _RUN < X.n_rows:
@@ -248,7 +252,7 @@ def _scores_in_turn(training: Training, block: Block, turn: int, accelerated: bo
         products.prefetch_entries(X, near)
         products.prefetch_row(block.duals, near)
         if accelerated:
-            products.prefetch_row(block.spare_rows, near)
+            products.prefetch_row(block.scratch_rows, near)
         ahead = products.straight_ahead(X, row)
         if ahead > X.indptr[row + 1] and later != row + 3:
             ahead = X.indptr[later]

@@ -1,7 +1,7 @@
-"""Dual coordinate descent for one label, on a working set of its rows.
+"""Dual coordinate descent for one label, on a working set of rows, which are its *members*.
 
-A step reads and changes the label's weights. If many passes are needed, the members get a Gram
-matrix, and a step then changes only their scores, with one dense loop.
+A step normally reads and changes the label's weights. If many passes are needed, the members' Gram
+matrix is computed, and a step then changes only their scores, with one dense loop.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ class Progress(NamedTuple):
     gap: float
 
 
-class Goal(NamedTuple):
+class Criterion(NamedTuple):
     """When to stop passing over a working set."""
 
     tolerance: float
@@ -39,17 +39,17 @@ class Goal(NamedTuple):
 
 
 @inlined
-def has_reached(goal: Goal, progress: Progress, label: Record) -> bool:
+def is_met(criterion: Criterion, progress: Progress, label: Record) -> bool:
     spread = progress.highest - progress.lowest
-    converged = convergence.has_converged(label, goal.tolerance, spread, progress.dual_sum)
-    return converged and not progress.gap > goal.gap * progress.dual_sum
+    converged = convergence.has_converged(label, criterion.tolerance, spread, progress.dual_sum)
+    return converged and not progress.gap > criterion.gap * progress.dual_sum
 
 
 @inlined
 def best_dual(
     training: Training, member: Record, score: np.float32, progress: Progress
 ) -> tuple[np.float32, Progress]:
-    """The best dual for a member with this score, and the progress with this member counted."""
+    """Return the best dual for a member with this score, and the progress including this member."""
     zero, one = np.float32(0), np.float32(1)
     curvature = training.squared_norms[member.row] + np.float32(training.bias_rate)
     gradient = member.gradient = member.target * score + (member.dual * member.ridge - one)
@@ -64,7 +64,7 @@ def best_dual(
 
 
 @inlined
-def gram_pays(n_rows: int, n_entries: int) -> bool:
+def gram_is_faster(n_rows: int, n_entries: int) -> bool:
     """Whether a dense step among so many rows is faster than a sparse one."""
     return n_rows <= GRAM_ROWS and n_rows * n_rows <= 12 * (n_entries + 16 * n_rows)
 
@@ -76,26 +76,29 @@ def descend(
     count: int,
     label: Record,
     weights: np.ndarray,
-    goal: Goal,
+    criterion: Criterion,
     seed: int,
 ) -> tuple[int, int]:
-    """Pass over `count` members until the goal is reached. Returns the number of passes, and that
-    of the members left. The Gram matrix is made once the passes have cost as much as it does, or
-    at once for a label that is known to be slow."""
+    """Pass over the first `count` members until the criterion is met.
+
+    Return the number of passes, and the number of members that are left after shrinking. The Gram
+    matrix is computed once the passes have cost as much as it does, or at once for a label that is
+    known to be slow.
+    """
     X, members, has_gram, passes = training.X, work.members, False, 0
     convergence.reset_momentum(label)
     while True:
         passes += 1
         convergence.shuffle(work.order, count, seed << 32 | passes)
         progress = _pass_over(training, work, count, label, weights, has_gram)
-        if passes >= goal.passes or has_reached(goal, progress, label):
+        if passes >= criterion.passes or is_met(criterion, progress, label):
             break
-        # The rows' common mean holds the bias back too, so its first moves are made longer.
+        # The rows' common mean also slows the bias, so its first moves are made longer.
         is_plain = passes < convergence.PLAIN_PASSES
         convergence.recentre(label, training.bias_rate * (1.8 if is_plain else 1))
         if not has_gram:
             count, n_entries = _shrink(X, members, count, label.slack)
-            if (label.is_slow or passes >= 5 + count // 64) and gram_pays(count, n_entries):
+            if (label.is_slow or passes >= 5 + count // 64) and gram_is_faster(count, n_entries):
                 _fill_gram(X, work, count, weights)
                 convergence.reset_momentum(label)
                 has_gram = label.is_slow = True
@@ -119,6 +122,7 @@ def _pass_over(
     weights: np.ndarray,
     has_gram: bool,
 ) -> Progress:
+    """Take one coordinate step for each member, in the order `work.order`."""
     X, members, n_vectors = training.X, work.members, _n_vectors(count)
     bias, signed_sum, bias_rate = label.bias, label.signed_sum, np.float32(training.bias_rate)
     progress, agreement = Progress(0.0, 0.0, 0.0, 0.0), 0.0
@@ -150,8 +154,8 @@ def _pass_over(
 
 @inlined
 def _score(X: Csr, row: int, weights: np.ndarray, coming: int) -> np.float32:
-    """`X[row] @ weights`, in four sums that need not wait for each other. Meanwhile the row
-    `coming` is prefetched."""
+    """`X[row] @ weights`, in four independent sums that the CPU can overlap. It also prefetches the
+    row `coming`."""
     for at in range(X.indptr[coming], X.indptr[coming + 1], CACHE_LINE):
         prefetch(X.indices, at)
         prefetch(X.data, at)
@@ -171,7 +175,8 @@ def _score(X: Csr, row: int, weights: np.ndarray, coming: int) -> np.float32:
 
 @inlined
 def _shrink(X: Csr, members: np.ndarray, count: int, slack: float) -> tuple[int, int]:
-    """Drop the members that lie well beyond the margin. Count the others, and their entries."""
+    """Drop the members that lie well beyond the margin, as liblinear's shrinking does. Return the
+    number of members left, and of their entries."""
     kept = n_entries = 0
     for at in range(count):
         member = members[at]
@@ -207,8 +212,8 @@ def _fill_gram(X: Csr, work: WorkingSet, count: int, weights: np.ndarray) -> Non
 
 @inlined
 def _apply_momentum(work: WorkingSet, count: int, label: Record, values: np.ndarray) -> None:
-    """Carry on the duals, and the weights or scores in `values` with them. The next pass mends
-    any dual that falls below 0."""
+    """Extrapolate the duals, and with them the weights or scores in `values`. The next pass
+    corrects any dual that falls below 0."""
     share = np.float32(convergence.next_momentum(label))
     convergence.extrapolate(values, work.last, zeros(LANES) + share, len(values) // LANES)
     for at in range(count):

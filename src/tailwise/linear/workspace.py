@@ -1,6 +1,7 @@
-"""What the block solver's kernels read and write. docs/solver.md describes the method.
+"""The arrays that the block solver's kernels share. See docs/developers/solver.md.
 
-Each label of a block has one of 32 lanes. A set of labels is a whole number with a bit for each.
+A *block* is up to 32 labels that are solved at once. Each has one SIMD lane, so a set of labels is
+an integer with one bit for each lane.
 """
 
 from __future__ import annotations
@@ -40,7 +41,7 @@ LABEL = np.dtype(
         ("bias", "f4"),
         ("signed_sum", "f4"),  # Σ target · dual, which equals the bias at the solution.
         ("passes", "i4"),
-        ("n_supports", "i4"),  # Its support vectors in the last sweep.
+        ("n_supports", "i4"),  # The number of support vectors in the last sweep.
         # For momentum; see convergence.py.
         ("streak", "i4"),
         ("longest_streak", "i4"),
@@ -51,16 +52,16 @@ LABEL = np.dtype(
         ("residual", "f4"),
         # For working sets; see candidates.py.
         ("slack", "f4"),  # How far beyond the margin a row may yet become a support vector.
-        ("compliance", "f4"),
-        ("margin", "f4"),
+        ("step_sizes", "f4"),  # The sum of the step sizes of the bias and the support vectors.
+        ("margin", "f4"),  # The score, without the bias, above which a negative is a candidate.
         ("n_candidates", "i4"),
-        ("next_narrowing", "i8"),
-        ("is_slow", "?"),
+        ("next_filtering", "i8"),  # The number of candidates at which they are next filtered.
+        ("is_slow", "?"),  # Whether it has needed many passes, so that a Gram matrix is worthwhile.
     ],
     align=True,
 )
-#: A row that may be a support vector. Its score lacks the bias. Only a new row has a compliance.
-CANDIDATE = np.dtype([("row", "u4"), ("score", "f4"), ("compliance", "f4")], align=True)
+#: A row that may be a support vector. Its score lacks the bias. Only a new row has a step size.
+CANDIDATE = np.dtype([("row", "u4"), ("score", "f4"), ("step_size", "f4")], align=True)
 #: A row of a working set.
 MEMBER = np.dtype(
     [
@@ -77,17 +78,18 @@ MEMBER = np.dtype(
 
 
 class Block(NamedTuple):
-    """A block of labels on its way to the solution."""
+    """The state of the labels that are being solved."""
 
     #: (32,) of `LABEL`.
     labels: np.ndarray
     #: (n_features, 32) and (n_rows, 32).
     weights: np.ndarray
     duals: np.ndarray
-    #: Two more such tables. Sweeps with momentum keep the weights and duals of one pass ago there.
-    #: Working sets keep each label's weights side by side, and the unfinished scores of a search.
-    spare_weights: np.ndarray
-    spare_rows: np.ndarray
+    #: Two more arrays of those sizes. During sweeps they hold the weights and duals of the last
+    #: pass, for momentum. During rounds they hold the weights transposed, so that each label's are
+    #: contiguous, and the partial scores of a search.
+    scratch_weights: np.ndarray
+    scratch_rows: np.ndarray
     #: (n_rows,): the labels that a row has, and those for which `duals` holds a value. With the
     #: squared hinge, all other duals are 0.
     positives: np.ndarray
@@ -103,8 +105,11 @@ class Block(NamedTuple):
 
 
 class WorkingSet(NamedTuple):
-    """The memory for one label's descent on some of the rows."""
+    """The memory of the working-set phase. Labels use all but the first two arrays in turn."""
 
+    #: (32, n_rows) of `CANDIDATE`, and (32,): each label's candidates, and their lowest score.
+    candidates: np.ndarray
+    thresholds: np.ndarray
     #: (n_rows,) of `MEMBER`, and the order of a pass over them.
     members: np.ndarray
     order: np.ndarray
@@ -118,6 +123,8 @@ class WorkingSet(NamedTuple):
     @classmethod
     def allocate(cls, n_rows: int, n_features: int) -> WorkingSet:
         return cls(
+            np.empty((LANES, n_rows), CANDIDATE),
+            np.empty(LANES, np.float32),
             np.empty(n_rows, MEMBER),
             np.zeros(n_rows, np.uint32),
             aligned_zeros(GRAM_ROWS, GRAM_ROWS),
