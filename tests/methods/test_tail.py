@@ -11,7 +11,7 @@ from tailwise.data.holdout import fold_numbers
 from tailwise.data.synthetic import make_long_tail
 from tailwise.linear.weights import Weights
 from tailwise.methods.tail.algorithm import HeadGraph, centres_per_side, draw_samples
-from tailwise.methods.tail.scoring import training_rows_pay
+from tailwise.methods.tail.scoring import training_rows_are_faster
 from tailwise.ranking import NO_LABEL
 from tests.methods.algorithm_one import head_scores, svm, tail_scores
 from tests.support import named_data
@@ -109,7 +109,9 @@ def test_the_data_has_single_positives_and_labels_with_many_centres():
     for rows, expected in ((X, False), (LONG[0], True)):
         model = fit(rows, gamma=0.7)
         members = sparse.vstack([part["members"] for part in model.parts_["labels"][1:]])
-        assert training_rows_pay(as_features(rows), members.nnz, members.shape[0]) == expected
+        assert (
+            training_rows_are_faster(as_features(rows), members.nnz, members.shape[0]) == expected
+        )
 
 
 def test_a_logistic_loss_without_bias_is_corrected_for_sampling():
@@ -216,7 +218,7 @@ def test_a_labels_only_positive_is_at_a_distance_of_exactly_0(X):
 @pytest.mark.parametrize(("per_row", "expected"), [(10, False), (600, True)])
 def test_only_long_rows_are_scored_through_the_members(per_row, expected):
     train = make_long_tail(300, 1, 20_000, 10, features_per_row=per_row).train.X
-    assert training_rows_pay(train, 101 * 500, 2 * 500) == expected
+    assert training_rows_are_faster(train, 101 * 500, 2 * 500) == expected
 
 
 def test_negatives_are_distinct_and_uniform():

@@ -32,12 +32,14 @@ NO_POSITIVE = -1
 class Blend(Estimator):
     """Adds multiples of BM25 and of an encoder's cosine to BR's decision values.
 
+    Only `C` and the feature weighting need a new fit. `add_labels` changes no other label's score.
+
     Args:
         C: The weight of BR's loss against the regulariser.
-        bm25_weight, encoder_weight: The two multiples. A run of letters counts a quarter.
-        terms: Whether to match `words`, or `letters` in runs of four.
+        bm25_weight, encoder_weight: The two multiples. A character 4-gram counts a quarter.
+        terms: Whether to match `words`, or character 4-grams (`letters`).
         idf: Whether a term's rarity is that among the training `rows` or among the `labels`.
-        k1, b: BM25's constants. The higher they are, the more a long name is marked down.
+        k1, b: BM25's constants. The higher they are, the more a long name is penalised.
         encoder: A sentence-transformers model, by its hub name or folder. By default none.
         query_prompt, document_prompt: What goes before rows and labels, if not the encoder's own.
     """
@@ -103,7 +105,7 @@ class Blend(Estimator):
 
     @property
     def _weight_of_a_term(self) -> float:
-        """A letter is in several n-grams. Counted once, one weight suits both kinds of term."""
+        """A character is in four 4-grams, so each counts a quarter of what a word does."""
         return self.bm25_weight / (GRAM if self.terms == "letters" else 1)
 
     def score_blocks(self, test: Batch, labels: np.ndarray) -> Iterator[Block]:

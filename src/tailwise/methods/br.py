@@ -17,12 +17,16 @@ from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
 class BR(LinearEstimator):
     """Binary Relevance with liblinear's L2-regularised objectives.
 
+    Time and model size grow with the number of labels. Tf-idf rows keep several times as many
+    weights as unit rows do. A label without a training positive gets no classifier.
+
     Args:
         C: The weight of the loss against the regulariser.
         loss: `squared_hinge` ranks by decision value; `logistic` gives probabilities.
         solver: `block`, which solves many labels at once, or `liblinear`.
         tolerance: The stopping tolerance, as in liblinear's dual solvers.
         prune: Drop a label's weights whose effect is under this share of its largest; 0 keeps all.
+            A weight's effect is its magnitude times its feature's largest in the training rows.
     """
 
     C: float = setting(1.0, above=0)

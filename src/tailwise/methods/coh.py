@@ -1,4 +1,13 @@
-"""CoH (Shen, Liu, Tsang, Sun and Ong, AAAI 2018), reconstructed: search in shared binary codes."""
+"""CoH (Shen, Liu, Tsang, Sun and Ong, AAAI 2018), reconstructed: search in shared binary codes.
+
+The objective is ours. With X and the unit rows of Y centred, it minimises
+
+    ‖X·U − B‖² + penalty·‖U‖² + ‖√bits·Y·V − B‖²
+
+over codes B of ±1, any U, and V with orthonormal columns. Each alternation refits U by ridge
+regression, V by orthogonal Procrustes, and B as the sign of X·U + √bits·Y·V. For a new row x, the
+training rows whose sign(y·V) is nearest to sign(x·U) in Hamming distance vote.
+"""
 
 from __future__ import annotations
 
@@ -28,8 +37,12 @@ _CONSTANT = 100.0
 class CoH(Estimator):
     """Hashes features and labels to one space of binary codes; rows with near label codes vote.
 
+    This is a reconstruction. Rows without a label are left out, and ties go to the earlier training
+    row. On CVE, where many rows have the same labels, kNN is slightly more accurate.
+
     Args:
-        bits: The length of a code. It is cut to the number of rows or labels.
+        bits: The length of a code. It is cut to the number of rows or labels. On CVE's validation
+            rows, 512 bits gained 5 points of P@1 over 128.
         penalty: The ridge penalty of the map from features to codes.
         alternations: How often the two maps and the codes are refitted.
         neighbours: How many training rows vote.
@@ -56,13 +69,11 @@ class CoH(Estimator):
     def _tasks(self, train: Rows) -> list[Task]:
         def fit() -> Part:
             rows = labelled_rows(train)
-            X, threads = _with_constant(rows.X), self.threads
+            X, threads, quiet = _with_constant(rows.X), self.threads, not self.verbose
             view = _LabelView(rows.Y[:, np.flatnonzero(self.counts)], threads)
             from_labels = view.principal(self.bits, np.random.default_rng(self.random_state))
             B, U = _signs(from_labels), None
-            for _ in trange(
-                self.alternations, desc="alternations", leave=False, disable=not self.verbose
-            ):
+            for _ in trange(self.alternations, desc="alternations", leave=False, disable=quiet):
                 B -= B.mean(axis=0)
                 U = ridge(X, B, self.penalty, _GRADIENT_STEPS, U, threads)
                 from_labels = view.closest_to(B)

@@ -19,11 +19,15 @@ from tailwise.linear.problem import Problem
 class DiSMEC(LinearEstimator):
     """Squared-hinge classifiers on log tf-idf features, without their small weights.
 
+    The bias is never pruned. Features that are not counts are only scaled to length 1, where the
+    authors' recipe would round them.
+
     Args:
         C: The weight of the loss against the regulariser.
         prune: Weights of a smaller magnitude are dropped.
         solver: `block`, or `liblinear` for the primal Newton solver that the authors use.
-        tolerance: The solver's stopping tolerance.
+        tolerance: The stopping tolerance. For `block` it bounds the dual gradients, and for
+            `liblinear` the primal gradient, relative to its first value.
     """
 
     features: str = setting("log-tfidf", choices=WEIGHTINGS, searchable=False)

@@ -1,4 +1,14 @@
-"""REML (Xu, Tao and Xu, KDD 2016), reconstructed: a low-rank model plus a part for the tail."""
+"""REML (Xu, Tao and Xu, KDD 2016), reconstructed: a low-rank model plus a part for the tail.
+
+It lowers this objective, which we recalled and could not check against the paper:
+
+    ‖Y − X·W·Hᵀ − X·S‖² + penalty·(‖W‖² + ‖H‖²) + sparse_penalty·‖S‖² + l1_penalty·‖X·S‖₁
+
+Starting from S = 0, each round has two stages. The first runs LEML's alternations with Y − X·S as
+the target. The second fits each label's column of S to the residual by dual coordinate descent, and
+keeps its largest weights. A model file holds the parts of every round, though only the last round's
+are used for scoring.
+"""
 
 from __future__ import annotations
 
@@ -15,10 +25,7 @@ from tailwise.base.settings import MOST_REPEATS, setting
 from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.linear.inverted_index import InvertedIndex, grouped
-from tailwise.linear.least_squares import (
-    product,
-    sparse_output_ridge,
-)
+from tailwise.linear.least_squares import product, sparse_output_ridge
 from tailwise.linear.weights import Weights
 from tailwise.methods.leml.low_rank import LowRankMethod
 from tailwise.ranking import Block
@@ -32,6 +39,9 @@ _COLUMNS_AT_ONCE = 4 * LANES
 class REML(LowRankMethod):
     """Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
 
+    This is a reconstruction. With a huge `sparse_penalty` it is LEML. Fitting S takes time in
+    proportion to labels × non-zeros, and can be sharded. Fitting W and H only uses threads.
+
     Args:
         rank: The most columns of W and H. By default 128, or four fifths of the number of rows,
             features or labels if that is less.
@@ -40,9 +50,10 @@ class REML(LowRankMethod):
         l1_penalty: The weight of the absolute values of X·S.
         rounds: How often the factors and then S are refitted.
         alternations: How often W and then H are refitted in a round.
-        epochs: The passes over the rows that fit S. By default more where the penalties need them.
+        epochs: The passes over the rows that fit S. By default 2 + (1 + 100 · l1_penalty) /
+            sparse_penalty, rounded up and at most 100. If you set it, raise it with l1_penalty.
         max_weights: The most weights that a label keeps in S. By default 25 times the non-zeros of
-            a row, but from 500 to 2,000.
+            a row, but from 500 to 2,000. The number of features keeps all.
     """
 
     penalty: float = setting(3.0, above=0)
@@ -66,10 +77,8 @@ class REML(LowRankMethod):
         stages = []
         for turn in range(1, self.rounds + 1):
             factor_cost = self._factor_cost if turn == 1 else self._cost_beside_sparse
-            factors, residuals = (
-                partial(self._factor_tasks, turn),
-                partial(self._sparse_tasks, turn),
-            )
+            factors = partial(self._factor_tasks, turn)
+            residuals = partial(self._sparse_tasks, turn)
             stages += [
                 Stage(f"factors-{turn}", factors, factor_cost, check=self._check_factors),
                 Stage(f"sparse-{turn}", residuals, self._sparse_cost, check=self._check_sparse),
@@ -160,6 +169,7 @@ class REML(LowRankMethod):
 
 
 def _first_equal_row(Y: sparse.csr_array) -> np.ndarray:
+    """For each row of `Y`, the first row that has the same entries."""
     first: dict[bytes, int] = {}
     rows = np.split(Y.indices, Y.indptr[1:-1])
     return np.array([first.setdefault(row.tobytes(), at) for at, row in enumerate(rows)])
@@ -167,10 +177,8 @@ def _first_equal_row(Y: sparse.csr_array) -> np.ndarray:
 
 def _joined(parts: Sequence[Part]) -> sparse.csr_array:
     """Sᵀ, labels × features, from the parts of a sparse stage."""
-    labels, blocks = zip(
-        *((part["labels"], part["S"][part["places"]]) for part in parts), strict=True
-    )
-    return sparse.vstack(blocks, "csr")[np.argsort(np.concatenate(labels))]
+    labels = np.concatenate([part["labels"] for part in parts])
+    return sparse.vstack([part["S"][part["places"]] for part in parts], "csr")[np.argsort(labels)]
 
 
 def _largest(weights: np.ndarray, count: int) -> sparse.csr_array:

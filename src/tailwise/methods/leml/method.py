@@ -1,4 +1,4 @@
-"""The estimator: its settings, its stages and its scores."""
+"""The LEML estimator."""
 
 from __future__ import annotations
 
@@ -19,6 +19,8 @@ from tailwise.ranking import Block
 
 class LEML(LowRankMethod):
     """Minimises ‖Y − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²), and scores a row by x·W·Hᵀ.
+
+    There is no intercept. One fit uses threads but cannot be sharded, because all labels share W.
 
     Args:
         rank: The most columns of W and H. By default 500, or four fifths of the number of rows,

@@ -1,8 +1,15 @@
 """PD-Sparse's block coordinate descent on the dual, a row at a time.
 
-Row i has a variable α for each label of its active set. v = Σ α · x, and the weights w are v shrunk
-towards 0 by `l1`. The pool's tables are each feature's v, then each feature's w, and then each
-row's active set, which is a plain list of slots with the row's positives first.
+Each row has a dual variable α for each label of its *active set*, which at first is its positives.
+With v = Σ α · x, the weights w are v shrunk towards 0 by `l1`. A visit to a row has three steps:
+
+- It scores all labels, and adds the highest negatives to the active set.
+- It takes a gradient step on the α, and projects them so that the positives' and the negatives'
+  sums are equal in size and at most C.
+- It updates v and w on the row's features, and drops the negatives whose α is 0.
+
+The pool's tables are each feature's v, then each feature's w, and then each row's active set, which
+is a plain list of slots with the row's positives first.
 """
 
 from __future__ import annotations
@@ -20,6 +27,8 @@ from tailwise.utils.lanes import LANES, load, to_bits
 
 
 class Descent(NamedTuple):
+    """The settings of a fit."""
+
     l1: np.float32
     C: float
     #: The negatives that a visit adds to a row's active set.
@@ -31,7 +40,7 @@ class Descent(NamedTuple):
 
 
 class Workspace(NamedTuple):
-    """Each array has a place for every key."""
+    """The buffers of a visit. Each array has an item for every label's key."""
 
     scores: np.ndarray
     targets: np.ndarray
@@ -50,8 +59,11 @@ class Workspace(NamedTuple):
 def visit_rows(
     descent: Descent, X: Csr, pool: Pool, work: Workspace, order: np.ndarray, tie_starts: np.ndarray
 ) -> tuple[int, int]:
-    """Visit the rows in `order`, each with a label from which its ties are broken. Returns how many
-    it visited, and if the pool was too small for the next, the free slots that it needs."""
+    """Visit the rows in `order`. `tie_starts` has the label from which each visit breaks ties.
+
+    Return the number of rows visited, and the number of free slots that the next visit needs if the
+    pool is too small for it, or else 0.
+    """
     for visit in range(len(order)):
         row, length = order[visit], 0.0
         active_set, n_positives = 2 * X.n_columns + row, descent.n_positives[row]
@@ -68,7 +80,9 @@ def visit_rows(
         if descent.is_refitting:
             _score_active_set(X, row, pool, active_set, work.targets)
         else:
-            _widen(X, row, pool, active_set, work, descent.n_candidates, tie_starts[visit])
+            _extend_active_set(
+                X, row, pool, active_set, work, descent.n_candidates, tie_starts[visit]
+            )
         size = np.int64(pool.tables[active_set].used)
         if size > n_positives:
             _set_targets(pool, active_set, n_positives, length, work.targets)
@@ -120,10 +134,10 @@ def _find_best(scores: np.ndarray, best: np.ndarray, tie_start: int) -> int:
 
 
 @inlined
-def _widen(
+def _extend_active_set(
     X: Csr, row: int, pool: Pool, active_set: int, work: Workspace, wanted: int, tie_start: int
 ) -> None:
-    """Add the worst offenders to a row's active set, and put the set's scores in `targets`."""
+    """Add the highest negatives to a row's active set, and put its scores in `work.targets`."""
     table, scores = pool.tables[active_set], work.scores
     old = pool.slots[table.start : table.start + table.used]
     _score_all(X, row, pool, scores)

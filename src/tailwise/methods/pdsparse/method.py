@@ -1,4 +1,9 @@
-"""PD-Sparse's settings, its early stopping and its two models."""
+"""The PD-Sparse estimator.
+
+The stage `stopping` finds the best number of epochs by P@1 on a fifth of the training rows, once
+for all seeds. The stage `weights` runs that many on all rows. It then refits the non-zero weights
+for as many epochs without the L1 term, and stores both models.
+"""
 
 from __future__ import annotations
 
@@ -24,6 +29,14 @@ from tailwise.model_selection.validation import validation_split
 
 class PDSparse(LinearEstimator):
     """Linear classifiers that put every positive label above every negative one by a margin.
+
+    It minimises Σ (½‖w‖² + l1·‖w‖₁) over the labels, plus C times each row's worst violation of the
+    margin. There is no bias, and rows without labels or features are skipped. Labels whose weights
+    all vanish tie at 0, above every label with a negative score.
+
+    On rows with many labels, one misplaced label costs a row its whole margin, and the solver
+    answers by shrinking the weights. On Delicious, validation P@1 after the third epoch is about
+    half of that after the first, and it moves by several points with `l1`.
 
     Args:
         l1: The weight of the L1 penalty, λ.
@@ -53,27 +66,25 @@ class PDSparse(LinearEstimator):
     refit: bool = setting(False)
 
     def stages(self) -> list[Stage]:
-        shared = {
-            key: getattr(self, key) for key in ("l1", "C", "epochs", "patience", "candidates")
-        }
-
-        def stopping(train: Rows) -> list[Task]:
-            return [partial(self._count_epochs, train)]
-
-        def weights(train: Rows) -> list[Task]:
-            return [partial(self._fit_weights, train)]
-
+        of_stopping = "l1", "C", "epochs", "patience", "candidates"
+        shared = {key: getattr(self, key) for key in of_stopping}
         return [
-            Stage("stopping", stopping, self._cost, shared),
-            Stage("weights", weights, self._cost, check=self._check),
+            Stage("stopping", self._stopping_tasks, self._cost, shared),
+            Stage("weights", self._weight_tasks, self._cost, check=self._check),
         ]
+
+    def _stopping_tasks(self, train: Rows) -> list[Task]:
+        return [partial(self._count_epochs, train)]
+
+    def _weight_tasks(self, train: Rows) -> list[Task]:
+        return [partial(self._fit_weights, train)]
 
     def _solver(self, train: Rows, seed: int) -> Solver:
         candidates = self.candidates or max(1, train.Y.nnz // len(train))
         return Solver(train, self.l1, self.C, candidates, seed)
 
     def _seen(self, train: Rows) -> Rows:
-        """Without the labels that have no positive, which would only soak up active sets."""
+        """The rows without the labels that have no positive, which would only fill active sets."""
         return replace(train, Y=train.Y[:, np.flatnonzero(self.counts)])
 
     def _count_epochs(self, train: Rows) -> Part:
@@ -88,11 +99,9 @@ class PDSparse(LinearEstimator):
             precisions.append(float(hit_matrix(validation.Y, best[:, None]).mean()))
             if len(precisions) - np.argmax(precisions) > self.patience:
                 break
-        # Of equally good epochs the last, which is nearest the optimum.
-        return {
-            "epochs": len(precisions) - int(np.argmax(precisions[::-1])),
-            "precisions": precisions,
-        }
+        # Of equally good epochs the last is taken, which is nearest the optimum.
+        epochs = len(precisions) - int(np.argmax(precisions[::-1]))
+        return {"epochs": epochs, "precisions": precisions}
 
     def _fit_weights(self, train: Rows) -> Part:
         solver = self._solver(self._seen(train), self.random_state)
@@ -117,9 +126,8 @@ class PDSparse(LinearEstimator):
 
     def _cost(self, size: Size) -> Cost:
         active = 3 * size.positives / size.rows + 5
-        epoch = (
-            size.nonzeros * (size.labels * 1e-10 + active * 2e-8) + size.rows * size.labels * 3e-10
-        )
+        per_entry = size.labels * 1e-10 + active * 2e-8
+        epoch = size.nonzeros * per_entry + size.rows * size.labels * 3e-10
         # A value of v takes up to 16 bytes in a hash table, and a feature never over 4 a label.
         tables = min(16 * size.nonzeros * active, 4 * size.features * size.labels)
         epochs = min(self.epochs, 15) if self.patience else self.epochs

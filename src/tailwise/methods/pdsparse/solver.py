@@ -55,12 +55,10 @@ class Solver:
         return descent.best_labels(Csr.of(X), self._pool, self._work)
 
     def weights(self) -> sparse.csr_array:
-        """Labels × features."""
+        """The present weights, (n_labels, n_features)."""
         n_features = self._X.n_columns
-        first, indptr = (
-            0 if self._descent.is_refitting else n_features,
-            np.zeros(n_features + 1, int),
-        )
+        first = 0 if self._descent.is_refitting else n_features
+        indptr = np.zeros(n_features + 1, int)
         for _ in ("counting", "filling"):
             labels, values = np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32)
             tables.export(self._pool, first, indptr, labels, values)

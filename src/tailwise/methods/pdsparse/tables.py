@@ -35,7 +35,7 @@ class Pool(NamedTuple):
 def with_free_slots(pool: Pool, n_slots: int) -> Pool:
     """The pool with at least so many free slots. The given one must not be used again."""
     _close_gaps(pool, np.argsort(pool.tables["start"]))
-    pool.slots.resize(int(1.25 * pool.end[0]) + n_slots, refcheck=False)  # Large ones stay put.
+    pool.slots.resize(int(1.25 * pool.end[0]) + n_slots, refcheck=False)  # This seldom copies.
     return pool._replace(cells=pool.slots.view(np.float32))
 
 

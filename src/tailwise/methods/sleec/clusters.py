@@ -30,7 +30,7 @@ def nearest_centre(X: sparse.csr_array, centres: sparse.csr_array) -> np.ndarray
 
 
 def nearest_column(X: sparse.csr_array, columns: np.ndarray) -> np.ndarray:
-    """`nearest_centre`, for centres that are held as features × centres."""
+    """As `nearest_centre`, for centres that are a dense (n_features, n_centres) array."""
     homes = np.empty(X.shape[0], np.intp)
     for rows in row_slices(X.shape[0], columns.shape[1]):
         homes[rows] = (X[rows] @ columns).argmax(axis=1)

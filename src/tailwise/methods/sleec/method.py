@@ -1,4 +1,14 @@
-"""The estimator: its settings, its stages and its scores."""
+"""The SLEEC estimator.
+
+Each *learner* cuts the rows into clusters by spherical k-means. In each cluster it does this:
+
+- It links each row to the rows whose label sets have the largest cosine to its own.
+- It finds embeddings whose dot products fit those cosines, on the links only.
+- It fits a map V from the features to the embeddings by ridge regression, and stores X·V.
+- It sets the smallest values of V, and of each column of X·V, to zero. They are stored as zeros.
+
+A new row x goes to each learner's nearest cluster, where the stored rows nearest to x·V vote.
+"""
 
 from __future__ import annotations
 
@@ -30,14 +40,19 @@ _RIDGE_STEPS = 30
 class SLEEC(Estimator):
     """Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote.
 
+    Rows without a label are left out, and ties go to the earlier training row. A fit on validation
+    rows may have fewer clusters and learners than the final one.
+
     Args:
         learners: How many clusterings vote. By default 2 · clusters − 1, and at most 15.
         clusters: The clusters per learner. By default one for every 6,000 rows.
         rank: The dimension of the embeddings.
-        label_neighbours: To how many rows with the most similar labels a row keeps its cosine.
-        completion_penalty: The weight of the embeddings' squared norms in that fit.
-        rounds: The most rounds of that fit.
-        penalty: The ridge penalty of the regression from features to embeddings.
+        label_neighbours: How many rows with the most similar labels each row is linked to.
+        completion_penalty: The weight of the embeddings' squared norms in the fit to those links.
+        rounds: The most rounds of that fit. The authors' code allows 200, but 40 were within a
+            point of 3 on validation rows of Bibtex and CVE.
+        penalty: The ridge penalty of the regression from features to embeddings. It is 1 / (2c)
+            for the authors' cost c.
         pruning: The share of smallest values set to zero in the regressors and embeddings.
         neighbours: How many rows of each learner vote.
         distance: How they are found: `euclidean`, as published, or `cosine`.
@@ -151,9 +166,8 @@ class SLEEC(Estimator):
     def _cluster_cost(self, size: Size) -> Cost:
         learners, clusters = self._ensemble(size.rows)
         seconds = learners * size.nonzeros * (clusters + 20) * 2e-8
-        return Cost(
-            seconds, 50 + (60 * size.nonzeros + 30 * size.features * clusters) * 1e-6, learners
-        )
+        megabytes = 50 + (60 * size.nonzeros + 30 * size.features * clusters) * 1e-6
+        return Cost(seconds, megabytes, learners)
 
     def _embedding_cost(self, size: Size) -> Cost:
         learners, clusters = self._ensemble(size.rows)

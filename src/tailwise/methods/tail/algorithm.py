@@ -19,7 +19,7 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.linear.newton import fit_classifier
-from tailwise.methods.tail.kmeans import Workspace, count_members, kmeans, measure
+from tailwise.methods.tail.kmeans import Workspace, count_members, kmeans, measure_distances
 from tailwise.ranking import NO_LABEL
 from tailwise.ranking.top import TopK
 from tailwise.utils.csr import Csr
@@ -139,7 +139,7 @@ def fit_labels(
             count_members(work, clusters, 2 * m)
         centre = 0
         while centre < 2 * m:  # Line 4, Eq. 3: φ(x) = [d(x, p₁), …, d(x, pₘ), d(x, n₁), …].
-            for lane in range(measure(work, rows, clusters, centre, 2 * m)):
+            for lane in range(measure_distances(work, rows, clusters, centre, 2 * m)):
                 for at in range(len(rows)):
                     features[centre, at] = np.sqrt(work.distances[lane, at])
                 lengths[done + centre], centre = work.centre_lengths[lane], centre + 1

@@ -1,4 +1,4 @@
-"""Estimates of TAIL's time and memory, and the sizes of the pieces that they rest on."""
+"""Rough estimates of the time and memory of TAIL's two stages, and of ranking."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from tailwise.linear.inverted_index import InvertedIndex, grouped
 from tailwise.linear.problem import Problem
 from tailwise.linear.weights import Weights
 from tailwise.methods.tail.algorithm import Samples
-from tailwise.methods.tail.kmeans import look_ahead
+from tailwise.methods.tail.kmeans import prefetch_sample
 from tailwise.ranking import NO_LABEL
 from tailwise.utils.blocks import cached_row_slices
 from tailwise.utils.csr import Csr
@@ -29,7 +29,7 @@ ALL_ROWS = -1
 KEPT_BYTES = 600 << 20
 #: The most scores of all heads for all training rows that a fit holds.
 TABLE_CELLS = 1 << 25
-#: A score in that table takes under this share of the time that a score on its own does.
+#: Computing a score for that table takes under this share of the time of a single score.
 _TABLE_COST = 0.25
 
 
@@ -52,9 +52,10 @@ def head_tasks(
 
 
 class HeadClassifiers:
-    """The parts of the heads stage, read once and kept in memory as far as they fit.
+    """The parts of the `heads` stage, read once and kept in memory as far as they fit.
 
-    With each row's fold, these are the classifiers that left one out; else those that saw all rows.
+    With `fold_of_row`, these are the cross-fitted classifiers, each of which left out one fold.
+    Otherwise they are those that saw all rows.
     """
 
     def __init__(self, parts: Sequence[Part], fold_of_row: np.ndarray | None = None) -> None:
@@ -71,20 +72,21 @@ class HeadClassifiers:
                     self._kept[index] = part
         self.ids = np.unique(np.concatenate([np.empty(0, np.int32), *self._labels.values()]))
 
-    def _holding(self, heads: np.ndarray) -> Iterator[Part]:
+    def _parts_with(self, heads: np.ndarray) -> Iterator[Part]:
         for index, labels in self._labels.items():
             if np.isin(labels, heads).any():
                 yield self._kept.get(index) or self._parts[index]
 
     def indexes(self, heads: np.ndarray) -> Iterator[InvertedIndex]:
-        return grouped(classifiers_in(self._holding(heads)), heads)
+        return grouped(classifiers_in(self._parts_with(heads)), heads)
 
     def weights(self, head: int) -> Weights:
-        (part,) = self._holding(np.array([head]))
+        (part,) = self._parts_with(np.array([head]))
         return Weights.from_part(part).take(np.flatnonzero(part["labels"] == head))
 
-    def expect(self, train: Csr, n_scores: int) -> None:
-        """Score all rows now, if that is quicker than `n_scores` from `sample_scores` would be."""
+    def precompute(self, train: Csr, n_scores: int) -> None:
+        """Score all training rows by all heads now, if that is faster than computing the `n_scores`
+        that `sample_scores` will be asked for one by one."""
         cells = len(self.ids) * train.n_rows
         if self._fold_of_row is None and 0 < cells <= min(TABLE_CELLS, n_scores / _TABLE_COST):
             self._table = np.empty((len(self.ids), train.n_rows), np.float32)
@@ -104,7 +106,7 @@ class HeadClassifiers:
             return np.where(present, self._table.take(cells), np.float32(0))
         scores, by_head = np.zeros((len(samples.rows), k), np.float32), np.argsort(wanted)
         fold_of = None if self._fold_of_row is None else self._fold_of_row[samples.rows]
-        for part in self._holding(wanted):
+        for part in self._parts_with(wanted):
             slots = by_head[np.isin(wanted[by_head], part["labels"])]
             heads = np.searchsorted(part["labels"], wanted[slots])
             found = scores if fold_of is None else scores.copy()
@@ -132,7 +134,7 @@ def _score_samples(
         if use == 0 or heads[use - 1] != head:
             add_to_vector(weights, head, 1.0, vector)
         for at in range(samples.starts[label], samples.starts[label + 1]):
-            look_ahead(X, samples.rows, at)
+            prefetch_sample(X, samples.rows, at)
             scores[at, place] = row_times_vector(X, samples.rows[at], vector) + bias[head]
         if use + 1 == len(heads) or heads[use + 1] != head:
             add_to_vector(weights, head, -1.0, vector)

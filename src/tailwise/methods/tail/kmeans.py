@@ -1,4 +1,4 @@
-"""k-means on sparse rows. A centre is never kept as a vector: it is the mean of its members."""
+"""k-means on sparse rows. A centre is known only by its members, and built when it is needed."""
 
 from __future__ import annotations
 
@@ -13,11 +13,13 @@ from tailwise.utils.lanes import Lanes, aligned_zeros, get_lane, load_like, pref
 from tailwise.utils.splitmix import random_bits
 
 _MOST_ITERATIONS = 100
-#: Centres are measured so many at a time. Most tail labels have few, whose table stays small.
+#: Distances are computed to so many centres at a time. The narrow table fits the cache better.
 _NARROW, _WIDE = 4, 16
 
 
 class Workspace(NamedTuple):
+    """The training rows, and one thread's buffers for samples of up to `n_sampled` of them."""
+
     X: Csr
     squared_norms: np.ndarray
     #: Some centres, as (n_features, 4) or (n_features, 16). It is flat, and all 0 between uses.
@@ -53,18 +55,18 @@ def kmeans(
     if n_centres == 1:
         return
     _seed(work, rows, clusters, n_centres, random)
-    _refill(work, clusters, n_centres)
+    _refill_empty_clusters(work, clusters, n_centres)
     for _ in range(_MOST_ITERATIONS):
         for at in range(len(rows)):
             work.last_clusters[at], work.nearest[at] = clusters[at], np.inf
         for first in range(0, n_centres, _WIDE):
-            for lane in range(measure(work, rows, work.last_clusters, first, n_centres)):
+            for lane in range(measure_distances(work, rows, work.last_clusters, first, n_centres)):
                 distances = work.distances[lane]
                 for at in range(len(rows)):
                     is_nearer = distances[at] < work.nearest[at]
                     clusters[at] = first + lane if is_nearer else np.int64(clusters[at])
                     work.nearest[at] = min(work.nearest[at], distances[at])
-        _refill(work, clusters, n_centres)
+        _refill_empty_clusters(work, clusters, n_centres)
         has_moved = False
         for at in range(len(rows)):
             has_moved |= clusters[at] != work.last_clusters[at]
@@ -73,11 +75,11 @@ def kmeans(
 
 
 @helper
-def measure(
+def measure_distances(
     work: Workspace, rows: np.ndarray, clusters: np.ndarray, first: int, n_centres: int
 ) -> int:
-    """Fill `distances` and `centre_lengths` for the clusters from `first` on, and return for how
-    many. The clusters' `sizes` must have been counted."""
+    """Fill `work.distances` and `work.centre_lengths` for up to 16 centres from `first` on, and
+    return their number. `work.sizes` must hold the clusters' sizes."""
     count = min(n_centres - first, _WIDE)
     if count <= _NARROW:
         _dots_with_centres(work, rows, clusters, first, count, zeros(_NARROW), _NARROW)
@@ -104,9 +106,11 @@ def _dots_with_centres(
     no_dots: Lanes,
     width: int,
 ) -> None:
+    """Build `count` centres in `work.table`, and put the rows' dot products with them in
+    `work.distances`. `no_dots` is a vector of `width` zeros."""
     X, table, n_written = work.X, work.table, 0
     for at in range(len(rows)):
-        look_ahead(X, rows, at)
+        prefetch_sample(X, rows, at)
         lane = clusters[at] - first
         if 0 <= lane < count:
             share = np.float32(1) / np.float32(work.sizes[clusters[at]])
@@ -131,8 +135,8 @@ def _dots_with_centres(
 
 
 @inlined
-def look_ahead(X: Csr, rows: np.ndarray, at: int) -> None:
-    """Sampled rows lie anywhere in memory, so ask for the later ones while at `rows[at]`."""
+def prefetch_sample(X: Csr, rows: np.ndarray, at: int) -> None:
+    """Prefetch the rows that come after `rows[at]`, which may lie anywhere in memory."""
     prefetch(X.indptr, rows[min(at + 8, len(rows) - 1)])
     products.prefetch_entries(X, rows[min(at + 4, len(rows) - 1)])
 
@@ -149,7 +153,7 @@ def count_members(work: Workspace, clusters: np.ndarray, n_centres: int) -> None
 def _seed(
     work: Workspace, rows: np.ndarray, clusters: np.ndarray, n_centres: int, random: np.ndarray
 ) -> None:
-    """Draw each seed in proportion to its squared distance from the earlier ones."""
+    """k-means++: draw each seed in proportion to its squared distance from the earlier ones."""
     X, norms, nearest = work.X, work.squared_norms, work.nearest
     seed = rows[random_bits(random) % np.uint64(len(rows))]
     for centre in range(n_centres):
@@ -170,16 +174,15 @@ def _seed(
 
 
 @helper
-def _refill(work: Workspace, clusters: np.ndarray, n_centres: int) -> None:
+def _refill_empty_clusters(work: Workspace, clusters: np.ndarray, n_centres: int) -> None:
     """Give each empty cluster the row farthest from its centre, of those that are not alone."""
     count_members(work, clusters, n_centres)
     for centre in range(n_centres):
         if not work.sizes[centre]:
             far = -1
             for at in range(len(clusters)):
-                if work.sizes[clusters[at]] > 1 and (
-                    far < 0 or work.nearest[at] > work.nearest[far]
-                ):
+                is_farther = far < 0 or work.nearest[at] > work.nearest[far]
+                if is_farther and work.sizes[clusters[at]] > 1:
                     far = at
             work.sizes[clusters[far]] -= 1
             clusters[far], work.sizes[centre] = centre, 1

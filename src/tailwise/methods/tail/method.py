@@ -1,4 +1,4 @@
-"""The estimator: its two stages of training, its scores and its features."""
+"""The TAIL estimator: its two stages of training, its scores and its features."""
 
 from __future__ import annotations
 
@@ -41,25 +41,35 @@ _HEAD_SETTINGS = (
 class TAIL(Settings):
     """Learns each tail label from its distances to cluster centres and from head labels' scores.
 
+    The head classifiers depend on neither the seed nor the settings of the tail classifiers, so
+    seeds and sweeps share them, for up to 5 `neighbours`. Up to 600 MiB of them stay in memory, and
+    the rest are read again for each block of labels.
+
     Args:
         gamma: Centres per side, as a share of the label's positives.
-        neighbours: How many head labels lend their scores; 0 leaves only the distances.
+        neighbours: How many head labels' scores are features; 0 leaves only the distances.
         distances: Whether to use the distances; without them only the head scores are left.
         negatives: How many negative rows are sampled for each positive.
         most_negatives: The most for a tail label, unless it has more positives; None for no bound.
         C: The cost of an error in each tail label's classifier.
         loss: That classifier's loss: squared_hinge or logistic.
         bias: Whether it has a bias.
-        tolerance: Its stopping tolerance, as in liblinear's primal solvers.
-        correct_sampling: Whether to take the effect of sampling out of a logistic loss's scores.
-        rounding: Whether the number of centres is rounded `up` or `down`.
-        ties: Whether the more `frequent` or the more `rare` of equally near heads is taken.
+        tolerance: Its stopping tolerance. As in liblinear's primal solvers, the gradient must fall
+            to this share of its first length, times the share of the smaller class.
+        correct_sampling: Whether to add ln(sampled negatives / all negatives) to each label's
+            score. It needs the logistic loss.
+        rounding: Whether the number of centres is rounded `up`, as in LIFT, or `down`, which leaves
+            a label with fewer than 1 / gamma positives without centres.
+        ties: Whether the more `frequent` or the more `rare` of equally near heads is taken. The
+            latter needs many more head classifiers.
         fill: Whether heads that never co-occur with a label fill its empty places.
         head_scale: A factor on the head scores. Below 1, the distances count for more.
         head_C: The cost of an error in the head classifiers.
         solver: The head classifiers' solver: block or liblinear.
         cross_fit: Whether a training row's head scores come from classifiers that never saw it.
-        head_sample: If above 0, learn this many sampled head labels instead of the tail.
+            That fits five more sets of head classifiers, each without a fifth of the rows.
+        head_sample: If above 0, learn this many sampled head labels instead of the tail. A label
+            is never its own neighbour, and `most_negatives` does not apply.
     """
 
     name = "tail"
@@ -97,12 +107,12 @@ class TAIL(Settings):
 
     def _label_tasks(self, train: Rows) -> list[Task]:
         X, rows_of_label, n_rows = Csr.of(train.X), train.Y.T.tocsr(), len(train)
-        squared_norms = finite_squared_norms(X)
+        squared_norms, C, tolerance = finite_squared_norms(X), float(self.C), float(self.tolerance)
         graph = HeadGraph(train.Y, self.label_split.head, self.ties, self.fill)
         fold_of_row = fold_numbers(train, self.folds) if self.folds else None
         heads = HeadClassifiers(self.parts_.get("heads", []), fold_of_row)
         n_sampled = self.sample_sizes(self.counts[self.scorable()], n_rows).sum()
-        heads.expect(X, self.neighbours * n_sampled)
+        heads.precompute(X, self.neighbours * n_sampled)
 
         def fit(labels: np.ndarray) -> Part:
             """Algorithm 1 for a block of labels; see algorithm.py."""
@@ -112,16 +122,11 @@ class TAIL(Settings):
             neighbours = graph.nearest(labels, positives, self.neighbours)
             psi = np.full((sizes.sum(), self.neighbours + 1), self.bias, np.float32)
             psi[:, :-1] = heads.sample_scores(X, samples, neighbours) * np.float32(self.head_scale)
-            # The negatives within the bound stand for all that `negatives` asks for.
+            # The negatives that are drawn are weighted to stand for all that `negatives` asks for.
             unbounded = self.sample_sizes(counts, n_rows, bounded=False)
             drawn, wanted, every = (np.maximum(1, n - counts) for n in (sizes, unbounded, n_rows))
-            logistic, work = (
-                self.loss == "logistic",
-                Workspace.allocate(X, squared_norms, sizes.max()),
-            )
-            learner = algorithm.Learner(
-                float(self.C), wanted / drawn, logistic, float(self.tolerance)
-            )
+            learner = algorithm.Learner(C, wanted / drawn, self.loss == "logistic", tolerance)
+            work = Workspace.allocate(X, squared_norms, sizes.max())
             clusters, lengths, phi_weights, psi_weights = algorithm.fit_labels(
                 work, samples, per_side, psi, learner
             )
@@ -136,17 +141,20 @@ class TAIL(Settings):
                 head_weights=psi_weights[:, :-1] * np.float32(self.head_scale),
                 bias=(psi_weights[:, -1] + shift).astype(np.float32),
             )
-            return dict(vars(fitted))
+            return fitted._asdict()
 
         rows = train.X if self.distances else sparse.csr_array(train.X.shape, dtype=np.float32)
-        return [lambda: {"rows": rows}, *(partial(fit, each) for each in self._parts(n_rows))]
+        return [
+            lambda: {"rows": rows},
+            *(partial(fit, each) for each in self._labels_by_task(n_rows)),
+        ]
 
     def _per_side(self, positives: np.ndarray, n_rows: int) -> np.ndarray:
         gamma = self.gamma if self.distances else 0
         return algorithm.centres_per_side(positives, n_rows, gamma, self.rounding)
 
-    def _parts(self, n_rows: int) -> list[np.ndarray]:
-        """The labels of each task. Like counts go together, and every shard gets some."""
+    def _labels_by_task(self, n_rows: int) -> list[np.ndarray]:
+        """Cut the labels into tasks of similar counts and bounded size, at least one per shard."""
         labels = self.scorable()
         if not labels.size:
             raise TailwiseError("tail: there are no head labels to sample. Lower tail_fraction.")
@@ -184,10 +192,10 @@ class TAIL(Settings):
         train, counts = self.parts_["labels"][0]["rows"], self.counts[self.scorable()]
         n_members = self.sample_sizes(counts, train.shape[0]).sum()
         n_centres = 2 * self._per_side(counts, train.shape[0]).sum()
-        pays = scoring.training_rows_pay(train, n_members, n_centres)
-        training_rows = scoring.basis_of(train) if pays else None
+        by_rows = scoring.training_rows_are_faster(train, n_members, n_centres)
+        training_rows = scoring.basis_of(train) if by_rows else None
         heads = HeadClassifiers(self.parts_.get("heads", []))
-        for group in scoring.groups(self._classifiers(labels), train, builds_centres=not pays):
+        for group in scoring.groups(self._classifiers(labels), train, builds_centres=not by_rows):
             yield scoring.Scorer(group, train, training_rows, heads)
 
     def _classifiers(self, labels: np.ndarray) -> Iterator[Classifiers]:
@@ -205,10 +213,8 @@ class TAIL(Settings):
         batch, model = self._batch(X), self.with_best_params()
         rows = self.columns_.for_scoring(batch)
         (fitted,) = model._classifiers(label_set(model, np.array([label])).known)
-        train, heads = (
-            self.parts_["labels"][0]["rows"],
-            HeadClassifiers(self.parts_.get("heads", [])),
-        )
+        train = self.parts_["labels"][0]["rows"]
+        heads = HeadClassifiers(self.parts_.get("heads", []))
         of_heads = [heads.weights(head) for head in fitted.neighbours[0] if head != NO_LABEL]
         psi = Weights.stack([Weights.without_bias(train[:0]), *of_heads])
         scaled = model.head_scale * psi.matrix, model.head_scale * psi.bias

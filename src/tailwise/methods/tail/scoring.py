@@ -1,13 +1,15 @@
 """The decision values of tail labels, for 32 rows at a time.
 
-A centre is the mean of some *basis* vectors, so a row's dot product with it is the mean of its dot
-products with those. The basis is either the training rows, or the centres themselves.
+A distance needs a row's dot product with a centre, which is the mean of its dot products with the
+centre's members. So a row can be multiplied by either of two sets of vectors, called the *basis*:
+
+- The centres, which are built from their members. This suits short rows, or many training rows.
+- All training rows, once for all labels. On long rows this is several times faster.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -27,14 +29,16 @@ from tailwise.utils.products import squared_norms, transpose_square
 _GROUP_ENTRIES = 1 << 24
 #: Up to this many training rows, their dot products with a few rows stay in the cache.
 _CACHED_ROWS = 16_000
-#: Rows with more entries read more weights than they write products. Large blocks of them let each
-#: index stay in the cache for longer.
+#: Rows with more entries are scored in larger blocks, which keeps an index in the cache for longer.
 _LONG_ROW = 64
 
 
-def training_rows_pay(train: sparse.csr_array, n_members: int, n_centres: int) -> bool:
-    """Whether the training rows are a quicker basis than the centres. They are if rows are long.
-    The two round differently, so only the model may decide, and not the rows that it scores."""
+def training_rows_are_faster(train: sparse.csr_array, n_members: int, n_centres: int) -> bool:
+    """Estimate whether the training rows are a faster basis than the centres.
+
+    The two round differently, so the choice depends on the model alone, and never on the rows that
+    it scores.
+    """
     n_rows, counts = train.shape[0], np.bincount(train.indices)
     # Nanoseconds for one row that is like the training rows.
     products = 2.5 * counts @ np.minimum(counts / n_rows, 1 / 24) + 0.5 * n_rows
@@ -42,20 +46,8 @@ def training_rows_pay(train: sparse.csr_array, n_members: int, n_centres: int) -
     return bool(products + means < 0.3 * n_centres * train.nnz / n_rows)
 
 
-class _Model(NamedTuple):
-    """`Classifiers`, with members among the basis vectors and neighbours among the scored heads."""
-
-    per_side: np.ndarray
-    members: Csr
-    centre_lengths: np.ndarray
-    centre_weights: np.ndarray
-    neighbours: np.ndarray
-    head_weights: np.ndarray
-    bias: np.ndarray
-
-
 class Scorer:
-    """Scores a group of labels. Without an index of the training rows, it builds their centres."""
+    """Scores a group of labels. Its basis is the index `training_rows`, or else their centres."""
 
     def __init__(
         self,
@@ -72,14 +64,13 @@ class Scorer:
         column_of = np.zeros(used.max(initial=0) + 1, np.int64)
         column_of[np.hstack([used[:0], *(x.labels for x in self._heads)])] = np.arange(len(used))
         self._n_heads = len(used)
-        self._model = _Model(
-            fitted.per_side.astype(np.int64),
-            Csr.of(members.tocsr()),
-            fitted.centre_lengths,
-            fitted.centre_weights,
-            column_of[fitted.neighbours],  # A missing neighbour has the weight 0, so any will do.
-            fitted.head_weights,
-            fitted.bias,
+        # For the kernel, members are basis vectors and neighbours are columns of the head scores.
+        # A missing neighbour has the weight 0, so any column will do.
+        self._model = fitted._replace(
+            labels=self.labels,
+            per_side=fitted.per_side.astype(np.int64),
+            members=Csr.of(members.tocsr()),
+            neighbours=column_of[fitted.neighbours],
         )
 
     def blocks(self, X: Csr, threads: int) -> Iterator[Block]:
@@ -93,7 +84,7 @@ class Scorer:
         return thread_map(score, jobs, min(threads, len(jobs)))
 
     def _scores(self, rows: Csr) -> np.ndarray:
-        X = _in_whole_vectors(rows)
+        X = _padded(rows)
         head_scores = np.zeros((X.n_rows, self._n_heads // LANES * LANES + LANES), np.float32)
         if self._heads:
             head_scores[:, : self._n_heads] = np.hstack([each.scores(X) for each in self._heads])
@@ -102,14 +93,15 @@ class Scorer:
         return out[: rows.n_rows]
 
 
-def _in_whole_vectors(X: Csr) -> Csr:
-    """The rows, and then empty ones up to a multiple of 32."""
+def _padded(X: Csr) -> Csr:
+    """The rows, followed by empty ones up to a multiple of 32."""
     indptr = X.indptr.take(np.arange(X.n_rows + -X.n_rows % LANES + 1), mode="clip")
     return Csr.from_arrays(indptr, X.indices.view(np.int32), X.data, X.n_columns)
 
 
 def basis_of(vectors: sparse.csr_array) -> InvertedIndex:
-    return InvertedIndex(Weights.without_bias(_in_whole_vectors(Csr.of(vectors)).to_scipy()))
+    """An index whose scores are the dot products with the rows of `vectors`."""
+    return InvertedIndex(Weights.without_bias(_padded(Csr.of(vectors)).to_scipy()))
 
 
 def groups(
@@ -132,15 +124,18 @@ def groups(
 
 @kernel
 def _decision_values(
-    model: _Model,
+    model: Classifiers,
     row_lengths: np.ndarray,
     dots: np.ndarray,
     head_scores: np.ndarray,
     out: np.ndarray,
 ) -> None:
     """Fill `out`, (n_rows, n_labels), from the rows' squared lengths, their `dots` with the basis
-    and their `head_scores`. Those have whole vectors of rows and of columns. For 32 rows at a time,
-    `panel` holds them transposed, and after them the scores of 32 labels, both ways."""
+    and their `head_scores`. The last two have a multiple of 32 rows and columns.
+
+    Each lane computes one row. So `panel` holds `dots` and `head_scores` transposed for 32 rows,
+    followed by two squares for the scores of 32 labels: one by label, and its transpose.
+    """
     first_head, square = dots.shape[1], dots.shape[1] + head_scores.shape[1]
     panel = aligned_empty((square + 2 * LANES) * LANES)
     for first_row in range(0, len(out), LANES):
@@ -155,9 +150,8 @@ def _decision_values(
                     head = load(panel, first_head + model.neighbours[label, j])
                     scores += model.head_weights[label, j] * head
                 for _ in range(2 * model.per_side[label]):
-                    scores += model.centre_weights[centre] * _distance(
-                        model, centre, lengths, panel
-                    )
+                    distances = _distance(model, centre, lengths, panel)
+                    scores += model.centre_weights[centre] * distances
                     centre += 1
                 store(panel, square + label - first, scores)
             transpose_square(panel, square, 1, panel, square + LANES, 1)
@@ -165,7 +159,7 @@ def _decision_values(
 
 
 @inlined
-def _distance(model: _Model, centre: int, row_lengths: Lanes, dots: np.ndarray) -> Lanes:
+def _distance(model: Classifiers, centre: int, row_lengths: Lanes, dots: np.ndarray) -> Lanes:
     members = model.members
     start, end = members.indptr[centre], members.indptr[centre + 1]
     sums = zeros(LANES)

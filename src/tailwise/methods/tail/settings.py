@@ -16,6 +16,8 @@ _FOLDS = 5
 
 
 class Settings(Estimator):
+    """The base class of `TAIL`, which holds its settings."""
+
     choose_on: str = setting("tail", choices=("tail",), searchable=False)
     gamma: float = setting(0.1, above=0, at_most=1)
     neighbours: int = setting(5, at_least=0, at_most=1000)
@@ -43,13 +45,13 @@ class Settings(Estimator):
             set(value) if is_grid(value) else {value} for value in listed
         )
         if 0 in neighbours and len(neighbours) > 1:
-            raise TailwiseError("tail: a list of neighbours cannot hold 0, which needs no heads.")
+            raise TailwiseError("tail: a list of neighbours cannot hold 0. Fit neighbours=0 alone.")
         if 0 in neighbours and False in distances:
             raise TailwiseError("tail: with neighbours=0 and distances=false no feature is left.")
         if True in correct and loss != {"logistic"}:
             raise TailwiseError("tail: correct_sampling needs loss=logistic.")
         if self.head_sample and self.listed_settings():
-            raise TailwiseError("tail: lists are judged on the tail, which head_sample leaves out.")
+            raise TailwiseError("tail: lists are judged on the tail, so head_sample allows none.")
 
     @property
     def folds(self) -> int:

@@ -1,8 +1,16 @@
-"""The estimator: its settings, its stages and its scores."""
+"""Ridge regression on the label matrix, solved exactly with one factorisation for all labels.
+
+The weights W are never formed, because features × labels would not fit in memory. Scoring solves
+the system for each row instead. That gives each training row a weight, and a label's score is the
+sum of the weights of its rows.
+
+The Cholesky factor is computed and stored in *panels* of 512 rows. They hold only the lower
+triangle, which is half the memory that LAPACK's factorisation of the whole matrix would need.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -18,23 +26,26 @@ from tailwise.base.stages import Cost, Part, Size, Stage, Task
 from tailwise.data.dataset import Rows
 from tailwise.errors import TailwiseError
 from tailwise.linear.least_squares import product
-from tailwise.methods.ridge import cholesky
 from tailwise.ranking import Block
 from tailwise.utils.blocks import slices, thread_map
 from tailwise.utils.memory import require_memory
 
 #: The factor of this many unknowns takes 5 GB in float32.
 MOST_UNKNOWNS = 50_000
-#: With more unknowns than this, float64 is used only where float32 fails the test below.
+#: With more unknowns than this, float64 is used only where float32 fails on a test problem.
 _ALWAYS_DOUBLE = 1024
 #: How far rounding may move the solution of a test problem, relative to its length.
 _MOST_ERROR = 1e-3
-_ROWS_PER_PASS, _LABELS_PER_BLOCK = 256, 16_384
-_CURE = "Use br, or fewer rows or features."
+_PANEL_ROWS, _ROWS_PER_PASS, _LABELS_PER_BLOCK = 512, 256, 16_384
+_ADVICE = "Use br, or fewer rows or features."
 
 
 class Ridge(Estimator):
     """Minimises ‖Y − X·W − b‖² + penalty·‖W‖² exactly, for up to 50,000 rows or features.
+
+    A system of over 1,024 unknowns is factorised in float32. If the factor then misses a known
+    solution by over 0.1%, as may happen on raw features, the fit starts again in float64, which
+    takes twice the memory. If that fails too, the fit is refused.
 
     Args:
         penalty: The weight of the squared norm of W. The intercepts b are free.
@@ -62,7 +73,7 @@ class Ridge(Estimator):
         if system.size > MOST_UNKNOWNS:
             raise TailwiseError(
                 f"Ridge needs at most {MOST_UNKNOWNS:,} rows or at most as many features in use, "
-                f"and there are {len(train):,} and {len(system.features):,}. {_CURE}"
+                f"and there are {len(train):,} and {len(system.features):,}. {_ADVICE}"
             )
 
         def fit() -> Part:
@@ -106,9 +117,8 @@ class Ridge(Estimator):
         def weigh(rows: slice) -> tuple[int, np.ndarray]:
             return rows.start, system.row_weights(panels, test.X.rows(rows).to_scipy())
 
-        for first, weights in thread_map(
-            weigh, slices(test.X.n_rows, _ROWS_PER_PASS), self.threads
-        ):
+        passes = slices(test.X.n_rows, _ROWS_PER_PASS)
+        for first, weights in thread_map(weigh, passes, self.threads):
             for ids, rows_of_label in pieces:
                 yield Block(first, ids, np.ascontiguousarray(product(rows_of_label, weights).T))
 
@@ -130,9 +140,11 @@ class _System:
         self._by_feature = 0 < len(self.features) <= X.shape[0]
         self._vectors = self._X.T.tocsr() if self._by_feature else self._X
         self.size = self._vectors.shape[0]
-        self.blocks = slices(self.size, cholesky.PANEL_ROWS)
+        self.blocks = slices(self.size, _PANEL_ROWS)
 
     def factorise(self, penalty: float) -> list[np.ndarray]:
+        """Return the panels of the matrix's Cholesky factor, in float32 if that is precise
+        enough."""
         # Taking the mean from every row takes aᵢ·bⱼ + bᵢ·aⱼ from each inner product.
         if self._by_feature:
             a, b = self._mean, self._mean * self._X.shape[0] / 2
@@ -149,25 +161,58 @@ class _System:
         known = np.random.default_rng(0).standard_normal(self.size)
         image = self._vectors @ (known @ self._vectors) - left @ (right @ known) + penalty * known
         for dtype in (np.float32, np.float64) if self.size > _ALWAYS_DOUBLE else (np.float64,):
-            require_memory(self.size**2 / 2 * np.dtype(dtype).itemsize, "Ridge", _CURE)
+            require_memory(self.size**2 / 2 * np.dtype(dtype).itemsize, "Ridge", _ADVICE)
             with suppress(np.linalg.LinAlgError):
-                panels = cholesky.factorise(self.size, partial(columns, dtype))
-                error = cholesky.solve(panels, image) - known
+                panels = _cholesky(self.size, partial(columns, dtype))
+                error = _solve(panels, image) - known
                 if np.linalg.norm(error) <= _MOST_ERROR * np.linalg.norm(known):
                     return panels
                 del panels
         raise TailwiseError(
             "Ridge would lose its solution to rounding: the features are too large for a "
-            f"penalty of {penalty:g}. Weight them (unit or tfidf), or raise the penalty."
+            f"penalty of {penalty:g}. Set features to unit or tfidf, or raise the penalty."
         )
 
     def row_weights(self, panels: Sequence[np.ndarray], X: sparse.csr_array) -> np.ndarray:
-        """Training rows × rows of `X`: what each training row's labels count in the scores."""
+        """The weight of each training row's labels in the scores of `X`, (n_training, n_rows)."""
         X = X[:, self.features].astype(np.float64)
         if self._by_feature:
-            weights = self._X @ cholesky.solve(panels, X.T.toarray() - self._mean[:, None])
+            weights = self._X @ _solve(panels, X.T.toarray() - self._mean[:, None])
         else:
             products = (self._X @ X.T).toarray() - (self._X @ self._mean)[:, None]
-            weights = cholesky.solve(panels, products - products.mean(axis=0))
+            weights = _solve(panels, products - products.mean(axis=0))
         weights += 1 / len(weights) - weights.mean(axis=0, dtype=np.float64)
         return np.asarray(weights, np.float32)
+
+
+def _cholesky(size: int, columns: Callable[[slice], np.ndarray]) -> list[np.ndarray]:
+    """The panels of L, where L·Lᵀ = A and `columns(block)` gives `A[: block.stop, block]`.
+
+    A panel is `L[block, : block.stop]`, with its square on the diagonal inverted.
+    """
+    panels: list[np.ndarray] = []
+    for block in slices(size, _PANEL_ROWS):
+        found = columns(block)
+        above = _forward(panels, found[: block.start])
+        found[block] = np.linalg.inv(np.linalg.cholesky(found[block] - above.T @ above)).T
+        panels.append(np.ascontiguousarray(found.T))
+    return panels
+
+
+def _solve(panels: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray:
+    """A⁻¹ · `right`, in the precision of the panels."""
+    found = _forward(panels, right.astype(panels[0].dtype, order="C"))
+    for panel in reversed(panels):
+        start, stop = panel.shape[1] - len(panel), panel.shape[1]
+        found[start:stop] = panel[:, start:].T @ found[start:stop]
+        found[:start] -= panel[:, :start].T @ found[start:stop]
+    return found
+
+
+def _forward(panels: Sequence[np.ndarray], right: np.ndarray) -> np.ndarray:
+    """Overwrite `right` with L⁻¹ · `right`."""
+    for panel in panels:
+        start, stop = panel.shape[1] - len(panel), panel.shape[1]
+        rest = right[start:stop] - panel[:, :start] @ right[:start]
+        right[start:stop] = panel[:, start:] @ rest
+    return right
