@@ -22,11 +22,23 @@ from tests.support import toy_data
 
 pytestmark = [pytest.mark.parametrize("case", CASES, ids=str), pytest.mark.usefixtures("stand_in")]
 DATA = toy_data()
+#: Smaller ensembles, which still have several tasks to share out and several pieces to score.
+ENSEMBLES = {"networks": 2, "trees": 12}
+
+
+def new(case, **settings):
+    known = case.new().get_params()
+    return case.new(**{key: ENSEMBLES[key] for key in ENSEMBLES if key in known} | settings)
+
+
+def fit(case, model):
+    data = case.data()
+    return case.fit(model, data.train.X, data.train.Y, data.schema)
 
 
 @functools.cache
 def fitted(case):
-    return case.fit_data(case.data())
+    return fit(case, new(case))
 
 
 def assert_same_scores(case, model):
@@ -88,25 +100,20 @@ def test_a_saved_model_scores_the_same_and_holds_no_pickle(case, tmp_path):
 
 def test_shards_give_the_model_that_one_fit_gives(case, tmp_path):
     data, files = case.data(), []
-    for stage in all_stages(case.new()):
+    for stage in all_stages(new(case)):
         earlier = list(files)
         for shard in range(3):
             files.append(tmp_path / f"{stage.name}-{shard}")
-            fit_shard(case.new(), data.train, data.schema, stage.name, shard, 3, earlier, files[-1])
+            fit_shard(new(case), data.train, data.schema, stage.name, shard, 3, earlier, files[-1])
     merge_shards(files, tmp_path / "merged")
     assert_same_scores(case, load_model(tmp_path / "merged"))
 
 
-def test_threads_change_nothing(case):
-    assert_same_scores(case, case.fit_data(case.data(), n_jobs=2))
-
-
-def test_the_seed_and_the_cut_matter_only_where_declared(case):
+def test_threads_change_nothing_and_the_seed_and_the_cut_only_where_declared(case):
     model = fitted(case)
     ignored = {"random_state": 7, "tail_fraction": 0.2}
     ignored = {key: ignored[key] for key in ignored if key not in result_settings(model)}
-    data, other = case.data(), clone(model).set_params(**ignored)
-    assert_same_scores(case, case.fit(other, data.train.X, data.train.Y, data.schema))
+    assert_same_scores(case, fit(case, clone(model).set_params(n_jobs=2, **ignored)))
 
 
 def test_odd_rows_work_and_read_only_input_stays_untouched(case):
@@ -115,7 +122,7 @@ def test_odd_rows_work_and_read_only_input_stays_untouched(case):
     X, Y = sparse.csr_array(X), sparse.csr_array(Y)
     for array in (X.data, X.indices, X.indptr, Y.data, Y.indices, Y.indptr):
         array.flags.writeable = False
-    model = case.fit(case.new(tail_fraction=0.7), X, Y)
+    model = case.fit(new(case, tail_fraction=0.7), X, Y)
     assert np.isfinite(model.decision_function(case.rows(X), "tail")).all()
 
 
@@ -163,7 +170,7 @@ def test_a_huge_value_gives_our_error_or_finite_scores(case):
     X = data.train.X.copy()
     X.data[5] = 1e30
     try:
-        model = case.fit(case.new(features="raw"), X, data.train.Y)
+        model = case.fit(new(case, features="raw"), X, data.train.Y)
         scores = model.decision_function(case.rows(X), "tail")
     except TailwiseError as error:
         assert "too large" in str(error)

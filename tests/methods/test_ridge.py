@@ -6,6 +6,14 @@ from scipy import sparse
 from sklearn import linear_model
 
 from tailwise import Ridge, TailwiseError
+from tailwise.methods import ridge
+
+
+@pytest.fixture(autouse=True)
+def small_panels(monkeypatch):
+    """A system of a few hundred unknowns is then solved as a large one is."""
+    monkeypatch.setattr(ridge, "_PANEL_ROWS", 128)
+    monkeypatch.setattr(ridge, "_ALWAYS_DOUBLE", 256)
 
 
 def problem(rows, features):
@@ -24,14 +32,15 @@ def problem(rows, features):
         ((90, 40), 2e-6),
         ((40, 90), 2e-6),
         ((41, 42), 2e-6),
-        ((1500, 1100), 1e-3),
-        ((1100, 1500), 1e-3),
+        ((400, 300), 1e-3),
+        ((300, 400), 1e-3),
     ],
 )
 def test_agrees_with_the_normal_equations_and_scikit_learn(shape, error):
     X, Y, test = problem(*shape)
     model = Ridge(penalty=0.7, features="raw").fit(X, Y)
-    found = model.decision_function(test)
+    found, factor = model.decision_function(test), model.parts_["factor"][0]
+    assert ("panel2" in factor) == (factor["panel0"].dtype == np.float32) == (min(shape) > 256)
 
     with_ones = np.c_[X, np.ones(len(X))]
     penalties = np.diag([0.7] * X.shape[1] + [0])
@@ -49,9 +58,11 @@ def test_without_any_feature_a_label_scores_its_frequency():
 
 
 def test_where_rounding_spoils_float32_it_uses_float64_and_then_refuses():
-    X, Y, test = problem(1500, 1100)
+    X, Y, test = problem(400, 300)
     X[:, 1] = X[:, 0]
-    found = Ridge(penalty=1e-4, features="raw").fit(X, Y).decision_function(test)
+    model = Ridge(penalty=1e-4, features="raw").fit(X, Y)
+    assert model.parts_["factor"][0]["panel0"].dtype == np.float64
+    found = model.decision_function(test)
     np.testing.assert_allclose(found, linear_model.Ridge(1e-4).fit(X, Y).predict(test), atol=2e-6)
     with pytest.raises(TailwiseError, match="lose its solution to rounding"):
         Ridge(penalty=1e-14, features="raw").fit(X, Y)
