@@ -60,12 +60,12 @@ def test_without_any_feature_a_label_scores_its_frequency():
 def test_where_rounding_spoils_float32_it_uses_float64_and_then_refuses():
     X, Y, test = problem(400, 300)
     X[:, 1] = X[:, 0]
-    model = Ridge(penalty=1e-4, features="raw").fit(X, Y)
+    model = Ridge(penalty=1e-6, features="raw").fit(X, Y)
     assert model.parts_["factor"][0]["panel0"].dtype == np.float64
     found = model.decision_function(test)
-    np.testing.assert_allclose(found, linear_model.Ridge(1e-4).fit(X, Y).predict(test), atol=2e-6)
+    np.testing.assert_allclose(found, linear_model.Ridge(1e-6).fit(X, Y).predict(test), atol=2e-6)
     with pytest.raises(TailwiseError, match="lose its solution to rounding"):
-        Ridge(penalty=1e-14, features="raw").fit(X, Y)
+        Ridge(penalty=1e-16, features="raw").fit(X, Y)
 
 
 def test_too_many_rows_and_features_are_refused():
