@@ -4,10 +4,10 @@ Far more negatives may lie within a label's margin than will stay there, because
 becomes a support vector lowers the bias for all. So a label takes only the rows whose score is
 above a *threshold*, which predicts how far the bias will fall.
 
-The prediction treats the rows as orthogonal. A new row then gets the dual step size · (score −
-threshold), where its *step size* is how far its dual moves for each unit of gradient. The threshold
-is the value at which the bias and the present support vectors balance those duals. Computed from
-any wrong set of new rows it is too low, so it can be raised as the rows arrive.
+The prediction treats the rows as orthogonal. A row's *step size* is how far its dual moves for each
+unit of gradient, so a new row's dual will be its step size times (score − threshold). The threshold
+is the value at which the bias and the present support vectors balance those duals. If it is
+computed from any wrong set of new rows it is too low, so it can be raised as the rows arrive.
 """
 
 from __future__ import annotations

@@ -82,26 +82,30 @@ class KNN(Estimator):
         (_, Y, divisors), X = self.prepared, test.unit_rows().X
 
         def score(rows: slice) -> Block:
-            votes = dense_product(links(*self._voters(X.rows(rows)), Y.shape[0]), Csr.of(Y))
+            votes = dense_product(links(*self.voters(X.rows(rows)), Y.shape[0]), Csr.of(Y))
             return Block(rows.start, np.arange(Y.shape[1]), np.divide(votes, divisors, out=votes))
 
         return thread_map(score, row_slices(X.n_rows, max(Y.shape)), self.threads)
 
     def reasons(self, test: Batch, pairs: Pairs) -> list[Terms]:
         (_, Y, divisors), X = self.prepared, test.unit_rows().X
-        found = [self._voters(X.rows(rows)) for rows in row_slices(X.n_rows, Y.shape[0])]
+        found = [self.voters(X.rows(rows)) for rows in row_slices(X.n_rows, Y.shape[0])]
         nearest, shares = (np.vstack(each)[pairs.rows] for each in zip(*found, strict=True))
         pair_of_term = np.arange(len(pairs.rows)).repeat(nearest.shape[1])
         voters, labels = nearest.ravel(), pairs.labels[pair_of_term]
         votes = Y[voters, labels] * shares.ravel() / divisors[labels]
         return [Terms(NEIGHBOUR, pair_of_term, voters, votes)]
 
-    def _voters(self, X: Csr) -> tuple[np.ndarray, np.ndarray]:
+    def voters(self, X: Csr) -> tuple[np.ndarray, np.ndarray]:
         """For rows of length 1, the nearest training rows and their shares of the vote, each
-        (n_rows, neighbours). Only a row whose cosine is above 0 has a share."""
+        (n_rows, neighbours)."""
         nearest = rank_scores(dense_product(X, self.prepared[0]), self.neighbours)
-        cosines, alike = nearest.scores, nearest.scores > 0
+        return nearest.labels, self.shares(nearest.scores)
+
+    def shares(self, cosines: np.ndarray) -> np.ndarray:
+        """Each neighbour's share of the vote. Only a cosine above 0 has one."""
+        alike = cosines > 0
         # Dividing by the largest cosine keeps a high power from rounding all votes to 0.
         relative = np.divide(cosines, cosines[:, :1], out=np.zeros(cosines.shape), where=alike)
         votes = alike * relative**self.sharpness
-        return nearest.labels, votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+        return np.asarray(votes / np.maximum(votes.sum(axis=1, keepdims=True), 1))
