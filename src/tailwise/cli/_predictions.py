@@ -20,6 +20,7 @@ from tailwise.base.columns import Columns
 from tailwise.base.explanations import Explanation
 from tailwise.base.suggestions import Suggestion
 from tailwise.data.formats.companions import suffix
+from tailwise.data.formats.formulas import guarded
 from tailwise.data.formats.score_lines import BY_ID
 from tailwise.data.interpret.align import names_as_ids
 from tailwise.errors import file_error
@@ -118,9 +119,9 @@ def _table(answers: list[Answer], columns: Columns, delimiter: str) -> str:
 
     def lines() -> Iterator[dict[str, Any]]:
         for number, answer in enumerate(answers):
-            row = {"row": number, "id": guarded(answer.id)}
+            row = {"row": number, "id": guarded("" if answer.id is None else str(answer.id))}
             for rank, each in enumerate(answer.labels, 1):
-                label = {"label": guarded(each.label), "name": guarded(each.name)}
+                label = {"label": guarded(each.label), "name": guarded(each.name or "")}
                 yield row | label | {"rank": rank, "score": _short(each.score)}
             if not answer.labels:
                 yield row
@@ -138,12 +139,6 @@ def table_text(titles: Sequence[str], lines: Iterable[dict[str, Any]], delimiter
     writer.writerows(lines)
     text = stream.getvalue()
     return text if text.isascii() else f"\ufeff{text}"  # Excel needs the BOM to read UTF-8.
-
-
-def guarded(value: Any) -> str:
-    """Return the text, after an apostrophe if a spreadsheet would run it as a formula."""
-    text = "" if value is None else str(value)
-    return f"'{text}" if re.match(r"[\t\r]|\s*[=+\-@']", text) else text
 
 
 def _escaped(label: str) -> str:

@@ -11,8 +11,9 @@ from tailwise.base.loading import open_model
 from tailwise.base.method import Method
 from tailwise.base.registry import make_method, method_names
 from tailwise.cli import _fitting, _flags, _shared
-from tailwise.cli._predictions import guarded, table_text, write_text
+from tailwise.cli._predictions import table_text, write_text
 from tailwise.data.formats.companions import suffix
+from tailwise.data.formats.formulas import guarded
 from tailwise.errors import TailwiseError, file_error
 
 #: The delimiter for each suffix of the output. A device such as /dev/stdout has none.
@@ -87,5 +88,5 @@ def _method(arguments: Namespace) -> Method:
 
 
 def _cells(line: Line) -> dict[str, str]:
-    cells = {title: guarded(value) for title, value in line._asdict().items()}
+    cells = {title: guarded(str(value)) for title, value in line._asdict().items()}
     return cells | {"probability": f"{line.probability:.4f}"}
