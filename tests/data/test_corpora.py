@@ -1,5 +1,6 @@
 """The data sets of text, on synthetic files of the real layouts and on the mirror's real files."""
 
+import functools
 import gzip
 import json
 import shutil
@@ -293,6 +294,14 @@ def test_derived_tables_must_have_the_pinned_content(
         load("gutenberg", "default", {x: {"path": path} for x, path in paths.items()})
 
 
+@pytest.fixture(scope="module")
+def acts_parsed_once():
+    """Two tests need the real R file of acts, which is slow to parse."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(eurlex, "read_r_table", functools.cache(eurlex.read_r_table))
+        yield
+
+
 def real(name, form):
     return [real_data(f"{name}/{file}") for file in CATALOGUE[name].forms["default"][form]]
 
@@ -300,6 +309,7 @@ def real(name, form):
 @pytest.mark.parametrize(
     ("name", "derive"), [("gutenberg", gutenberg.derive), ("eurlex-titles", eurlex.derive_titles)]
 )
+@pytest.mark.usefixtures("acts_parsed_once")
 def test_the_real_raw_files_give_the_real_derived_tables(name, derive, tmp_path):
     derived, tables = derive(*real(name, 0)), read_tables(real(name, 1))
     assert (derived.parts, derived.texts) == (tables.parts, tables.texts)
@@ -324,6 +334,7 @@ def test_a_sample_of_real_records_gives_their_real_derived_rows():
     assert sample.texts.items() <= tables.texts.items()
 
 
+@pytest.mark.usefixtures("acts_parsed_once")
 def test_a_sample_of_real_acts_gives_their_real_derived_rows():
     sample = eurlex.derive_57k(real_data("eurlex57k/raw-sample.tar.gz"), *real("eurlex-titles", 0))
     tables = read_tables(real("eurlex57k", 1)[1:])  # The training rows would take long.

@@ -356,7 +356,8 @@ def test_a_failed_handshake_is_retried_and_certificates_are_checked(
 ):
     for each in BUNDLES:
         monkeypatch.delenv(each, raising=False)
-    command = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out certificate"
+    key = "-newkey ec -pkeyopt ec_paramgen_curve:prime256v1"  # RSA keys are slow to make.
+    command = f"openssl req -x509 {key} -nodes -keyout key -out certificate"
     names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(f"{command} {names}".split(), cwd=tmp_path, check=True)
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
