@@ -1,5 +1,6 @@
 """Label text from Python: odd tables of names, labels without a row, and a missing encoder."""
 
+import copy
 import functools
 import shutil
 import sys
@@ -156,7 +157,7 @@ def test_without_raw_text_the_names_of_the_features_are_read(case, tmp_path):
 def test_new_labels_leave_the_trained_ones_alone_and_survive_a_file(case, tmp_path):
     before = fitted(case).decision_function(DATA.test)
     fitted(case).save(tmp_path / "before")
-    for model in (fit(case), load_model(tmp_path / "before")):
+    for model in (copy.deepcopy(fitted(case)), load_model(tmp_path / "before")):
         model.suggest("w3")  # What this works out and keeps must not outlive the old labels.
         after = model.add_labels(NEW).decision_function(DATA.test)
         np.testing.assert_array_equal(after[:, :12], before[:, :12])
@@ -176,7 +177,8 @@ def test_new_labels_score_as_if_the_vocabulary_had_held_them(case):
     # BM25 keeps the mean length of the names that it was fitted with, which b = 0 ignores.
     settings = {"b": 0} if "b" in case.new().get_params() else {}
     expected = fit(case, with_vocabulary(), **settings).decision_function(DATA.test)
-    at_once, in_turn = fit(case, **settings).add_labels(NEW), fit(case, **settings)
+    in_turn = fit(case, **settings) if settings else copy.deepcopy(fitted(case))
+    at_once = copy.deepcopy(in_turn).add_labels(NEW)
     for key, text in NEW.items():
         in_turn.add_labels({key: text})
     for model in (at_once, in_turn):

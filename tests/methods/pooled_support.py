@@ -10,8 +10,13 @@ def set_query(index, X, *, own=-1, neighbours=9, depth=4096, reach=None, text=No
     """An extractor whose query is the one row of `X`, with its `words` and its `vectors`."""
     labels = np.arange(index.n_labels)
     extractor = FeatureExtractor(Retrieval(index, text, neighbours, depth, reach), labels)
-    next(extractor.batches(Csr.of(X), [row.get("words", "")], row.get("vectors"), own))
     extractor.counts = index.counts
+    return next_query(extractor, X, own, **row)
+
+
+def next_query(extractor, X, own=-1, words="", vectors=None):
+    """Give an extractor another query, which is much quicker than making a new extractor."""
+    next(extractor.batches(Csr.of(X), [words], vectors, own))
     return extractor
 
 

@@ -72,12 +72,14 @@ def test_beats_the_centroid_on_a_synthetic_tail():
     assert ours > 1.1 * theirs
 
 
+@functools.cache
+def fitted_on_few_rows(**settings):
+    return Pooled(networks=1, **settings).fit(DATA.train.X[:80], DATA.train.Y[:80])
+
+
 @pytest.mark.parametrize("group", ["geometry", "linear", "head_labels"])
 def test_an_ablation_drops_its_group_and_shares_the_earlier_stages(group):
-    full = Pooled(networks=1)
-    ablated = replace(full, random_state=3, **{group: False})
-    for model in (full, ablated):
-        model.fit(DATA.train.X, DATA.train.Y)
+    full, ablated = fitted_on_few_rows(), fitted_on_few_rows(random_state=3, **{group: False})
     names, fewer = (model.parts_["combiner"][0]["names"] for model in (full, ablated))
     assert fewer == [name for name in names if not name.startswith(group)] != names
     assert np.isfinite(ablated.decision_function(DATA.test.X, "tail")).all()
@@ -99,7 +101,7 @@ def test_dense_features_with_negative_values():
     ids=["one row", "empty rows", "single positives only"],
 )
 def test_data_without_a_training_pair_gets_probabilities(X, Y):
-    scores = Pooled().fit(X, Y).decision_function(X)
+    scores = Pooled(networks=1).fit(X, Y).decision_function(X)
     assert ((scores > 0) & (scores < 1)).all()
     assert (scores.diagonal() == scores.max(axis=1)).all()
 

@@ -7,7 +7,7 @@ from scipy import sparse
 from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.methods.pooled.index import Index, index_tasks
 from tailwise.methods.pooled.retrieval.candidates import bucket_of
-from tests.methods.pooled_support import candidates_of, features_of, set_query
+from tests.methods.pooled_support import candidates_of, features_of, next_query, set_query
 from tests.support import toy_data
 
 
@@ -152,7 +152,8 @@ def n_skipped(extractor):
 
 def test_a_search_follows_every_dense_feature():
     index = index_of(signed_rows(200, 1))
-    assert not any(n_skipped(set_query(index, index.train.X[[x]], reach=1)) for x in range(10))
+    query = set_query(index, index.train.X[[0]], reach=1)
+    assert not any(n_skipped(next_query(query, index.train.X[[x]])) for x in range(10))
 
 
 @pytest.mark.parametrize(("shares", "reach"), [(0.3, None), (UNEVEN, 4)])
@@ -171,7 +172,8 @@ def test_a_left_out_row_looks_like_a_new_row_to_the_other_rows(shares, reach):
 
 def test_a_row_never_shortlists_the_label_that_only_it_has():
     index = index_of(signed_rows())
-    lists = [candidates_of(set_query(index, index.train.X[[x]], own=x)) for x in range(60)]
+    query = set_query(index, index.train.X[[0]])
+    lists = [candidates_of(next_query(query, index.train.X[[x]], x)) for x in range(60)]
     labels, own, counts = np.concatenate(lists, axis=1)
     assert counts.min() == 1
     assert not own[labels == 11].any()
@@ -183,9 +185,10 @@ def test_a_row_never_shortlists_the_label_that_only_it_has():
 def test_each_frequency_bucket_has_its_own_candidates_and_gaps(left_out):
     data = toy_data(rows=2000, features=400, labels=300)
     index = index_of(data.train, reweight=True)
+    query = set_query(index, data.test.X[[0]], neighbours=20, depth=8)
     for row in range(20):
         X, own = (index.train.X, row) if left_out else (data.test.X, -1)
-        query = set_query(index, X[[row]], own=own, neighbours=20, depth=8)
+        next_query(query, X[[row]], own)
         counts = index.counts - left_out * index.train.Y[[row]].toarray()[0]
         buckets, seen = bucket_of(counts), np.flatnonzero(counts)
         scores, (labels, _, _) = query.retrieval_scores[0, seen], candidates_of(query)

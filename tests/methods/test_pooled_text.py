@@ -16,7 +16,7 @@ from tailwise.methods.pooled.word_index import check_titles, fit_titles
 from tailwise.metrics.hits import hit_matrix
 from tailwise.text.encoder import encode, on_grid
 from tailwise.text.terms import folded_words, ngrams
-from tests.methods.pooled_support import candidates_of, features_of, set_query
+from tests.methods.pooled_support import candidates_of, features_of, next_query, set_query
 from tests.support import named_data
 from tests.text.support import ENCODER
 
@@ -170,11 +170,11 @@ def test_a_name_raises_the_score_by_which_its_label_is_retrieved():
     names = [f"{name} {names[at % 7]}" for at, name in enumerate(names)]
     index, text, *_ = indexed(train, Schema(label_texts=names))
     seen, buckets = np.flatnonzero(index.counts), bucket_of(index.counts)
+    query, plain = set_query(index, test.X[[0]], depth=3, text=text), set_query(index, test.X[[0]])
     for row in range(20):
-        words = f"{test.texts[row]} {names[seen[row]]}"
-        query = set_query(index, test.X[[row]], depth=3, text=text, words=words)
+        next_query(query, test.X[[row]], words=f"{test.texts[row]} {names[seen[row]]}")
         scores, without = (
-            x.retrieval_scores[0, seen] for x in (query, set_query(index, test.X[[row]]))
+            x.retrieval_scores[0, seen] for x in (query, next_query(plain, test.X[[row]]))
         )
         assert np.all(scores >= without) and scores[row] > without[row] + 0.5
         order = seen[np.argsort(-scores, kind="stable")[: np.sum(scores > 0)]]
