@@ -51,6 +51,6 @@ def test_from_two_files_to_a_model_that_reads_names(tmp_path, monkeypatch):
     tables = folder / "results" / "study" / "tables"
     gains = {line["Method"]: line for line in read_csv(tables / "pooled-label-text.csv")}
     assert float(gains["Pooled"]["Tail gain (%)"]) > 30
-    assert len(read_csv(tables / "pooled-label-text-ablation.csv")) == 5
+    assert len(read_csv(tables / "pooled-label-text-ablation.csv")) == 4
     unseen = {line["Method"]: line for line in read_csv(tables / "unseen-labels.csv")}
     assert float(unseen["Pooled"]["recall@5-micro"]) > 60

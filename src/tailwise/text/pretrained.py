@@ -1,4 +1,9 @@
-"""Load and run a sentence-transformers model. Only running one imports that library."""
+"""Load and run a sentence-transformers model, in float32. Only running one imports that library.
+
+It is tested with sentence-transformers 6.3.0 and PyTorch 2.13.0, whose versions are not pinned. The
+hub has `HF_HUB_ETAG_TIMEOUT` seconds (10) to answer. New fits use the commit that is in the cache,
+so run `hf download NAME` to move to the latest one.
+"""
 
 from __future__ import annotations
 

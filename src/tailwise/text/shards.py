@@ -1,4 +1,21 @@
-"""Files of an encoder's vectors, which jobs read in place of running the encoder."""
+"""Files of an encoder's vectors, which the workflow's jobs read in place of running the encoder.
+
+The Snakemake rule `encode_texts` encodes each distinct text of a data set once for each encoder and
+its prompts, in shards that take about `shard_seconds`. No other job imports PyTorch. Under
+`--sdm conda`, it has an environment of its own, envs/encoder.yaml.
+
+- The shards are made again when the texts, the prompts or any file in an encoder's folder change.
+  If the cached model or PyTorch has changed, pass `--forcerun encode_texts`.
+- A job fetches the encoder on the node that runs it. For nodes without internet, fetch it
+  beforehand into a cache that they share, or give its folder.
+- Run times are estimated for MiniLM on a CPU, and memory for a model of BERT's size. For a larger
+  one, pass for example `--set-resources encode_texts:mem_mb=8000 encode_texts:runtime=240`.
+- A job uses a GPU if PyTorch sees one, although this has not been tested on a GPU. On Slurm, pass
+  `--set-resources encode_texts:gpu=1`, and perhaps `encode_texts:slurm_partition=NAME`. On one
+  machine, also pass `--resources gpu=1`. An empty `CUDA_VISIBLE_DEVICES` keeps jobs on the CPU.
+- In costs.csv, the `fit_seconds` of each fit that uses an encoder include all of the encoding, that
+  of the test rows too, and its `predict_seconds` include none.
+"""
 
 from __future__ import annotations
 
