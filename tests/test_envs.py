@@ -12,6 +12,7 @@ SCRIPTS = sorted((Path(__file__).parents[1] / "envs").glob("*.post-deploy.sh"))
 def test_checkouts_that_share_an_environment_each_get_their_own_code(script, tmp_path):
     venv.create(tmp_path / "env", symlinks=True)
     variables = {"PATH": os.environ["PATH"], "CONDA_PREFIX": str(tmp_path / "env")}
+    variables["TAILWISE_POST_DEPLOY"] = str(script.with_name("tailwise.post-deploy.sh"))
     for name in ("builder", "other"):
         (package := tmp_path / name).mkdir()
         (package / "__init__.py").touch()

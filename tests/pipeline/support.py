@@ -27,6 +27,10 @@ def of_rule(jobs, rule, split=None):
     return [x for x in jobs if rule in (None, x.rule) and split in (None, x.wildcards.get("split"))]
 
 
+def of_stage(jobs, stage):
+    return [x for x in jobs if x.wildcards.get("stage") == stage]
+
+
 def digests(rule=None, **overrides):
     """Those of a rule's jobs, each with the place of its outputs."""
     run = run_of(**overrides)

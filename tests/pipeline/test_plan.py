@@ -8,7 +8,7 @@ from tailwise import TailwiseError
 from tailwise.base.stages import Size
 from tailwise.pipeline.forecast import expected_seconds, forecast
 from tailwise.pipeline.graph import Graph
-from tailwise.pipeline.job import MEMORY_VARIABLE
+from tailwise.pipeline.job import MEMORY_VARIABLE, Needs
 from tailwise.pipeline.study import load_studies
 from tests.pipeline.support import (
     LARGE,
@@ -18,6 +18,7 @@ from tests.pipeline.support import (
     jobs,
     leading_to,
     of_rule,
+    of_stage,
     run_of,
 )
 from tests.support import DEFAULTS
@@ -27,8 +28,9 @@ EVERY_EXPERIMENT = DEFAULTS.config["presets"]["paper"]["experiments"]
 
 def test_seeds_and_sweeps_share_the_head_classifiers():
     experiments = {"experiments": ["sweeps", "ablations"], "sweeps": {"neighbours": [1, 3, 5]}}
-    rules = Counter(job.rule for job in jobs(methods=["tail"], seeds=[0, 1, 2], **experiments))
-    assert (rules["fit_heads"], rules["fit_tail_labels"]) == (1, 3 * (1 + 2 + 3 + 2 + 3))
+    shards = jobs("fit_shard", methods=["tail"], seeds=[0, 1, 2], **experiments)
+    stages = Counter(job.wildcards["stage"] for job in shards)
+    assert stages == {"heads": 1, "labels": 3 * (1 + 2 + 3 + 2 + 3)}
 
 
 def test_a_fit_is_named_after_its_variant_and_its_seed():
@@ -56,8 +58,8 @@ def test_a_method_that_ignores_the_cut_is_fitted_once_for_every_tail_size():
 
 def test_only_a_fit_that_uses_the_tail_reads_it():
     shards = [x for x in jobs(methods=["tail", "br"]) if "stage" in x.wildcards]
-    reading = {x.rule for x in shards if of_rule(x.upstream, "split_head_tail")}
-    assert reading == {"fit_heads", "fit_tail_labels"}
+    reading = [x.wildcards for x in shards if of_rule(x.upstream, "split_head_tail")]
+    assert {(x["method"], x["stage"]) for x in reading} == {("tail", "heads"), ("tail", "labels")}
     with pytest.raises(TailwiseError, match="not both"):
         jobs(data={"bibtex": {"tail_at_most": 6, "tail_fraction": 0.5}})
 
@@ -81,11 +83,11 @@ def test_only_a_method_that_uses_jpv_gets_its_constants():
 
 def test_shards_spread_the_tail_labels_and_are_no_more_than_the_tasks():
     for shards, count in ((3, 3), (16, 16), (200, 16)):
-        assert len(jobs("fit_tail_labels", methods=["tail"], shards=shards)) == count
+        assert len(of_stage(jobs(methods=["tail"], shards=shards), "labels")) == count
     trees = {"fastxml": {"trees": 7, "C": 1}}
     assert len(jobs("fit_shard", methods=["fastxml"], settings=trees, shards=200)) == 7
     own = {"data": {"mine": {"train": "absent.txt"}}, "methods": ["tail"], "shards": 64}
-    assert len(jobs("fit_tail_labels", "mine", **own)) == 64
+    assert len(of_stage(jobs(None, "mine", **own), "labels")) == 64
 
 
 def test_shards_and_memory_follow_the_size_and_grow_on_a_retry():
@@ -99,6 +101,12 @@ def test_shards_and_memory_follow_the_size_and_grow_on_a_retry():
     assert small.mem_mb(1) < large.mem_mb(1)
     assert large.mem_mb(2, 3) == 4 * large.mem_mb(2, 1)
     assert large.runtime(2) == 2 * large.runtime(1)
+
+
+def test_a_retry_never_makes_a_group_too_large_for_a_node():
+    small, misjudged = Needs(shared_mb=900), Needs(shared_mb=3000)
+    assert [small.mem_mb_in_group(1, attempt) for attempt in (1, 2, 3)] == [900, 1800, 2000]
+    assert [misjudged.mem_mb_in_group(1, attempt) for attempt in (1, 2)] == [3000, 6000]
 
 
 def test_preparing_a_downloaded_set_gets_memory_by_its_size():
@@ -119,7 +127,8 @@ def test_only_the_splits_that_a_trial_names_are_prepared():
 def test_a_candidate_for_validation_gets_room_for_its_whole_model():
     found = jobs(None, "amazon-670k", methods=["br"], settings={"br": {"C": [1, 3]}})
     choice, fit = (
-        of_rule(found, rule)[0].needs(LARGE) for rule in ("choose_settings", "fit_shard")
+        of_stage(found, "choice")[0].needs(LARGE),
+        of_rule(found, "fit_shard")[-1].needs(LARGE),
     )
     assert choice.mem_mb(1) > fit.mem_mb(1) + 3000
 
@@ -272,8 +281,10 @@ def test_small_jobs_share_few_submissions_and_shards_and_plugins_share_none():
     assert len(submissions(run_of(experiments=EVERY_EXPERIMENT, seeds=[0, 1, 2]))) <= 100
     plugin = {"ridge2": {"class": "sklearn.linear_model.RidgeClassifier"}}
     run = run_of(methods=["tail"], shards=16, plugins=plugin)
-    alone = Counter(getattr(each, "rule", "group") for each in submissions(run))
-    assert (alone["fit_tail_labels"], alone["run_plugin"], alone["group"]) == (16, 1, 1)
+    groups = {each for each in submissions(run) if isinstance(each, str)}
+    alone = submissions(run) - groups
+    assert (len(of_stage(alone, "labels")), len(of_rule(alone, "run_plugin"))) == (16, 1)
+    assert len(groups) == 1
 
 
 def test_a_long_job_takes_its_whole_method_out_of_the_groups():

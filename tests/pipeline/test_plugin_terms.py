@@ -9,7 +9,7 @@ from scipy import sparse
 import tailwise
 from tailwise import TailwiseError
 from tailwise.base.plugins import ClassPlugin as Plugin
-from tailwise.pipeline.jobs.outside import run_plugin
+from tailwise.pipeline.jobs.plugins import run_plugin
 from tailwise.pipeline.jobs.searching import search_settings
 from tailwise.ranking import load_rankings
 from tests.pipeline.support import judged, of_rule, run_of

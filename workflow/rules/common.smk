@@ -1,7 +1,7 @@
-# What the rules ask of `tailwise.pipeline`: which jobs there are, and what each is given.
+# Connects the rules to `tailwise.pipeline`, which plans the jobs with their settings and resources.
 #
-# Rules own the paths. The jobs follow from the config alone, so Snakemake sees them all from the
-# start. Each has the param `digest`, of its code, its settings and the content of the user's files.
+# The rules define the paths, and look a planned job up by its rule's name and its wildcards. The
+# plan follows from the config alone, so Snakemake sees every job from the start.
 
 import atexit
 import functools
@@ -26,8 +26,9 @@ SCRIPT = "../scripts/run_job.py"
 ENVIRONMENT = "../../envs/tailwise.yaml"
 USES_CONDA = DeploymentMethod.CONDA in workflow.deployment_settings.deployment_method
 
-# With `--sdm conda`, envs/ installs these pins and links this very package.
+# With `--sdm conda`, the files in envs/ install these pins and link to this very package.
 os.environ.update(
+    TAILWISE_POST_DEPLOY=str(workflow.source_path("../../envs/tailwise.post-deploy.sh")),
     TAILWISE_PINS=Path(workflow.source_path("../../envs/pins.txt")).absolute().as_uri(),
     TAILWISE_PACKAGE=str(Path(tailwise.__file__).parent),
 )
@@ -50,6 +51,7 @@ with without_traceback():
 
 
 def one_of(names):
+    """A wildcard constraint that matches just these names, and nothing if there are none."""
     return "|".join(map(re.escape, sorted(set(names)))) or "[^\\s\\S]"
 
 
@@ -59,6 +61,7 @@ def output_patterns(rule):
 
 
 def outputs_of(job):
+    """The paths that a planned job writes. A batch of tables and figures lists its own."""
     if "name" in job.wildcards:
         batch = REPORTS[job.wildcards["run"]].by_name[job.wildcards["name"]]
         return [f"{folder_of(job.wildcards['run'])}/{file}" for file in batch.files]
@@ -99,10 +102,11 @@ def jobs_with(wildcards):
 
 
 def job_of(rule, wildcards):
+    """The planned job of a rule. The run stops if the config asks for no such job."""
     run, dataset = RUNS[wildcards["run"]], wildcards.get("dataset")
     if not jobs_with(wildcards).get(rule) and dataset in run.study.datasets:
         with without_traceback():
-            run.final(dataset)  # It may lead to a final model.
+            run.final(dataset)  # These jobs are planned only when one of them is asked for.
     if not (job := jobs_with(wildcards).get(rule)):
         path = output_patterns(rule)[0].format(**wildcards)
         sys.exit(f"error: Today's config does not make {path}.")
@@ -110,6 +114,11 @@ def job_of(rule, wildcards):
 
 
 def job_params(rule, **fixed):
+    """A rule's params: what its script calls, and the digest whose change reruns the job.
+
+    A rule without wildcards gives the job's own as `fixed`.
+    """
+
     def call(wildcards):
         return RUNS[(fixed or wildcards)["run"]].call(job_of(rule, fixed or wildcards))
 
@@ -120,21 +129,30 @@ def job_params(rule, **fixed):
 
 
 def is_running():
+    """Whether this is the main process of a real run, and not a dry run or a cluster job."""
     return workflow.is_main_process and workflow.execution_settings and not workflow.dryrun
 
 
 def needs_of(wildcards, rulename):
+    """A module or a plugin puts a prefix on `rulename`, and an inheriting rule has a new name."""
     first, *_ = jobs = jobs_with(wildcards).values()
     job = next((x for x in jobs if rulename.endswith(x.rule)), first)
     return RUNS[wildcards.run].needs(job)
 
 
 def threads(wildcards, rulename):
-    return needs_of(wildcards, rulename).threads
+    return needs_of(wildcards, rulename).threads or 1
 
 
 def memory(wildcards, rulename, threads, attempt):
     return needs_of(wildcards, rulename).mem_mb(threads, attempt)
+
+
+def memory_in_group(wildcards, rulename, threads, attempt):
+    """A group asks for the memory of all its jobs at once, so a retry must not double it freely."""
+    needs = needs_of(wildcards, rulename)
+    is_grouped = RUNS[wildcards.run].group(dict(wildcards.items()))
+    return needs.mem_mb_in_group(threads, attempt) if is_grouped else needs.mem_mb(threads, attempt)
 
 
 def minutes(wildcards, rulename, attempt):
@@ -142,7 +160,7 @@ def minutes(wildcards, rulename, attempt):
 
 
 def small_jobs(wildcards):
-    """The group of a job on a cluster, if it is small. A group is one submission."""
+    """The name of a small job's group. All jobs of a group go to a cluster as one submission."""
     if name := RUNS[wildcards.run].group(dict(wildcards.items())):
         settings = workflow.group_settings
         settings.group_components = {name: sys.maxsize, **settings.group_components}
@@ -156,14 +174,18 @@ def in_report(path):
 
 
 def shared_batches():
-    """A config may suit only the run that it is meant for. Using another will say what is wrong."""
+    """The batches of several tables or figures. A config may be invalid for a run that it is not
+    meant for, and that error is reported only if the run is asked for."""
     for run, planned in REPORTS.items():
         with suppress(TailwiseError):
             yield from ((run, batch) for batch in planned.batches if len(batch.targets) > 1)
 
 
 def with_own_resources(rule, plugin):
-    """What the statement `use … with` compiles to. That cannot take a computed name."""
+    """Copy a rule for one plugin, with the `resources` that its config gives.
+
+    This is what a `use rule` statement compiles to. The statement cannot take a computed name.
+    """
     given = {"runtime": minutes, **PLUGINS[plugin]["resources"]}
     given |= {} if given.keys() & {"mem", "mem_mb"} else {"mem_mb": memory}
 

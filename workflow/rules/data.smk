@@ -2,12 +2,12 @@
 
 from tailwise.data.catalogue import CATALOGUE
 
-# Snakemake makes the rows of a sample with another rule than those of a split that is read.
+# `prepare` and `sample_rows` write the same path, and the name of the split decides between them.
 SAMPLES = [x for run in RUNS.values() for x in run.study.samples]
 SPLITS = [split for entry in CATALOGUE.values() for split in entry.splits]
 
 
-rule download:
+use rule sized_job as download with:
     """Find a catalogue's data set in the mirror or fetch it, and verify its files."""
     input:
         manifest_check("download"),
@@ -18,17 +18,11 @@ rule download:
     wildcard_constraints:
         files="[^/]+",
     localrule: True
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
     params:
         **job_params("download"),
-    script:
-        SCRIPT
 
 
-rule prepare:
+use rule groupable_job as prepare with:
     """Read one split, and store it in the form that every later job reads."""
     input:
         manifest_check("prepare"),
@@ -43,20 +37,11 @@ rule prepare:
         "results/{run}/benchmarks/{dataset}/{split}/prepare.tsv"
     wildcard_constraints:
         split=one_of(SPLITS),
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("prepare"),
-    script:
-        SCRIPT
 
 
-rule sample_rows:
+use rule groupable_job as sample_rows with:
     """Keep a share of the training rows."""
     input:
         manifest_check("sample_rows"),
@@ -67,20 +52,11 @@ rule sample_rows:
         "results/{run}/logs/{dataset}/{split}/sample.log",
     wildcard_constraints:
         split=one_of(SAMPLES),
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("sample_rows"),
-    script:
-        SCRIPT
 
 
-rule split_head_tail:
+use rule groupable_job as split_head_tail with:
     """Decide how many of the rarest labels are the tail."""
     input:
         manifest_check("split_head_tail"),
@@ -89,20 +65,11 @@ rule split_head_tail:
         tail="results/{run}/work/{dataset}/tail.json.gz",
     log:
         "results/{run}/logs/{dataset}/tail.log",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("split_head_tail"),
-    script:
-        SCRIPT
 
 
-rule audit_data:
+use rule groupable_job as audit_data with:
     """Count labels, empty rows and test rows that repeat training rows."""
     input:
         manifest_check("audit_data"),
@@ -112,21 +79,12 @@ rule audit_data:
         findings="results/{run}/work/{dataset}/{split}/audit.json.gz",
     log:
         "results/{run}/logs/{dataset}/{split}/audit.log",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("audit_data"),
-    script:
-        SCRIPT
 
 
-rule fit_propensities:
-    """Estimate each label's chance of being observed, for PSP@k and the plug-in rule."""
+use rule groupable_job as fit_propensities with:
+    """Estimate each label's chance of being observed, for PSP@k and the prediction rules."""
     input:
         manifest_check("fit_propensities"),
         data="results/{run}/work/{dataset}/{split}/prepared.data",
@@ -136,14 +94,5 @@ rule fit_propensities:
         lines="results/{run}/work/{dataset}/{split}/propensities.lines",
     log:
         "results/{run}/logs/{dataset}/{split}/propensities.log",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("fit_propensities"),
-    script:
-        SCRIPT

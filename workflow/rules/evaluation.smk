@@ -1,8 +1,8 @@
 # From rankings to the run's tidy tables.
 
 
-rule evaluate:
-    """Judge one variant of a method, with all its seeds, against a split's test labels."""
+use rule groupable_job as evaluate with:
+    """Evaluate one variant of a method, with all its seeds, against a split's test labels."""
     input:
         manifest_check("evaluate"),
         data="results/{run}/work/{dataset}/{split}/prepared.data",
@@ -18,17 +18,8 @@ rule evaluate:
         "results/{run}/logs/{dataset}/{split}/{method}/evaluate-{variant}.log",
     benchmark:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/evaluate-{variant}.tsv"
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("evaluate"),
-    script:
-        SCRIPT
 
 
 RESULT_LINES = [
@@ -36,7 +27,7 @@ RESULT_LINES = [
 ]
 
 
-rule gather:
+use rule basic_job as gather with:
     """Join all results into the tidy tables."""
     input:
         manifest_check("gather"),
@@ -58,15 +49,11 @@ rule gather:
     log:
         "results/{run}/logs/gather.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         **job_params("gather"),
-    script:
-        SCRIPT
 
 
-rule gather_hits:
+use rule basic_job as gather_hits with:
     """Join each method's hits on one split's test rows, for the paired tests."""
     input:
         manifest_check("gather_hits"),
@@ -76,9 +63,5 @@ rule gather_hits:
     log:
         "results/{run}/logs/{dataset}/{split}/hits.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         **job_params("gather_hits"),
-    script:
-        SCRIPT

@@ -6,7 +6,7 @@ from tailwise.pipeline.discovery import experiments
 COSTLY_EXPERIMENTS = "controlled", "missing-labels", "propensity-sweep"
 
 
-rule apply_rules:
+use rule groupable_job as apply_rules with:
     """Rank a method's labels again from its probabilities, by each prediction rule."""
     input:
         manifest_check("apply_rules"),
@@ -18,20 +18,11 @@ rule apply_rules:
         "results/{run}/logs/{dataset}/{split}/{method}/{fit}/rules.log",
     benchmark:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/rules.tsv"
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("apply_rules"),
-    script:
-        SCRIPT
 
 
-rule run_experiment:
+use rule groupable_job as run_experiment with:
     """Run one task of an experiment that measures something of its own."""
     input:
         manifest_check("run_experiment"),
@@ -46,17 +37,8 @@ rule run_experiment:
     wildcard_constraints:
         experiment=one_of(experiments().keys() - COSTLY_EXPERIMENTS),
         task=r"\d+",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("run_experiment"),
-    script:
-        SCRIPT
 
 
 use rule run_experiment as run_controlled with:

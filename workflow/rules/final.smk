@@ -1,7 +1,7 @@
-# The model to put into service: the winner on validation rows, fitted on all rows.
+# The model to put into service: the best method on validation rows, fitted on all rows.
 
 
-rule validate_candidate:
+use rule sized_job as validate_candidate with:
     """Rank the validation rows with one method, at the settings that were chosen for it."""
     input:
         manifest_check("validate_candidate"),
@@ -15,20 +15,12 @@ rule validate_candidate:
         "results/{run}/logs/{dataset}/{split}/{method}/validation/{candidate}.log",
     benchmark:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/validation/{candidate}.tsv"
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("validate_candidate"),
-    script:
-        SCRIPT
 
 
-rule fit_final:
-    """Choose the winner, fit it on the training and test rows together, and calibrate it."""
+use rule sized_job as fit_final with:
+    """Choose the best method, fit it on the training and test rows together, and calibrate it."""
     input:
         manifest_check("fit_final"),
         data="results/{run}/work/{dataset}/default/prepared.data",
@@ -43,13 +35,5 @@ rule fit_final:
         "results/{run}/logs/{dataset}/final.log",
     benchmark:
         "results/{run}/benchmarks/{dataset}/final.tsv"
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("fit_final"),
-    script:
-        SCRIPT

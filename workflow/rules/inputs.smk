@@ -5,12 +5,12 @@ from tailwise.pipeline.manifests import checksum
 
 
 def files(paths):
-    """Paths to which a module's `prefix` must not be added again."""
+    """Mark paths as complete, so that Snakemake does not add a module's `prefix` to them again."""
     return [local(path) for path in paths]
 
 
 def needed(*patterns, **fixed):
-    """The files of these forms that a job reads, such as each shard of a stage."""
+    """An input function: those outputs of the job's upstream jobs that match these patterns."""
 
     def paths(wildcards):
         jobs = jobs_with(fixed or wildcards).values()
@@ -27,7 +27,7 @@ def needed(*patterns, **fixed):
 
 
 def users_files(rule):
-    """They count by their content, which is in the digest, and not by their dates."""
+    """An input function: the user's files. The digest has their content, so dates are ignored."""
 
     def paths(wildcards):
         checksums = RUNS[wildcards.run].user_files(job_of(rule, wildcards))
@@ -37,8 +37,8 @@ def users_files(rule):
 
 
 def manifest_check(rule, **fixed):
-    """No input. It has Snakemake run a job whose manifests show what its own notes do not: see
-    `tailwise.pipeline.manifests`."""
+    """An input function that adds no file. It forces a job to run if its manifests show that its
+    outputs are stale, even where Snakemake's metadata does not. See `pipeline/manifests.py`."""
 
     def check(wildcards):
         job, run = job_of(rule, fixed or wildcards), RUNS[(fixed or wildcards)["run"]]
@@ -54,14 +54,14 @@ def manifest_check(rule, **fixed):
 
 
 def has_other_digest(job, digest):
-    """Whether Snakemake has noted one, and so will run the job by itself."""
+    """Whether Snakemake has recorded another digest, and so will rerun the job by itself."""
     noted = [workflow.persistence.params(IOFile(path)) for path in outputs_of(job)]
     watches = RerunTrigger.PARAMS in workflow.rerun_triggers
     return watches and all(each and repr(digest) not in each for each in noted)
 
 
 def downloaded(wildcards):
-    """For a catalogue's data set, the record of its files."""
+    """The record of the downloaded files, if the data set is from the catalogue."""
     return {"found": path for path in needed(rules.download.output.found)(wildcards)}
 
 
@@ -72,6 +72,7 @@ def conda_spec(wildcards):
 
 
 def conda_environment(wildcards):
+    """The file that holds the path of a program's conda environment, if it is to use one."""
     if not (USES_CONDA and "conda" in PLUGINS.get(wildcards.method, ())):
         return []
     version = short_digest([conda_spec(wildcards), checksum(conda_spec(wildcards))])
@@ -89,8 +90,8 @@ def results_for(**fixed):
 
 
 def known_target(rule):
-    """As `manifest_check`. A file in these folders that is the user's, or their rule's, is left to
-    them: asking for an input that nothing makes tells Snakemake that this rule does not apply."""
+    """Like `manifest_check`, for a table or figure. A user may keep files of their own in these
+    folders. For such a file it returns an impossible input, so that Snakemake skips the rule."""
 
     def check(wildcards):
         paths = [pattern.format(**wildcards) for pattern in output_patterns(rule)]

@@ -3,165 +3,68 @@
 # A fit is named after the first trial that needs it, as in `default-seed0`. A stage that several
 # fits share, such as TAIL's head classifiers, lies in the folder of the first.
 
-SHARD = (
-    "results/{run}/work/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.shard"
-)
+SHARD = "{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}"
 
 
-rule choose_settings:
-    """Try some of the listed values of a setting on validation rows."""
-    input:
-        manifest_check("choose_settings"),
-        data="results/{run}/work/{dataset}/{split}/prepared.data",
-        tail=needed(rules.split_head_tail.output.tail),
-        vectors=needed(rules.encode_texts.output.vectors),
-        search=needed(rules.search_settings.output.usage),
-    output:
-        parts="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.shard",
-        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.json.gz",
-    log:
-        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.log",
-    benchmark:
-        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.tsv"
-    wildcard_constraints:
-        stage="choice",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        **job_params("choose_settings"),
-    script:
-        SCRIPT
-
-
-rule fit_heads:
-    """Fit one shard of TAIL's head classifiers."""
-    input:
-        manifest_check("fit_heads"),
-        data="results/{run}/work/{dataset}/{split}/prepared.data",
-        tail=needed(rules.split_head_tail.output.tail),
-        vectors=needed(rules.encode_texts.output.vectors),
-        search=needed(rules.search_settings.output.usage),
-        choice=needed(rules.choose_settings.output.parts),
-    output:
-        parts="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.shard",
-        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.json.gz",
-    log:
-        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.log",
-    benchmark:
-        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/{stage}/{shard}-of-{shards}.tsv"
-    wildcard_constraints:
-        stage="heads",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        **job_params("fit_heads"),
-    script:
-        SCRIPT
-
-
-rule fit_tail_labels:
-    """For one shard of TAIL's tail labels, build each one's features and fit its classifier."""
-    input:
-        manifest_check("fit_tail_labels"),
-        data="results/{run}/work/{dataset}/{split}/prepared.data",
-        tail=needed(rules.split_head_tail.output.tail),
-        vectors=needed(rules.encode_texts.output.vectors),
-        search=needed(rules.search_settings.output.usage),
-        choice=needed(rules.choose_settings.output.parts),
-        heads=needed(rules.fit_heads.output.parts),
-    output:
-        parts="results/{run}/work/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.shard",
-        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.json.gz",
-    log:
-        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.log",
-    benchmark:
-        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/tail-{stage}/{shard}-of-{shards}.tsv"
-    wildcard_constraints:
-        stage="labels",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
-    params:
-        **job_params("fit_tail_labels"),
-    script:
-        SCRIPT
-
-
-rule fit_shard:
-    """Fit one shard of a stage of any other method, such as a block of labels or some trees."""
+use rule groupable_job as fit_shard with:
+    """Fit one shard of a stage of a method, such as a block of labels or some trees."""
     input:
         manifest_check("fit_shard"),
         data="results/{run}/work/{dataset}/{split}/prepared.data",
         tail=needed(rules.split_head_tail.output.tail),
         vectors=needed(rules.encode_texts.output.vectors),
         search=needed(rules.search_settings.output.usage),
-        choice=needed(rules.choose_settings.output.parts),
-        earlier=needed(SHARD),
+        earlier=needed(f"{SHARD}.shard"),
     output:
-        parts=SHARD,
-        usage="results/{run}/work/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.json.gz",
+        parts=f"results/{{run}}/work/{SHARD}.shard",
+        usage=f"results/{{run}}/work/{SHARD}.json.gz",
     log:
-        "results/{run}/logs/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.log",
+        f"results/{{run}}/logs/{SHARD}.log",
     benchmark:
-        "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/stages/{stage}/{shard}-of-{shards}.tsv"
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
+        f"results/{{run}}/benchmarks/{SHARD}.tsv"
     params:
         **job_params("fit_shard"),
-    script:
-        SCRIPT
 
 
-STAGES = rules.choose_settings, rules.fit_heads, rules.fit_tail_labels, rules.fit_shard
+# These stages have rules of their own, so that a user can stop at them or set their resources.
+ruleorder: choose_settings > fit_heads > fit_tail_labels > fit_shard
 
 
-rule merge:
+use rule fit_shard as choose_settings with:
+    """Try some of the listed values of a setting on validation rows."""
+    wildcard_constraints:
+        stage="choice",
+
+
+use rule fit_shard as fit_heads with:
+    """Fit one shard of TAIL's head classifiers."""
+    wildcard_constraints:
+        method="tail",
+        stage="heads",
+
+
+use rule fit_shard as fit_tail_labels with:
+    """For one shard of TAIL's tail labels, build each one's features and fit its classifier."""
+    wildcard_constraints:
+        method="tail",
+        stage="labels",
+
+
+use rule groupable_job as merge with:
     """Join the shards of every stage into a model."""
     input:
         manifest_check("merge"),
-        shards=needed(*(stage.output.parts for stage in STAGES)),
+        shards=needed(rules.fit_shard.output.parts),
         tail=rules.split_head_tail.output.tail,
     output:
         model="results/{run}/models/{dataset}/{split}/{method}/{fit}.model",
     log:
         "results/{run}/logs/{dataset}/{split}/{method}/{fit}/merge.log",
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("merge"),
-    script:
-        SCRIPT
 
 
-rule rank:
+use rule groupable_job as rank with:
     """Rank the test rows within every label set, in one pass over the model."""
     input:
         manifest_check("rank"),
@@ -170,7 +73,7 @@ rule rank:
         vectors=needed(rules.encode_texts.output.vectors),
         model=rules.merge.output.model,
         fitting=needed(
-            *(x.output.usage for x in (rules.encode_texts, rules.search_settings, *STAGES))
+            *(x.output.usage for x in (rules.encode_texts, rules.search_settings, rules.fit_shard))
         ),
     output:
         rankings="results/{run}/rankings/{dataset}/{split}/{method}/{fit}.ranking",
@@ -181,15 +84,5 @@ rule rank:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/rank.tsv"
     wildcard_constraints:
         method=one_of(METHODS),
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("rank"),
-    script:
-        SCRIPT

@@ -3,7 +3,7 @@
 SCORES = [name for run in RUNS.values() for name in run.study.config["predictions"]]
 
 
-rule run_plugin:
+use rule sized_job as run_plugin with:
     """Fit a user's class or run their program, and rank by its scores."""
     input:
         manifest_check("run_plugin"),
@@ -21,19 +21,11 @@ rule run_plugin:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/{fit}/rank.tsv"
     wildcard_constraints:
         method=one_of(PLUGINS.keys() & ON_USUAL_RESOURCES),
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("run_plugin"),
-    script:
-        SCRIPT
 
 
-rule import_scores:
+use rule groupable_job as import_scores with:
     """Rank by a user's file of scores."""
     input:
         manifest_check("import_scores"),
@@ -47,17 +39,8 @@ rule import_scores:
         "results/{run}/logs/{dataset}/{split}/{method}/{fit}/rank.log",
     wildcard_constraints:
         method=one_of(SCORES),
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("import_scores"),
-    script:
-        SCRIPT
 
 
 for plugin in sorted(PLUGINS.keys() - ON_USUAL_RESOURCES):

@@ -1,7 +1,7 @@
 # Each table and figure, from just the results that it needs; the verdicts; and the page.
 
 
-rule write_tables:
+use rule basic_job as write_tables with:
     """Write one table as CSV, Markdown and LaTeX."""
     input:
         known_target("write_tables"),
@@ -11,15 +11,11 @@ rule write_tables:
     log:
         "results/{run}/logs/tables/{name}.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         **job_params("write_targets"),
-    script:
-        SCRIPT
 
 
-rule draw_figures:
+use rule basic_job as draw_figures with:
     """Draw one figure as PDF and PNG."""
     input:
         known_target("draw_figures"),
@@ -29,14 +25,11 @@ rule draw_figures:
     log:
         "results/{run}/logs/figures/{name}.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         **job_params("write_targets"),
-    script:
-        SCRIPT
 
 
+# Tables and figures that need the same results are made by one job, which saves its start-up time.
 for run, batch in shared_batches():
 
     rule:
@@ -58,7 +51,7 @@ for run, batch in shared_batches():
             SCRIPT
 
 
-rule judge_claims:
+use rule basic_job as judge_claims with:
     """Give each claim its verdict."""
     input:
         manifest_check("judge_claims"),
@@ -71,15 +64,11 @@ rule judge_claims:
     log:
         "results/{run}/logs/judge_claims.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         **job_params("judge_claims"),
-    script:
-        SCRIPT
 
 
-rule write_report:
+use rule basic_job as write_report with:
     """Put everything on one page."""
     input:
         manifest_check("write_report"),
@@ -91,9 +80,5 @@ rule write_report:
     log:
         "results/{run}/logs/write_report.log",
     localrule: True
-    conda:
-        ENVIRONMENT
     params:
         **job_params("write_report"),
-    script:
-        SCRIPT

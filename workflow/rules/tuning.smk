@@ -11,7 +11,7 @@ TRIALS = "results/{run}/work/{dataset}/{split}/{method}/{search}/trials/round{ro
 
 
 rule create_environment:
-    """Have Snakemake make a program's conda environment, and note where it is."""
+    """Have Snakemake make a program's conda environment, and record its path."""
     output:
         ".snakemake/tailwise/{method}/{version}.txt",
     log:
@@ -23,7 +23,7 @@ rule create_environment:
         "printenv CONDA_PREFIX > {output:q} 2> {log:q}"
 
 
-rule encode_texts:
+use rule sized_job as encode_texts with:
     """Run a pretrained encoder on one shard of the texts of the rows and labels."""
     input:
         manifest_check("encode_texts"),
@@ -41,18 +41,12 @@ rule encode_texts:
         encoder="[^/]+",
     conda:
         "../../envs/encoder.yaml"
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("encode_texts"),
-    script:
-        SCRIPT
 
 
-rule try_settings:
-    """Run some trials of a costly search, side by side with others."""
+use rule sized_job as try_settings with:
+    """Run some trials of a costly search ahead of it, in parallel with other such jobs."""
     input:
         manifest_check("try_settings"),
         data="results/{run}/work/{dataset}/{split}/prepared.data",
@@ -69,20 +63,12 @@ rule try_settings:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/{search}/round{round}-{shard}-of-{shards}.tsv"
     wildcard_constraints:
         method=one_of(ON_USUAL_RESOURCES),
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("try_settings"),
-    script:
-        SCRIPT
 
 
-rule search_settings:
-    """Choose a method's or a plugin's settings on validation rows, on equal terms."""
+use rule groupable_job as search_settings with:
+    """Choose a method's or a plugin's settings on validation rows."""
     input:
         manifest_check("search_settings"),
         data="results/{run}/work/{dataset}/{split}/prepared.data",
@@ -99,15 +85,5 @@ rule search_settings:
         "results/{run}/benchmarks/{dataset}/{split}/{method}/{search}/search.tsv"
     wildcard_constraints:
         method=one_of(ON_USUAL_RESOURCES),
-    group:
-        small_jobs
-    conda:
-        ENVIRONMENT
-    threads: threads
-    resources:
-        mem_mb=memory,
-        runtime=minutes,
     params:
         **job_params("search_settings"),
-    script:
-        SCRIPT

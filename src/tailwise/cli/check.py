@@ -1,4 +1,4 @@
-"""`tailwise check`: the contract test for a method of one's own."""
+"""`tailwise check`: test that a user's class or program behaves as a run expects."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         help="A class, such as my_method.MeanRow, or a name under `plugins` in the config.",
     )
     parser.add_argument(
-        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="A setting."
+        "--set", action="extend", nargs="+", default=[], metavar="KEY=VALUE", help="Its settings."
     )
     parser.add_argument("--configfile", metavar="FILE", help=f"The config (default: {CONFIG}).")
 
@@ -40,13 +40,14 @@ def execute(arguments: Namespace) -> None:
     failed, name = [], entry.get("class", arguments.plugin)
     for check, outcome, text in _findings(name, entry, settings):
         _shared.show(f"{outcome:<8} {check:<17} {scrubbed(text, settings)}")
-        failed += [check] if outcome == "FAILED" else []
+        if outcome == "FAILED":
+            failed.append(check)
     if failed:
         raise TailwiseError(f"{name} failed on: {', '.join(failed)}.")
 
 
 def _findings(name: str, entry: Config, settings: Config) -> Iterator[Finding]:
-    """Check in a process of its own, so that a plugin that ends that process cannot pass."""
+    """Run the checks in a child process, so that a plugin cannot pass by ending the process."""
     context = multiprocessing.get_context("fork")
     findings, sender = context.Pipe(duplex=False)
     child = context.Process(target=_send_findings, args=(sender, entry, settings))
@@ -69,7 +70,7 @@ def _findings(name: str, entry: Config, settings: Config) -> Iterator[Finding]:
 
 
 def _send_findings(sender: Connection, entry: Config, settings: Config) -> None:
-    """Send each finding, and at last the reason why the plugin cannot be checked, or ""."""
+    """Send each finding, and then the reason why the plugin cannot be checked, or ""."""
     try:
         for finding in check_plugin(entry, settings):
             sender.send(finding)

@@ -17,9 +17,9 @@ from snakemake_interface_logger_plugins.base import LogHandlerBase
 from tailwise.pipeline.forecast import duration
 from tailwise.pipeline.job import erasure, title_of
 
-#: The starts of plain messages that are shown.
+#: Snakemake's informational messages are shown only if they start with one of these.
 _NEWS = "Nothing to be done", "Will exit after finishing", "Trying to restart", "Creating conda"
-#: Parts of errors that only repeat that a job failed, as the job itself has said with the cause.
+#: Errors that contain one of these are hidden, since the failed job has already given the cause.
 _ECHOES = "run_job.py", "Exiting because a job execution failed", "At least one job did not"
 #: The least seconds between two lines of progress in a file or pipe.
 _BETWEEN_LINES = 10
@@ -30,7 +30,7 @@ _PLACES = {"Every number": "metrics.csv", "Each label": "labels.csv", "Tables": 
 
 
 class LogHandler(LogHandlerBase):
-    """Snakemake's own messages still go to its log."""
+    """Replaces Snakemake's output on the terminal. Its own messages still go to its log file."""
 
     writes_to_stream = has_filter = has_formatter = True
     writes_to_file = needs_rulegraph = False
@@ -38,7 +38,7 @@ class LogHandler(LogHandlerBase):
     def __post_init__(self) -> None:
         self._done = self._total = 0
         self._began = self._now = self._due = 0.0
-        #: By the number of each job: its title while it runs, and its expected seconds.
+        #: The titles of the running jobs, and the expected seconds of the unfinished ones, by id.
         self._running: dict[int, str] = {}
         self._expected: dict[int, float] = {}
         self._expected_so_far = 0.0
@@ -46,23 +46,25 @@ class LogHandler(LogHandlerBase):
         self._log, self._failed, self._stopped = "", False, False
 
     def emit(self, record: logging.LogRecord) -> None:
-        told, text, self._now = vars(record), record.getMessage(), record.created
-        match str(told.get("event")):
+        fields, text, self._now = vars(record), record.getMessage(), record.created
+        match str(fields.get("event")):
             case "run_info":
-                self._total, self._began = told.get("stats", {}).get("total", 0), self._now
+                self._total, self._began = fields.get("stats", {}).get("total", 0), self._now
             case "progress":
-                self._done, self._total = told["done"], told["total"]
+                self._done, self._total = fields["done"], fields["total"]
             case "job_info":
-                self._running[told["jobid"]] = title_of(told["rule_name"], dict(told["wildcards"]))
+                self._running[fields["jobid"]] = title_of(
+                    fields["rule_name"], dict(fields["wildcards"])
+                )
             case "job_finished":
-                self._running.pop(told["job_id"], None)
-                self._expected_so_far += self._expected.pop(told["job_id"], 0)
+                self._running.pop(fields["job_id"], None)
+                self._expected_so_far += self._expected.pop(fields["job_id"], 0)
             case "job_error" | "group_error":
-                for job in told.get("job_error_info", [told]):
-                    self._fail(job, told.get("rule_msg") or "")
+                for job in fields.get("job_error_info", [fields]):
+                    self._fail(job, fields.get("rule_msg") or "")
             case _:
                 self._message(text, record)
-        self._draw(told.get("event") == "job_info")
+        self._draw(fields.get("event") == "job_info")
 
     def _fail(self, job: dict, cause: str) -> None:
         if (title := self._running.pop(job["jobid"], None)) and not self._stopped:
@@ -70,9 +72,9 @@ class LogHandler(LogHandlerBase):
             self._say(f"{title} did not finish. {cause.strip()}".strip() + log)
 
     def _message(self, text: str, record: logging.LogRecord) -> None:
-        told = vars(record)
-        self._results += [Path(told["results"])] if "results" in told else []
-        self._expected = told.get("expected_seconds", self._expected)
+        fields = vars(record)
+        self._results += [Path(fields["results"])] if "results" in fields else []
+        self._expected = fields.get("expected_seconds", self._expected)
         self._failed |= "At least one job did not" in text
         if text.startswith("Complete log(s): "):
             self._log = text.partition(": ")[2]
@@ -82,7 +84,7 @@ class LogHandler(LogHandlerBase):
         elif record.levelno >= logging.WARNING and not any(echo in text for echo in _ECHOES):
             self._failed |= record.levelno >= logging.ERROR and not self._total
             self._say(text)
-        elif text and (text.startswith(_NEWS) or "expected_seconds" in told):
+        elif text and (text.startswith(_NEWS) or "expected_seconds" in fields):
             self._say(text)
 
     def line(self) -> str:
@@ -127,7 +129,7 @@ class LogHandler(LogHandlerBase):
 
 
 def _show_result(folder: Path) -> None:
-    """Print who leads on each data set, as the run's claims.csv has it, and where the rest is."""
+    """Print the best method on each data set, from claims.csv, and the paths of the results."""
     from tailwise.cli._shared import show  # Every start of Snakemake imports this module.
 
     with (folder / "claims.csv").open(encoding="utf-8", newline="") as stream:

@@ -28,7 +28,7 @@ from tailwise.utils.secrets import masked
 
 _BUILT_IN = {"demo", "paper", "verify", "publish", "republish"}
 _FINISHED_ONLY = "finished_only=true"
-#: Snakemake's arguments that ask for its own output, or for something else than running jobs.
+#: With any of these arguments, Snakemake's own output is shown in place of the progress line.
 _SNAKEMAKE_SPEAKS = (
     *("verbose", "printshellcmds", "debug", "debug_dag", "show_failed_logs", "logger"),
     *("edit_notebook", "draft_notebook", "dryrun", "touch", "immediate_submit", "lint"),
@@ -43,14 +43,19 @@ _USAGE = f"""\
 usage: tailwise run [final | demo | paper | verify | publish | republish | FILE]
                     [Snakemake's arguments]
 
-Without a target, runs on the data sets that the config names, or else the demo.
-`final` does so too, and fits each data set's winner on all rows.
-A FILE is any of a run's, such as results/paper/tables/table2.tex.
+Without a target, this runs on the data sets that the config names, or else runs the demo.
 
-  --configfile FILE     Your settings (default, and for `final`: {CONFIG} in this folder).
+  final                 Do the same, and then fit each data set's best method on all rows.
+  demo, paper           Run every stage on small synthetic data, or reproduce both papers.
+  verify, publish       Compare results/paper with results/reference, or copy it there.
+  republish             Make the report of results/reference again.
+  FILE                  Make just one file of a run, such as results/paper/tables/table2.tex.
+
+  --configfile FILE     Your settings. The default is {CONFIG} in this folder, except for
+                        the targets demo, paper, verify, publish and republish.
   --config KEY=VALUE    One setting, such as 'datasets=[bibtex]'. Put the target before it.
-  --cores N             Default: all.
-  --profile NAME        laptop (the default), slurm, cluster-generic, or a folder of your own.
+  --cores N             How many cores to use. The default is all of them.
+  --profile NAME        laptop (the default), slurm, lsf, cluster-generic, or your own folder.
   -n                    Show what would run.
   --quiet rules         Show Snakemake's own output in place of the progress; `all` shows none.
 
@@ -112,13 +117,11 @@ def _run(words: list[str], parser: Any, arguments: Namespace, folder: Path) -> i
 
 
 def _parsed(words: list[str]) -> tuple[Any, Namespace]:
-    """Snakemake's parser and arguments, without its remark on the profile."""
+    """Parse the arguments with Snakemake's parser, and hide its remark on which profile is used."""
     from snakemake.cli import parse_args
 
-    words, said = (
-        ["--snakefile", str(workflow_root() / "Snakefile"), *_with_profile(words)],
-        io.StringIO(),
-    )
+    words = ["--snakefile", str(workflow_root() / "Snakefile"), *_with_profile(words)]
+    said = io.StringIO()
     try:
         with redirect_stderr(said):
             parser, arguments = parse_args(words)
@@ -129,7 +132,7 @@ def _parsed(words: list[str]) -> tuple[Any, Namespace]:
 
 
 def _wants_snakemakes_output(arguments: Namespace) -> bool:
-    """A `--quiet` other than the laptop profile's is a choice among Snakemake's own messages."""
+    """Whether a flag asks for Snakemake's output, like any `--quiet` but the laptop profile's."""
     quiet = arguments.quiet
     chosen = quiet is not None and {str(each) for each in quiet} != {"rules", "host"}
     return chosen or any(getattr(arguments, name, None) for name in _SNAKEMAKE_SPEAKS)
@@ -137,7 +140,7 @@ def _wants_snakemakes_output(arguments: Namespace) -> bool:
 
 @contextmanager
 def _noting_interrupts() -> Iterator[list[int]]:
-    """Snakemake catches Ctrl-C, and then ends as after any failure."""
+    """Yield a list that records each Ctrl-C, which Snakemake would report as a plain failure."""
     noted: list[int] = []
 
     def interrupt(number: int, frame: object) -> None:

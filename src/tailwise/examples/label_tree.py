@@ -1,4 +1,7 @@
-"""Parabel or Bonsai by omikuji, as a program. It needs omikuji alone, which takes no seed."""
+"""Parabel or Bonsai as a program that needs only omikuji.
+
+Omikuji takes no seed, so the scores differ a little from run to run.
+"""
 
 import sys
 import tempfile

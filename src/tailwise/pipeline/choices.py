@@ -1,4 +1,4 @@
-"""Refuse, before any job, a chosen table or figure that the study cannot give."""
+"""Check the tables and figures under the config key `show`, before any job starts."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from tailwise.report.targets import Result
 
 
 def check_choices(config: Config, results: Sequence[Result]) -> None:
+    """Refuse a table or figure that asks for a result which the run will not have."""
     usual = [x for x in results if x.method and x.split == "default" and not x.tail_fraction]
     for choice in choices(config):
         try:
@@ -24,8 +25,8 @@ def _check(choice: Choice, config: Config, results: Sequence[Result]) -> None:
     for name in choice.datasets:
         _require_in_run("data set", name, (x.dataset for x in results), "datasets")
     results = [x for x in results if x.dataset in (choice.datasets or [x.dataset])]
-    for name in {*choice.labels} - (label_sets := _label_sets(results)):
-        raise unknown_name("label set", name, label_sets)
+    if unknown := {*choice.labels} - _label_sets(results):
+        raise unknown_name("label set", min(unknown), _label_sets(results))
     require_known(choice.metrics, every_metric(config["ks"], config["beta"]))
     if choice.differences and not choice.against:
         raise TailwiseError("`differences` needs a method under `against`.")
@@ -36,10 +37,10 @@ def _check(choice: Choice, config: Config, results: Sequence[Result]) -> None:
             f"`{EQUAL_TERMS}` in `experiments`, and that label set in `equal_terms.labels`."
         )
     for text in choice.named:
-        _check_entrant(choice, *choice.method_and_variant(text, config), results)
+        _check_method(choice, *choice.method_and_variant(text, config), results)
 
 
-def _check_entrant(choice: Choice, method: str, variant: str, results: Sequence[Result]) -> None:
+def _check_method(choice: Choice, method: str, variant: str, results: Sequence[Result]) -> None:
     _require_in_run("method", method, (x.method for x in results), "methods")
     own = [x for x in results if x.method == method]
     key = "experiments` and `" + ("equal_terms.methods" if variant == EQUAL_TERMS else "variants")
@@ -47,7 +48,7 @@ def _check_entrant(choice: Choice, method: str, variant: str, results: Sequence[
     own, name = [x for x in own if x.variant == variant], f"{method}/{variant}"
     if _label_sets(own).isdisjoint(choice.labels):
         label_sets = ", ".join(sorted(_label_sets(own)))
-        raise TailwiseError(f"{name} is judged only on these `labels`: {label_sets}.")
+        raise TailwiseError(f"{name} is evaluated only on these `labels`: {label_sets}.")
     others = [metric for metric in choice.metrics if not metric.startswith("P@")]
     if others and all(x.precision_only for x in own):
         raise TailwiseError(f"{name} keeps only P@k, so it has no {others[0]}.")

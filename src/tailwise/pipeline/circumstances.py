@@ -1,4 +1,4 @@
-"""When, where and with what a run was made, for its provenance."""
+"""The date, machine, commit and package versions of a run, for provenance.json."""
 
 from __future__ import annotations
 
@@ -29,6 +29,7 @@ def circumstances() -> Config:
 
 
 def machine() -> str:
+    """A one-line description of this machine's processor, memory and system."""
     info = Path("/proc/cpuinfo")
     named = re.search(r"model name\s*: (.+)", info.read_text()) if info.exists() else None
     processor = named[1] if named else platform.machine()

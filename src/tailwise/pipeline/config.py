@@ -42,7 +42,7 @@ for _tag in ("int", "float", "bool", "timestamp"):
 
 
 def read_yaml(path: PathLike) -> Config:
-    """The settings in a YAML or JSON file, however an editor saved it."""
+    """Read a YAML or JSON file in UTF-8, UTF-16 or Windows-1252. Scalars stay strings."""
     try:
         raw = Path(path).read_bytes()
     except OSError as error:
@@ -68,7 +68,7 @@ def read_yaml(path: PathLike) -> Config:
 
 
 class Defaults:
-    """The workflow's config.yaml, which every other config is checked against."""
+    """The workflow's config.yaml, which also decides which keys any other config may have."""
 
     def __init__(self, path: PathLike) -> None:
         given = read_yaml(path)
@@ -98,6 +98,7 @@ class Defaults:
         return dict(hidden(self.checked(settings), _salt))
 
     def _keys_under(self, place: list[str]) -> list[str]:
+        """The keys that the schema allows at a place in the config, for an error message."""
         part = whole = self._adapter.json_schema()
         for key in place:
             part = part.get("properties", {}).get(key) or part["additionalProperties"]
@@ -106,14 +107,14 @@ class Defaults:
 
 
 def _salt() -> bytes:
-    """Random bytes that last as long as Snakemake's folder, which is never shared."""
+    """Random bytes for the secrets' placeholders, kept in the private folder .snakemake/."""
     if not _SALT.exists():
         write_text(_SALT, secrets.token_hex())
     return _SALT.read_bytes()
 
 
 def merged(base: Mapping[str, Any], *overrides: Mapping[str, Any]) -> Config:
-    """Later values win. Mappings are merged key by key; lists are replaced."""
+    """Merge configs, of which later ones win. Mappings merge key by key, and lists are replaced."""
     result = dict(base)
     for override in overrides:
         for key, value in override.items():

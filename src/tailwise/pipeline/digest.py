@@ -25,7 +25,7 @@ _PACKAGE = Path(__file__).parents[1]
 #: The libraries that can change a result.
 _LIBRARIES = ("numpy", "numba", "scipy", "sklearn", "liblinear", "pandas", "matplotlib")
 _DISTRIBUTIONS = {"sklearn": "scikit_learn"}
-#: A module of tailwise whose code has one of these signs uses the files of that kind beside it.
+#: If a module's syntax tree contains a key, the module uses the matching files in its folder.
 _RESOURCES = {
     ".yaml'": ("*.yaml",),
     ".jinja'": ("*.jinja", "*.css", "*.js"),
@@ -34,10 +34,10 @@ _RESOURCES = {
 
 
 class Code(NamedTuple):
-    """The code behind some functions and modules."""
+    """The code that some functions and modules (the `roots`) run, with all that they import."""
 
     roots: tuple[str, ...]
-    #: A digest of what each module, file and library means, by its name.
+    #: The digest of each module, resource file and library, by its name.
     parts: dict[str, str]
     #: The checksum of each file's bytes, by its path: a quick way to see that nothing was edited.
     files: dict[str, str]
@@ -48,13 +48,13 @@ class Code(NamedTuple):
 
 
 class _Source(NamedTuple):
-    meaning: str
+    syntax_digest: str
     imports: list[str]
     resources: list[Path]
 
 
 def short_digest(content: Any) -> str:
-    """A stable name for plain values."""
+    """A ten-character hash of any value that JSON can hold."""
     return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()[:10]
 
 
@@ -71,7 +71,7 @@ def code_of(*roots: str) -> Code:
             code.parts[top] = _installed(top)
         elif module.startswith("tailwise.") and (path := _path(module)):
             source = _source(path, function)
-            code.parts[name], code.files[str(path)] = source.meaning, _checksum(_read(path))
+            code.parts[name], code.files[str(path)] = source.syntax_digest, _checksum(_read(path))
             for file in source.resources:
                 checksum = code.files[str(file)] = _checksum(_read(file))
                 code.parts[file.relative_to(_PACKAGE).as_posix()] = checksum
@@ -79,9 +79,9 @@ def code_of(*roots: str) -> Code:
     return code
 
 
-def meaning_of(path: Path) -> str:
-    """A digest of what a file of Python does."""
-    return _source(path, "").meaning
+def syntax_digest(path: Path) -> str:
+    """A digest of a Python file that ignores its comments, docstrings and layout."""
+    return _source(path, "").syntax_digest
 
 
 @functools.cache
@@ -96,6 +96,7 @@ def _read(path: Path) -> bytes:
 
 @functools.cache
 def _installed(library: str) -> str:
+    """A digest of the checksums that pip recorded for an installed library."""
     spec = importlib.util.find_spec(library)
     folder = Path(spec.origin or "").parents[1] if spec else _PACKAGE
     records = folder.glob(f"{_DISTRIBUTIONS.get(library, library)}*.dist-info/RECORD")
@@ -112,18 +113,18 @@ def _path(module: str) -> Path | None:
 
 @functools.cache
 def _source(path: Path, function: str) -> _Source:
-    """Parsing all of tailwise would slow each start, so what it finds is kept by the content."""
+    """Parse a module, or read the result from a cache, since parsing would slow each start."""
     key = short_digest(
         [_checksum(_read(x)) for x in (path, Path(__file__))] + [function, sys.version]
     )
-    kept = Path(platformdirs.user_cache_dir("tailwise"), "digests", f"{path.stem}-{key}.json")
+    cached = Path(platformdirs.user_cache_dir("tailwise"), "digests", f"{path.stem}-{key}.json")
     try:
-        meaning, imports, kinds = read_json(kept)
+        digest, imports, kinds = read_json(cached)
     except (OSError, ValueError):
-        meaning, imports, kinds = found = _parsed(path, function)
+        digest, imports, kinds = found = _parsed(path, function)
         with suppress(OSError):  # The cache may be read-only.
-            write_json(kept, found)
-    return _Source(meaning, imports, sorted(x for kind in kinds for x in path.parent.glob(kind)))
+            write_json(cached, found)
+    return _Source(digest, imports, sorted(x for kind in kinds for x in path.parent.glob(kind)))
 
 
 def _parsed(path: Path, function: str) -> tuple[str, list[str], list[str]]:
@@ -134,19 +135,19 @@ def _parsed(path: Path, function: str) -> tuple[str, list[str], list[str]]:
         return _checksum(_read(path)), [], []
     if function:
         tree.body = _needed_by(function, tree.body)
-    imports, text = list(_imports(_running(tree))), ast.dump(tree, annotate_fields=False)
+    imports, text = list(_imports(_executed(tree))), ast.dump(tree, annotate_fields=False)
     kinds = [kind for sign in _RESOURCES if sign in text for kind in _RESOURCES[sign]]
     return _checksum(text.encode()), imports, kinds
 
 
-def _running(node: ast.AST) -> Iterator[ast.AST]:
-    """The statements below a node, which loses its docstrings and what only type checkers read."""
+def _executed(node: ast.AST) -> Iterator[ast.AST]:
+    """Yield the statements below a node, and remove docstrings and type-checking blocks from it."""
     for block in ("body", "orelse", "handlers", "finalbody", "cases"):
         statements = getattr(node, block, [])
         statements[:] = [each for each in statements if not _is_inert(each)]
         for statement in statements:
             yield statement
-            yield from _running(statement)
+            yield from _executed(statement)
 
 
 def _is_inert(statement: ast.AST) -> bool:
@@ -156,7 +157,7 @@ def _is_inert(statement: ast.AST) -> bool:
 
 
 def _imports(nodes: Iterator[ast.AST]) -> Iterator[str]:
-    """Tailwise has no relative imports."""
+    """Each name that these statements import and that may be a module. None is relative."""
     for node in nodes:
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
@@ -165,9 +166,10 @@ def _imports(nodes: Iterator[ast.AST]) -> Iterator[str]:
 
 
 def _needed_by(function: str, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
-    """A module's statements without the definitions that a function of it cannot reach.
+    """A module's statements, without the definitions that `function` cannot reach.
 
-    So an experiment can keep its tables beside its measurements, and editing them reruns no job.
+    This lets an experiment keep its tables in the module of its measurements, since editing a table
+    then reruns no measurement.
     """
     kept = [each for each in statements if not _names_bound(each) and not _is_inert(each)]
     wanted, new = {function}, kept
@@ -184,7 +186,7 @@ def _needed_by(function: str, statements: Sequence[ast.stmt]) -> list[ast.stmt]:
 
 
 def _names_bound(statement: ast.stmt) -> set[str]:
-    """The names that a plain definition gives; none for a statement that may do anything else."""
+    """The names that a definition, import or assignment binds. Any other statement has none."""
     match statement:
         case ast.FunctionDef() | ast.ClassDef():
             return {statement.name}

@@ -1,4 +1,4 @@
-"""Find the experiments, chapters and papers. None of them is listed anywhere."""
+"""Find the experiments, chapters and papers by scanning their packages."""
 
 from __future__ import annotations
 

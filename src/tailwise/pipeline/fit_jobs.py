@@ -1,7 +1,7 @@
-"""The jobs from a split's rows to one fit's rankings.
+"""Plan the jobs of one fit: its search, the shards of its stages, their merge and its ranking.
 
-A fit is named after the first trial that needs it. A search or a stage that several fits share
-lies in the folder of the first.
+A fit is named after the first trial that needs it. A search or a stage that several fits share lies
+in the folder of the first.
 """
 
 from __future__ import annotations
@@ -13,17 +13,15 @@ from functools import partial
 from tailwise.base.estimator import Estimator
 from tailwise.base.label_text import asked_encoder
 from tailwise.base.narrowing import narrowed
-from tailwise.base.stages import CHOICE, Size, Stage
+from tailwise.base.stages import Size, Stage
 from tailwise.experiments.contract import Trial
 from tailwise.pipeline import Config, resources
+from tailwise.pipeline.data_jobs import Split
 from tailwise.pipeline.digest import short_digest
 from tailwise.pipeline.fits import Fit, stages_of
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import Needs
-from tailwise.pipeline.splits import Split
 
-#: The stages that have a rule of their own. All others are `fit_shard`'s.
-_STAGE_RULES = {("tail", "heads"): "fit_heads", ("tail", "labels"): "fit_tail_labels"}
 #: A local search cannot foresee more of its trials than about this many.
 _MOST_TRIALS_AT_ONCE = 4
 
@@ -37,11 +35,11 @@ class FitPlanner:
         self._shared: dict[str, list[Job]] = {}
 
     def ranking(self, fit: Fit) -> Job:
-        """The job that ranks the test rows within every label set that the fit's trials use."""
+        """Plan a fit, and return the job that ranks the test rows within each of its label sets."""
         split, config, (first, seed) = self._split, self._config, fit.trials[0]
         name = _name(first, fit)
         seeded = fit.estimator and fit.estimator.seeded
-        graph = self._graph.named("fit", name + f"-seed{seed}" * bool(seeded), fit.identity)
+        graph = self._graph.named("fit", f"{name}-seed{seed}" if seeded else name, fit.identity)
         search = self.search(first, fit)
         sets = {
             (x, trial.tail_fraction, trial.head_sample)
@@ -59,7 +57,7 @@ class FitPlanner:
 
         if not isinstance(fit.estimator, Estimator):
             more = {"files": fit.files, "needs": needs, "runs_plugin": bool(fit.estimator)}
-            code = [f"outside:{fit.rule}"]
+            code = [f"plugins:{fit.rule}"]
             return graph.add(fit.rule, code, settings | fit.settings, upstream=upstream, **more)
         shards = self._shards(graph, fit, fit.estimator, search)
         merged = graph.add(
@@ -75,13 +73,17 @@ class FitPlanner:
         )
 
     def vectors(self, fit: Fit) -> list[Job]:
+        """The jobs that encode the texts, if the method uses a pretrained encoder."""
         if isinstance(fit.estimator, Estimator) and fit.estimator.encoder_name():
             return self._split.vectors(asked_encoder(fit.estimator))
         return []
 
     def search(self, trial: Trial, fit: Fit) -> list[Job]:
-        """The job that chooses the settings, if the fit has one. If that is costly, rounds of jobs
-        first run the trials that it will probably ask for, side by side."""
+        """The job that chooses the fit's settings, in a list that is empty if it has no search.
+
+        If the search is costly, rounds of parallel jobs first run the trials that it will probably
+        ask for.
+        """
         if not (search := fit.search):
             return []
         split, name, identity = self._split, _name(trial, fit), short_digest(search.settings)
@@ -92,7 +94,7 @@ class FitPlanner:
         rounds = rounds if width > 1 else 0
 
         def needs(shards: int, size: Size) -> Needs:
-            """Each round, and the last job, has the time for all trials, but each runs once."""
+            """Any round may have to run every trial, though each trial runs in only one."""
             cost = search.cost(size)
             found = split.shard_needs(
                 size, replace(cost, seconds=cost.seconds / shards, tasks=1), 1
@@ -127,7 +129,7 @@ class FitPlanner:
             searched = fit.search.settings if fit.search and waits else None
             key = short_digest([digest, searched, [job.wildcards for job in vectors]])
             if key not in self._shared:
-                upstream = [split.data, *own_tail, *vectors, *search * waits, *jobs]
+                upstream = [split.data, *own_tail, *vectors, *(search if waits else []), *jobs]
                 self._shared[key] = self._stage(graph, fit, stage, key, upstream)
             jobs += self._shared[key]
         return jobs
@@ -135,17 +137,16 @@ class FitPlanner:
     def _stage(
         self, graph: Graph, fit: Fit, stage: Stage, key: str, upstream: list[Job]
     ) -> list[Job]:
-        method = graph.wildcards["method"]
-        rule = _STAGE_RULES.get((method, stage.name), "fit_shard")
+        """The shards of one stage. `key` is a digest of all that their results depend on."""
         count = self._split.count_shards(lambda size: stage.cost(narrowed(size)))
         parts: list[Config] = [
             {"stage": stage.name, "shard": x, "shards": count} for x in range(count)
         ]
         return [
             graph.within(**part).add(
-                "choose_settings" if stage.name == CHOICE else rule,
+                "fit_shard",
                 _code("fitting:fit_shard", fit),
-                part | {"method": method, "settings": fit.settings},
+                part | {"method": graph.wildcards["method"], "settings": fit.settings},
                 upstream=upstream,
                 needs=lambda size: self._split.shard_needs(size, stage.cost(narrowed(size)), count),
                 identity=key,
@@ -160,6 +161,10 @@ def _name(trial: Trial, fit: Fit) -> str:
 
 
 def _code(function: str, fit: Fit) -> list[str]:
-    """A built-in method is found by its name. What a plugin imports is traced as it runs."""
+    """The code of a job: its function, and the module of a built-in method.
+
+    The function finds the method by its name, so its imports do not lead there. What a plugin
+    imports is traced as it runs.
+    """
     is_built_in = isinstance(fit.estimator, Estimator)
-    return [function, *[type(fit.estimator).__module__] * is_built_in]
+    return [function, type(fit.estimator).__module__] if is_built_in else [function]

@@ -1,7 +1,7 @@
 """A fit is one source of rankings: a built-in method, a plugin, or a file of scores.
 
-It is planned before the data is read. So in its settings, None for `features` or `tail_fraction`
-stands for the data set's own, which its jobs fill in.
+A fit is planned before the data is read. In its settings, None for `features` or `tail_fraction`
+therefore stands for the data set's default, which its jobs fill in.
 """
 
 from __future__ import annotations
@@ -35,7 +35,7 @@ class Tuning:
     """The search that chooses some of a fit's settings. All seeds share it."""
 
     settings: Config
-    #: That of all its trials, each of which is a task.
+    #: The cost of all its trials together. Each trial counts as one task.
     cost: Callable[[Size], Cost]
     #: Whether its trials are known beforehand.
     is_grid: bool = False
@@ -45,13 +45,14 @@ class Tuning:
 
 @dataclass
 class Fit:
-    #: The rule that makes its rankings.
+    #: The Snakemake rule that makes its rankings.
     rule: str
-    #: All that sets it apart from other fits of the method on the same rows.
+    #: Everything that distinguishes it from the method's other fits on the same rows.
     settings: Config
     #: The columns of costs.csv that describe it.
     about: Config
     ranking_cost: Callable[[Size], Cost]
+    #: Whether its scores are probabilities.
     probabilities: bool
     #: None for a file of scores.
     estimator: Estimator | Plugin | None = None
@@ -81,6 +82,7 @@ def estimator_of(trial: Trial, spec: DataSpec, seed: int = 0) -> Estimator | Plu
 
 
 def fit_of(trial: Trial, seed: int, spec: DataSpec) -> Fit:
+    """The fit that a trial needs for one seed."""
     config, name = spec.setup.config, trial.method
     if entry := config["predictions"].get(name):
         return _scores_fit(entry.get("title", name), entry, spec.name)
@@ -102,7 +104,7 @@ def _scores_fit(title: str, entry: Config, dataset: str) -> Fit:
 
 
 def _plugin_cost(size: Size, fits: int = 1) -> Cost:
-    """Nothing is known of it, so allow for plain one-vs-rest fits."""
+    """A plugin's cost is unknown, so this allows for `fits` plain one-vs-rest fits."""
     return Cost(fits * size.labels * size.nonzeros * 2e-8, 4000, fits)
 
 
@@ -151,6 +153,7 @@ def _built_in_fit(method: Estimator, trial: Trial) -> Fit:
 
 
 def _terms(trial: Trial, declared: Space) -> Config:
+    """The settings of a search on equal terms, as its jobs take them."""
     assert trial.search
     labels, terms = trial.label_sets[0], asdict(trial.search)
     # The order of the ranges changes what is tried, and a digest ignores that of a mapping's keys.
@@ -159,7 +162,7 @@ def _terms(trial: Trial, declared: Space) -> Config:
 
 
 def _search_cost(method: Method, space: Space, budget: int, size: Size) -> Cost:
-    """The time of trials that share nothing, and the memory of the largest."""
+    """The total time of a search's trials, and the memory of the largest one."""
     varied = [method.with_params(**{key: x}) for key, values in space.items() for x in values]
     n_trials = min(budget, math.prod(map(len, space.values())))
     megabytes = max(trial_cost(each, size).megabytes for each in varied)
@@ -167,6 +170,7 @@ def _search_cost(method: Method, space: Space, budget: int, size: Size) -> Cost:
 
 
 def _fixed_stages(method: Method, space: Space) -> tuple[str, ...]:
+    """The names of the stages that are the same at every point of the search space."""
     if len(space["features"]) > 1:  # Every stage depends on the weighting.
         return ()
     fixed = {stage.name: digest for stage, digest in stages_of(method)}
@@ -178,8 +182,10 @@ def _fixed_stages(method: Method, space: Space) -> tuple[str, ...]:
 
 
 def stages_of(method: Method) -> Iterator[tuple[Stage, str]]:
-    """Each stage with a digest of the settings that it depends on. The last stage's shards give
-    the model its settings, so they depend on all."""
+    """Each stage of a method, with a digest of the settings that it depends on.
+
+    The last stage depends on every setting, because its shards carry them into the model.
+    """
     stages = all_stages(method)
     for stage, key in stage_keys(method, stages):
         carried = result_settings(method) if stage is stages[-1] else None

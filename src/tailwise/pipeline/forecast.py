@@ -1,4 +1,4 @@
-"""Say what a long run will cost, before its fits start."""
+"""Estimate the time and memory of a long run before its jobs start."""
 
 from __future__ import annotations
 
@@ -9,16 +9,19 @@ from tailwise.pipeline.job import Call, machine_megabytes
 from tailwise.report.text import listed
 
 _LONG_SECONDS = 300
-#: A job's start, with its imports.
+#: The time that a job takes to start Python and import its libraries.
 _START_SECONDS = 0.7
 
 
 def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
-    """Sentences on the `jobs` still to run, or "" if they are quick and fit in memory."""
-    seconds = sum(map(_cpu_seconds, jobs)) + len(jobs) * _START_SECONDS
-    sized = [job for job in jobs if job.needs.estimated]
+    """A few sentences on the `jobs` still to run, or "" if they are quick and fit in memory.
+
+    `unsized` names the data sets whose size is only a guess.
+    """
     if not jobs:
         return ""
+    seconds = sum(map(_cpu_seconds, jobs)) + len(jobs) * _START_SECONDS
+    sized = [job for job in jobs if job.needs.estimated]
     largest, there = max(sized or jobs, key=lambda job: job.needs.mem_mb(1)), machine_megabytes()
     too_large = sum(job.needs.mem_mb(1) > there for job in sized)
     if seconds < _LONG_SECONDS and not too_large:
@@ -34,16 +37,18 @@ def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
         text += f" Plugins add an unknown time, in {of_plugins:,} of the jobs."
     if too_large:
         text += f" This machine has {there / 1000:.1f} GB, too little for {too_large} of the jobs."
-    return text + (f" Guessed until it is read: the size of {listed(unsized)}." if unsized else "")
+    if unsized:
+        text += f" Until the data is read, the size of {listed(unsized)} is a guess."
+    return text
 
 
 def expected_seconds(job: Call) -> float:
-    """On the clock, from a job's start to its end."""
+    """The wall-clock time of a job, from its start to its end."""
     return _cpu_seconds(job) / (job.needs.threads or 1) + _START_SECONDS
 
 
 def _cpu_seconds(job: Call) -> float:
-    """What a plugin's job asks for is an allowance, which says nothing of what it will take."""
+    """A plugin counts as 0, since the time that it asks for is an allowance and no estimate."""
     return 0 if job.runs_plugin else job.needs.likely_seconds
 
 

@@ -1,4 +1,4 @@
-"""A job as the runner gets it: what to call, and with how much of a machine."""
+"""What the runner is told about a job: the function to call, and the resources that it needs."""
 
 from __future__ import annotations
 
@@ -14,13 +14,15 @@ from tailwise.pipeline.digest import Code
 from tailwise.pipeline.records import read_record
 from tailwise.utils.memory import usable_bytes
 
-#: In a run's folder: a file for each job that failed, and one for each job that is running. A new
-#: run takes the second kind away, which stops whatever a killed run has left behind.
+#: Two folders of a run. Each failed job leaves a file in the first. Each running job holds a file
+#: in the second, its lease, and stops if that is removed, as it is when a newer run starts.
 FAILURES, LEASES = Path("work", "failures"), Path("work", "leases")
 MEMORY_VARIABLE = "TAILWISE_MEM_MB"
-#: The interpreter with NumPy, SciPy and Numba, whose compiler a first job runs, and the Snakemake
-#: processes around it on a cluster.
+#: The memory of any job: Python with NumPy, SciPy and Numba's compiler, and on a cluster the
+#: Snakemake processes around it.
 BASE_MB = 750
+#: A group asks for the memory of all the jobs that it runs at once. Eight of these fit 16 GB.
+MOST_GROUPED_MB = 2000
 #: Estimates are rough, and some nodes are slow.
 _TIME_MARGIN = 5
 _LEAST_MINUTES = 5
@@ -28,7 +30,7 @@ _LEAST_MINUTES = 5
 
 @dataclass(frozen=True)
 class Needs:
-    """What one job asks for. Memory and time double with each further attempt."""
+    """The resources of one job. Its memory and time double with each further attempt."""
 
     seconds: float = 0.0
     #: The memory of the whole job, and what each thread adds.
@@ -38,7 +40,7 @@ class Needs:
     threads: int | None = None
     #: Whether the memory follows from the size of the data. If not, it is only an allowance.
     estimated: bool = False
-    #: How much of its time it is likely to need, where other jobs may do its work instead.
+    #: The share of `seconds` that it will probably use, if other jobs may do part of its work.
     likely_share: float = 1.0
 
     @property
@@ -48,14 +50,22 @@ class Needs:
     def mem_mb(self, threads: int, attempt: int = 1) -> int:
         return math.ceil(self.shared_mb + threads * self.thread_mb) << (attempt - 1)
 
+    def mem_mb_in_group(self, threads: int, attempt: int = 1) -> int:
+        """Like `mem_mb`, but a retry stops at `MOST_GROUPED_MB`, so that the group fits a node.
+
+        A job that is larger than that from the start was misjudged, and doubles as usual.
+        """
+        doubled = self.mem_mb(threads, attempt)
+        return doubled if self.mem_mb(threads) > MOST_GROUPED_MB else min(doubled, MOST_GROUPED_MB)
+
     def runtime(self, attempt: int = 1) -> int:
-        """Minutes, counting on no gain from threads."""
+        """The time limit in minutes. It assumes that threads bring no gain."""
         return max(_LEAST_MINUTES, math.ceil(_TIME_MARGIN * self.seconds / 60)) << (attempt - 1)
 
 
 @dataclass(frozen=True)
 class Call:
-    """All that a rule's script needs. It is passed to another Python, so it holds no `Path`."""
+    """Everything that a rule's script needs. Another Python unpickles it, so it holds no `Path`."""
 
     title: str
     #: The folder of the run, and the file that says why the job failed, if it does.
@@ -79,7 +89,7 @@ def title_of(rule: str, wildcards: Mapping[str, str]) -> str:
 
 
 def erasure() -> str:
-    """On a terminal, what erases the line of progress, so that other text can take its place."""
+    """The terminal codes that erase the line of progress, or "" if there is no terminal."""
     return "\r\x1b[K" * (sys.stderr.isatty() and os.environ.get("TERM", "dumb") != "dumb")
 
 

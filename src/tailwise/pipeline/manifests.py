@@ -1,8 +1,8 @@
-"""What each output was made from, kept in the run's folder so that it goes wherever that is copied.
+"""Manifests record what each output was made from, in the run's `work/manifests/`.
 
-Snakemake compares a job's digest with the one that it noted in `.snakemake/`. A copied or restored
-folder lacks that note or has another's, and Snakemake would go by dates alone. It also cannot know
-what a plugin read. So a job leaves a manifest for each output, in `work/manifests/`.
+Snakemake compares a job's digest with the one that it recorded in `.snakemake/`. A copied or
+restored folder lacks that record or has another run's, and Snakemake would then go by dates alone.
+It also cannot know what a plugin read. Manifests cover both cases, and travel with the folder.
 """
 
 from __future__ import annotations
@@ -15,7 +15,7 @@ from pathlib import Path
 
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config
-from tailwise.pipeline.digest import code_of, meaning_of, short_digest
+from tailwise.pipeline.digest import code_of, short_digest, syntax_digest
 from tailwise.utils.files import PathLike, read_json, sha256, write_text
 from tailwise.utils.site.sitecustomize import is_library
 
@@ -32,7 +32,7 @@ def checksum(path: PathLike) -> str | None:
 
 @functools.cache
 def fingerprint(path: str) -> str | None:
-    """What tells whether a file or folder that a plugin read has changed."""
+    """A value that changes whenever a file or folder that a plugin read has changed."""
     try:
         if Path(path).is_dir():
             return short_digest(sorted({*os.listdir(path)} - {"__pycache__"}))  # noqa: PTH208
@@ -40,13 +40,16 @@ def fingerprint(path: str) -> str | None:
             return f"{Path(path).stat().st_size} {Path(path).stat().st_mtime}"
         if not Path(path).is_file():
             return None
-        return meaning_of(Path(path)) if path.endswith(".py") else sha256(path)
+        return syntax_digest(Path(path)) if path.endswith(".py") else sha256(path)
     except OSError:
         return None
 
 
 class Manifests:
-    """Those of one run. Each is read once, and paths in them start from the run's folder."""
+    """The manifests of one run. An output's name is its path from the run's folder.
+
+    `of(name)` gives an output's manifest, or {} if it has none. Each is read only once.
+    """
 
     def __init__(self, folder: PathLike) -> None:
         self.folder, self.of = Path(folder), functools.cache(self._read)
@@ -55,7 +58,7 @@ class Manifests:
         return os.path.relpath(path, self.folder)
 
     def names(self) -> list[str]:
-        """Those of all outputs that have a manifest."""
+        """The names of all outputs that have a manifest."""
         root = self.folder / _MANIFESTS
         return [os.path.relpath(x, root).removesuffix(".json") for x in root.rglob("[!.]*.json")]
 
@@ -64,7 +67,10 @@ class Manifests:
         return {x: self.of(x)["sha256"] for x in map(self.name, paths) if self.of(x)}
 
     def write(self, output: PathLike, content: Path, origin: Mapping[str, object]) -> None:
-        """`origin` has the job's `digest`, its `code`, its `inputs`, and what a plugin `read`."""
+        """Write the manifest of an `output`, whose bytes are still in the file `content`.
+
+        `origin` has the job's `digest`, its `code`, its `inputs`, and what a plugin `read`.
+        """
         manifest = {**origin, "sha256": sha256(content)}
         write_text(self._path(self.name(output)), json.dumps(manifest))
 
@@ -90,6 +96,7 @@ class Manifests:
             seen |= manifest["inputs"].keys()
 
     def _changed(self, name: str) -> str | None:
+        """The first of an output's inputs, or of the files that a plugin read, that has changed."""
         manifest = self.of(name)
         inputs = (x for x, was in manifest["inputs"].items() if self.of(x).get("sha256") != was)
         read = (x for x, was in manifest["read"].items() if fingerprint(x) != was)

@@ -1,9 +1,9 @@
-"""What a run will measure and show, as far as its config tells. No job is planned for this."""
+"""List the results, tables and figures that a run will have, without planning any job."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -22,12 +22,15 @@ from tailwise.report.text import listed
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.text.pretrained import folder_of
 
-#: What tells apart the jobs that results come from: data set, split, method and variant.
+#: The key of the jobs that a result comes from: its data set, split, method and variant.
 Source = tuple[str, str, str, str]
 
 
 def source_of(result: Result) -> Source:
-    """An experiment's tasks count as one source, and so do a method's prediction rules."""
+    """The key of the jobs behind a result.
+
+    All tasks of an experiment share one key, and so do all prediction rules of a method.
+    """
     alone = result.method and result.role is not Role.RULE
     return (
         result.dataset,
@@ -58,7 +61,7 @@ class DataOutline:
             if label_sets := tuple(x for x in trial.label_sets if x not in beyond):
                 trial = replace(trial, label_sets=label_sets, tail_fraction=fraction)
                 (unfit[need] if need else self.trials).append(trial)
-        #: Sentences on the methods that the data lacks the text for.
+        #: Sentences that name the methods which cannot run, because the data has no text.
         self.left_out = " ".join(f"Left out {_names(x)}: {need}." for need, x in unfit.items())
         if unfit and not self.trials:
             raise TailwiseError(f"No method can run on {spec.name}. {self.left_out}")
@@ -89,9 +92,10 @@ class DataOutline:
 
 
 def _with_further_sets(trials: list[Trial], label_sets: Sequence[str]) -> list[Trial]:
-    """Each method in its own right also ranks a benchmark's own label sets, with the same fit.
+    """Add a benchmark's own label sets to one trial of each method and variant.
 
-    Of a method's searches, the one for all labels does, if there is one.
+    They are ranked with the same fit. If a method has several searches, the one for all labels
+    takes them.
     """
     places: dict[tuple[str, str], list[int]] = defaultdict(list)
     for at, x in enumerate(trials):
@@ -106,7 +110,7 @@ def _with_further_sets(trials: list[Trial], label_sets: Sequence[str]) -> list[T
 
 
 def _names(trials: list[Trial]) -> str:
-    """A method's own name stands for its variants too."""
+    """The methods of these trials in words. A variant is named only if its method can run."""
     whole = {x.method for x in trials if x.variant == "default"}
     return listed(sorted({x.method + f" ({x.variant})" * (x.method not in whole) for x in trials}))
 
@@ -133,24 +137,19 @@ def declared_targets(outline: Outline) -> list[Target]:
 
 
 def batches(outline: Outline) -> list[Batch]:
-    """Every table and figure of a run. Each also gets the audit of the data sets that it shows."""
+    """Every table and figure of a run, grouped by the results that they need."""
     found: dict[frozenset[Source], list[Target]] = defaultdict(list)
     for target in declared_targets(outline):
         if not target.needs or any(map(target.needs[0], outline.results)):
             results = [x for needs in target.needs for x in filter(needs, outline.results)]
             found[_with_audits(results)].append(target)
-    _require_distinct([target.name for targets in found.values() for target in targets])
+    names = Counter(target.name for targets in found.values() for target in targets)
+    if repeated := [name for name, count in names.items() if count > 1]:
+        raise TailwiseError(f"Two tables or figures are named {repeated[0]}. Rename yours.")
     return [Batch(targets, sources) for sources, targets in found.items()]
 
 
 def _with_audits(results: list[Result]) -> frozenset[Source]:
+    """The sources of these results, and the statistics of the data sets that they are on."""
     audits = (Result(dataset, AUDIT) for dataset in {x.dataset for x in results})
     return frozenset(map(source_of, [*(x for x in results if x.experiment != LEFT_OUT), *audits]))
-
-
-def _require_distinct(names: Iterable[str]) -> None:
-    seen = set()
-    for name in names:
-        if name in seen:
-            raise TailwiseError(f"Two tables or figures are named {name}. Rename yours.")
-        seen.add(name)

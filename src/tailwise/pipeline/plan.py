@@ -1,4 +1,4 @@
-"""The jobs of one data set: its fits, their evaluation, and its experiments' tasks."""
+"""Plan the jobs of one data set: its fits, their evaluation, and its experiments' tasks."""
 
 from __future__ import annotations
 
@@ -10,18 +10,20 @@ from typing import Any
 from tailwise.base.stages import Size
 from tailwise.experiments.contract import Experiment, Trial
 from tailwise.pipeline import Config, resources
+from tailwise.pipeline.data_jobs import Split
 from tailwise.pipeline.fit_jobs import FitPlanner
 from tailwise.pipeline.fits import Fit, fit_of
 from tailwise.pipeline.graph import Graph, Job
 from tailwise.pipeline.job import Needs
 from tailwise.pipeline.outline import DataOutline, Source, result_of, source_of
-from tailwise.pipeline.splits import Split
 from tailwise.report.targets import AUDIT, Result
 
 _TRIAL_COLUMNS = "method", "variant", "experiment", "role", "parameter", "parameter_value"
 
 
 class Plan:
+    """Adds the jobs of one data set to the graph. `default` is its default split."""
+
     def __init__(self, outline: DataOutline, graph: Graph) -> None:
         self._spec, self._config = outline.spec, outline.spec.setup.config
         self.graph, self.default = graph, Split(outline.spec, graph)
@@ -45,7 +47,7 @@ class Plan:
             self._plan_tasks(experiment)
 
     def _fits(self, trials: list[Trial]) -> list[Fit]:
-        """The fits that the trials need, each once. That of the plain method comes first."""
+        """The distinct fits that these trials need. The method's default fit comes first."""
         fits: dict[str, Fit] = {}
         for trial in sorted(trials, key=lambda each: each.variant != "default"):
             for seed in self._spec.setup.seeds:
@@ -57,7 +59,7 @@ class Plan:
         return list(fits.values())
 
     def _plan_method(self, split: Split, method: str, trials: list[Trial]) -> None:
-        """A method's fits, and for each of its variants a job that evaluates all their seeds."""
+        """Plan a method's fits, and for each of its variants one job that evaluates all seeds."""
         planner = FitPlanner(split, method)
         entries: dict[Source, list[tuple[Job, Config]]] = defaultdict(list)
         for fit in self._fits(trials):
@@ -69,11 +71,11 @@ class Plan:
                 usual = trial.experiment == "methods" and seed == self._spec.setup.seeds[0]
                 if usual and "all" in trial.label_sets:
                     self._usual_rankings[method] = ranking
-        for source, judged in entries.items():
-            jobs = list(dict.fromkeys(job for job, _ in judged))
+        for source, evaluated in entries.items():
+            jobs = list(dict.fromkeys(job for job, _ in evaluated))
             settings = {key: self._config[key] for key in ("ks", "beta")}
             settings |= {"dataset": self._spec.name, "split": split.name}
-            settings["entries"] = [entry | {"file": jobs.index(job)} for job, entry in judged]
+            settings["entries"] = [entry | {"file": jobs.index(job)} for job, entry in evaluated]
             evaluation = split.graph.within(method=method).named("variant", source[-1], source[-1])
             self.sources[source] += [
                 evaluation.add(
@@ -81,11 +83,12 @@ class Plan:
                     ["evaluation:evaluate"],
                     settings | {"features": self._spec.features},
                     upstream=[split.data, split.tail, split.propensities, *jobs],
-                    needs=partial(self._holding_rankings, len(judged) * 1e-5),
+                    needs=partial(self._holding_rankings, len(evaluated) * 1e-5),
                 )
             ]
 
     def _with_rules(self, split: Split, fit: Fit, ranking: Job) -> Job:
+        """The job that applies all of a fit's prediction rules to its ranking."""
         rules = {trial.variant: _path_of(trial.rule) for trial, _ in fit.trials if trial.rule}
         return split.graph.within(**ranking.wildcards).add(
             "apply_rules",
@@ -113,9 +116,12 @@ class Plan:
             self.sources[source_of(Result(spec.name, experiment.name))] += [
                 self.graph.within(experiment=experiment.name, task=number).add(
                     "run_experiment",
-                    ["measuring:run_experiment", _path_of(task.measure)],
+                    ["experiments:run_experiment", _path_of(task.measure)],
                     settings,
-                    upstream=[self.default.data, *[*rankings.values()] * task.takes_rankings],
+                    upstream=[
+                        self.default.data,
+                        *(rankings.values() if task.takes_rankings else ()),
+                    ],
                     needs=partial(needs, number),
                 )
             ]
@@ -126,7 +132,7 @@ class Plan:
 
 
 def _entries(fit: Fit, trial: Trial, seed: int) -> Iterator[Config]:
-    """What `evaluate` is to judge of a trial: an entry for each label set."""
+    """The entries that tell `evaluate` about a trial, one for each of its label sets."""
     line = {column: getattr(trial, column) for column in _TRIAL_COLUMNS} | {"seed": seed}
     # On equal terms, no method has a weighting of its own.
     about = fit.about | ({"own_features": False} if trial.search else {})

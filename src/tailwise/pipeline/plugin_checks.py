@@ -1,4 +1,4 @@
-"""The contract test of a plugin: what a run relies on, tried on a little synthetic text."""
+"""The checks of `tailwise check`: what a run expects of a plugin, tried on synthetic text."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from tailwise.pipeline.searches import search_terms
 from tailwise.ranking import Ranking
 
 _LABELS, _ROWS, _TEST_ROWS = 30, 400, 120
-#: Each label has so many words of its own, and so many more belong to none.
+#: The number of words that belong to each label, and of words that belong to none.
 _OWN_WORDS, _OTHER_WORDS = 3, 60
 _ALL, _TAIL = np.arange(_LABELS), np.arange(_LABELS // 2, _LABELS)
 
@@ -36,7 +36,7 @@ class _NotApplicable(Exception):
 
 
 def check_plugin(entry: Config, settings: Config) -> Iterator[Finding]:
-    """A finding for each check. A class that cannot be imported or made raises an error."""
+    """Yield a finding for each check. A plugin that cannot be imported or made raises an error."""
     subject = _Subject(make_plugin(entry, settings))
     for name, check in _CHECKS.items():
         try:
@@ -50,6 +50,7 @@ def check_plugin(entry: Config, settings: Config) -> Iterator[Finding]:
 
 
 def _cause(error: BaseException) -> str:
+    """An error in one line, with the place in the plugin's own code where it arose."""
     if isinstance(error, TailwiseError):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)
@@ -62,7 +63,7 @@ def _cause(error: BaseException) -> str:
 
 
 class _Subject:
-    """A plugin, called as a run calls it."""
+    """The plugin under test, which is fitted and called as a run would do it."""
 
     def __init__(self, plugin: Plugin, data: Dataset | None = None, threads: int = 1) -> None:
         self.plugin, self.data, self._threads = plugin, data or _synthetic(), threads
@@ -125,7 +126,7 @@ def _repeats(subject: _Subject) -> str:
 
 def _ignores_threads(subject: _Subject) -> str:
     if not subject.plugin.threaded:
-        raise _NotApplicable("It is given no `n_jobs`.")
+        raise _NotApplicable("It takes no number of threads.")
     when = "with two threads. A run's results must not depend on the machine."
     _require_same(subject.scores, _Subject(subject.plugin, threads=2).scores, when)
     return "One thread and two give the same scores."
@@ -150,27 +151,27 @@ def _keeps_to_the_labels(subject: _Subject) -> str:
 
 def _gives_probabilities(subject: _Subject) -> str:
     if not subject.plugin.gives_probabilities():
-        raise _NotApplicable("It declares none, so the prediction rules leave it out.")
+        raise _NotApplicable("It declares no probabilities, so the prediction rules leave it out.")
     given = subject.scores[subject.scores > -np.inf]
     text = f"The scores lie between {given.min():.3g} and {given.max():.3g}."
     if given.min() < 0 or given.max() > 1 + 1e-4:
-        raise TailwiseError(f"{text} If they are no probabilities, set `probabilities = False`.")
+        raise TailwiseError(f"{text} If they are not probabilities, set `probabilities = False`.")
     return text
 
 
-def _bears_gaps(subject: _Subject) -> str:
+def _handles_gaps(subject: _Subject) -> str:
     what = "labels with one training row or none, a row without labels, and empty rows"
     try:
         _gives_scores(_Subject(subject.plugin, _with_gaps(subject.data)))
     except Exception as error:
         raise TailwiseError(f"Real data has {what}. With those: {_cause(error)}") from None
-    return f"It bears {what}."
+    return f"It handles {what}."
 
 
 def _can_be_tuned(subject: _Subject) -> str:
     plugin, idle = subject.plugin, []
     if not plugin.ranges():
-        raise _NotApplicable("It has none, so equal terms choose only its weighting.")
+        raise _NotApplicable("It declares none, so equal terms choose only its weighting.")
     space = search_terms(plugin.name, plugin, Search(1, ["tfidf"]))["space"]
     for key in plugin.ranges():
         changed = 0
@@ -180,11 +181,10 @@ def _can_be_tuned(subject: _Subject) -> str:
                 changed += _differing_rows(subject.scores, other.scores)
             except Exception as error:
                 raise TailwiseError(f"With {key} = {value}: {_cause(error)}") from None
-        idle += [] if changed else [key]
-    remark = (
-        f" On this small data, no value of {' or '.join(idle)} changes a score." if idle else ""
-    )
-    return f"Every value can be fitted.{remark}"
+        if not changed:
+            idle.append(key)
+    remark = f" On this small data, no value of {' or '.join(idle)} changes a score."
+    return "Every value can be fitted." + (remark if idle else "")
 
 
 _CHECKS: dict[str, Callable[[_Subject], str]] = {
@@ -195,14 +195,17 @@ _CHECKS: dict[str, Callable[[_Subject], str]] = {
     "blocks of rows": _scores_rows_apart,
     "label sets": _keeps_to_the_labels,
     "probabilities": _gives_probabilities,
-    "gaps in the data": _bears_gaps,
+    "gaps in the data": _handles_gaps,
     "search space": _can_be_tuned,
 }
 
 
 def _synthetic() -> Dataset:
-    """Rows with the words of their labels. Every label is equally common among the test rows, which
-    have one each, so a ranking that ignores the row gets just what chance does."""
+    """A data set whose rows contain the words of their labels.
+
+    Each test row has one label and all labels are equally common among them, so a ranking that
+    ignores the row does just as well as chance.
+    """
     rng, syllables = np.random.default_rng(0), [a + b for a in "bdfgklmnprstvz" for b in "aeiou"]
     own = _LABELS * _OWN_WORDS
     picked = rng.choice(len(syllables) ** 2, own + _OTHER_WORDS, replace=False)
@@ -226,6 +229,8 @@ def _synthetic() -> Dataset:
 
 
 def _with_gaps(data: Dataset) -> Dataset:
+    """The data with an empty row, a row without labels, and labels with one row or none."""
+
     def emptied(rows: Rows) -> Rows:
         X = sparse.vstack([sparse.csr_array((1, rows.X.shape[1])), rows.X[1:]])
         return replace(rows, X=as_features(X), texts=["", *list(rows.texts or ())[1:]])

@@ -10,7 +10,7 @@ from tailwise.errors import TailwiseError, unknown_name
 
 _SAMPLE = ("controlled", "controlled_propensity")
 _CURVE = _SAMPLE, ("controlled_labels", "fit_target")
-#: For each model, the keys that it needs and the keys that it may have.
+#: For each propensity model, its required keys and its optional keys.
 _KEYS = {
     "jpv": ((), ("a", "b")),
     "jpv-fitted": _CURVE,

@@ -29,6 +29,11 @@ def read_record(path: PathLike) -> Any:
         raise DamagedFile(path, f"this file is damaged ({error}).") from None
 
 
+def tail_fraction_of(tail: PathLike, given: float | None = None) -> float:
+    """The `given` share of tail labels, or else the data set's own, from its record `tail`."""
+    return given or read_record(tail)["fraction"]
+
+
 def write_lines(
     path: PathLike,
     lines: Iterable[Line],
@@ -36,7 +41,10 @@ def write_lines(
     more: Mapping[str, list[dict[str, Any]]] | None = None,
     **shared: str,
 ) -> None:
-    """Lines of the tidy tables by table, with the `shared` columns, and rounded to `digits`."""
+    """Store lines of the tidy tables, by table, with the `shared` columns added to each.
+
+    Numbers are rounded to `digits` significant digits. `more` holds the lines of further tables.
+    """
     tables: dict[str, list[dict[str, Any]]] = {"metrics": [], "propensities": [], **(more or {})}
     for line in lines:
         measured = {x: getattr(line, x, None) for x in ("percent", "low", "high", "value")}

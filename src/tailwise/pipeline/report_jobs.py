@@ -1,4 +1,4 @@
-"""The jobs that make a run's tidy tables, its tables and figures, its verdicts and its page."""
+"""Plan the jobs that make a run's tidy tables, tables, figures, verdicts and page."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tailwise.data import catalogue
 from tailwise.errors import TailwiseError, unknown_name
-from tailwise.pipeline import Config, discovery, keeping
+from tailwise.pipeline import Config, discovery, run_folder
 from tailwise.pipeline.choices import check_choices
 from tailwise.pipeline.graph import Job
 from tailwise.pipeline.job import FAILURES, Call, failures_in
@@ -22,7 +22,10 @@ from tailwise.utils.secrets import masked
 
 
 class Report:
-    """Under `finished_only`, its jobs read only those results that are there and current."""
+    """Plans the jobs that follow evaluation, and finds any job of a run by its wildcards.
+
+    Under `finished_only`, these jobs read only the results that exist and are current.
+    """
 
     def __init__(self, run: Run) -> None:
         self._run, self._study, self._config = run, run.study, run.study.config
@@ -40,6 +43,7 @@ class Report:
 
     @cached_property
     def by_name(self) -> dict[str, Batch]:
+        """The batch of each table and figure, by the name of that table or figure."""
         return {target.name: batch for batch in self.batches for target in batch.targets}
 
     def batch_job(self, batch: Batch) -> Job:
@@ -49,8 +53,10 @@ class Report:
         return graph.add("write_targets", code, settings, upstream=jobs)
 
     def jobs_with(self, wildcards: Config) -> dict[str, Job]:
-        """The run's jobs with these wildcards, by rule. Only as much is planned as that takes,
-        since on a cluster each job's process plans anew."""
+        """The run's jobs with these wildcards, by rule.
+
+        Only as much is planned as that takes, since on a cluster each job's process plans again.
+        """
         if "name" in wildcards:
             batch = self.by_name.get(wildcards["name"])
             return {"write_targets": self.batch_job(batch)} if batch else {}
@@ -61,13 +67,16 @@ class Report:
         return self._run.graph.jobs.get(frozenset(wildcards.items()), {})
 
     def makes(self, paths: list[str], is_made_by_others: bool) -> bool:
-        """Whether these are the files of a table or figure with a job to itself. Ours that today's
-        config does not make are refused, so that no one reads an old one."""
+        """Whether these are the files of a table or figure that is alone in its batch.
+
+        A table that today's config does not make is refused, so that no one reads an old one. Files
+        that belong to the user, or to a rule of theirs, just give False.
+        """
         manifests, (first, *_) = self._run.manifests, map(Path, paths)
         names, batch = list(map(manifests.name, paths)), self.by_name.get(first.stem)
         if batch and names[0] in batch.files:
             return len(batch.targets) == 1
-        is_ours = any(keeping.is_as_written(manifests, name) for name in names)
+        is_ours = any(run_folder.is_as_written(manifests, name) for name in names)
         if is_made_by_others or (any(Path(x).exists() for x in paths) and not is_ours):
             return False
         kind, is_figure = first.parent.name[:-1], first.parent.name == "figures"
@@ -78,22 +87,19 @@ class Report:
         )
 
     def clear_dropped(self) -> None:
-        """Take away the tables and figures that only an earlier config asked for."""
-        run, jobs = self._run, self._closing_jobs.values()
-        paths = (
-            x
-            for job in (*jobs, *self._closing_jobs["write_report"].upstream)
-            for x in run.outputs_of(job)
-        )
-        written = {*run.manifests.names(), *keeping.earlier_checksums(run.folder)}
-        written = {name for name in written if not name.startswith(keeping.FINAL)}
-        dropped = sorted(filter(keeping.is_shown, written - set(map(run.manifests.name, paths))))
+        """Remove the tables and figures that only an earlier config asked for."""
+        run, closing = self._run, self._closing_jobs
+        jobs = *closing.values(), *closing["write_report"].upstream
+        wanted = {run.manifests.name(path) for job in jobs for path in run.outputs_of(job)}
+        written = {*run.manifests.names(), *run_folder.earlier_checksums(run.folder)}
+        written = {name for name in written if not name.startswith(run_folder.FINAL)}
+        dropped = sorted(filter(run_folder.is_user_facing, written - wanted))
         run.clear(dropped)
         for name in dropped:
             run.manifests.forget(name)
 
     def reference_call(self, rule: str) -> Call:
-        """That of `verify`, `publish` or `republish`."""
+        """The call for the rule `verify`, `publish` or `republish`."""
         folder = self._run.folder
         settings: Config = {"reference": str(folder.with_name("reference"))}
         settings |= {} if rule == "republish" else {"run": str(folder)}
@@ -102,11 +108,12 @@ class Report:
 
     @cached_property
     def _closing_jobs(self) -> dict[str, Job]:
-        """Those that need every result."""
+        """The jobs that need every result, by rule."""
         graph, names = self._run.graph, self._study.datasets
         results = self._jobs_of(source for name in names for source in self._sources(name))
-        prepared = [x for x in self._closure(results) if x.rule == "prepare"]
-        settings = self._described | {"origin": self._origin(self._closure(results))}
+        behind = self._closure(results)
+        prepared = [job for job in behind if job.rule == "prepare"]
+        settings = self._described | {"origin": self._origin(behind)}
         settings["prepared"] = [job.wildcards["dataset"] for job in prepared]
         gather = graph.add("gather", ["gathering:gather"], settings, upstream=[*results, *prepared])
         hits = [job for name in self._study.datasets for job in self._plan_hits(name)]
@@ -123,19 +130,20 @@ class Report:
         return {job.rule: job for job in (gather, claims, page)}
 
     def _hits_of(self, dataset: str) -> list[Job]:
-        by_split: dict[str | None, list[Job]] = defaultdict(list)
+        """For each split of a data set, the job that joins its methods' hits."""
+        by_split: dict[str, list[Job]] = defaultdict(list)
         for job in self._jobs_of(self._sources(dataset)):
-            by_split[job.wildcards.get("split")] += [job] * (job.rule == "evaluate")
+            if job.rule == "evaluate":
+                by_split[job.wildcards["split"]].append(job)
         return [
             self._run.graph.within(dataset=dataset, split=split).add(
                 "gather_hits", ["gathering:gather_hits"], {}, upstream=evaluations
             )
             for split, evaluations in by_split.items()
-            if evaluations
         ]
 
     def _sources_of(self, dataset: str) -> dict[Source, list[Job]]:
-        """The jobs whose results count. A data set counts if it has its audit and some results."""
+        """The jobs whose results are shown, or {} if the data set has no usable result."""
         sources, spec = self._run.plan(dataset).sources, self._study.datasets[dataset]
         if self._config["finished_only"]:
             sources = {x: list(filter(self._run.is_finished, sources[x])) for x in sources}
@@ -149,7 +157,7 @@ class Report:
         return [job for source in in_order for job in self._sources(source[0]).get(source, ())]
 
     def _closure(self, jobs: list[Job]) -> list[Job]:
-        """The jobs with all that lead to them."""
+        """These jobs, and every job upstream of them."""
         found, waiting = dict.fromkeys(jobs), list(jobs)
         while waiting:
             new = [job for job in waiting.pop().upstream if job not in found]
@@ -159,13 +167,15 @@ class Report:
 
     @cached_property
     def _described(self) -> Config:
-        """The lines of datasets.csv, less what the audit adds, and the config as it is shown."""
+        """The lines of datasets.csv before the statistics are added, and the config without
+        secrets.
+        """
         lines = []
         for name, spec in self._study.datasets.items():
             counted = self._sources(name)
             whole = counted == self._run.plan(name).sources
             reason = "" if whole else self._why_incomplete(spec, bool(counted))
-            left_out = self._run.outline(name).left_out * bool(counted)
+            left_out = self._run.outline(name).left_out if counted else ""
             lines.append(_line(spec, bool(counted), reason) | {"left_out": left_out})
         lines += [_line(spec, False, _why_left_out(spec)) for spec in self._study.left_out]
         config = {key: value for key, value in masked(self._config).items() if key != "mirror"}

@@ -1,4 +1,4 @@
-"""Turn a cost estimate into shards, threads and memory."""
+"""Turn a method's estimate of its cost into shards, threads and memory."""
 
 from __future__ import annotations
 
@@ -23,13 +23,13 @@ def holding_data(size: Size, seconds: float = 0, megabytes: float = 0) -> Needs:
 
 
 def preparing_needs(file_bytes: int, size: Size) -> Needs:
-    """Reading holds a file's text, and its words before they are counted."""
+    """The needs of reading a data set, which holds its text and its words before counting them."""
     megabytes = max(20 * file_bytes, _READING_BYTES_PER_NONZERO * size.nonzeros) / 1e6
     return Needs(megabytes / 200, 1500 + megabytes)
 
 
 def encoding_cost(size: Size) -> Cost:
-    """It fits a model of MiniLM's size in time, and one of BERT's in memory."""
+    """The cost of encoding all texts: the time of a MiniLM, and the memory of a BERT."""
     rows = size.rows + size.test_rows
     tokens = rows * min(MAX_TOKENS, size.characters / size.rows / 4) + 10 * size.named_labels
     texts = rows + size.named_labels
@@ -42,6 +42,7 @@ def count_shards(cost: Cost, shard_seconds: float) -> int:
 
 
 def shard_needs(size: Size, cost: Cost, shards: int, threads: int | str) -> Needs:
+    """The needs of one of the `shards` of a stage. `threads` is a number or "auto"."""
     seconds, tasks = cost.seconds / shards, math.ceil(cost.tasks / shards)
     count = _count_threads(seconds, threads)
     if threads == "auto" and (tasks > 1 or cost.serial):

@@ -1,7 +1,8 @@
-"""Run one job: within its threads and memory, into its log, and with nothing stale at the end.
+"""Run one job within its threads and memory, and publish its outputs only if they are current.
 
-The job runs in a child process and writes hidden files. They get their names only if the job
-succeeded, nothing that it was planned for has changed, and no newer run has taken the folder over.
+The job runs in a child process and writes hidden files. They get their real names only if the job
+succeeded, its code and the user's files have not changed meanwhile, and no newer run has taken the
+folder over.
 """
 
 from __future__ import annotations
@@ -15,7 +16,7 @@ from pathlib import Path
 
 from tailwise.errors import TailwiseError, describe
 from tailwise.pipeline import Config
-from tailwise.pipeline.child import JobError, Work
+from tailwise.pipeline.child_process import ChildJob, JobError
 from tailwise.pipeline.digest import code_of
 from tailwise.pipeline.job import LEASES, Call, erasure, machine_megabytes
 from tailwise.pipeline.manifests import Manifests, checksum, fingerprint
@@ -26,7 +27,6 @@ from tailwise.utils.secrets import scrubbed
 from tailwise.utils.site.sitecustomize import is_library
 
 _INSTALLED_IN = Path(__file__).parents[2]
-_TAKEN_OVER = "A newer run has taken the folder over."
 
 
 def run_job(
@@ -38,8 +38,10 @@ def run_job(
     threads: int,
     mem_mb: int,
 ) -> None:
-    """Call the job's function with its rule's named inputs and outputs. Text that it returns is
-    shown to the user."""
+    """Call the job's function with its rule's named inputs and outputs.
+
+    If the function returns a string, that is shown to the user.
+    """
     name, manifests = uuid.uuid4().hex[:12], Manifests(job.folder)
     lease, trace = Path(job.folder, LEASES, name), Path(log).with_name(f".{name}.partial.trace")
     hidden = {x: x.with_name(f".{name}.partial.{x.name}") for x in _paths(outputs.values())}
@@ -53,11 +55,12 @@ def run_job(
     try:
         lease.parent.mkdir(parents=True, exist_ok=True)
         lease.touch()
-        threads = _affordable(job, rule, threads, mem_mb)
-        message = Work(job, rule, arguments, read, log, trace, threads, mem_mb).do(lease.exists)
+        threads = _threads_that_fit(job, rule, threads, mem_mb)
+        child = ChildJob(job, rule, arguments, read, log, trace, threads, mem_mb)
+        message = child.run(lease.exists)
         # A new run removes the leases and then the hidden files, before it starts any job.
         if not lease.exists():
-            sys.exit(_TAKEN_OVER)
+            sys.exit("A newer run has taken the folder over.")
         _require_unchanged(job)
         origin["read"] = _read_by_plugin(trace, lease, read) if job.runs_plugin else {}
         for output, path in hidden.items():
@@ -67,7 +70,7 @@ def run_job(
         cause = scrubbed(describe(error)).replace(f".{name}.partial.", "")
         if outputs and lease.exists():
             cause = f"{job.title} failed: {cause}"
-            _record(cause, job, log, may_quote=isinstance(error, JobError))
+            _record_failure(cause, job, log, may_quote=isinstance(error, JobError))
         sys.exit(f"{erasure()}error: {cause}")
     except KeyboardInterrupt:
         sys.exit(130)
@@ -80,7 +83,8 @@ def run_job(
         print(message)
 
 
-def _record(cause: str, job: Call, log: str, *, may_quote: bool) -> None:
+def _record_failure(cause: str, job: Call, log: str, *, may_quote: bool) -> None:
+    """Write the cause of a failure to the job's log, and to the file that the report reads."""
     summary = f"{job.title} failed. The cause may quote the data, so it is only in the job's log."
     try:
         write_record(job.failure, {"cause": cause, "summary": summary if may_quote else cause})
@@ -91,15 +95,18 @@ def _record(cause: str, job: Call, log: str, *, may_quote: bool) -> None:
 
 
 def _scrub(log: Path) -> None:
-    """A plugin may have printed its settings, and so may a traceback."""
+    """Mask the secrets in a log. A plugin or a traceback may have printed its settings."""
     with suppress(OSError):
         text = log.read_text(encoding="utf-8", errors="surrogateescape")
         if (clean := scrubbed(text)) != text:
             log.write_text(clean, encoding="utf-8", errors="surrogateescape")
 
 
-def _affordable(job: Call, rule: str, threads: int, mem_mb: int) -> int:
-    """The threads that fit in the machine's memory. Snakemake starts a job that needs more."""
+def _threads_that_fit(job: Call, rule: str, threads: int, mem_mb: int) -> int:
+    """How many of the threads fit in this machine's memory. A job that cannot fit is refused.
+
+    Snakemake itself would start a job that needs more memory than there is.
+    """
     there, needs = machine_megabytes(), job.needs
     if mem_mb < there or not needs.estimated:
         return threads
@@ -113,6 +120,7 @@ def _affordable(job: Call, rule: str, threads: int, mem_mb: int) -> int:
 
 
 def _require_unchanged(job: Call) -> None:
+    """Fail if the job's code or the user's files have changed since the job was planned."""
     guarded = {} if job.runs_plugin else job.user_files  # A plugin may write to a file of its own.
     changed = [path for path, was in guarded.items() if checksum(path) != was]
     edited = [path for path, was in job.code.files.items() if checksum(path) != was]
@@ -121,7 +129,10 @@ def _require_unchanged(job: Call) -> None:
 
 
 def _read_by_plugin(trace: Path, lease: Path, inputs: list[Path]) -> dict[str, str | None]:
-    """A path in the working folder is relative, so that a copied folder checks its own file."""
+    """The fingerprint of each file that a plugin read, by its path.
+
+    A path in the working folder is made relative, so that a copy of the folder checks its own file.
+    """
     found, began = {}, lease.stat().st_ctime_ns
     for path in tracing.files_read(trace) - {str(each.absolute()) for each in inputs}:
         relative, value = os.path.relpath(path), fingerprint(path)

@@ -238,7 +238,10 @@ class Workflow(PerDataset, total=False):
 
 
 def adapter(defaults: Mapping[str, Any]) -> TypeAdapter[Any]:
-    """What checks a config. A key that only the `defaults` have must have its default's shape."""
+    """The Pydantic adapter that checks a config.
+
+    A key that the `defaults` have and this module lacks must have the same shape as its default.
+    """
     further = {key: _like(defaults[key]) for key in defaults.keys() - Workflow.__annotations__}
     rules = with_config(ConfigDict(extra="forbid", coerce_numbers_to_str=True))  # At every depth.
     return TypeAdapter(rules(_section(Workflow.__annotations__ | further)))
@@ -254,6 +257,7 @@ _SCALARS: dict[type, Any] = {bool: bool, int: _Number, float: _Number, str: str}
 
 
 def _like(default: Any) -> Any:
+    """The type of a key that only the defaults declare."""
     if isinstance(default, dict):
         return _section({key: _like(each) for key, each in default.items()}) if default else Values
     if isinstance(default, list):

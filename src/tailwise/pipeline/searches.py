@@ -1,4 +1,4 @@
-"""Where a trial's search starts and what it may try, from the method and the config."""
+"""Work out where a search for settings starts and what it may try."""
 
 from __future__ import annotations
 
@@ -14,10 +14,11 @@ from tailwise.pipeline import Config
 
 
 def search_terms(name: str, estimator: Estimator | Plugin, search: Search) -> Config:
-    """The `space` and the `start`, which is the estimator as it stands; of a list, the first value.
+    """The `space` of a search, and its `start`, which is the estimator's own settings.
 
-    The start's value is added to a range that the estimator declares. If a range that the config
-    gives lacks that value, the search starts in the middle of the range instead.
+    A setting that lists several values starts at the first. If a range that the estimator declares
+    lacks the starting value, the value is added to it. If a range from the config lacks it, the
+    search starts in the middle of that range instead.
     """
     ranges = _ranges(name, estimator.ranges(), search)
     usual, start = estimator.starting_point(ranges), {}
@@ -30,14 +31,17 @@ def search_terms(name: str, estimator: Estimator | Plugin, search: Search) -> Co
 
 
 class Grid(NamedTuple):
-    """The values that a plugin's settings are chosen from, and the labels to judge them on."""
+    """The listed values of a plugin's settings, and the label set on which they are compared."""
 
     values: dict[str, list[Any]]
     labels: str
 
 
 def plugin_for(given: Config, settings: Config, trial: Trial) -> tuple[Plugin, Grid]:
-    """The plugin of a trial with these `settings`, at the first of any values to choose from."""
+    """Make a trial's plugin, and the grid of any values that the trial lists for its settings.
+
+    The plugin has the first value of each list.
+    """
     settings = completed(given).get("settings", {}) | settings
     if not trial.chooses:
         return make_plugin(given, settings), Grid({}, "all")
@@ -45,19 +49,20 @@ def plugin_for(given: Config, settings: Config, trial: Trial) -> tuple[Plugin, G
     if labels not in ("all", "tail"):
         raise unknown_name("choose_on", labels, ("all", "tail"))
     lists = {key: x for key, x in trial.settings.items() if isinstance(x, list)}
-    for key in (key for key in lists if not lists[key]):
-        raise TailwiseError(f"{trial.method}: {key} has no value to choose from.")
+    if empty := [key for key in lists if not lists[key]]:
+        raise TailwiseError(f"{trial.method}: {empty[0]} has no value to choose from.")
     settings |= {key: values[0] for key, values in lists.items()}
     for key, values in lists.items():
         for value in values:
             make_plugin(given, settings | {key: value})  # Refuses what is not valid.
     plugin = make_plugin(given, settings)
-    if lists.get("features", [])[1:] and not plugin.own_features:
+    if len(lists.get("features", [])) > 1 and not plugin.own_features:
         raise TailwiseError(f"{trial.method}: compare its own `features` with `variants`.")
-    return plugin, Grid({key: x for key, x in lists.items() if x[1:]}, labels)
+    return plugin, Grid({key: x for key, x in lists.items() if len(x) > 1}, labels)
 
 
 def _ranges(name: str, declared: Any, search: Search) -> dict[str, list[Any]]:
+    """The declared ranges with those of the config in their place, after checking them."""
     if not isinstance(declared, Mapping):
         raise TailwiseError(f"{name}: search_space must give a list of values for each setting.")
     ranges: Space = {**declared, **search.ranges}

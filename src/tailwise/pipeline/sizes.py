@@ -1,4 +1,4 @@
-"""A data set's size before it is read. Snakemake must know every shard by then."""
+"""Estimate a data set's size before it is read, since Snakemake must know every shard by then."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from tailwise.data.catalogue import CATALOGUE
 from tailwise.data.synthetic import SHAPES
 from tailwise.pipeline.study import DataSpec
 
-#: What is usual for text.
+#: Typical values for text data.
 _BYTES_PER_NONZERO, _NONZEROS_PER_ROW, _ROWS_PER_LABEL, _LABELS_PER_ROW = 8, 60, 3, 4
-#: The largest set of ratings.
+#: The size of the catalogue's largest set of ratings, which stands in for each of them.
 _RATINGS = {"users": 15_400, "items": 1000}
 
 
@@ -32,7 +32,7 @@ def listed_size(spec: DataSpec) -> Size | None:
 
 
 def guessed_size(spec: DataSpec) -> Size:
-    """From the length of its files alone."""
+    """A guess from the length of the user's files alone."""
     nonzeros = max(10_000, file_bytes(spec.own_files()) / _BYTES_PER_NONZERO)
     rows = nonzeros / _NONZEROS_PER_ROW
     features, labels = min(3 * rows, 200_000), rows / _ROWS_PER_LABEL

@@ -1,9 +1,8 @@
-"""A study: one run's settings, checked before any job starts."""
+"""A study is the settings of one run. All of them are checked before any job starts."""
 
 from __future__ import annotations
 
 import os
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -52,7 +51,7 @@ _MANAGED = {
 
 @dataclass(frozen=True)
 class DataSpec:
-    """One data set of a study, with all that applies to it."""
+    """One data set of a study, with every setting that applies to it."""
 
     name: str
     title: str
@@ -61,9 +60,9 @@ class DataSpec:
     synthetic: bool
     #: For a user's own data, its files and how to read them.
     own: Config = field(repr=False)
-    #: For a catalogue's: a file or `names` in place of its own label text, or False for none.
+    #: For a catalogue data set: a file or `names` to replace its label text, or False for none.
     label_text: str | Literal[False] | None
-    #: For a catalogue's: the reader options of that file.
+    #: The reader options of that file.
     label_text_options: Config
     #: None where the default depends on the data.
     features: str | None
@@ -72,30 +71,25 @@ class DataSpec:
     propensities: Config
     settings: Config
     setup: Setup
-    #: For a catalogue's: the `mirror` and the `addresses`, and for a generated one its shape.
+    #: Where a catalogue data set is looked for: the `mirror` and the `addresses`.
     sources: Config
+    #: The shape of a generated data set.
     generated: Any
-    #: Those in which a benchmark reports results, besides all labels and the tail.
+    #: The label sets on which a benchmark reports results, besides all labels and the tail.
     label_sets: Sequence[str] = ()
 
     @cached_property
     def trials(self) -> list[Trial]:
-        trials = self.setup.trials_of(*self.setup.experiments)
-        # Both would be fitted, and the tables could not tell them apart.
-        lines = Counter(
-            (
-                x.method,
-                x.variant,
-                x.split,
-                x.tail_fraction,
-                (x.search or x.adds_unseen) and x.label_sets,
-            )
-            for x in trials
-        )
-        for method, variant, *_ in (line for line in lines if lines[line] > 1):
-            raise TailwiseError(
-                f"Two runs of {method} on {self.name} are both named {variant!r}. Rename yours."
-            )
+        """The trials of all its experiments. No two may share a line of the tables."""
+        trials, seen = self.setup.trials_of(*self.setup.experiments), set()
+        for x in trials:
+            label_sets = x.label_sets if x.search or x.adds_unseen else None
+            if (line := (x.method, x.variant, x.split, x.tail_fraction, label_sets)) in seen:
+                raise TailwiseError(
+                    f"Two runs of {x.method} on {self.name} are both named {x.variant!r}. "
+                    "Rename yours."
+                )
+            seen.add(line)
         return trials
 
     def settings_of(self, trial: Trial) -> Config:
@@ -103,7 +97,7 @@ class DataSpec:
 
     @cached_property
     def has_raw_text(self) -> bool:
-        """Whether its rows may have raw text, as far as the form of its files tells."""
+        """Whether its rows may have raw text, as far as the format of its files tells."""
         if not self.own:
             entry = catalogue.CATALOGUE.get(self.name)
             tables = entry and any(map(named_as_table, map(Path, entry.forms["default"][0])))
@@ -126,8 +120,6 @@ class Study:
         self, name: str, config: Config, defaults: Config, paper_sets: Iterable[str] = ()
     ) -> None:
         self.name, self.config, self._defaults = name, config, defaults
-        mirror = config["mirror"] or os.environ.get("TAILWISE_DATA")
-        self.mirror = str(Path(mirror).expanduser()) if mirror else None
         for plugin, entry in config["plugins"].items():
             _check_plugin(plugin, entry)
         self._methods = [*method_names(), *config["plugins"], *config["predictions"]]
@@ -146,9 +138,8 @@ class Study:
     def samples(self) -> set[str]:
         """The names of the splits that keep a share of the training rows."""
         setups = (spec.setup for spec in self.datasets.values())
-        return {
-            x.split for each in setups for x in each.trials_of(*each.experiments) if x.row_share
-        }
+        trials = (trial for setup in setups for trial in setup.trials_of(*setup.experiments))
+        return {trial.split for trial in trials if trial.row_share}
 
     def _spec(self, name: str) -> DataSpec:
         config, given = self.config, self.config["data"].get(name, {})
@@ -205,7 +196,7 @@ class Study:
                 entry.special_splits if entry else (),
                 has_label_text,
             ),
-            sources={"mirror": self.mirror, "addresses": config["addresses"]},
+            sources={"mirror": _mirror_of(config), "addresses": config["addresses"]},
             generated=config["controlled"]["simulated"]
             if kind == "ratings"
             else _SHAPES.get(name, name),
@@ -256,7 +247,7 @@ class Study:
                 _require_file(tool["files"][spec.name], f"predictions.{name}")
 
     def _check_settings(self, spec: DataSpec) -> None:
-        """Try the settings of every method and experiment, whether or not it runs."""
+        """Make every method with the settings of every experiment, whether or not it runs."""
         if spec.kind == "labels" and not spec.setup.methods:
             raise TailwiseError(f"No method is left to run on {spec.name}: see `methods`.")
         plugins, experiments = self.config["plugins"], discovery.experiments()
@@ -270,7 +261,7 @@ class Study:
             method, settings = trial.method, spec.settings_of(trial)
             _require_known("method", [method], [*method_names(), *plugins])
             if method not in plugins:
-                for key in settings.keys() & _MANAGED.keys():
+                if key := next((key for key in _MANAGED if key in settings), None):
                     raise TailwiseError(f"{method}: set {key} with the config key {_MANAGED[key]}.")
                 make_method(method, settings)
             elif method in spec.setup.methods:
@@ -286,13 +277,18 @@ class Study:
                 search_terms(name, make_method(name, settings), trial.search)
 
 
+def _mirror_of(config: Config) -> str | None:
+    mirror = config["mirror"] or os.environ.get("TAILWISE_DATA")
+    return str(Path(mirror).expanduser()) if mirror else None
+
+
 def _check_plugin(name: str, entry: Config) -> None:
     if len(entry.keys() & {"class", "command", "example"}) != 1:
         raise TailwiseError(f"plugins.{name} needs one of `class`, `command` and `example`.")
-    for key in (
-        entry.keys() - {"class", "title", "settings", "resources"} if "class" in entry else ()
-    ):
-        raise TailwiseError(f"plugins.{name}: `{key}` is for a program, and not for a class.")
+    if "class" in entry and (extra := entry.keys() - {"class", "title", "settings", "resources"}):
+        raise TailwiseError(
+            f"plugins.{name}: `{min(extra)}` is for a program, and not for a class."
+        )
     if entry.get("conda", "").endswith((".yaml", ".yml")):
         _require_file(entry["conda"], f"plugins.{name}.conda")
 
@@ -308,8 +304,8 @@ def _require_known(kind: str, names: Iterable[str], valid: list[str]) -> None:
             raise unknown_name(kind, name, set(valid))
 
 
-def _giving_way(preset: Config, asked: Config) -> Config:
-    """A preset without those of its data sets' own settings that would overrule the user's."""
+def _without_overridden(preset: Config, asked: Config) -> Config:
+    """A preset without those settings of its data sets that the user has set for the whole run."""
 
     def without(given: Config, asked: Config) -> Config:
         nested = (key for key in given if isinstance(asked.get(key), dict))
@@ -328,7 +324,9 @@ def load_studies(shipped: Defaults, overrides: Mapping[str, Any]) -> dict[str, S
     """
     defaults, overrides = dict(shipped.config), shipped.checked(overrides)
     presets = merged(defaults.pop("presets"), overrides.pop("presets", {}))
-    presets = {name: _giving_way(shipped.checked(x), overrides) for name, x in presets.items()}
+    presets = {
+        name: _without_overridden(shipped.checked(x), overrides) for name, x in presets.items()
+    }
     own = merged(defaults, overrides)
     own["datasets"] = own["datasets"] or [n for n in own["data"] if "train" in own["data"][n]]
     if own["name"] in _RESERVED_FOLDERS:
@@ -339,11 +337,8 @@ def load_studies(shipped: Defaults, overrides: Mapping[str, Any]) -> dict[str, S
     paper = merged(defaults, presets["paper"], overrides)
     supplied = [name for name, entry in catalogue.CATALOGUE.items() if entry.user_supplied]
     if "datasets" not in overrides:
-        mirror = paper["mirror"] or os.environ.get("TAILWISE_DATA")
-        paper["datasets"] = [
-            *paper["datasets"],
-            *(n for n in supplied if catalogue.in_mirror(n, mirror)),
-        ]
+        present = [name for name in supplied if catalogue.in_mirror(name, _mirror_of(paper))]
+        paper["datasets"] = paper["datasets"] + present
     paper_sets = [name for name in presets["paper"]["datasets"] if name not in GENERATED] + supplied
     demo = Study("demo", merged(defaults, presets["demo"], overrides), defaults)
     return {

@@ -1,4 +1,4 @@
-"""A record of one number for each label, with a name."""
+"""Store a named vector with one number for each label, such as the propensities."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from tailwise.utils.files import PathLike
 
 
 def write_vector(path: PathLike, values: np.ndarray, name: str) -> None:
-    """As digits, millions of numbers would take seconds."""
+    """The numbers are packed as bytes, since millions of them would take seconds as JSON."""
     packed = base64.b64encode(values.astype("<f8").tobytes()).decode()
     write_record(path, {"name": name, "values": packed})
 

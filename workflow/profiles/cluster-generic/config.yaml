@@ -10,7 +10,7 @@ jobs: 200
 cores: 8
 # Downloads and reports run where you start the workflow.
 local-cores: 2
-# Each retry doubles the job's memory and run time.
+# Each retry doubles a job's run time and memory. A job in a group stops at 2 GB.
 retries: 2
 latency-wait: 60
 scheduler: greedy

@@ -19,7 +19,7 @@ _EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def completed(entry: Mapping[str, Any]) -> dict[str, Any]:
-    """An entry under `plugins`, with all that the example which it names brings along."""
+    """An entry under `plugins`, filled in from the example that it names, if it names one."""
     if "example" not in entry:
         return dict(entry)
     examples = yaml.safe_load((_EXAMPLES / "programs.yaml").read_text(encoding="utf-8"))
@@ -28,12 +28,8 @@ def completed(entry: Mapping[str, Any]) -> dict[str, Any]:
     python, script, *arguments = example["command"].split()
     command = [python, str(_EXAMPLES / script), *arguments]
     files = {"command": command, "conda": str(_EXAMPLES / example["conda"])}
-    return (
-        example
-        | files
-        | dict(entry)
-        | {"settings": example["settings"] | entry.get("settings", {})}
-    )
+    settings = example["settings"] | entry.get("settings", {})
+    return example | files | dict(entry) | {"settings": settings}
 
 
 def make_plugin(

@@ -26,8 +26,9 @@ class Plugin(ABC):
     reads_features = True
     #: Whether it takes a seed, whether it takes threads, and whether its scores are probabilities.
     seeded = threaded = probabilities = False
-    #: What messages call it, and the values that equal terms may try, which are not yet checked.
+    #: Its name in messages.
     name: str
+    #: The values that equal terms may try, as the user gave them and not yet checked.
     search_space: Any
 
     def __init__(
@@ -40,7 +41,7 @@ class Plugin(ABC):
     ) -> None:
         self.source, self.settings = source, dict(settings)
         self.random_state, self.n_jobs = random_state, n_jobs
-        #: The weighting of its own, from a setting `features` that it does not take itself.
+        #: The weighting that its setting `features` chooses, unless it takes that setting itself.
         self.own_features: str | None = None
         self._open()
         self.features = features or self.own_features or "tfidf"
@@ -51,7 +52,7 @@ class Plugin(ABC):
 
     @abstractmethod
     def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
-        """As `Estimator.fit_rows`. A plugin lends no work to another fit."""
+        """Fit like `Estimator.fit_rows`. A plugin returns nothing that another fit could reuse."""
 
     @abstractmethod
     def rank_rows(
@@ -65,15 +66,16 @@ class Plugin(ABC):
 
     @abstractmethod
     def unmet_need(self, *, label_text: bool, raw_text: bool) -> str:
-        """Why it cannot be fitted on data with or without these, or "" if it can."""
+        """Why it cannot be fitted on data that has or lacks these texts, or "" if it can."""
 
     def _require_taken(self, taken: Collection[str]) -> None:
+        """Refuse any setting that the plugin does not take, except for the weighting `features`."""
         if "features" in self.settings and "features" not in taken:
             self.own_features = self.settings.pop("features")
             if self.own_features not in tuple(WEIGHTINGS):
                 raise unknown_name("weighting", self.own_features, WEIGHTINGS)
-        for key in self.settings.keys() - set(taken):
-            raise unknown_name(f"{self.name} setting", key, taken)
+        if unknown := self.settings.keys() - set(taken):
+            raise unknown_name(f"{self.name} setting", min(unknown), taken)
 
     def gives_probabilities(self) -> bool:
         return self.probabilities
@@ -92,7 +94,9 @@ class Plugin(ABC):
         return type(self)(self.source, *given, self.random_state, self.n_jobs)
 
     def starting_point(self, ranges: Space) -> Point:
-        """A setting whose value is unknown starts in the middle of its range."""
+        """Where a search starts. A setting whose value is unknown starts in the middle of its
+        range.
+        """
         point: Point = {"features": self.features}
         for key, values in ranges.items():
             for value in values:

@@ -35,7 +35,7 @@ _NO_TEXT, _NO_LABELS = Schema(), np.empty(0, int)
 
 
 class ClassPlugin(Plugin):
-    """Its `source` is the class's import path. The settings are checked by making one instance."""
+    """A class whose import path is the `source`. Making one instance checks its settings."""
 
     def _open(self) -> None:
         self.name, self.settings = self.source, _unfolded(self.settings)
@@ -81,7 +81,7 @@ class ClassPlugin(Plugin):
         X = sparse.csr_matrix(self._weighting.apply(rows.X), copy=True)
         Y = sparse.csr_matrix(rows.Y, dtype=np.int32, copy=True)
         estimator = self.fitted_ = self._make(self.random_state, self.n_jobs)
-        text = text_arguments(self._fit_asks, rows, schema)
+        text = text_arguments(self.name, self._fit_asks, rows, schema)
         # Most of scikit-learn's own classifiers refuse sparse labels, and some misread them.
         theirs = estimator.fit.__module__.startswith("sklearn.")
         dense = theirs and Y.shape[0] * Y.shape[1] <= _MOST_DENSE_LABELS
@@ -103,7 +103,7 @@ class ClassPlugin(Plugin):
 
         def scores_of(some: Rows, *which: Any) -> Any:
             X = sparse.csr_matrix(some.X, copy=True)
-            text = text_arguments(self._scorer_asks, some, _NO_TEXT)
+            text = text_arguments(self.name, self._scorer_asks, some, _NO_TEXT)
             return self._matrix(estimator, score(X, *which, **text), len(some), n_labels)
 
         for block in row_slices(len(test), k if by_set else n_labels):
@@ -138,6 +138,7 @@ class ClassPlugin(Plugin):
             raise TailwiseError(f"{self.name} cannot be made with its settings: {cause}") from None
 
     def _matrix(self, estimator: Any, scores: Any, n_rows: int, n_labels: int) -> Any:
+        """The scores as one (n_rows, n_labels) matrix. Any other shape is refused."""
         if isinstance(scores, list) and getattr(scores[0], "ndim", 0) == 2:
             # Multi-output classifiers give a rows × classes array for each label.
             pairs = zip(scores, estimator.classes_, strict=True)
@@ -151,7 +152,7 @@ class ClassPlugin(Plugin):
 
 
 def _without(scores: Any, labels: np.ndarray) -> Any:
-    """The scores with none for these labels."""
+    """The scores with these labels' columns unscored: -inf if dense, and dropped if sparse."""
     if not labels.size:
         return scores
     if not sparse.issparse(scores):
@@ -167,7 +168,7 @@ def _value(key: str, given: Mapping[str, Any], taken: Mapping[str, inspect.Param
 
 
 def _unfolded(settings: Mapping[str, Any]) -> dict[str, Any]:
-    """`estimator.C` is the setting `C` of the class that the setting `estimator` names."""
+    """Move each dotted setting, such as `estimator.C`, into the nested class that it belongs to."""
     whole = {key: value for key, value in settings.items() if "." not in key}
     for key in (key for key in settings if "." in key):
         outer, _, inner = key.partition(".")
@@ -206,7 +207,7 @@ def _import(path: str) -> Any:
 
 @contextmanager
 def _refusing_exit() -> Iterator[None]:
-    """The process that plans a run loads its plugins. They must not end it as if all were well."""
+    """Turn a plugin's attempt to exit into an error, so that it cannot end a run as a success."""
     planner, exit_now = os.getpid(), os._exit
 
     def exit_politely(status: int) -> NoReturn:

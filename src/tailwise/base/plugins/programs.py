@@ -14,6 +14,7 @@ from scipy import sparse
 
 from tailwise.base.plugins.adapter import Plugin, files_named
 from tailwise.base.plugins.commands import SUPPLIED, Command
+from tailwise.base.plugins.text import missing_text
 from tailwise.data.dataset import Dataset, Rows, Schema
 from tailwise.data.weighting import Weighting
 from tailwise.errors import TailwiseError
@@ -26,34 +27,31 @@ _ACTIVE = "TAILWISE_CONDA_PREFIX"
 
 
 class Program(Plugin):
-    """Its `source` is its entry in the config."""
+    """A program whose entry under the config key `plugins` is the `source`."""
 
     def _open(self) -> None:
         self._command = Command(revealed(self.source["command"]))
         self.name, fields = self._command.name, self._command.fields
         self._require_taken(fields - {*SUPPLIED})
         self.search_space = self.source.get("search_space", {})
-        for key in fields - {*SUPPLIED, *self.settings}:
+        if key := min(fields - {*SUPPLIED, *self.settings}, default=None):
             raise TailwiseError(f"The command of {self.name} has {{{key}}}, but no such setting.")
         self.seeded, self.threaded = "seed" in fields, "threads" in fields
         self.probabilities = self.source.get("probabilities", False)
         self.reads_features = not self.source.get("raw_text")
 
     def files(self) -> list[str]:
-        return sorted({*super().files(), *self._command.files(), *files_named(self._conda_file)})
-
-    @property
-    def _conda_file(self) -> str | None:
-        given = self.source.get("conda", "")
-        return given if given.endswith((".yaml", ".yml")) else None
+        conda = self.source.get("conda", "")
+        environment = files_named(conda) if conda.endswith((".yaml", ".yml")) else []
+        return sorted({*super().files(), *self._command.files(), *environment})
 
     def unmet_need(self, *, label_text: bool, raw_text: bool) -> str:
         return "" if raw_text or self.reads_features else "the rows have no raw text"
 
     def fit_rows(self, rows: Rows, schema: Schema, reusable: Reusable | None = None) -> Reusable:
-        """A program fits and scores in one call, which `rank_rows` makes."""
+        """Only keep the rows. The program fits and scores in one call, which `rank_rows` makes."""
         if reason := self.unmet_need(label_text=True, raw_text=rows.texts is not None):
-            raise TailwiseError(f"{self.name} needs text, but {reason}.")
+            raise missing_text(self.name, reason)
         by_id = Schema(label_base=schema.label_base, label_names=schema.label_names)
         self._train, self._schema = rows, Schema() if self.reads_features else by_id
         return {}
@@ -68,9 +66,8 @@ class Program(Plugin):
         with tempfile.TemporaryDirectory() as folder, clock.paused():  # Only the program counts.
             from tailwise.data.predictions import ranked_predictions
 
-            test = Rows(
-                rows.X, sparse.csr_array(rows.Y.shape, dtype=rows.Y.dtype), texts=rows.texts
-            )
+            no_labels = sparse.csr_array(rows.Y.shape, dtype=rows.Y.dtype)
+            test = Rows(rows.X, no_labels, texts=rows.texts)
             suffix = ".txt" if self.reads_features else ".csv"
             paths = {name: Path(folder, name + suffix) for name in ("train", "test")}
             self._write(self._train, paths["train"])

@@ -17,7 +17,10 @@ _MEASURES = "fit_seconds", "predict_seconds", "peak_mb", "peak_share", "model_mb
 def cost_tables(
     entries: Sequence[Config], rankings: Sequence[str], usages: Sequence[str], features: str
 ) -> dict[str, list[Config]]:
-    """For the entries of `evaluate`. `features` is the data set's own weighting."""
+    """The lines of both tables for the entries of `evaluate`.
+
+    `features` is the data set's default weighting.
+    """
     costs: dict[tuple[object, ...], Config] = {}
     trials: dict[str, list[Config]] = {}
     for entry in sorted(entries, key=lambda entry: entry["labels"] in WITH_UNSEEN):

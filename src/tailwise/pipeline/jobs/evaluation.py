@@ -1,4 +1,4 @@
-"""The evaluation job: the rankings of one variant of a method, into metrics and per-row hits."""
+"""The job that turns the rankings of one variant of a method into metrics and per-row hits."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tailwise.metrics.labelwise import frequency_bins
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.costing import cost_tables
 from tailwise.pipeline.jobs.label_sets import OPTIONAL, name_of
-from tailwise.pipeline.records import read_record, write_lines, write_record
+from tailwise.pipeline.records import tail_fraction_of, write_lines, write_record
 from tailwise.pipeline.vectors import read_vector
 from tailwise.ranking import load_rankings
 from tailwise.report.entrants import PERFECT, Role
@@ -24,7 +24,7 @@ from tailwise.report.labels.counting import LabelCounter
 from tailwise.report.lines import Metric
 from tailwise.text.label_sets import VOCABULARY
 
-_CEILING = PERFECT._asdict() | {"seed": 0, "experiment": "methods"}
+_PERFECT_RANKER = PERFECT._asdict() | {"seed": 0, "experiment": "methods"}
 
 
 def evaluate(
@@ -43,17 +43,20 @@ def evaluate(
     hits: str,
     by_label: str,
 ) -> None:
-    """Write the metrics of the `entries` and of a perfect ranker, their costs, their hits, and for
-    the default split their results `by_label`.
+    """Evaluate the `entries` and a perfect ranker.
 
-    An entry holds the columns that its lines share. Besides, it names a `file` among the `rankings`
-    and the `costs`, says whether to keep `precision_only`, and has what costs.csv says `about` it.
+    The metrics and costs go to `lines`, the per-row hits to `hits`, and the default split's results
+    for each label to `by_label`. An entry holds the columns that its lines share, and three more
+    keys:
+
+    - `file`: its index in `rankings` and `costs`.
+    - `precision_only`: whether to keep only P@k.
+    - `about`: its columns of costs.csv, or None if it comes from a prediction rule.
     """
     prepared, (propensities, model) = Dataset.load(data), read_vector(vector)
     counts, load = prepared.train.label_counts, functools.lru_cache(1)(load_rankings)
-    brief_ceiling = split != "default" and all(entry["precision_only"] for entry in entries)
-    own_tail = read_record(tail)["fraction"]
-    entries = [entry | {"tail_fraction": entry["tail_fraction"] or own_tail} for entry in entries]
+    brief_perfect = split != "default" and all(entry["precision_only"] for entry in entries)
+    entries = [x | {"tail_fraction": tail_fraction_of(tail, x["tail_fraction"])} for x in entries]
     judges: dict[tuple[str, float], Judge] = {}
     found: list[Metric] = []
     counter = LabelCounter(prepared, max(ks), beta)
@@ -69,8 +72,11 @@ def evaluate(
             ranking, scope = load(file)[0][name], (key.labels, key.tail_fraction)
             if scope not in judges:
                 judges[scope] = Judge(prepared.test.Y, ranking.label_set, propensities, ks)
-                perfect = _CEILING | {"labels": key.labels, "tail_fraction": key.tail_fraction}
-                found += _lines(perfect, judges[scope].ceiling(), brief_ceiling)
+                perfect = _PERFECT_RANKER | {
+                    "labels": key.labels,
+                    "tail_fraction": key.tail_fraction,
+                }
+                found += _lines(perfect, judges[scope].ceiling(), brief_perfect)
             judge = judges[scope]
             if not np.array_equal(judge.labels, ranking.label_set):
                 raise file_error(file, f"its {key.labels} labels differ from the others'.")
@@ -109,7 +115,7 @@ def _at_depth(name: str, k: int) -> bool:
 
 
 def _rounded(value: float | None) -> float | None:
-    """Four decimals, or four digits of a value so small that they would hide it."""
+    """Round to four decimals, or to four significant digits if the value is smaller than that."""
     if not value:
         return value
     return round(value, min(10, max(4, 3 - math.floor(math.log10(abs(value))))))

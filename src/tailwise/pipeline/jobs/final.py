@@ -1,6 +1,6 @@
-"""The jobs that choose the winner on validation rows, and fit it on all rows.
+"""The jobs that choose the best method on validation rows, and fit it on all rows.
 
-No test row has a say in the choice. The test rows join the training rows only for the last fit.
+No test row affects the choice. The test rows join the training rows only for the last fit.
 """
 
 from __future__ import annotations
@@ -24,7 +24,7 @@ from tailwise.model_selection.search import spelled
 from tailwise.model_selection.validation import Validation
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.fitting import chosen_in, with_data_defaults
-from tailwise.pipeline.records import read_record
+from tailwise.pipeline.records import tail_fraction_of
 from tailwise.pipeline.vectors import read_vector
 from tailwise.ranking.ranking import load_rankings, save_rankings
 from tailwise.report.metric_names import depth_of
@@ -76,8 +76,11 @@ def fit_final(
     model: str,
     choice: str,
 ) -> str:
-    """Write the `model`, and the candidates' validation scores to `choice`. Of equals, the first
-    wins. `unsaved` are the study's methods that leave no model file."""
+    """Fit the best candidate into `model`, and write all validation scores to `choice`.
+
+    The first candidate wins a tie. `unsaved` names the study's methods that have no model file, and
+    so cannot win.
+    """
     prepared = Dataset.load(data)
     validation = _validation(prepared, tail, labels)
     judge = Judge(
@@ -102,15 +105,14 @@ def fit_final(
         make_method(winner["method"], settings).fit(everything, calibrate=calibrate).save(model)
     _write_choice(choice, lines, labels, metric)
 
-    rivals = listed([f"{_title(line)} {line['percent']:.2f}" for line in others])
+    runners_up = listed([f"{_title(line)} {line['percent']:.2f}" for line in others])
+    calibrated = " and calibrated" if calibrate else ""
     sentences = [
         f"The final model of {dataset} is {_title(winner)}"
         + (f" with {spelled(winner['chosen'])}." if winner["chosen"] else "."),
         f"On {judge.rows:,} validation rows, its {metric} on {labels} labels is "
-        f"{winner['percent']:.2f}" + (f", against {rivals}." if others else "."),
-        f"It was fitted on all {len(everything.train):,} rows"
-        + " and calibrated" * calibrate
-        + ".",
+        f"{winner['percent']:.2f}" + (f", against {runners_up}." if others else "."),
+        f"It was fitted on all {len(everything.train):,} rows{calibrated}.",
     ]
     if unsaved:
         sentences.append(f"{listed(unsaved)} could not win, as only built-in methods are saved.")
@@ -118,7 +120,7 @@ def fit_final(
 
 
 def with_all_rows(dataset: Dataset) -> Dataset:
-    """The data set with its test rows among the training rows, and their words among its words."""
+    """The data set with its test rows added to the training rows, and its words counted again."""
     parts, schema = (dataset.train, dataset.test), dataset.schema
 
     def joined(name: str) -> Strings | None:
@@ -142,7 +144,7 @@ def with_all_rows(dataset: Dataset) -> Dataset:
 
 
 def _validation(dataset: Dataset, tail: str, labels: str) -> Validation:
-    return Validation.of(dataset.train, dataset.schema, labels, read_record(tail)["fraction"])
+    return Validation.of(dataset.train, dataset.schema, labels, tail_fraction_of(tail))
 
 
 def _title(line: Config) -> str:

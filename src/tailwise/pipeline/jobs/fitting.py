@@ -1,7 +1,4 @@
-"""The jobs that fit a built-in method, shard by shard, and rank the test rows with it.
-
-A job with the output `usage` returns what it cost, and the runner adds its peak memory.
-"""
+"""The jobs that fit a built-in method, shard by shard, and rank the test rows with it."""
 
 from __future__ import annotations
 
@@ -14,7 +11,7 @@ from tailwise.base.registry import make_method
 from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.label_sets import LabelSet, ids_of, store_rankings
-from tailwise.pipeline.records import read_record
+from tailwise.pipeline.records import read_record, tail_fraction_of
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.text.shards import stored_vectors
 from tailwise.utils.clock import cpu_seconds
@@ -25,6 +22,7 @@ def fit_shard(
     tail: Sequence[str],
     vectors: Sequence[str],
     search: Sequence[str],
+    earlier: Sequence[str],
     method: str,
     settings: Config,
     stage: str,
@@ -32,18 +30,20 @@ def fit_shard(
     shards: int,
     threads: int,
     parts: str,
-    choice: Sequence[str] = (),
-    heads: Sequence[str] = (),
-    earlier: Sequence[str] = (),
 ) -> Config:
-    """`search` is the record of the search that chooses some of the settings, if there is one.
-    `choice`, `heads` and `earlier` are the shards of the stages before this one."""
+    """Fit one shard of a stage, and write it to `parts`.
+
+    `earlier` lists the shards of the stages before this one. `tail` and `search` each list one
+    record, or none if the fit does not depend on the tail or has no search.
+    """
     dataset = Dataset.load(data)
     settings = with_data_defaults(settings, dataset, *tail) | chosen_in(search)
     estimator = make_method(method, settings | {"n_jobs": threads, "verbose": True})
-    start, place = cpu_seconds(), (stage, shard, shards, [*choice, *heads, *earlier])
+    start = cpu_seconds()
     with stored_vectors(vectors):
-        fit_one_shard(estimator, dataset.train, dataset.schema, *place, parts)
+        fit_one_shard(
+            estimator, dataset.train, dataset.schema, stage, shard, shards, earlier, parts
+        )
     return {"fit_seconds": cpu_seconds() - start}
 
 
@@ -58,7 +58,10 @@ def rank(
     threads: int,
     rankings: str,
 ) -> Config:
-    """The cost counts all jobs of the `fitting`, even those that other fits share."""
+    """Rank the test rows within each label set, and return the cost of the whole fit.
+
+    `fitting` lists the usage records of all of the fit's jobs, even those that other fits share.
+    """
     dataset, usages = Dataset.load(data), list(map(read_record, fitting))
     method, sets = open_model(model).set_params(n_jobs=threads), ids_of(label_sets, dataset, tail)
     start = cpu_seconds()
@@ -73,12 +76,11 @@ def rank(
 def with_data_defaults(settings: Config, dataset: Dataset, tail: str | None = None) -> Config:
     """The settings with the data set's own weighting and tail, where the plan left those open."""
     features = settings.get("features") or default_weighting(text=dataset.schema.text)
-    fraction = (
-        {"tail_fraction": settings.get("tail_fraction") or read_record(tail)["fraction"]}
-        if tail
-        else {}
-    )
-    return settings | {"features": features} | fraction
+    if tail:
+        settings = settings | {
+            "tail_fraction": tail_fraction_of(tail, settings.get("tail_fraction"))
+        }
+    return settings | {"features": features}
 
 
 def chosen_in(search: Sequence[str]) -> Config:
@@ -87,7 +89,7 @@ def chosen_in(search: Sequence[str]) -> Config:
 
 
 def total_usage(usages: Sequence[Config]) -> Config:
-    """The summed time and the largest memory of some jobs, with what a search among them found."""
+    """The total time and the highest memory of some jobs, with the result of any search."""
     found = {key: value for usage in usages for key, value in usage.items()}
     peaks = {key: max(x[key] for x in usages) for key in ("peak_mb", "peak_share") if usages}
     return found | peaks | {"fit_seconds": sum(usage["fit_seconds"] for usage in usages)}

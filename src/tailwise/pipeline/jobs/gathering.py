@@ -29,15 +29,8 @@ _COLUMNS = {
         *("model_mb", "key", "experiment", "role", "parameter", "parameter_value"),
     ],
     "trials": [
-        "dataset",
-        "split",
-        "method",
-        "labels",
-        "trial",
-        "settings",
-        "percent",
-        "best",
-        "edges",
+        *("dataset", "split", "method", "labels"),
+        *("trial", "settings", "percent", "best", "edges"),
     ],
 }
 TIDY_TABLES = *_COLUMNS, "data_statistics", "label_counts"
@@ -57,7 +50,10 @@ def gather(
     provenance: str,
     **tables: str,
 ) -> str:
-    """`prepared` names the data set of each of the `summaries`. Returns warnings for the user."""
+    """Write the tidy tables, the results by label and provenance.json, and return any warnings.
+
+    `prepared` names the data set of each of the `summaries`.
+    """
     tried = write_tidy_tables(lines, audits, described, tables)
     audited = {each["labels"][0][0]: each["labels"] for each in map(read_record, audits)}
     write_labels(
@@ -94,8 +90,8 @@ def write_tidy_tables(
     records, found = list(map(read_record, lines)), list(map(read_record, audits))
     tables = {name: [x for each in records for x in each.get(name, ())] for name in _COLUMNS}
     # Each evaluation has the perfect ranker's lines.
-    ceilings = {str(x): x for x in tables["metrics"] if x["role"] == Role.CEILING}.values()
-    metrics = [*ceilings, *(x for x in tables["metrics"] if x["role"] != Role.CEILING)]
+    perfect = {str(x): x for x in tables["metrics"] if x["role"] == Role.CEILING}.values()
+    metrics = [*perfect, *(x for x in tables["metrics"] if x["role"] != Role.CEILING)]
     places = {line["dataset"]: place for place, line in enumerate(described)}
     tables["metrics"] = sorted(metrics, key=lambda line: places[line["dataset"]])
     audited = {each["described"]["dataset"]: each["described"] for each in found}

@@ -10,12 +10,13 @@ from tailwise.data.dataset import Dataset
 from tailwise.data.filtering import without_pairs
 from tailwise.data.split import GROUPS, label_group, split_labels
 from tailwise.pipeline import Config
-from tailwise.pipeline.records import read_record
+from tailwise.pipeline.records import tail_fraction_of
 from tailwise.ranking import Ranking, save_rankings
 from tailwise.text.label_sets import UNSEEN, WITH_UNSEEN, unseen_labels
 
-#: Its kind; the share of tail labels, unless that is the data set's; and a head sample's size.
+#: A label set's kind, its share of tail labels (None for the data set's), and a head sample's size.
 LabelSet = tuple[str, float | None, int | None]
+#: The label sets that may be empty in a data set.
 OPTIONAL = (*WITH_UNSEEN, *GROUPS)
 
 
@@ -25,10 +26,10 @@ def name_of(labels: str, tail_fraction: float) -> str:
 
 
 def ids_of(label_sets: Sequence[LabelSet], dataset: Dataset, tail: str) -> dict[str, np.ndarray]:
-    """The columns of each by name. `OPTIONAL` sets are left out if the data has no such label."""
+    """The columns of each label set, by its name. An empty `OPTIONAL` set is left out."""
     found, counts = {}, dataset.train.label_counts
     for labels, fraction, head_sample in label_sets:
-        fraction = fraction or read_record(tail)["fraction"]
+        fraction = tail_fraction_of(tail, fraction)
         if labels in WITH_UNSEEN and not len(unseen_labels(dataset)):
             continue
         if labels in GROUPS:
@@ -46,4 +47,5 @@ def ids_of(label_sets: Sequence[LabelSet], dataset: Dataset, tail: str) -> dict[
 def store_rankings(
     path: str, ranked: Mapping[str, Ranking], dataset: Dataset, meta: Config
 ) -> None:
+    """Save rankings without the pairs of row and label that the data set filters out."""
     save_rankings(path, {x: without_pairs(ranked[x], dataset.filtered) for x in ranked}, meta)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from tailwise.base.shards import merge_shards
-from tailwise.pipeline.records import read_record
+from tailwise.pipeline.records import tail_fraction_of
 
 
 def merge(shards: Sequence[str], tail: str, tail_fraction: float | None, model: str) -> None:
-    """The model carries its tail, even if that had no bearing on the fit."""
-    merge_shards(shards, model, {"tail_fraction": tail_fraction or read_record(tail)["fraction"]})
+    """Join shards into a model, which records its tail even if the fit did not depend on that."""
+    merge_shards(shards, model, {"tail_fraction": tail_fraction_of(tail, tail_fraction)})

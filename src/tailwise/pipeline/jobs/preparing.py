@@ -39,7 +39,11 @@ def prepare_listed(
     label_text: str | bool | None,
     options: Config,
 ) -> str:
-    """`label_text`, read with `options`, takes the place of the set's own. False takes it away."""
+    """Read a catalogue data set, whose files the record `found` describes.
+
+    `label_text` is a file, read with `options`, that replaces the set's own label text. False
+    removes that text.
+    """
     origins = read_record(found)
     files = files_of(dataset, group_of(split), sources, found)  # They may have moved since.
     for name in files.keys() & origins:
@@ -64,6 +68,7 @@ def prepare_generated(shape: str | Config, data: str, summary: str) -> None:
 
 
 def _store(content: Dataset | Ratings, files: Config, data: str, summary: str) -> None:
+    """Write the prepared `data`, and a `summary` of its size and of where its `files` came from."""
     origins = {name: {key: files[name][key] for key in ("sha256", "origin")} for name in files}
     write_record(summary, {"size": asdict(_size(content)), "files": origins})
     content.save(data)

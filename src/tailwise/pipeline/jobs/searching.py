@@ -1,7 +1,7 @@
 """The jobs that choose an estimator's settings on validation rows. They read no test row.
 
-`search_settings` runs the search. Before it, `try_settings` may run the trials that it will
-probably ask for, side by side. That saves it time, and never changes what it tries or chooses.
+`search_settings` runs the search. Before it, parallel `try_settings` jobs may run the trials that
+it will probably ask for. That saves time, and never changes what the search tries or chooses.
 """
 
 from __future__ import annotations
@@ -22,16 +22,16 @@ from tailwise.model_selection.strategies import Strategy, Trial
 from tailwise.model_selection.validation import Validation
 from tailwise.pipeline import Config
 from tailwise.pipeline.jobs.fitting import total_usage, with_data_defaults
-from tailwise.pipeline.jobs.outside import open_plugin
-from tailwise.pipeline.records import read_record
+from tailwise.pipeline.jobs.plugins import open_plugin
+from tailwise.pipeline.records import read_record, tail_fraction_of
 from tailwise.pipeline.searches import search_terms
 from tailwise.text.shards import stored_vectors
 from tailwise.utils.clock import cpu_seconds
 
 
 def search_settings(**given: Any) -> Config:
-    """The time counts the trials that the search asked for, wherever they ran."""
-    task = _Task(**given)
+    """Run the search. Its time counts each trial that it asked for, wherever that ran."""
+    task = _SearchJob(**given)
     tried = task.run(task.strategy)
     chosen = strategies.best(tried).settings
     at_edge = strategies.at_edge(task.space, chosen)
@@ -42,7 +42,8 @@ def search_settings(**given: Any) -> Config:
 
 
 def try_settings(shard: int, shards: int, **given: Any) -> Config:
-    task = _Task(**given)
+    """Run this shard's part of the trials that the search will probably ask for next."""
+    task = _SearchJob(**given)
     points = strategies.foreseen(task.strategy, task.known, None if task.is_grid else shards)
     tried: list[Trial] = []
     for point in points[shard::shards]:
@@ -51,9 +52,12 @@ def try_settings(shard: int, shards: int, **given: Any) -> Config:
     return {"fit_seconds": 0, "tried": tried, "seconds": task.seconds}
 
 
-class _Task:
-    """A search on equal `terms`, or else of a `grid`. `source` gives a built-in `method` with its
-    settings, or what `open_plugin` takes. `trials` are the records of `try_settings` so far."""
+class _SearchJob:
+    """What both jobs need for a search on equal `terms`, or else over a `grid`.
+
+    `source` holds a built-in `method` with its `settings`, or the arguments of `open_plugin`.
+    `trials` lists the records of the `try_settings` jobs so far.
+    """
 
     def __init__(
         self,
@@ -69,7 +73,7 @@ class _Task:
         grid: Sequence[tuple[str, Sequence[Any]]] = (),
         **source: Any,
     ) -> None:
-        dataset, fraction = Dataset.load(data), tail_fraction or read_record(tail)["fraction"]
+        dataset, fraction = Dataset.load(data), tail_fraction_of(tail, tail_fraction)
         self._validation = Validation.of(dataset.train, dataset.schema, labels, fraction)
         self._vectors, self.earlier = vectors, list(map(read_record, trials))
         self.known = [Trial(*trial) for record in self.earlier for trial in record["tried"]]

@@ -10,17 +10,20 @@ from tailwise.data import holdout
 from tailwise.data.audit import audit
 from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.data.split import papers_fraction, split_labels
-from tailwise.pipeline.records import read_record, write_record
+from tailwise.pipeline.records import tail_fraction_of, write_record
 
-#: Labels that no row has are listed too, unless they are the most, and more than this.
+#: label_counts.csv lists labels that no row has, unless they are a majority and more than this.
 _MANY_LABELS = 100_000
 
 
 def split_head_tail(
     data: str, fraction: float | None, at_most: int | None, by_count: bool, tail: str
 ) -> None:
-    """Decide the share of the labels that is the tail. By default it is the paper's, unless the
-    tail is to end `by_count` of training rows."""
+    """Decide which share of the labels is the tail, and write it to the record `tail`.
+
+    Without a `fraction` or `at_most`, the tail ends at a count of training rows if `by_count` is
+    set, and otherwise has the share that the TAIL paper uses.
+    """
     counts = Dataset.load(data).train.label_counts
     if not (fraction or at_most or by_count):
         fraction = papers_fraction(int(np.count_nonzero(counts)))
@@ -37,8 +40,8 @@ def sample_rows(data: str, share: float, sample: str) -> None:
 
 
 def audit_data(data: str, tail: str, dataset: str, features: str | None, findings: str) -> None:
-    """A data set's part of datasets.csv, data_statistics.csv and label_counts.csv."""
-    prepared, tail_fraction = Dataset.load(data), read_record(tail)["fraction"]
+    """Write a data set's part of datasets.csv, data_statistics.csv and label_counts.csv."""
+    prepared, tail_fraction = Dataset.load(data), tail_fraction_of(tail)
     features = features or default_weighting(text=prepared.schema.text)
     counts, schema = prepared.train.label_counts, prepared.schema
     ids = np.arange(len(counts))

@@ -11,7 +11,7 @@ import sys
 from contextlib import suppress
 from importlib.machinery import SourceFileLoader
 
-#: It names the log, in which each entry is one of these letters, a path and a zero byte.
+#: The variable holds the path of the log. Each entry there is `r` or `w`, a path and a zero byte.
 VARIABLE = "TAILWISE_TRACE"
 READ, WRITTEN = "r", "w"
 
@@ -24,7 +24,10 @@ def is_library(path: str) -> bool:
 
 
 def distrust_bytecode() -> None:
-    """Python would run the old bytecode of an edited file that has kept its date and size."""
+    """Make Python compile a user's modules from their source on every import.
+
+    It would otherwise run the old bytecode of an edited file that has kept its date and size.
+    """
 
     def path_stats(loader: SourceFileLoader, path: str) -> dict[str, float]:
         if not is_library(path):

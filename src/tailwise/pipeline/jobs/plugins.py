@@ -31,21 +31,20 @@ def run_plugin(
 ) -> Config:
     """Fit and rank in one job, as a foreign model could be stored only by pickling it."""
     dataset, usage = Dataset.load(data), total_usage(list(map(read_record, search)))
-    plugin = open_plugin(dataset, environment, threads, seed, **source).with_params(
-        **chosen_in(search)
-    )
+    plugin = open_plugin(dataset, environment, threads, seed, **source)
+    plugin = plugin.with_params(**chosen_in(search))
     sets, start = ids_of(label_sets, dataset, tail), cpu_seconds()
     plugin.fit_rows(dataset.train, dataset.schema)
     fitted = cpu_seconds()
     ranked = plugin.rank_rows(dataset.test, sets, depth, WITH_UNSEEN)
     end = cpu_seconds()
     store_rankings(rankings, ranked, dataset, {})
-    if isinstance(plugin, Program):  # It fits and scores in one call.
-        return usage | {"fit_seconds": usage["fit_seconds"] + end - start}
-    return usage | {
-        "fit_seconds": usage["fit_seconds"] + fitted - start,
-        "predict_seconds": end - fitted,
-    }
+    usage["fit_seconds"] += fitted - start
+    if isinstance(
+        plugin, Program
+    ):  # It fits and scores in one call, so all time counts as fitting.
+        return usage | {"fit_seconds": usage["fit_seconds"] + end - fitted}
+    return usage | {"predict_seconds": end - fitted}
 
 
 def open_plugin(
@@ -57,7 +56,7 @@ def open_plugin(
     settings: Config,
     features: str | None,
 ) -> Plugin:
-    """`environment` is the file that names its conda environment, if it is to use one."""
+    """Make a plugin. `environment` lists the file with its conda environment's path, if any."""
     for path in environment:
         activate(Path(path).read_text(encoding="utf-8").strip())
     features = with_data_defaults({"features": features}, dataset)["features"]

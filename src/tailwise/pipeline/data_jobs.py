@@ -1,10 +1,10 @@
-"""The jobs from a data set's name or files to the rows of a split, and what later jobs share."""
+"""Plan the jobs that prepare a split of a data set, and those whose results all methods share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +22,7 @@ from tailwise.text.pretrained import files_of
 
 #: A guessed size may be far too large, so it leads to no more shards than this unless asked to.
 _MOST_GUESSED_SHARDS = 16
-#: It stands for a size that is not known, where a stage must not be denied the shards it asks for.
+#: Stands in for an unknown size when the user sets `shards`, so that a stage gets that many.
 _LARGE = Size(10**6, 10**6, 10**6, 10**8, 5 * 10**6, 10**5, 10**6, 10**9)
 
 
@@ -31,7 +31,7 @@ class Split:
     """One split of a data set. Each of its jobs is planned when it is first asked for."""
 
     spec: DataSpec
-    #: The data set's.
+    #: The graph of the whole data set, without the wildcard `split`.
     whole: Graph
     name: str = "default"
     #: The share of the default split's training rows that it keeps, if it is a sample of them.
@@ -50,6 +50,7 @@ class Split:
         return sizes.listed_size(self.spec) or sizes.guessed_size(self.spec)
 
     def count_shards(self, cost: Callable[[Size], Cost]) -> int:
+        """How many shards a stage of this cost gets, by the config key `shards`."""
         config, is_listed = self.spec.setup.config, sizes.listed_size(self.spec) is not None
         if isinstance(config["shards"], int):
             return min(config["shards"], cost(self.size if is_listed else _LARGE).tasks) or 1
@@ -58,52 +59,52 @@ class Split:
 
     @cached_property
     def data(self) -> Job:
+        """The job that writes the split's prepared data."""
         spec, add = self.spec, self.graph.add
         if self.row_share:
-            more: Config = {"upstream": [self.default.data]}
-            return add("sample_rows", ["splitting:sample_rows"], {"share": self.row_share}, **more)
-        settings: Config
-        if spec.own:
-            function, settings, more = "prepare_own", {"own": spec.own}, {"files": spec.own_files()}
-        elif spec.name in catalogue.CATALOGUE:
-            settings = {"dataset": spec.name, "split": self.name, "label_text": spec.label_text}
-            settings["options"] = spec.label_text_options
-            more = {"upstream": [self._download], "files": list(map(str, files_read([], settings)))}
-            function, more["identity"] = (
-                "prepare_listed",
-                [dict(settings), *map(checksum, more["files"])],
-            )
-            settings["sources"] = spec.sources
-        else:
-            function, settings, more = "prepare_generated", {"shape": spec.generated}, {}
+            code, share = ["splitting:sample_rows"], {"share": self.row_share}
+            return add("sample_rows", code, share, upstream=[self.default.data])
         needs = resources.preparing_needs(sizes.file_bytes(spec.own_files()), self.size)
-        return add("prepare", [f"preparing:{function}"], settings, needs=lambda _: needs, **more)
+        prepare = partial(add, "prepare", needs=lambda _: needs)
+        if spec.own:
+            return prepare(["preparing:prepare_own"], {"own": spec.own}, files=spec.own_files())
+        if spec.name not in catalogue.CATALOGUE:
+            return prepare(["preparing:prepare_generated"], {"shape": spec.generated})
+        settings: Config = {"dataset": spec.name, "split": self.name, "label_text": spec.label_text}
+        settings["options"] = spec.label_text_options
+        files = list(map(str, files_read([], settings)))
+        return prepare(
+            ["preparing:prepare_listed"],
+            settings | {"sources": spec.sources},
+            upstream=[self._download],
+            files=files,
+            identity=[settings, *map(checksum, files)],
+        )
 
     @property
     def _download(self) -> Job:
-        """What is pinned decides the content, wherever the files lie and however they came."""
+        """The job that fetches a catalogue data set's files.
+
+        Its digest covers the pinned checksums and not the addresses, so another mirror reruns
+        nothing.
+        """
         name, group = self.spec.name, catalogue.group_of(self.name)
-        entry, present = (
-            catalogue.CATALOGUE[name],
-            catalogue.in_mirror(name, self.spec.sources["mirror"]),
-        )
+        entry = catalogue.CATALOGUE[name]
+        present = catalogue.in_mirror(name, self.spec.sources["mirror"])
         pinned = {file for file, source in entry.files.items() if source.sha256 or source.git_blob}
-        identity = [
-            str(asdict(entry)),
-            {x.name: checksum(x) for x in present if x.name not in pinned},
-        ]
+        unpinned = {x.name: checksum(x) for x in present if x.name not in pinned}
         settings = {"dataset": name, "group": group, "sources": self.spec.sources}
         return self.whole.within(files=group).add(
             "download",
             ["downloading:download"],
             settings,
             needs=lambda _: Needs(),
-            identity=identity,
+            identity=[str(asdict(entry)), unpinned],
         )
 
     @cached_property
     def tail(self) -> Job:
-        """Every split has the share of tail labels that the default one has."""
+        """The job that decides the share of tail labels, which all splits have in common."""
         spec = self.spec
         settings = {"fraction": spec.tail_fraction, "at_most": spec.tail_at_most}
         settings["by_count"] = bool(spec.own)
@@ -131,7 +132,7 @@ class Split:
         count = 1 if shared else self.count_shards(resources.encoding_cost)
         graph = self.graph.named("encoder", Path(encoder.name).name, str(encoder))
         more: dict[str, Any] = {
-            "upstream": [self.data, *[self.default.data] * bool(shared)],
+            "upstream": [self.data, self.default.data] if shared else [self.data],
             "files": list(map(str, files_of(encoder.name))),
             "needs": lambda size: replace(
                 self.shard_needs(size, resources.encoding_cost(size), count), estimated=False

@@ -1,4 +1,4 @@
-"""The jobs that choose a data set's winner on validation rows, and fit it on all rows."""
+"""Plan the jobs that choose a data set's best method on validation rows, and fit it on all rows."""
 
 from __future__ import annotations
 
@@ -12,17 +12,20 @@ from tailwise.base.fitting import trial_cost
 from tailwise.base.registry import method_names
 from tailwise.base.stages import Cost, Size
 from tailwise.experiments.contract import Trial
+from tailwise.pipeline.data_jobs import Split
 from tailwise.pipeline.fit_jobs import FitPlanner
 from tailwise.pipeline.fits import Fit, fit_of
 from tailwise.pipeline.graph import Job
 from tailwise.pipeline.job import Needs
 from tailwise.pipeline.outline import DataOutline
-from tailwise.pipeline.splits import Split
 from tailwise.report.entrants import Role
 
 
 def plan_final(outline: DataOutline, split: Split) -> Job | None:
-    """The job that writes the model, unless no method can win."""
+    """Plan a validation job for each candidate, and return the job that fits the best one.
+
+    Returns None if no method of the study can be the final model.
+    """
     spec, terms = outline.spec, outline.spec.setup.config["final"]
     candidates, methods, validations, shared = [], [], [], []
     for trial, fit, method in _candidates(outline):
@@ -48,7 +51,7 @@ def plan_final(outline: DataOutline, split: Split) -> Job | None:
     if not candidates:
         return None
     settings = {key: terms[key] for key in ("labels", "metric", "calibrate")} | {
-        "dataset": spec.title + " (synthetic)" * spec.synthetic,
+        "dataset": f"{spec.title} (synthetic)" if spec.synthetic else spec.title,
         "candidates": candidates,
         "unsaved": [name for name in spec.setup.methods if name not in method_names()],
         "beta": spec.setup.config["beta"],
@@ -64,8 +67,10 @@ def plan_final(outline: DataOutline, split: Split) -> Job | None:
 
 
 def _candidates(outline: DataOutline) -> Iterator[tuple[Trial, Fit, Estimator]]:
-    """The built-in methods that rank the labels that count, and the user's variants of them. A
-    method that the study tunes is tuned for those labels."""
+    """The built-in methods that rank `final.labels`, with the user's variants of them.
+
+    A method that the study tunes on equal terms is tuned for those labels here.
+    """
     spec, terms = outline.spec, outline.spec.setup.config["final"]
     labels, allowed = terms["labels"], spec.setup.among(terms["methods"] or spec.setup.methods)
     trials = [x for x in outline.trials if x.split == "default" and x.method in allowed]
@@ -81,7 +86,7 @@ def _candidates(outline: DataOutline) -> Iterator[tuple[Trial, Fit, Estimator]]:
 
 
 def _needs(split: Split, methods: list[Estimator], n_fits: int, size: Size) -> Needs:
-    """An allowance for so many fits of the costliest method, though another may win."""
+    """Resources for `n_fits` fits of the costliest method, since the winner is not known yet."""
     costs = [trial_cost(method.with_best_params(), size) for method in methods]
     seconds, megabytes = max(x.seconds for x in costs), max(x.megabytes for x in costs)
     needs = split.shard_needs(size, Cost(n_fits * seconds, megabytes), 1)

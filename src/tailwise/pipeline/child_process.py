@@ -1,4 +1,4 @@
-"""Do a job's work in a child process, which may crash or be killed, and measure its memory."""
+"""Run a job's function in a child process, which may crash or be killed, and measure its memory."""
 
 from __future__ import annotations
 
@@ -32,51 +32,59 @@ _THREAD_VARIABLES = (
     *("VECLIB_MAXIMUM_THREADS", "NUMBA_NUM_THREADS"),  # A plugin may use Numba.
     "RAYON_NUM_THREADS",  # An encoder's tokenizer.
 )
-#: How often the parent looks at the job. Those of a plugin may start short-lived processes.
-_SECONDS_BETWEEN_LOOKS, _FOR_A_PLUGIN = 0.5, 0.1
-#: Measuring a large process is slow, so the parent then looks less often.
+#: How often the parent polls the job. A plugin may start short-lived processes, so it is polled
+#: more often, but measuring their memory may take only this share of a CPU.
+_POLL_SECONDS, _PLUGIN_POLL_SECONDS = 0.5, 0.1
 _MOST_CPU_SHARE = 0.03
 
 
 class JobError(TailwiseError):
-    """A cause in the job's own words, which may quote the data."""
+    """An error that the job itself raised. Its message may quote the user's data."""
 
 
 @dataclass
-class Work:
+class ChildJob:
+    """One call of a job's function, with its arguments and the resources that it was given."""
+
     job: Call
     rule: str
     arguments: Config
-    #: The files that other jobs wrote for it, its log, and where a plugin's reads are noted.
+    #: The files that other jobs wrote for it.
     inputs: list[Path]
     log: str
+    #: The file that lists what a plugin reads.
     trace: Path
     threads: int
     mem_mb: int
-    #: The most bytes that the job's processes were seen to hold together.
-    _together: Any = field(default_factory=lambda: RawValue("q"))
+    #: The highest total memory of the job's processes. The parent writes it for the child to read.
+    _peak_bytes: Any = field(default_factory=lambda: RawValue("q"))
 
-    def do(self, is_wanted: Callable[[], bool]) -> str:
-        """Returns the function's text. The job and all that it started stop unless `is_wanted`."""
+    def run(self, is_wanted: Callable[[], bool]) -> str:
+        """Run the job, and return the message that its function returned.
+
+        As soon as `is_wanted()` is false, the job and every process that it started are killed.
+        """
         if sys.platform == "darwin":
             _settle_proxies()
         context = multiprocessing.get_context("fork")
-        answer, sender = context.Pipe(duplex=False)
+        receiver, sender = context.Pipe(duplex=False)
         child = context.Process(target=self._in_child, args=(sender,))
         gc.freeze()  # Neither process need look for garbage among what has been imported.
         child.start()
         sender.close()
-        pause, said = _FOR_A_PLUGIN if self.job.runs_plugin else _SECONDS_BETWEEN_LOOKS, None
+        pause, reply = _PLUGIN_POLL_SECONDS if self.job.runs_plugin else _POLL_SECONDS, None
         try:
-            while not answer.poll(pause) and child.is_alive():
+            while not receiver.poll(pause) and child.is_alive():
                 if not is_wanted():
                     return ""
                 if self.job.runs_plugin:
                     start = time.process_time()
-                    self._together.value = max(self._together.value, _bytes_of_descendants())
-                    pause = max(_FOR_A_PLUGIN, (time.process_time() - start) / _MOST_CPU_SHARE)
+                    self._peak_bytes.value = max(self._peak_bytes.value, _bytes_of_descendants())
+                    pause = max(
+                        _PLUGIN_POLL_SECONDS, (time.process_time() - start) / _MOST_CPU_SHARE
+                    )
             with suppress(EOFError):
-                said = answer.recv_bytes().decode(errors="replace") if answer.poll() else None
+                reply = receiver.recv_bytes().decode(errors="replace") if receiver.poll() else None
             child.join()
         finally:
             for process in psutil.Process().children(recursive=True):
@@ -85,14 +93,14 @@ class Work:
         if (code := child.exitcode or 0) < 0:
             hint = ", perhaps for lack of memory" if code == -signal.SIGKILL else ""
             raise TailwiseError(f"The job was stopped by {signal.Signals(-code).name}{hint}.")
-        if said is None:
+        if reply is None:
             raise TailwiseError(f"The job exited with status {code} before its work was done.")
         if code:
-            raise JobError(said)
-        return said
+            raise JobError(reply)
+        return reply
 
-    def _in_child(self, answer: Connection) -> None:
-        """Send the function's text, or else the cause of its failure."""
+    def _in_child(self, sender: Connection) -> None:
+        """Call the function, and send the parent its message or the cause of its failure."""
         job, arguments = self.job, dict(self.arguments)
         # Libraries read these when first imported, which is why the function is named, not passed.
         os.environ.update(dict.fromkeys(_THREAD_VARIABLES, str(self.threads)))
@@ -109,7 +117,7 @@ class Work:
             result = function(**arguments, **job.settings)
             if usage:
                 write_record(usage, self._with_peak(result) if result else {})
-            answer.send_bytes(result.encode(errors="replace") if isinstance(result, str) else b"")
+            sender.send_bytes(result.encode(errors="replace") if isinstance(result, str) else b"")
             return
         except (TailwiseError, OSError, MemoryError) as error:
             cause = describe(error)
@@ -119,11 +127,14 @@ class Work:
         except (Exception, SystemExit) as error:
             cause = f"{error!r}. The traceback is in {self.log}."
             traceback.print_exc()
-        answer.send_bytes(cause.encode(errors="replace"))
+        sender.send_bytes(cause.encode(errors="replace"))
         sys.exit(1)
 
     def _with_peak(self, usage: Config) -> Config:
-        """Add the peak memory, and its share of what was given, unless other jobs' are higher."""
+        """Add the job's peak memory to `usage`, in MB and as a share of what it was given.
+
+        `usage` may already hold the peaks of the fit's earlier jobs, and the higher value is kept.
+        """
         unit = 1 if sys.platform == "darwin" else 1024
         own, child = (
             resource.getrusage(whose).ru_maxrss * unit
@@ -131,7 +142,7 @@ class Work:
         )
         if (status := Path("/proc/self/status")).exists():  # getrusage counts the parent's peak.
             own = int(status.read_text().split("VmHWM:")[1].split()[0]) * 1024
-        peak = max(own, child, self._together.value) // 2**20
+        peak = max(own, child, self._peak_bytes.value) // 2**20
         found = {"peak_mb": peak, "peak_share": round(peak / self.mem_mb, 2)}
         return usage | {key: max(found[key], usage.get(key, 0)) for key in found}
 
@@ -146,8 +157,11 @@ def _bytes_of_descendants() -> int:
 
 
 def _settle_proxies() -> None:
-    """On macOS, asking the system for its proxies can crash a forked process. Python asks only
-    if the environment has no proxy variable, so the answer is put there before the fork."""
+    """Put the system's proxies into the environment before the fork.
+
+    On macOS, asking the system for them can crash a forked process, and Python asks only if the
+    environment has no proxy variable.
+    """
     from urllib.request import getproxies, getproxies_environment
 
     if not getproxies_environment():
