@@ -6,15 +6,15 @@
 # Names from the catalogue (docs/datasets.md) or from `data` below. Without a target, naming any
 # data set here, or giving one a `train` file, runs on those in place of the demo.
 datasets: []
-# The folder of such a run: results/<name>/.
+# The folder of such a run is results/<name>/. The targets `demo` and `paper` have their own.
 name: study
 methods: [tail, br, centroid, pooled]
 # A method whose result does not depend on the seed is fitted once.
 seeds: [0, 1, 2]
 # Any of the following; `paper` runs them all.
-#   equal-terms       every method with the same search for settings; the headline comes from it
+#   equal-terms       every method gets the same tuning; the report opens with this comparison
 #   tuned             BR with its C chosen on validation rows
-#   rules             the PSP, macro-F and coverage rules, on methods that give probabilities
+#   rules             the prediction rules for PSP, macro-F and coverage, on probabilities
 #   ablations         methods with a part taken away, as in TAIL's Tables 4 and 5
 #   label-text        what the labels' text adds, and labels with no training row
 #   sweeps            methods over the values in `sweeps`
@@ -41,19 +41,18 @@ experiments: [tuned, rules]
 #     filter_pairs: pairs.txt   # a benchmark's pairs of test row and label to leave out
 #     title: My tickets
 #     features: tfidf        # raw, unit, tfidf or log-tfidf; by default tfidf for text, else unit
-#     tail_fraction: 0.5     # by default the count of rows that comes nearest to half of the labels,
-#                            # or to a tenth if there are under 1,000
-#     tail_at_most: 5        # in its place: the tail is the labels with at most so many training rows
+#     tail_fraction: 0.5     # the share of labels in the tail; docs/own-data.md gives the default
+#     tail_at_most: 5        # instead, the tail is the labels with at most this many training rows
 #     propensities: {a: 0.55, b: 1.5}   # or a fitted model or a file: docs/propensities.md
 # Any data set may have its own `settings` and `seeds`, add to `variants` and `ablations`, and narrow
-# `methods` and `experiments`. One from the catalogue may have `label_text`; false hides its own.
+# `methods` and `experiments`. A catalogue data set may have `label_text`, and false hides its own.
 data: {}
 
 # Settings of the methods (docs/methods/), such as `tail: {gamma: 0.2}`. Give a list to have the
 # value chosen on a validation part of the training rows.
 settings: {}
 
-# Scikit-learn style classes and programs (docs/programs.md), which join the tables and figures that
+# Scikit-learn style classes and programs (docs/own-method.md). They join the tables and figures that
 # compare methods:
 #   plt: {class: tailwise.examples.PLT, settings: {arity: 2}}
 #   mine: {command: "./fit {train} {test} {scores}", conda: mine.yaml, resources: {gpu: 1}}
@@ -84,11 +83,11 @@ beta: 1
 depth: 100
 # Tables mark each method as above or below the first of these that ran.
 compare_with: [pooled, tail]
-# `verify` gives these more room, since one flipped bit can change their codes, clusters or trees.
+# `verify` allows these a larger difference, since one flipped bit can change their whole fit.
 unstable_methods:
   [bonsai, coh, dual_encoder, fastxml, pfastrexml, plt, pooled, reranker, sleec, xr_linear]
 
-# Tables and figures of your own choice, by name (docs/paper-tables.md). They refit nothing.
+# Tables and figures of your own choice, by name (docs/report.md). They refit nothing.
 #   tables:
 #     main: {methods: [pooled, br, br/tuned], metrics: [P@1, PSP@5], labels: [tail], against: br}
 show:
@@ -96,8 +95,8 @@ show:
   figures: {}
   # Whether a run on any of the papers' data sets shows their claims and published figures.
   papers: false
-  # Whether the page and label_samples.csv quote sample test rows' texts and ids, and the page the
-  # errors of failed jobs on your data, which may quote it too.
+  # Whether the page and label_samples.csv may quote your data: the texts and ids of sample test
+  # rows, and the errors of failed jobs.
   texts: false
 
 # ---- The final model (docs/service.md) ----
@@ -114,13 +113,13 @@ final:
 
 # ---- The experiments ----
 
-# docs/equal-terms.md explains these. A data set may have its own `equal_terms`.
+# docs/comparisons.md explains these. A data set may have its own `equal_terms`.
 equal_terms:
   # How many settings each method may try on the validation rows, and the weightings among them.
   trials: 12
   features: [unit, tfidf, log-tfidf, raw]
-  # Methods are tuned for each of these label sets apart: tail, all. With just one, the same models
-  # rank the other too. With just `all`, the report opens with `final.metric` on all labels.
+  # Methods are tuned separately for each label set here, `tail` or `all`. With just one, the same
+  # models rank the other too. With just `all`, the report opens with `final.metric` on all labels.
   labels: [tail]
   # Values in place of those that a method declares, such as `br: {C: [0.1, 1, 10]}`.
   ranges: {}
@@ -198,7 +197,7 @@ finished_only: false
 
 # ---- The two built-in runs ----
 
-# Each changes the defaults above, and gives way to your overrides.
+# Each preset changes the defaults above, and your own settings override both.
 presets:
   demo:
     datasets: [synthetic, simulated-ratings]
@@ -209,13 +208,13 @@ presets:
     experiments:
       [equal-terms, tuned, rules, ablations, sweeps, head-labels, tail-sizes, propensity-sweep,
        missing-labels, jpv-constants, missing-by-row, missing-together]
-    equal_terms: {methods: [tail, br, centroid]}
-    sweeps: {gamma: [0.1, 0.3], neighbours: [2, 5], negatives: [10, 100]}
+    equal_terms: {methods: [pooled, tail, br, centroid], features: [tfidf, log-tfidf]}
+    sweeps: {gamma: [0.1, 0.3], neighbours: [2, 5], negatives: []}
     settings:
       fastxml: {trees: 10}
       pfastrexml: {trees: 10}
     head_sample: 8
-    tail_sizes: {fractions: [0.1, 0.4]}
+    tail_sizes: {fractions: [0.1]}
     controlled: {repeats: 3, simulated: {users: 3000, items: 100}}
     missing_labels: {repeats: 2, learner: {epochs: 3}}
   paper:
@@ -240,8 +239,8 @@ presets:
       - missing-by-row
       - missing-together
     equal_terms:
-      # The best three on Delicious's validation rows, of which two lead on Bibtex's too, and the
-      # simplest.
+      # The three best methods on Delicious's validation rows, of which two are also the best on
+      # Bibtex's, and the simplest method.
       split_methods: [pooled, tail, weighted_br, centroid]
     # The larger sets run less.
     data:

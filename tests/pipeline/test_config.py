@@ -78,6 +78,9 @@ def test_bad_yaml_names_the_line_and_the_cause(tmp_path, text, message):
         ({"data": {"mine": {"test": "a"}}}, "has `test` but no `train`"),
         ({"data": {"mine": {"train": "a", "options": {"formt": "xc"}}}}, "Did you mean 'format'?"),
         ({"name": "reference"}, "results/reference is taken"),
+        ({"final": {"metric": "ndcg@5"}}, "Did you mean 'nDCG@5'"),
+        ({"final": {"metric": "abandonment@5"}}, "Unknown final.metric"),
+        ({"final": {"methods": ["bf"]}}, "Unknown method 'bf'"),
         ({"depth": 3}, "depth must be at least"),
         ({"plugins": {"br": {"class": "a.B"}}}, "'br' is taken"),
         ({"plugins": {"x": {"class": "absent.Class"}}}, "Cannot import absent.Class"),
@@ -99,6 +102,11 @@ def test_the_default_target_is_the_demo_until_data_is_named():
     assert load_studies(DEFAULTS, {"methods": "br"})["default"].name == "demo"
     study = load_studies(DEFAULTS, {"data": {"mine": {"train": "a.txt"}}})["default"]
     assert (study.name, list(study.datasets)) == ("study", ["mine"])
+
+
+def test_the_demos_headline_compares_pooled_too():
+    trials = load_studies(DEFAULTS, {})["demo"].datasets["synthetic"].trials
+    assert "pooled" in {trial.method for trial in trials if trial.search}
 
 
 def test_a_supplied_set_joins_the_paper_only_if_the_mirror_holds_it(tmp_path):
