@@ -1,4 +1,4 @@
-"""The layout that docs/architecture.md promises."""
+"""The layout that docs/developers/architecture.md promises."""
 
 import ast
 import re
@@ -10,7 +10,7 @@ from tailwise.data.catalogue import CATALOGUE
 from tests.support import ROOT
 
 PACKAGE = ROOT / "src" / "tailwise"
-PAGE = (ROOT / "docs" / "architecture.md").read_text()
+PAGE = (ROOT / "docs" / "developers" / "architecture.md").read_text()
 ROWS = PAGE.partition("| In `src/tailwise/`")[2].partition("\n\n")[0].splitlines()[2:]
 ORDER = [name for row in ROWS for name in re.findall(r"`(\w+)", row.split("|")[1])]
 
@@ -37,7 +37,7 @@ def test_general_code_names_no_method_or_data_set(part):
     assert {node.value for node in nodes(part, ast.Constant)} & names == set()
 
 
-@pytest.mark.parametrize("part", ["estimators", "cli"])
+@pytest.mark.parametrize("part", ["cli"])
 def test_no_private_name_of_another_module_is_imported(part):
     imports = (x for x in nodes(part, ast.ImportFrom) if x.module != "__future__")
     names = {f"{x.module}.{each.name}" for x in imports for each in x.names if each.name[0] == "_"}

@@ -14,11 +14,11 @@ from tests.workflow.world import World
 pytestmark = pytest.mark.workflow
 
 
-def test_the_guides_experiment_needs_its_module_and_its_config_key(tmp_path):
+def test_the_guides_method_and_experiment_need_only_their_modules_and_a_config_key(tmp_path):
     variables = World().write_library(library := tmp_path / "library")
-    guide = (ROOT / "docs" / "adding-an-experiment.md").read_text()
+    guide = (ROOT / "docs" / "developers" / "extending.md").read_text()
     *files, command = re.findall(r"^```\w+\n(.*?)^```", guide, re.MULTILINE | re.DOTALL)
-    assert len(files) == 2
+    assert len(files) == 3
     for block in files:
         with (library / re.match(r"# (\S+)\n", block)[1]).open("a") as stream:
             stream.write(block)
@@ -28,6 +28,7 @@ def test_the_guides_experiment_needs_its_module_and_its_config_key(tmp_path):
     shown = {x["Share"]: x["Tail P@1"] for x in read_csv(study / "tables" / "fewer-rows.csv")}
     lines = [x for x in read_csv(study / "metrics.csv") if x["experiment"] == "fewer-rows"]
     measured = {x["parameter_value"]: x["percent"] for x in lines if x["metric"] == "P@1"}
+    assert {x["method"] for x in lines} == {"keywords"}
     assert shown.keys() == {"0.3", "0.6"}
     assert all(float(shown[share]) == float(measured[share]) for share in shown)
     assert "With fewer rows" in (study / "report.html").read_text()

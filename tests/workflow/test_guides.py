@@ -106,19 +106,23 @@ def test_a_misspelt_method_stops_the_run_before_any_job(tmp_path):
     assert not (tmp_path / "results").exists()
 
 
-def test_own_method_and_predictions_join_the_tables(tmp_path):
-    pytest.importorskip("napkinxc")
+def test_a_class_a_program_and_predictions_join_the_tables(tmp_path):
     folder, printed = follow("own-method.md", tmp_path)
     results = folder / "results" / "study"
-    tail_p1 = {
-        (line["method"], line["variant"]): float(line["percent"])
+    p1 = {
+        (line["method"], line["variant"], line["labels"]): float(line["percent"])
         for line in read_csv(results / "metrics.csv")
-        if line["metric"] == "P@1" and line["labels"] == "tail"
+        if line["metric"] == "P@1"
     }
-    assert tail_p1.keys() >= {("mean-row", "default"), ("plt", "default"), ("plt", "plug-in")}
-    # The command line and the workflow judge the same file alike.
-    assert f"{tail_p1['my-tool', 'default']:.2f}" == re.search(r"^P@1 +([\d.]+)", printed, re.M)[1]
-    assert all(name in (results / "report.html").read_text() for name in ("Mean row", "my-tool"))
+    assert p1.keys() >= {("mean-row", "default", "tail"), ("nearest", "plug-in", "tail")}
+    # The command line and the workflow evaluate the same file alike.
+    printed_p1 = re.search(r"^P@1 +([\d.]+)", printed, re.MULTILINE)[1]
+    assert f"{p1['my-tool', 'default', 'tail']:.2f}" == printed_p1
+    data = tailwise.read_dataset(folder / "train.csv", folder / "test.csv")
+    expected = 100 * data.test.label_counts[data.train.label_counts.argmax()] / len(data.test)
+    assert p1["frequent", "default", "all"] == pytest.approx(expected, abs=1e-3)
+    page = (results / "report.html").read_text()
+    assert all(name in page for name in ("Mean row", "frequent", "my-tool"))
 
     with (folder / "my_method.py").open("a") as source:
         source.write("\nEDITED = True\n")
@@ -126,17 +130,6 @@ def test_own_method_and_predictions_join_the_tables(tmp_path):
         ("run_plugin", "mean-row"),
         ("evaluate", "mean-row"),
     }
-
-
-def test_a_program_joins_the_tables(tmp_path):
-    folder, printed = follow("programs.md", tmp_path)
-    assert "It learns nothing" in printed
-    data = tailwise.read_dataset(folder / "train.csv", folder / "test.csv")
-    expected = 100 * data.test.label_counts[data.train.label_counts.argmax()] / len(data.test)
-    shown = {
-        x["Method"]: x["P@1"] for x in read_csv(folder / "results/study/tables/all-labels.csv")
-    }
-    assert float(shown["Most frequent labels"]) == pytest.approx(expected, abs=1e-3)
 
 
 def test_own_model(tmp_path):
