@@ -50,6 +50,6 @@ def test_a_run_fails(place, call, tmp_path):
     write_plugin(tmp_path, place, call)
     write_text_data(tmp_path)
     config = "data={a: {train: train.csv}}", "plugins={q: {class: quitter.Quitter}}"
-    only = "methods=[]", "experiments=[]", "finished_only=false"
-    printed = run(tmp_path, "--config", *config, *only, fails=True)
+    only = "methods=[]", "experiments=[]"
+    printed = run(tmp_path, "--until", "run_plugin", "--config", *config, *only, fails=True)
     assert "exit" in printed.lower().rpartition("error: ")[2]

@@ -89,8 +89,8 @@ def test_a_fit_runs_no_module_or_kernel_that_its_digest_lacks(case, tmp_path):
     assert ran - covered.keys() == set()
 
 
-def digest(folder, root, old="", new=""):
-    """The digest of a small project after one edit, in a process that has seen no other."""
+def digests(folder, old="", new=""):
+    """The digests of a module and of its function after one edit, in a fresh process."""
     (folder / "tailwise/pipeline").mkdir(parents=True)
     for name in ("pipeline/digest.py", "utils/files.py"):
         (folder / "tailwise" / name).parent.mkdir(exist_ok=True)
@@ -104,8 +104,14 @@ def digest(folder, root, old="", new=""):
     assert not old or any(old in text for text in files.values())
     for name, text in files.items():
         (folder / name).write_text(text.replace(old, new))
-    code = f"from tailwise.pipeline.digest import code_of; print(code_of({root!r}).digest)"
-    return subprocess.check_output([sys.executable, "-c", code], cwd=folder)
+    code = """from tailwise.pipeline.digest import code_of
+print(code_of("tailwise.module").digest, code_of("tailwise.module:fit").digest)"""
+    return subprocess.check_output([sys.executable, "-c", code], cwd=folder).split()
+
+
+@pytest.fixture(scope="module")
+def unedited(tmp_path_factory):
+    return digests(tmp_path_factory.mktemp("unedited"))
 
 
 @pytest.mark.parametrize(
@@ -122,13 +128,11 @@ def digest(folder, root, old="", new=""):
         ("ONE = 1", "ONE = -1", True, True),
     ],
 )
-def test_the_digest_follows_what_the_code_does(tmp_path, old, new, changes_module, changes_fit):
-    for root, changes in (
-        ("tailwise.module", changes_module),
-        ("tailwise.module:fit", changes_fit),
-    ):
-        before, after = (tmp_path / root[-3:] / name for name in ("before", "after"))
-        assert (digest(before, root) != digest(after, root, old, new)) == changes
+def test_the_digest_follows_what_the_code_does(
+    tmp_path, unedited, old, new, changes_module, changes_fit
+):
+    edited = digests(tmp_path, old, new)
+    assert [x != y for x, y in zip(unedited, edited, strict=True)] == [changes_module, changes_fit]
 
 
 def test_the_libraries_that_can_change_a_result_count():

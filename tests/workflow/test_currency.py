@@ -26,7 +26,7 @@ from tests.workflow.world import World, write_long_ago
 
 pytestmark = pytest.mark.workflow
 TIDY, TABLE = "results/study/metrics.csv", "results/study/tables/tail-precision.md"
-FIRST = World()
+FIRST, PLAIN = World(), World(outside=False)
 
 
 @pytest.fixture(scope="module")
@@ -64,8 +64,8 @@ def test_content_decides_under_an_old_date(folder, change, rules):
     assert fitted(replace(FIRST, **change).write(folder)) == rules
 
 
-def test_comments_and_the_version_decide_nothing(tmp_path):
-    folder, library = FIRST.write(tmp_path / "study"), tmp_path / "library"
+def test_comments_and_the_version_decide_nothing(folder, tmp_path):
+    library = tmp_path / "library"
     run(folder, **FIRST.write_library(library))
     remarked = replace(FIRST, remark=1)
     assert "Nothing to be done" in run(remarked.write(folder), **remarked.write_library(library))
@@ -154,47 +154,50 @@ def test_a_job_that_ended_after_its_run_was_killed_holds_nothing_up(folder):
     assert (folder / "results" / "study" / "report.html").exists()
 
 
-def without_snakemakes_notes(folder):
+@pytest.fixture(scope="module")
+def with_users_rule(tmp_path_factory):
+    """Two folders in which a user's rule has copied a table: of the first rows, and of others."""
+    folders = []
+    for world in (PLAIN, replace(PLAIN, rows=1)):
+        write_users_rule(folder := world.write(tmp_path_factory.mktemp("users-rule")), TABLE)
+        snakemake(folder, "mine")
+        folders.append(folder)
+    return folders
+
+
+def without_snakemakes_notes(folder, other):
     shutil.rmtree(folder / ".snakemake")
 
 
-def with_dates_in_the_future(folder):
-    without_snakemakes_notes(folder)
+def with_dates_in_the_future(folder, other):
+    without_snakemakes_notes(folder, other)
     for path in (folder / "results").rglob("*"):
         os.utime(path, (4e9, 4e9))
 
 
-def restored_after_another_run(folder):
+def restored_after_another_run(folder, other):
     """Snakemake's notes are then those of the new data, and the results those of the old."""
-    shutil.copytree(folder / "results", folder / "backup")
-    run(folder, TABLE)
-    shutil.rmtree(folder / "results")
-    (folder / "backup").rename(folder / "results")
-
-
-@pytest.fixture(scope="module")
-def table_of_other_rows(tmp_path_factory):
-    folder = replace(FIRST, rows=1).write(tmp_path_factory.mktemp("other"))
-    run(folder, TABLE)
-    return (folder / TABLE).read_text()
+    without_snakemakes_notes(folder, other)
+    shutil.copytree(other / ".snakemake", folder / ".snakemake")
 
 
 @pytest.mark.parametrize(
     "meddle", [without_snakemakes_notes, with_dates_in_the_future, restored_after_another_run]
 )
-def test_a_users_rule_gets_current_numbers(folder, table_of_other_rows, meddle):
-    write_users_rule(folder, TABLE)
-    snakemake(folder, "mine")
-    assert (folder / "mine.txt").read_text() != table_of_other_rows
-    meddle(replace(FIRST, rows=1).write(folder))
+def test_a_users_rule_gets_current_numbers(with_users_rule, tmp_path, meddle):
+    first, other = with_users_rule
+    folder, expected = shutil.copytree(first, tmp_path / "copy"), (other / "mine.txt").read_text()
+    assert (folder / "mine.txt").read_text() != expected
+    meddle(replace(PLAIN, rows=1).write(folder), other)
     snakemake(folder, "mine", "--rerun-triggers", "mtime")
-    assert (folder / "mine.txt").read_text() == table_of_other_rows
+    assert (folder / "mine.txt").read_text() == expected
 
 
 def test_a_users_rule_cannot_read_what_only_an_earlier_config_made(folder):
     replace(FIRST, datasets=("b",)).write(folder)
     write_users_rule(folder, "results/study/models/a/default/centroid/default.model")
     assert "Today's config does not make" in snakemake(folder, "mine", fails=True)
+    FIRST.write(folder)
     run(folder, "results/study/tables/table-extra.md", "--config", "show={tables: {extra: {}}}")
     write_users_rule(folder, "results/study/tables/table-extra.md")
     assert "Unknown table" in snakemake(folder, "mine", fails=True)
@@ -263,7 +266,7 @@ def test_a_damaged_file_fails_its_reader_and_is_made_again(folder):
 def test_data_sets_come_and_go(folder):
     seen = {}
     for datasets, words in ((("a", "b"), []), (("b",), [TIDY])):
-        run(replace(FIRST, datasets=datasets, methods=("br",)).write(folder), *words)
+        run(replace(FIRST, datasets=datasets).write(folder), *words)
         if not words:
             files = json.loads((folder / "results/study/provenance.json").read_text())["data"]["a"]
             assert files.keys() == {"a-train.txt", "a-test.txt", "scores.txt", "weights.txt"}

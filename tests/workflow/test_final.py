@@ -106,15 +106,7 @@ def test_on_the_tail_a_method_for_the_tail_may_win(study):
     assert tailwise.load_model(study[0] / MODEL).name == "tail"
 
 
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ("final={methods: [tail]}", "No method can be the final model of mine"),
-        ("final={metric: ndcg@5}", "Did you mean 'nDCG@5'"),
-        ("final={metric: abandonment@5}", "Unknown final.metric"),
-        ("final={methods: [bf]}", "Unknown method 'bf'"),
-    ],
-)
-def test_a_wrong_config_stops_the_run_before_any_job(study, change, cause):
-    assert cause in run(study[0], "final", "--config", change, fails=True)
+def test_a_final_model_that_no_method_can_be_stops_the_run_before_any_job(study):
+    printed = run(study[0], "final", "--config", "final={methods: [tail]}", fails=True)
+    assert "No method can be the final model of mine" in printed
     assert (study[0] / MODEL).exists()

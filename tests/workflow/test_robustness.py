@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 
@@ -21,15 +22,21 @@ from tests.workflow.support import (
 pytestmark = pytest.mark.workflow
 CONFIG = ["datasets=[synthetic]", "methods=[pfastrexml]", "seeds=[0]", "experiments=[]"]
 CONFIG.append("settings={pfastrexml: {trees: 6, C: 1, alpha: 0.9}}")
-RANK = ["results/study/metrics.csv", "--config", *CONFIG]
+RANKING = "results/study/rankings/synthetic/default/pfastrexml/default-seed0.ranking"
+RANK = [RANKING, "--config", *CONFIG]
 
 
 @pytest.fixture(scope="module")
-def expected(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("plain")
-    run(folder, *RANK)
-    assert len(rankings(folder)) == 1
-    return rankings(folder)
+def finished(tmp_path_factory):
+    """A local run in two shards. The tests compare runs in one, two and three with it."""
+    run(folder := tmp_path_factory.mktemp("plain"), *RANK, "shards=2")
+    return folder
+
+
+@pytest.fixture
+def expected(finished):
+    assert len(rankings(finished)) == 1
+    return rankings(finished)
 
 
 def test_a_killed_run_resumes_without_redoing_finished_shards(tmp_path, expected):
@@ -59,7 +66,8 @@ def test_a_full_disk_fails_clearly_and_the_run_resumes(tmp_path, expected):
         subprocess.run([*private, f"mount -t tmpfs none {shlex.quote(str(tmp_path))}"], check=True)
     except (OSError, subprocess.CalledProcessError):
         pytest.skip("needs a private mount namespace for a small file system")
-    command, models = shlex.join([*COMMAND, "run", *RANK]), "results/study/models"
+    command = shlex.join([*COMMAND, "run", "results/study/metrics.csv", "--config", *CONFIG])
+    models = "results/study/models"
     script = f"""
         mkdir -p {models}; mount -t tmpfs -o size=16k none {models}
         if {command} 2> first.log; then exit 1; fi
@@ -92,8 +100,14 @@ SCHEDULERS = {
 
 
 @pytest.mark.parametrize("profile", SCHEDULERS)
-def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(tmp_path, expected, profile):
+def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(
+    tmp_path, finished, expected, profile
+):
     name, answer, needs = SCHEDULERS[profile]
+    from_scratch = profile == "cluster-generic"
+    if not from_scratch:  # The profiles differ only in how they submit, which one job shows.
+        shutil.copytree(finished, tmp_path, dirs_exist_ok=True)
+        (tmp_path / RANKING).unlink()
     (tmp_path / "bin").mkdir()
     (tmp_path / "bin" / name).write_text(SUBMIT + answer)
     (tmp_path / "bin" / name).chmod(0o755)
@@ -104,9 +118,11 @@ def test_a_scheduler_gets_the_threads_and_more_memory_on_a_retry(tmp_path, expec
 
     submitted = (tmp_path / "submitted.txt").read_text()
     asked = re.findall(rf"^(\S+) .*{needs}", submitted, re.MULTILINE)
-    assert ("fit_shard", "8") in {(rule, cpus) for rule, cpus, _ in asked}
+    assert ("rank", "8") in {(rule, cpus) for rule, cpus, _ in asked}
     first, retry = (int(memory) for rule, _, memory in asked if rule == "rank")
     assert retry == 2 * first
-    logs = list(tmp_path.glob("results/study/logs/**/trees/*.log"))
-    assert [x.read_text().splitlines()[0] for x in logs] == ["fit_shard: 8 threads"] * 2
+    if from_scratch:
+        assert ("fit_shard", "8") in {(rule, cpus) for rule, cpus, _ in asked}
+        logs = list(tmp_path.glob("results/study/logs/**/trees/*.log"))
+        assert [x.read_text().splitlines()[0] for x in logs] == ["fit_shard: 8 threads"] * 2
     assert rankings(tmp_path) == expected

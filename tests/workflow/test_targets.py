@@ -9,12 +9,13 @@ import pytest
 
 import tailwise
 from tailwise.data.dataset import Dataset
+from tailwise.pipeline.records import read_record
 from tests.workflow.support import described_jobs, planned, rankings, read_csv, run, snakemake
 from tests.workflow.world import World
 
 pytestmark = pytest.mark.workflow
 BIBTEX = "--config", "datasets=[bibtex]"
-WORLD = World(methods=("tail", "br"), experiments=("tail-sizes",))
+WORLD = World(methods=("tail", "br"), experiments=("tail-sizes",), outside=False)
 
 
 def test_the_rule_graph_of_a_fresh_folder_tells_the_science(tmp_path):
@@ -38,6 +39,11 @@ def test_until_download_covers_the_files_of_the_ten_splits(tmp_path):
     assert {re.search(r"files=(\w+)", body)[1] for _, body in jobs} == {"default", "xc"}
 
 
+def test_a_name_that_the_target_does_not_use_gets_a_warning(tmp_path):
+    printed = run(tmp_path, "paper", "-n", *BIBTEX, "name=mine", "methods=[br]", "experiments=[]")
+    assert "`name: mine` is not used, because the run `paper` always goes to" in printed
+
+
 def test_until_and_omit_from_stop_where_they_say(tmp_path):
     study = WORLD.write(tmp_path) / "results" / "study"
     rules = {rule for rule, _ in planned(tmp_path, "--omit-from", "fit_tail_labels")}
@@ -56,7 +62,7 @@ def finished(tmp_path_factory):
 
 def test_until_leaves_the_tables_of_a_finished_study(finished, tmp_path):
     folder = shutil.copytree(finished, tmp_path / "copy")
-    (heads,) = folder.glob("results/study/work/a/default/tail/*/heads/*.shard")
+    (heads,) = folder.glob("results/study/work/a/default/tail/*/stages/heads/*.shard")
     before = heads.read_bytes()
     run(folder, "--until", "fit_heads", "--config", "settings={tail: {features: raw}}")
     assert heads.read_bytes() != before
@@ -81,29 +87,29 @@ def test_tails_model_is_found_by_looking_and_costly_jobs_have_benchmarks(finishe
     study = finished / "results" / "study"
     model = tailwise.load_model(study / "models/a/default/tail/default-seed0.model")
     assert len(model.tail_labels_) == 6
-    assert list(study.glob("benchmarks/a/default/tail/default-seed0/tail-labels/*.tsv"))
+    assert list(study.glob("benchmarks/a/default/tail/default-seed0/stages/labels/*.tsv"))
 
 
 def test_shards_spread_tails_labels_and_change_no_ranking(finished, tmp_path):
-    run(WORLD.write(tmp_path), "results/study/metrics.csv", "--config", "shards=3")
-    shards = sorted(tmp_path.glob("results/study/work/a/default/tail/*/tail-labels/*.shard"))
+    run(WORLD.write(tmp_path), "--until", "rank", "--config", "shards=3")
+    shards = sorted(tmp_path.glob("results/study/work/a/default/tail/*/stages/labels/*.shard"))
     assert len(shards) == 3
     assert rankings(tmp_path) == rankings(finished)
-    run(tmp_path, "results/study/metrics.csv")
+    run(tmp_path, "--until", "fit_tail_labels")
     assert [x.name for x in shards[0].parent.glob("*.shard")] == ["0-of-1.shard"]
 
 
 def test_trials_side_by_side_choose_what_one_job_chooses(tmp_path):
     terms = "equal_terms={features: [tfidf, raw], ranges: {br: {C: [0.1, 1, 10]}}}"
-    found = []
+    world, found = World(methods=("br",), experiments=("equal-terms",), outside=False), []
+    search = "results/study/work/a/default/br/equal-terms-tail/search.json.gz"
     for shards in (1, 2):
-        folder = World(methods=("br",), experiments=("equal-terms",)).write(tmp_path / str(shards))
-        words = "results/study/metrics.csv", "--config", terms, f"shards={shards}", "plugins={}"
-        assert bool(planned(folder, *words)["try_settings", "br"]) == (shards > 1)
-        run(folder, *words)
-        trials = read_csv(folder / "results/study/trials.csv")
-        found.append([(x["method"], x["settings"], x["best"]) for x in trials])
-    assert found[0] == found[1] != []
+        folder = world.write(tmp_path / str(shards))
+        run(folder, search, "--config", terms, f"shards={shards}")
+        assert (folder / search).with_name("trials").exists() == (shards > 1)
+        record = read_record(folder / search)
+        found.append((record["tried"], record["chosen"]))
+    assert found[0] == found[1] and len(found[0][0]) > 1
 
 
 PROGRAM = r"""
@@ -127,10 +133,9 @@ def test_a_program_is_tuned_timed_and_given_its_resources(tmp_path):
         "resources": {"gpu": 1, "mem_mb": 1234, "threads": 2},
     }
     plugins = {"one-label": program, "mine": config["plugins"]["mine"] | {"resources": {"gpu": 2}}}
-    config |= {"plugins": plugins, "experiments": ["equal-terms"]}
-    (tmp_path / "tailwise.yaml").write_text(
-        json.dumps(config | {"equal_terms": {"features": ["raw"]}})
-    )
+    config |= {"plugins": plugins, "predictions": {}, "methods": [], "experiments": ["equal-terms"]}
+    config["equal_terms"] = {"features": ["raw"], "methods": ["one-label"]}
+    (tmp_path / "tailwise.yaml").write_text(json.dumps(config))
     (tmp_path / "program.py").write_text(PROGRAM)
     printed = snakemake(tmp_path, "-n")
     jobs = [body for rule, body in described_jobs(printed) if rule.startswith("one_label_")]

@@ -57,6 +57,8 @@ class World:
     C: int = 1
     #: The sign of the scores in a copy of tailwise's own Centroid.
     library: str = "+"
+    #: Whether the plugin and the file of scores take part. They cost four jobs in each run.
+    outside: bool = True
 
     @property
     def fails(self):
@@ -103,16 +105,18 @@ Centroid.score_blocks = lambda *given: (
 
     def _config(self):
         files = {x: {"train": f"{x}-train.txt", "test": f"{x}-test.txt"} for x in "ab"}
-        return {
+        outside = {
+            "plugins": {"mine": {"class": "mine.Mine", "settings": {"weights": "weights.txt"}}},
+            "predictions": {"tool": {"files": {"a": "scores.txt"}}},
+        }
+        return (outside if self.outside else {}) | {
             "datasets": self.datasets,
             "data": {name: given | {"tail_fraction": 0.5} for name, given in files.items()},
             "methods": self.methods,
             "experiments": self.experiments,
             "seeds": [0],
             "settings": {"br": {"C": self.C}},
-            "tail_sizes": {"fractions": [0.3], "methods": ["centroid"]},
-            "plugins": {"mine": {"class": "mine.Mine", "settings": {"weights": "weights.txt"}}},
-            "predictions": {"tool": {"files": {"a": "scores.txt"}}},
+            "tail_sizes": {"fractions": [0.3], "methods": ["centroid", "br"]},
         }
 
 
