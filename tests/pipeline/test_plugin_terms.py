@@ -89,7 +89,7 @@ def test_an_argument_with_a_default_gets_text_only_where_there_is_some():
     plugin.fit_rows(bare.train, bare.schema)
     assert plugin.fitted_.given == (None, None)
     assert plugin.rank_rows(bare.test, {"all": np.arange(30)}, 2)["all"].labels.shape == (150, 2)
-    with pytest.raises(TailwiseError, match="needs text, but the labels have no text"):
+    with pytest.raises(TailwiseError, match=r"Overlap needs text, but the labels have no.*`data"):
         Plugin(f"{__name__}.Overlap", {}).fit_rows(bare.train, bare.schema)
 
 
