@@ -171,3 +171,20 @@ def test_the_page_draws_a_figure_that_no_job_wrote(tmp_path):
     (folder / "figures" / "headline.png").unlink()
     written = {path.stem for path in (folder / "figures").iterdir()}
     assert render(contents_of(folder), written).count("data:image/png;base64,iVBOR") == 1
+
+
+def test_methods_tuned_for_all_labels_are_judged_by_the_final_metric(tmp_path):
+    run = MadeUpRun(tmp_path, data={"mine": {"equal_terms": {"labels": ["all"]}}})
+    skills = {"br/equal-terms": FAIR, "pooled/equal-terms": STRONG}
+    answer = answer_of(run.add("mine", skills, tuned_on_all=True))
+    assert answer.headline == "On Mine, use Pooled for all labels."
+    score = mean(tmp_path, "pooled", "equal-terms", "all", "nDCG@5")
+    assert f"nDCG@5 on all labels is {score:.1f}%" in answer.points["How sure this is"]
+
+
+def test_without_a_k_of_1_the_answer_speaks_of_the_shortest_list(tmp_path):
+    run = MadeUpRun(tmp_path, ks=[2, 4]).add("mine", {"br": STRONG, "centroid": WEAK})
+    words = answer_of(run).text(1000)
+    precision = mean(tmp_path, "br", "default", "all", "P@2")
+    assert f"Of its first 2 suggestions for a row, {precision:.1f}% are right." in words
+    assert "top 4" in words and "first suggestion" not in words

@@ -1,4 +1,4 @@
-"""What a module adds to the report. Naming one of these at its top level is enough."""
+"""What a module adds to the report. A top-level `Chapter` or `Publication` is found by itself."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Paired comparisons, corrected together, so that all their intervals hold at once."""
+"""Paired tests between methods, with Bonferroni's correction for multiple comparisons."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tailwise.report.entrants import Entrant
 from tailwise.report.results import Results, Scope, Summary
 from tailwise.report.text import signed
 
-#: A test that waits for its level, such as `partial(resplit_test, differences, 0.25)`.
+#: A function of the significance level, such as `partial(resplit_test, differences, 0.25)`.
 Test = Callable[[float], Difference]
 _Key = TypeVar("_Key")
 
@@ -71,10 +71,11 @@ class Pair(NamedTuple):
 
 @dataclass(frozen=True)
 class Contest:
-    """Methods side by side. A family is all their pairs, in all metrics, on one data set.
+    """A comparison of several methods, in several metrics and scopes.
 
-    A table shows only how each fares against the `references` and the leader. But the results
-    pick the leader, so any pair might have been shown, and all must count.
+    Its tests on a data set are corrected as one family: all pairs of methods, in all metrics. A
+    table shows only how each method does against the `references` and the best method. But the
+    results decide which is best, so any pair might have been shown, and all must count.
     """
 
     results: Results
@@ -169,7 +170,7 @@ class Contest:
 
     @functools.cached_property
     def _rows(self) -> Callable[[Scope, Entrant, str], np.ndarray | None]:
-        """One entrant meets many others in a row, so its values are read once."""
+        """One method is tested against many others in turn, so its values are read only once."""
         return functools.lru_cache(maxsize=2)(self.results.row_values)
 
     def _by_split(self, scope: Scope, entrant: Entrant, metric: str) -> dict[Scope, float]:
@@ -182,7 +183,8 @@ class Contest:
 
 
 def unrounded(differences: np.ndarray) -> np.ndarray:
-    """Splits or repeats can differ by the same number of hits. Rounding is then no spread."""
+    """Make differences equal if only rounding tells them apart. That happens when two methods
+    differ by the same number of hits on every split, and must not count as variance."""
     same = np.ptp(differences) < 0.003
     return np.full(len(differences), differences.mean().round(2)) if same else differences
 

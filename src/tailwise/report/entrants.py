@@ -1,4 +1,4 @@
-"""An entrant is a method in one variant and role: a line of a table."""
+"""An `Entrant` is a method in one variant and role, which makes one row of a table."""
 
 from __future__ import annotations
 

@@ -1,8 +1,8 @@
-"""The one standard of evidence, and the building of a claim from its parts.
+"""Judge a claim from its parts, by the standard of evidence that all claims share.
 
 A claim holds if the evidence shows every part of it, does not hold if the evidence shows a part to
 be false, and is otherwise inconclusive. The evidence is intervals that hold all at once: put a
-claim's tests, on all its data sets, through `corrected`, and judge each with `between` or its kin.
+claim's tests, on all its data sets, through `corrected`, and judge each with `between`.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ from tailwise.report.text import listed
 
 #: "As good as" and "as large as" allow a shortfall of this share of the figure to be matched.
 MARGIN = 0.05
-#: The rule of a claim that involves no chance starts with this.
+#: The criterion of a claim that involves no chance starts with this.
 ARITHMETIC = "This is arithmetic, not a test."
 
 _Key = TypeVar("_Key")
@@ -69,7 +69,7 @@ def between(found: Comparison | None, low: float = -math.inf, high: float = math
 
 
 def at_least(found: Comparison | None, figure: float) -> Verdict:
-    """Whether a quantity is as large as a figure, but for the `MARGIN`."""
+    """Whether a quantity is at least a figure, less the `MARGIN`."""
     return between(found, low=figure - MARGIN * abs(figure))
 
 
@@ -85,7 +85,7 @@ def above_in_all(found: Iterable[Comparison | None]) -> Verdict:
 
 
 def weakest(found: Mapping[_Key, Comparison]) -> _Key:
-    """The comparison that does least for a claim that all are above zero."""
+    """The comparison that gives the least support to a claim that all are above zero."""
     return min(found, key=lambda key: (found[key].above, found[key].difference.high))
 
 
@@ -96,19 +96,6 @@ def by_metric(
     names = [metric for metric in contest.metrics if metric.startswith(prefix)]
     found = {metric: contest.compare(scope, metric, first, second) for metric in names}
     return {metric: comparison for metric, comparison in found.items() if comparison}
-
-
-def spelled(found: dict[str, Comparison]) -> str:
-    """The first comparison in full, and which of the others are significant."""
-    (metric, first), *rest = found.items()
-    words = f"{metric} {first}"
-    for side, names in (
-        ("significantly above", [name for name, each in rest if each.above]),
-        ("significantly below", [name for name, each in rest if each.below]),
-        ("no clear difference", [name for name, each in rest if not (each.above or each.below)]),
-    ):
-        words += f", {side} in {listed(names)}" if names else ""
-    return words
 
 
 def unjudged(results: Results, datasets: Iterable[str], judged: Iterable[str]) -> list[Part]:

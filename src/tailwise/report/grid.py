@@ -58,14 +58,22 @@ def contest_cell(
 
 
 def contest_table(
-    contest: Contest, title: str, caption: str, published: Printed | None = None
+    contest: Contest,
+    title: str,
+    caption: str,
+    published: Printed | None = None,
+    best_first: bool = False,
 ) -> Table:
+    """The methods come in the contest's order, or with `best_first` by its first metric."""
     results, published = contest.results, published or {}
     rows: list[list[object]] = []
     for scope in contest.scopes:
         name, first = results.dataset_title(scope.dataset), contest.metrics[0]
-        bounded = contest.standing(scope, first) and contest.value(scope, PERFECT, first)
-        for entrant in [*contest.entrants, *[PERFECT] * bool(bounded)]:
+        standing = contest.standing(scope, first)
+        entrants = [*standing, *contest.entrants] if best_first else [*contest.entrants]
+        if standing and contest.value(scope, PERFECT, first):
+            entrants.append(PERFECT)
+        for entrant in dict.fromkeys(entrants):
             theirs = published.get((scope.dataset, entrant), {})
             cells = [
                 contest_cell(contest, scope, entrant, x, theirs.get(x)) for x in contest.metrics

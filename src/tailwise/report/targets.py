@@ -1,4 +1,4 @@
-"""What a table or figure needs, said before anything has run, so that it can be asked for."""
+"""Which results each table or figure needs. The workflow plans its jobs from this."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class Result(NamedTuple):
 
 
 class Outline(NamedTuple):
-    """A run as far as its config tells."""
+    """The results that a run will have, going by its config alone."""
 
     config: Mapping[str, Any]
     results: Sequence[Result]
@@ -40,7 +40,7 @@ Needs = Callable[[Result], bool]
 
 
 class Target(NamedTuple):
-    """A table or figure. A run has it if it has any result of the first of its `needs`."""
+    """A table or figure. A run makes it if any result matches the first of its `needs`."""
 
     name: str
     needs: tuple[Needs, ...]

@@ -61,7 +61,7 @@ def equal_terms(results: Results) -> Contest:
 
 @cache
 def first(results: Results) -> Contest:
-    """The contest on equal terms that the report opens with. It has no scope if there is none."""
+    """The comparison on equal terms that the report opens with. It may have no scope."""
     on_tail = equal_terms(results)
     if not on_tail.scopes or any(protocols.tuned_for(results, x) == "tail" for x in on_tail.scopes):
         return on_tail
@@ -71,7 +71,7 @@ def first(results: Results) -> Contest:
 
 
 def deciding(results: Results, dataset: str) -> tuple[Contest, Scope]:
-    """The contest that names a data set's leader, and the data set's scope in it."""
+    """The comparison that decides a data set's best method, and the data set's scope in it."""
     for scope in (x for x in first(results).scopes if x.dataset == dataset):
         return first(results), scope
     return as_published(results), Scope(dataset)
@@ -145,7 +145,7 @@ def _heading(contest: Contest) -> str:
 
 
 def _groups(contest: Contest) -> list[Contest]:
-    """The data sets in groups, in each of which one data set has all the methods of the others."""
+    """Group the data sets that can share a row of panels: one of them has all the methods."""
     ran = {x: frozenset(contest.standing(x, contest.metrics[0])) for x in contest.scopes}
     widest = sorted(ran.values(), key=len, reverse=True)
     groups: dict[frozenset[Entrant], list[Scope]] = {}

@@ -1,4 +1,4 @@
-"""What the comparison shows on each data set, with no paper in mind."""
+"""The claims that every run judges: which method is best, and whether the user's is as good."""
 
 from __future__ import annotations
 

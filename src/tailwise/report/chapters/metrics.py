@@ -22,7 +22,8 @@ BY_FREQUENCY = (
 
 @cache
 def all_labels(results: Results) -> Contest:
-    """The methods, and the rules that aim at PSP@k, of which the first reference's is tested."""
+    """The methods on all labels, with the prediction rules that aim at PSP@k. The arrows compare
+    with the prediction rule of the first method of `compare_with`."""
     cases = results.cases()
     aimed = {x.entrant for x in cases if x.entrant.role is Role.RULE and x.parameter_value == "PSP"}
     entrants = [entrant for entrant in results.entrants() if entrant.competes or entrant in aimed]
@@ -42,7 +43,7 @@ def show(results: Results) -> Iterator[Table]:
     k, plain = results.ks[-1], partial(plain_table, results, entrants=results.competing)
     if any(map(results.entrants, all_labels(results).scopes)):
         caption = "All labels are ranked together. A method for the tail alone has blank cells."
-        yield contest_table(all_labels(results), "All labels", caption)
+        yield contest_table(all_labels(results), "All labels", caption, best_first=True)
 
     others = [f"nDCG@{k}", f"PSP@{k}-unnormalised", f"recall@{k}-micro", *label_wise(results)]
     others.append(f"abandonment@{k}")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 import textwrap
 from collections.abc import Iterator
 from functools import cached_property
@@ -34,9 +33,8 @@ class Answer(NamedTuple):
     #: The same figures for every method that was compared.
     table: Table
 
-    def text(self, width: int | None = None) -> str:
-        """For a terminal. The default `width` is the terminal's, up to 100 characters."""
-        width = width or min(100, shutil.get_terminal_size().columns)
+    def text(self, width: int) -> str:
+        """The answer without its table, wrapped for a terminal."""
         lines = [textwrap.fill(self.headline, width)]
         for heading, words in self.points.items():
             point = f"{heading}: {words}"
