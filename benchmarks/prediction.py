@@ -53,7 +53,7 @@ _Ask = Callable[..., Any]
 _LIGHT = {"neighbours": 48, "shortlist": 10, "networks": 1}
 
 METHOD = f"""
-Every contestant has a process of its own and one thread, and gives the five best labels. They take
+Every model has a process of its own and one thread, and gives the five best labels. They take
 {TURNS} turns at the same {ROWS:,} test rows, and all times are CPU times.
 
 - *One text* runs from a string to named labels. The peers have no such call, so tailwise's code
@@ -75,7 +75,7 @@ library* by `clib.xlinear_predict`, which skips the Python around it. The peers 
 with a beam, so they can miss a label that their model scores highest. BR cannot.
 
 Pooled *with names* ranks the same labels as the others. *With names and unseen labels*, it also
-ranks those that the data set names but no training row has. *Without a budget* is `reach=None`, and
+ranks those that the data set names but no training row has. *Exact search* is `reach=None`, and
 *light* is {", ".join(f"`{key}={value}`" for key, value in _LIGHT.items())}.
 
 *A tenth of the labels* keeps every tenth in order of frequency. *A tenth of the rows* keeps every
@@ -108,7 +108,7 @@ ENTRIES = {
     "pooled-names": Entry("Pooled with names", "pooled", names=True),
     "pooled-unseen": Entry("Pooled with names and unseen labels", "pooled", extends="pooled-names"),
     "pooled-light": Entry("Pooled, light", "pooled", settings=_LIGHT),
-    "pooled-exact": Entry("Pooled without a budget", "pooled", settings={"reach": None}),
+    "pooled-exact": Entry("Pooled with exact search", "pooled", settings={"reach": None}),
     "pecos": Entry("PECOS"),
     "pecos-clib": Entry("PECOS's library"),
     "napkinxc": Entry("napkinXC"),

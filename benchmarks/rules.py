@@ -37,7 +37,7 @@ def _rules(model: Estimator, data: Dataset, name: str) -> list[dict[str, object]
     for rule, optimise in rules.items():
         found = tailwise.evaluate(data.test.Y, optimise(candidates), ks=5)
         trade[f"{rule}, whole batch"] = {metric: found[metric] for metric in metrics}
-    titles = {"labels_per_row": "Labels a row", "precision": "Precision"}
+    titles = {"labels_per_row": "Labels per row", "precision": "Precision"}
     return [
         {"Rule": rule} | {titles.get(key, key): value for key, value in values.items()}
         for rule, values in trade.items()

@@ -171,15 +171,6 @@ class Store:
                     group[key] = arrays[0] if arrays else entry["value"]
         return group
 
-    def n_bytes(self, name: str) -> int:
-        """The size of a group's arrays."""
-        with self.reporting_damage():
-            entries = self.groups[name].items()
-            members = (
-                x for key, entry in entries for x in _members(f"{name}/{key}", entry["type"])
-            )
-            return sum(self.members[member].file_size for member in members)
-
     def chunks(self, member: str, into: np.ndarray | None = None) -> Iterator[memoryview]:
         """A member's bytes, which also fill `into` if given. The end verifies their checksum."""
         (start, size), checksum = self._span(member), 0
