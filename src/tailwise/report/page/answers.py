@@ -249,9 +249,10 @@ class _Writer:
             every = ", and so is its advantage over every other method" * (len(others) > 1)
             yield f"That is significant (unlikely to be chance){every}."
         elif close := [entrant for entrant in standing.close if entrant not in standing.tied]:
+            which = "any of these methods" if standing.close[1:] else "either"
             yield (
-                f"These test rows cannot tell {self.name} from {self._names(close)}, so "
-                f"{'any of them' if standing.close[1:] else 'either'} may be the best choice."
+                f"These test rows cannot tell {self.name} from {self._names(close)}, so {which} "
+                "may be the best choice."
             )
 
     @cached_property
