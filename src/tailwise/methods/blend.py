@@ -30,7 +30,9 @@ NO_POSITIVE = -1
 
 
 class Blend(Estimator):
-    """Adds multiples of BM25 and of an encoder's cosine to BR's decision values.
+    """Adds to BR's score how well the row's text matches the label's name.
+
+    Adds multiples of BM25 and of an encoder's cosine to BR's decision values.
 
     Only `C` and the feature weighting need a new fit. `add_labels` changes no other label's score.
 

@@ -19,7 +19,9 @@ from tailwise.utils.blocks import row_slices, thread_map
 
 
 class BM25(Estimator):
-    """Ranks labels by BM25, with each label's text as a document and the row as the query.
+    """Searches the labels' names for the row's words, as a search engine does.
+
+    Ranks labels by BM25, with each label's text as a document and the row as the query.
 
     Each distinct term that the row shares with a label's text adds
 

@@ -15,7 +15,9 @@ from tailwise.linear.problem import DEFAULT_PRUNE, LOSSES, Problem
 
 
 class BR(LinearEstimator):
-    """Binary Relevance with liblinear's L2-regularised objectives.
+    """Binary Relevance learns a separate yes-or-no classifier for each label.
+
+    Binary Relevance with liblinear's L2-regularised objectives.
 
     Time and model size grow with the number of labels. Tf-idf rows keep several times as many
     weights as unit rows do. A label without a training positive gets no classifier.

@@ -20,7 +20,10 @@ _LABELS_PER_PART = 2048
 
 
 class Centroid(LinearEstimator):
-    """Ranks labels by the cosine between a row and the mean of the label's training rows."""
+    """Suggests the labels whose average training row is most like the new row.
+
+    Ranks labels by the cosine between a row and the mean of the label's training rows.
+    """
 
     name = "centroid"
     title = "Centroid"

@@ -35,7 +35,9 @@ _CONSTANT = 100.0
 
 
 class CoH(Estimator):
-    """Hashes features and labels to one space of binary codes; rows with near label codes vote.
+    """Gives rows short binary codes, and lets training rows with similar codes vote.
+
+    Hashes features and labels to one space of binary codes; rows with near label codes vote.
 
     This is a reconstruction. Rows without a label are left out, and ties go to the earlier training
     row. On CVE, where many rows have the same labels, kNN is slightly more accurate.

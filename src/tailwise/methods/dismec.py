@@ -17,7 +17,9 @@ from tailwise.linear.problem import Problem
 
 
 class DiSMEC(LinearEstimator):
-    """Squared-hinge classifiers on log tf-idf features, without their small weights.
+    """Learns a yes-or-no classifier for each label, and drops small weights to save memory.
+
+    Squared-hinge classifiers on log tf-idf features, without their small weights.
 
     The bias is never pruned. Features that are not counts are only scaled to length 1, where the
     authors' recipe would round them.

@@ -24,7 +24,9 @@ from tailwise.utils.products import dense_product
 
 
 class KNN(Estimator):
-    """Scores a label by its share of the votes of the training rows nearest by cosine.
+    """Lets the most similar training rows vote for their labels.
+
+    Scores a label by its share of the votes of the training rows nearest by cosine.
 
     A row whose cosine is 0 or less has no vote, and a label without a vote scores 0. Fitting only
     stores the rows, so trying several values of a setting needs no new fit.

@@ -26,7 +26,9 @@ from tailwise.utils.csr import Csr
 
 
 class NamedBR(LinearEstimator):
-    """Binary Relevance in which each label's text is one more training row of that label.
+    """BR, with each label's name as one more training example of that label.
+
+    Binary Relevance in which each label's text is one more training row of that label.
 
     That row is a negative of all other labels, so scores depend a little on which unseen labels the
     vocabulary lists. The feature weighting is fitted on the real rows alone.

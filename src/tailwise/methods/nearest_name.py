@@ -16,7 +16,9 @@ from tailwise.ranking import Block
 
 
 class NearestName(Estimator):
-    """Ranks labels by the cosine between an encoder's vectors of the row and of their text.
+    """Suggests the labels whose names a pretrained language model finds closest in meaning.
+
+    Ranks labels by the cosine between an encoder's vectors of the row and of their text.
 
     Args:
         encoder: A sentence-transformers model, by its hub name or folder.

@@ -36,7 +36,9 @@ _LABELS_PER_PART = 512
 
 
 class PfastreXML(Forest):
-    """Grows FastXML's trees on labels weighted by inverse propensity, and re-ranks their scores
+    """FastXML with more weight on rare labels, and a second look at each label's average row.
+
+    Grows FastXML's trees on labels weighted by inverse propensity, and re-ranks their scores
     by a row's distance to the mean of each label's training rows.
 
     With alpha = 1 it is the authors' PfastXML, and the distances only order the labels that are in

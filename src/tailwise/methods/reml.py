@@ -37,7 +37,9 @@ _COLUMNS_AT_ONCE = 4 * LANES
 
 
 class REML(LowRankMethod):
-    """Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
+    """Combines LEML's shared factors with a separate part for the labels that they miss.
+
+    Fits Y ≈ X·W·Hᵀ + X·S, where X·S is kept sparse and takes up what the low rank misses.
 
     This is a reconstruction. With a huge `sparse_penalty` it is LEML. Fitting S takes time in
     proportion to labels × non-zeros, and can be sharded. Fitting W and H only uses threads.

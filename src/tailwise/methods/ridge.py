@@ -41,7 +41,9 @@ _ADVICE = "Use br, or fewer rows or features."
 
 
 class Ridge(Estimator):
-    """Minimises ‖Y − X·W − b‖² + penalty·‖W‖² exactly, for up to 50,000 rows or features.
+    """Learns a weighted sum of the features for each label, by least squares.
+
+    Minimises ‖Y − X·W − b‖² + penalty·‖W‖² exactly, for up to 50,000 rows or features.
 
     A system of over 1,024 unknowns is factorised in float32. If the factor then misses a known
     solution by over 0.1%, as may happen on raw features, the fit starts again in float64, which

@@ -16,7 +16,9 @@ from tailwise.propensity.models import JPV
 
 
 class WeightedBR(LinearEstimator):
-    """Binary Relevance in which a positive of a label with propensity p counts 2 / p − 1 times.
+    """BR, in which an example counts for more the rarer its label is.
+
+    Binary Relevance in which a positive of a label with propensity p counts 2 / p − 1 times.
 
     Args:
         C: The weight of a negative row's loss against the regulariser.

@@ -28,7 +28,9 @@ _HALF_WEIGHT_COUNT = 3
 
 
 class DualEncoder(Estimator):
-    """Learns embeddings of words and character n-grams, and ranks labels by cosine with a row.
+    """Learns to place texts near their labels' names, and suggests the nearest labels.
+
+    Learns embeddings of words and character n-grams, and ranks labels by cosine with a row.
 
     It reads the first 64 words of a text, and ignores the setting `features`. Training can unlearn
     the words that only unseen labels have. With a few thousand rows, a `learning_rate` of 0.2 found

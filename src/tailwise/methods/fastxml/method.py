@@ -98,7 +98,9 @@ class Forest(Estimator):
 
 
 class FastXML(Forest):
-    """Scores a label by its share of the training rows in the leaves that a row reaches.
+    """Sorts a row into groups of similar training rows by decision trees, and uses their labels.
+
+    Scores a label by its share of the training rows in the leaves that a row reaches.
 
     Args:
         trees: The number of trees.

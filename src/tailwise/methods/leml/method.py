@@ -18,7 +18,9 @@ from tailwise.ranking import Block
 
 
 class LEML(LowRankMethod):
-    """Minimises ‖Y − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²), and scores a row by x·W·Hᵀ.
+    """Compresses all labels into a few hundred shared factors, and predicts those.
+
+    Minimises ‖Y − X·W·Hᵀ‖² + penalty·(‖W‖² + ‖H‖²), and scores a row by x·W·Hᵀ.
 
     There is no intercept. One fit uses threads but cannot be sharded, because all labels share W.
 

@@ -28,7 +28,9 @@ from tailwise.model_selection.validation import validation_split
 
 
 class PDSparse(LinearEstimator):
-    """Linear classifiers that put every positive label above every negative one by a margin.
+    """Learns a compact classifier for each label, to put a row's true labels above the others.
+
+    Linear classifiers that put every positive label above every negative one by a margin.
 
     It minimises Σ (½‖w‖² + l1·‖w‖₁) over the labels, plus C times each row's worst violation of the
     margin. There is no bias, and rows without labels or features are skipped. Labels whose weights

@@ -32,7 +32,9 @@ _FEW_ROWS = 16_384
 
 
 class Pooled(Estimator):
-    """Retrieves candidate labels for a row, and re-ranks them with one model that all labels share.
+    """Makes a shortlist of labels, and orders it with one model that learns from all labels.
+
+    Retrieves candidate labels for a row, and re-ranks them with one model that all labels share.
 
     A label with two training rows has too little data for a classifier of its own. So Pooled
     describes each candidate by features such as the row's similarity to the label's training rows

@@ -37,7 +37,9 @@ _NOT_A_CANDIDATE = -100
 
 
 class Reranker(Estimator):
-    """Boosted trees order candidate labels by centroids, names, counts and BR's score.
+    """Makes a shortlist of labels, and orders it with decision trees that also use label names.
+
+    Boosted trees order candidate labels by centroids, names, counts and BR's score.
 
     A candidate's score is its log-odds. The other labels score about -100, in the order of their
     retrieval scores. The defaults were chosen on validation rows of Gutenberg and EUR-Lex titles,

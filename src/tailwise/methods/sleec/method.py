@@ -38,7 +38,9 @@ _RIDGE_STEPS = 30
 
 
 class SLEEC(Estimator):
-    """Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote.
+    """Learns to place rows with similar labels close together, and lets the nearest rows vote.
+
+    Embeds each cluster's rows so that rows with like labels are close; the nearest rows vote.
 
     Rows without a label are left out, and ties go to the earlier training row. A fit on validation
     rows may have fewer clusters and learners than the final one.

@@ -39,7 +39,9 @@ _HEAD_SETTINGS = (
 
 
 class TAIL(Settings):
-    """Learns each tail label from its distances to cluster centres and from head labels' scores.
+    """Ranks only rare labels, by a row's likeness to their examples and by its frequent labels.
+
+    Learns each tail label from its distances to cluster centres and from head labels' scores.
 
     The head classifiers depend on neither the seed nor the settings of the tail classifiers, so
     seeds and sweeps share them, for up to 5 `neighbours`. Up to 600 MiB of them stay in memory, and
