@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 
 import tailwise
+from tailwise.report.page.answers import answers
+from tailwise.report.results import Results
 from tests.workflow.support import (
     HOSTILE,
     environment,
@@ -52,8 +54,8 @@ def test_own_data_ends_in_a_report_in_which_names_stay_text(study):
     folder, printed = study
     page = folder / "results" / "study" / "report.html"
     assert printed.splitlines()[-1] == f"Report: {page}"
-    (leader,) = (x for x in read_csv(page.with_name("claims.csv")) if x["claim"] == "leader-mine")
-    assert f"{leader['statement']} Verdict: {leader['verdict']}.\n  {leader['finding']}" in printed
+    (answer,) = answers(Results(page.parent))
+    assert answer.text(10_000) in printed
     assert "&lt;script&gt;" in page.read_text()
     assert "<script>" not in page.read_text()
     names = {line["name"] for line in read_csv(page.with_name("label_counts.csv"))}

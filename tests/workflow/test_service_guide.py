@@ -63,7 +63,7 @@ def test_the_whole_job(tmp_path):
     first = tailwise.load_model(study / "kept" / "final" / "mine.model")
     expected = first.suggest(text, 10, threshold=first.threshold_for(k=10).threshold)
     assert [(x["uri"], x["score"]) for x in served] == [x[:2] for x in expected] != []
-    assert "ranks all labels best on equal terms" in printed[0]
+    assert "all labels" in next(x for x in printed[0].splitlines() if x.startswith("On mine, "))
     header = read_csv(study / "tables" / "equal-terms.csv")[0]
     assert {"mine: nDCG@5 on all labels", "mine: tail P@1"} <= header.keys()
     assert {line["problem"] for line in read_csv(tmp_path / "suspects.csv")} <= {"missing", "wrong"}

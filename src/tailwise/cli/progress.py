@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import csv
 import logging
 import os
 import shutil
 import sys
-import textwrap
 from collections import Counter
 from datetime import timedelta
 from pathlib import Path
@@ -129,15 +127,15 @@ class LogHandler(LogHandlerBase):
 
 
 def _show_result(folder: Path) -> None:
-    """Print the best method on each data set, from claims.csv, and the paths of the results."""
-    from tailwise.cli._shared import show  # Every start of Snakemake imports this module.
+    """Print the report's answer for each data set, and the paths of the results."""
+    # Every start of Snakemake imports this module, so these slow imports wait until here.
+    from tailwise.cli._shared import show
+    from tailwise.report.page.answers import answers
+    from tailwise.report.results import Results
 
-    with (folder / "claims.csv").open(encoding="utf-8", newline="") as stream:
-        leaders = [x for x in csv.DictReader(stream) if x["claim"].startswith("leader-")]
     width = min(100, shutil.get_terminal_size().columns) if sys.stdout.isatty() else sys.maxsize
-    for claim in (x for x in leaders if x["verdict"] != "not run"):
-        show("\n" + textwrap.fill(f"{claim['statement']} Verdict: {claim['verdict']}.", width))
-        show(textwrap.indent(textwrap.fill(claim["finding"], width - 2), "  "))
+    for answer in answers(Results(folder)):
+        show("\n" + answer.text(width))
     show("")
     for title, name in _PLACES.items():
         show(f"{title}: {folder / name}")
