@@ -15,6 +15,7 @@ dependencies:
       - numba
       - numpy
       - pandas
+      - pillow
       - platformdirs
       - psutil
       - pydantic
