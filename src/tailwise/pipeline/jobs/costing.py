@@ -33,6 +33,8 @@ def cost_tables(
             line.setdefault("own_features", (about["features"] or features) != features)
             line["features"] = chosen.get("features") or about["features"] or features
         line |= {"key": key, "chosen": json.dumps(chosen) if chosen else ""}
+        if tried := usage.get("tried"):
+            line["validation_percent"] = round(100 * max(score for _, score in tried), 4)
         costs.setdefault((key, entry["seed"], str(entry["parameter_value"])), line)
         if entry["role"] == Role.EQUAL_TERMS and usage.get("tuned_for") == entry["labels"]:
             trials[entry["labels"]] = [entry | each for each in _trials(usage)]

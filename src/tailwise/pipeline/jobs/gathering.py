@@ -27,6 +27,7 @@ _COLUMNS = {
         *("dataset", "split", "method", "variant", "seed", "title", "features", "own_features"),
         *("reconstruction", "chosen", "fit_seconds", "predict_seconds", "peak_mb", "peak_share"),
         *("model_mb", "key", "experiment", "role", "parameter", "parameter_value"),
+        "validation_percent",
     ],
     "trials": [
         *("dataset", "split", "method", "labels"),
