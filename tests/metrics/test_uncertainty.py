@@ -131,3 +131,12 @@ def test_with_some_rows_shared_the_interval_covers_the_true_difference(shared, e
         found = partly_paired_test(first, second, places)
         covered += found.low <= truth <= found.high
     assert covered >= 0.93 * 300
+
+
+def test_an_interval_from_one_row_is_cut_at_the_largest_possible_difference():
+    hit = np.zeros(100)
+    hit[0] = 100 * 100  # The only row with such a label carries the whole mean of 100.
+    found = paired_test(hit, hit)
+    assert found.high > 100
+    assert found.within(100) == (0, -100, 100, 1)
+    assert found.within(np.inf) == found

@@ -35,6 +35,10 @@ class Difference(NamedTuple):
     high: float
     p: float
 
+    def within(self, largest: float) -> Difference:
+        """Cut the interval at the largest possible difference, which it can pass with few rows."""
+        return self._replace(low=max(self.low, -largest), high=min(self.high, largest))
+
 
 def estimate_ratio(
     gained: np.ndarray, possible: np.ndarray, bound: float = 1.0, parts: int = 1

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 
@@ -21,6 +22,10 @@ def every_metric(ks: Sequence[int], beta: float) -> list[str]:
 
 def lower_is_better(metric: str) -> bool:
     return metric.startswith(("abandonment", "short-rankings"))
+
+
+def largest_value(metric: str) -> float:
+    return math.inf if "unnormalised" in metric else 100.0
 
 
 def depth_of(metric: str) -> int:

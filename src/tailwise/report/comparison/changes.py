@@ -17,7 +17,7 @@ from tailwise.report.comparison.origins import OriginChange, origin_changes
 from tailwise.report.comparison.pairing import Pairing
 from tailwise.report.comparison.stored import Entry, StoredData
 from tailwise.report.contest import Comparison, Test
-from tailwise.report.metric_names import require_known, row_metrics
+from tailwise.report.metric_names import largest_value, require_known, row_metrics
 from tailwise.report.results import Results, row_values
 from tailwise.utils.files import PathLike
 
@@ -150,6 +150,6 @@ def _mean(values: np.ndarray | None) -> float | None:
 
 def _judged(line: Change, found: Comparison) -> Change:
     outcome = Outcome.HIGHER if found.above else Outcome.LOWER if found.below else Outcome.UNCLEAR
-    change, low, high, p = found.difference
+    change, low, high, p = found.difference.within(largest_value(line.metric))
     line = replace(line, outcome=outcome, change=change, low=low, high=high)
     return replace(line, p=p, corrected_p=found.adjusted_p)

@@ -22,7 +22,7 @@ from tailwise.metrics import Judge
 from tailwise.metrics.uncertainty import paired_test
 from tailwise.ranking import Ranking
 from tailwise.report.contest import Comparison, corrected
-from tailwise.report.metric_names import lower_is_better, require_known, row_metrics
+from tailwise.report.metric_names import largest_value, lower_is_better, require_known, row_metrics
 from tailwise.report.results import row_values
 
 
@@ -113,7 +113,10 @@ def _paired(card: Scorecard, rankings: Sequence[Ranking], metrics: Sequence[str]
         if old is not None and new is not None:
             means[metric] = float(old.mean()), float(new.mean())
             tests[metric] = partial(paired_test, new, old)
-    return [Result(metric, *means[metric], found) for metric, found in corrected(tests).items()]
+    return [
+        Result(metric, *means[metric], Comparison(found.within(largest_value(metric)), p))
+        for metric, (found, p) in corrected(tests).items()
+    ]
 
 
 def is_worse(result: Result) -> bool:

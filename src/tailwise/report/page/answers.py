@@ -236,7 +236,8 @@ class _Writer:
         if standing.tied:
             yield f"{self._names([self.leader, *standing.tied])} have exactly the same score."
         elif found := standing.comparisons[others[0]]:
-            mean, low, high = (self._scale * x for x in found.difference[:3])
+            difference = found.difference.within(100 / self._scale)
+            mean, low, high = (self._scale * x for x in difference[:3])
             digits = 1 if min(mean, abs(low)) >= 0.1 else found.digits
             interval = f"{low:.{digits}f} to {high:.{digits}f}".replace("-", "−")
             yield (
