@@ -118,3 +118,14 @@ def test_a_run_with_one_more_experiment_still_owes_all_of_the_reference(tmp_path
     drift = verify(run.finish(), reference.finish()).drift
     assert drift
     assert all("variant=tuned" in line for line in drift)
+
+
+def test_the_figure_draws_each_buckets_recall_with_text_and_without(folder):
+    figure = contents_of(folder).items["pooled-label-text-recall"]
+    figure.draw(canvas := matplotlib.figure.Figure())
+    (axes,) = canvas.axes
+    buckets = [label.get_text() for label in axes.get_xticklabels()]
+    for line, variant in zip(axes.lines, ("default", "without-label-text"), strict=True):
+        metrics = [f"recall@5-micro[count {buckets[at]}]" for at in line.get_xdata()]
+        assert len(metrics) > 1
+        assert list(line.get_ydata()) == [value(folder, variant, "all", x) for x in metrics]
