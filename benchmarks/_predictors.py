@@ -20,8 +20,8 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.data.dataset import Dataset
-from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import Weighting
+from tailwise.data.word_counts import Vocabulary
 
 K = 5
 

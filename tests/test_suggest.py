@@ -20,8 +20,8 @@ from tailwise import TailwiseError
 from tailwise.base.registry import method_class, method_names
 from tailwise.data.dataset import as_features
 from tailwise.data.read import read_like
-from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import WEIGHTINGS
+from tailwise.data.word_counts import Vocabulary
 from tailwise.utils.store import Store
 from tests.support import toy_data
 

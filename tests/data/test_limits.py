@@ -18,7 +18,7 @@ INSPECT = """
 import resource, sys
 import h5py, openpyxl, pandas, pyarrow.parquet
 from tailwise import TailwiseError
-from tailwise.data.audit import inspect_file
+from tailwise.data.statistics import inspect_file
 from tailwise.data.formats.lines import parse_lines
 
 pandas.Index(["Arrow reserves its address space at its first use."])

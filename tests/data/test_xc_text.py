@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_svmlight_file
 
-from tailwise.data.audit import inspect_file
 from tailwise.data.formats import source
 from tailwise.data.formats.lines import parse_lines
 from tailwise.data.read import read_training
+from tailwise.data.statistics import inspect_file
 from tailwise.errors import TailwiseError
 from tests.data import writers
 from tests.data.writers import dense, put, same

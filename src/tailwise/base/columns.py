@@ -27,8 +27,8 @@ from tailwise.data.copies import row_hashes, text_hashes
 from tailwise.data.dataset import Rows, Schema
 from tailwise.data.deprecated import successors
 from tailwise.data.split import split_labels
-from tailwise.data.vocabulary import Vocabulary
 from tailwise.data.weighting import UNIT, WEIGHTINGS, Weighting
+from tailwise.data.word_counts import Vocabulary
 from tailwise.data.words import RULE
 from tailwise.errors import TailwiseError
 from tailwise.model_selection.validation import words_of

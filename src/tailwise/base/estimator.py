@@ -23,7 +23,7 @@ from tailwise.base.suggestions import Request, Suggestion
 from tailwise.data.dataset import Dataset, Rows, Schema
 from tailwise.data.lists import from_lists
 from tailwise.data.strings import Strings
-from tailwise.data.vocabulary import as_texts, holds_text
+from tailwise.data.word_counts import as_texts, holds_text
 from tailwise.errors import TailwiseError
 from tailwise.metrics.thresholds import Threshold
 from tailwise.model_selection.search import Reusable

@@ -14,7 +14,7 @@ from tailwise.data.dataset import Rows, as_features, as_labels
 from tailwise.data.deprecated import without_deprecated
 from tailwise.data.lists import from_lists
 from tailwise.data.strings import Strings
-from tailwise.data.vocabulary import as_texts, holds_text
+from tailwise.data.word_counts import as_texts, holds_text
 from tailwise.errors import TailwiseError
 from tailwise.utils.csr import Csr
 from tailwise.utils.sparse import checked

@@ -5,8 +5,8 @@ from __future__ import annotations
 from argparse import ArgumentParser, Namespace
 
 from tailwise.cli import _shared
-from tailwise.data.audit import audit, inspect_file
 from tailwise.data.read import read_dataset
+from tailwise.data.statistics import audit, inspect_file
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from tailwise.data import holdout
-from tailwise.data.audit import audit
 from tailwise.data.dataset import Dataset, default_weighting
 from tailwise.data.split import papers_fraction, split_labels
+from tailwise.data.statistics import audit
 from tailwise.pipeline.records import tail_fraction_of, write_record
 
 #: label_counts.csv lists labels that no row has, unless they are a majority and more than this.

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from tailwise.data.audit import audit, inspect_file
 from tailwise.data.read import read_dataset
+from tailwise.data.statistics import audit, inspect_file
 from tests.data.writers import put
 from tests.support import real_data
 
