@@ -1,6 +1,7 @@
 """The layout that docs/developers/architecture.md promises."""
 
 import ast
+import graphlib
 import re
 
 import pytest
@@ -29,6 +30,24 @@ def test_a_package_imports_only_those_above_it(part):
     modules = {node.module or "" for node in nodes(part, ast.ImportFrom)}
     imported = {name.split(".")[1] for name in modules if name.startswith("tailwise.")}
     assert imported & set(ORDER[ORDER.index(part) + 1 :]) == set()
+
+
+def test_there_is_no_import_circle_even_within_functions_or_for_type_checkers():
+    paths = {
+        ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts): path
+        for path in PACKAGE.rglob("*.py")
+    }
+    modules = {name.removesuffix(".__init__"): path for name, path in paths.items()}
+    del modules["tailwise"]  # It only exports the public names, each when it is first used.
+    graph = {name: set() for name in modules}
+    for name, path in modules.items():
+        for node in ast.walk(ast.parse(path.read_text())):
+            if isinstance(node, ast.Import):
+                graph[name] |= {each.name for each in node.names}
+            elif isinstance(node, ast.ImportFrom):
+                named = (f"{node.module}.{each.name}" for each in node.names)
+                graph[name] |= {each if each in modules else node.module for each in named}
+    graphlib.TopologicalSorter(graph).prepare()  # It raises an error that names a circle.
 
 
 @pytest.mark.parametrize("part", ["report", "experiments", "pipeline"])

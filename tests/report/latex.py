@@ -6,6 +6,8 @@ import subprocess
 
 import pytest
 
+from tailwise.report.latex import render
+
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
 _FAULTS = r"^(?:!|Overfull|Missing character|LaTeX Warning: Float too large).*|\S+\.\d+pk"
 
@@ -25,7 +27,7 @@ def document(folder, tables, options):
     """A document of the tables, with only the packages that their first lines name."""
     packages, body = set(), []
     for table in tables:
-        text = table.latex()
+        text = render(table)
         (folder / f"{table.name}.tex").write_text(text, encoding="ascii")
         needs = re.match(r"% Needs (.*?)\.", text)[1].split(" and ")
         packages.update(needs)

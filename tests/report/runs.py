@@ -53,7 +53,7 @@ def write_everything(folder):
 def write_tables(folder, into=None):
     for item in contents_of(folder).items.values():
         if isinstance(item, Table):
-            item.write(into or folder / "tables")
+            reporting.write_item(item, into or folder / "tables")
 
 
 def page_of(folder):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+from tailwise.report.latex import render
 from tailwise.report.latex.characters import as_latex
 from tailwise.report.table import Cell, Table
 from tailwise.report.text import as_csv, unguarded
@@ -31,7 +32,7 @@ def test_markdown_keeps_text_as_text():
 
 
 def test_latex_keeps_text_as_text():
-    text = TABLE.latex()
+    text = render(TABLE)
     for escaped in (
         r"a\_b \& c",
         r"$\$$x$\$$",
@@ -57,7 +58,7 @@ def test_latex_spells_any_character_in_ascii(text, spelled):
 @pytest.mark.parametrize(("rows", "columns"), [(3, 2), (3, 30), (200, 2), (200, 30)])
 def test_latex_shows_each_number_once_in_the_line_of_its_name(rows, columns):
     lines = [[f"name{x}", *(x + y / 100 for y in range(columns))] for x in range(rows)]
-    text = Table("t", "", "", ["Name", *"v" * columns], lines).latex()
+    text = render(Table("t", "", "", ["Name", *"v" * columns], lines))
     found = [
         (name, float(number))
         for name, rest in re.findall(r"^(name\d+) (.*)", text, re.MULTILINE)
@@ -68,7 +69,7 @@ def test_latex_shows_each_number_once_in_the_line_of_its_name(rows, columns):
 
 
 def test_latex_does_not_number_a_table_twice():
-    text = Table("t", "Table 2: Results", "Means.", ["a"], [[1]]).latex()
+    text = render(Table("t", "Table 2: Results", "Means.", ["a"], [[1]]))
     assert "{Results (published as Table 2). Means.}" in text
 
 

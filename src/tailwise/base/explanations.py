@@ -13,7 +13,6 @@ from tailwise.base.columns import Batch
 from tailwise.base.label_sets import label_set
 from tailwise.base.method import Method
 from tailwise.base.reasons import BIAS, NEIGHBOUR, WORD, Pairs, Terms
-from tailwise.base.registry import method_class, method_names
 from tailwise.base.scoring import own_scores
 from tailwise.base.suggestions import Request, check_request, suggest
 from tailwise.errors import TailwiseError
@@ -60,10 +59,9 @@ def check_explains(method: Method, most: int) -> None:
     if not isinstance(most, Integral) or most < 1:
         raise TailwiseError(f"The number of reasons must be a whole number from 1, not {most!r}.")
     if not can_explain(type(method)):
-        able = [x for x in method_names() if can_explain(method_class(x))]
         raise TailwiseError(
             f"{method.title} cannot explain its predictions, because its score is not a sum over "
-            f"words, neighbours or names. These methods can: {', '.join(able)}."
+            "words, neighbours or names. Methods such as br, centroid, knn and pooled can."
         )
 
 

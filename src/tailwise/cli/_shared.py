@@ -7,6 +7,7 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from tailwise.data.formats.companions import companions
@@ -14,8 +15,16 @@ from tailwise.data.formats.options import OPTIONS
 from tailwise.errors import TailwiseError
 from tailwise.utils import outputs
 
+CONFIG = "tailwise.yaml"
+
 #: A parser, or a group of its flags.
 Flags = argparse._ActionsContainer
+
+
+def workflow_root() -> Path:
+    """The folder of the Snakefile: inside an installed package, or else the checkout."""
+    package = Path(__file__).parents[1]
+    return package / "_workflow" if (package / "_workflow").is_dir() else package.parents[1]
 
 
 def add_reader_options(parser: ArgumentParser) -> None:

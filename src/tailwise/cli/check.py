@@ -10,7 +10,7 @@ from pathlib import Path
 
 from tailwise.base.plugins import completed
 from tailwise.cli import _shared
-from tailwise.cli.init import CONFIG
+from tailwise.cli._shared import CONFIG
 from tailwise.cli.run import read_config
 from tailwise.errors import TailwiseError
 from tailwise.pipeline import Config

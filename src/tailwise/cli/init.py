@@ -7,10 +7,10 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from tailwise.cli import _shared
+from tailwise.cli._shared import CONFIG, workflow_root
 from tailwise.errors import TailwiseError, file_error
 from tailwise.utils.files import write_text
 
-CONFIG = "tailwise.yaml"
 _FILES = "train", "test", "label_text"
 
 _STARTER = """\
@@ -65,8 +65,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(arguments: Namespace) -> None:
     if arguments.defaults:
-        from tailwise.cli.run import workflow_root
-
         print((workflow_root() / "config.yaml").read_text(encoding="utf-8"), end="")
         return
     files = {key: getattr(arguments, key) for key in _FILES if getattr(arguments, key)}

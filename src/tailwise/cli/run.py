@@ -16,8 +16,7 @@ from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
-import tailwise
-from tailwise.cli.init import CONFIG
+from tailwise.cli._shared import CONFIG, workflow_root
 from tailwise.errors import TailwiseError, file_error
 from tailwise.pipeline import Config
 from tailwise.pipeline.config import Defaults, merged, read_yaml
@@ -60,12 +59,6 @@ Without a target, this runs on the data sets that the config names, or else runs
   --quiet rules         Show Snakemake's own output in place of the progress; `all` shows none.
 
 `snakemake --help` lists the other arguments."""
-
-
-def workflow_root() -> Path:
-    """The folder of the Snakefile: inside an installed package, or else the checkout."""
-    package = Path(tailwise.__file__).parent
-    return package / "_workflow" if (package / "_workflow").is_dir() else package.parents[1]
 
 
 def read_config(file: Path) -> Config:

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from tailwise.metrics.uncertainty import ALPHA
-from tailwise.report.chapter import Printed
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import PERFECT, Entrant
+from tailwise.report.publication import Printed
 from tailwise.report.results import Results, Scope, Summary
 from tailwise.report.table import Cell, Table, as_cell
 from tailwise.report.terms import contest_notes

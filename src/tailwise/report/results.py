@@ -14,9 +14,9 @@ import pandas as pd
 from tailwise.errors import file_error
 from tailwise.metrics.hits_file import HitsFile, HitsKey
 from tailwise.metrics.rowwise import RowHits
-from tailwise.report.chapter import Printed, Publication
 from tailwise.report.entrants import PERFECT, Entrant, Role
 from tailwise.report.provenance import config_for
+from tailwise.report.publication import Printed, Publication
 from tailwise.report.text import unguarded
 from tailwise.utils.files import PathLike, read_json
 from tailwise.utils.secrets import masked

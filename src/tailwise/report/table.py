@@ -6,12 +6,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from tailwise.report.latex import render
 from tailwise.report.text import as_csv, as_markdown
-from tailwise.utils.files import write_text
 
 if TYPE_CHECKING:
     from tailwise.report.contest import Contest
@@ -88,10 +85,6 @@ class Table:
     def cells(self) -> list[list[Cell]]:
         return [[as_cell(value) for value in row] for row in self.rows]
 
-    def write(self, folder: Path) -> None:
-        for suffix, text in (("csv", self.csv()), ("md", self.markdown()), ("tex", self.latex())):
-            write_text(folder / f"{self.name}.{suffix}", text)
-
     def csv(self) -> str:
         columns: list[list[object]] = []
         for name, cells in zip(self.header, self.columns, strict=True):
@@ -114,9 +107,6 @@ class Table:
         grid = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         parts = f"# {as_markdown(self.title)}", as_markdown(self.caption), grid
         return "\n\n".join([*parts, *map(as_markdown, self.notes)]) + "\n"
-
-    def latex(self) -> str:
-        return render(self)
 
     @property
     def columns(self) -> list[list[Cell]]:

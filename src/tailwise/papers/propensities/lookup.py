@@ -14,8 +14,8 @@ import pandas as pd
 
 from tailwise.metrics.uncertainty import ALPHA, Difference, resplit_test
 from tailwise.papers.propensities.effect_lines import Z
-from tailwise.report.chapter import Publication
 from tailwise.report.contest import Test
+from tailwise.report.publication import Publication
 from tailwise.report.results import Results, read_table
 from tailwise.report.table import Cell
 

@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from tailwise.report.chapter import Printed, Publication
 from tailwise.report.entrants import Entrant, Role
+from tailwise.report.publication import Printed, Publication
 from tailwise.report.results import Results, read_table
 from tailwise.report.targets import Needs
 

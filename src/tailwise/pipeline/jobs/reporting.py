@@ -12,9 +12,12 @@ from tailwise.metrics.hits_file import join_hits
 from tailwise.pipeline import Config
 from tailwise.pipeline.discovery import declared
 from tailwise.pipeline.jobs.gathering import TIDY_TABLES, write_tidy_tables
-from tailwise.report.chapter import Chapter, Publication
+from tailwise.report import latex
+from tailwise.report.chapter import Chapter
 from tailwise.report.contents import Contents
+from tailwise.report.figure import Figure
 from tailwise.report.page import render
+from tailwise.report.publication import Publication
 from tailwise.report.results import Results
 from tailwise.report.table import Table
 from tailwise.report.targets import Target
@@ -48,7 +51,7 @@ def write_targets(
             join_hits(parts, folder / f"hits/{split}.hits")
         contents, wanted = contents_of(folder), [Target(name, (), kind) for name, kind in targets]
         for target in wanted:
-            contents.item(target).write(folder / Path(target.files[0]).parent)
+            write_item(contents.item(target), folder / Path(target.files[0]).parent)
         for file, path in zip((x for target in wanted for x in target.files), written, strict=True):
             shutil.move(folder / file, path)
 
@@ -96,6 +99,15 @@ def write_everything(folder: Path) -> None:
     """The tables, figures, verdicts and page of a folder that holds tidy tables and hits."""
     contents = contents_of(folder)
     for item in contents.items.values():
-        item.write(folder / ("tables" if isinstance(item, Table) else "figures"))
+        write_item(item, folder / ("tables" if isinstance(item, Table) else "figures"))
     write_claims(contents, folder / "claims.csv")
     write_text(folder / "report.html", render(contents))
+
+
+def write_item(item: Table | Figure, folder: Path) -> None:
+    """Write a table or a figure in each of its forms."""
+    if isinstance(item, Figure):
+        item.write(folder)
+        return
+    for suffix, text in (("csv", item.csv()), ("md", item.markdown()), ("tex", latex.render(item))):
+        write_text(folder / f"{item.name}.{suffix}", text)

@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from tailwise.report import grid, protocols
-from tailwise.report.chapter import BEST, Chapter, Printed
+from tailwise.report.chapter import BEST, Chapter
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import PERFECT, Entrant
 from tailwise.report.figure import (
@@ -24,6 +24,7 @@ from tailwise.report.figure import (
     panels,
 )
 from tailwise.report.metric_names import row_metrics
+from tailwise.report.publication import Printed
 from tailwise.report.results import Results, Scope
 from tailwise.report.table import Table
 from tailwise.report.targets import (

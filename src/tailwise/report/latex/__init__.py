@@ -5,14 +5,11 @@ from __future__ import annotations
 import re
 import textwrap
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from tailwise.report.latex.characters import CODE_POINT, CODE_POINT_DEFINITION, as_latex, plain
-
-if TYPE_CHECKING:
-    from tailwise.report.table import Cell, Table
+from tailwise.report.table import Cell, Table
 
 #: In characters: where a cell's text and a heading wrap, and what fits one column of two.
 _CELL_WIDTH, _HEADING_WIDTH, _COLUMN_WIDTH = 40, 14, 50
