@@ -137,6 +137,8 @@ def test_ctrl_c_stops_the_jobs_and_says_so_in_plain_lines(folder):
     lines = process.communicate()[1].decode().splitlines()
     assert process.returncode == 130
     assert re.fullmatch(r"0 of \d+ jobs done. Running: mine on a", lines[0])
+    if lines[1].startswith("mine on a did not finish."):  # The job may get the signal first.
+        del lines[1]
     assert [line.split()[0] for line in lines[1:]] == ["Stopping", "Stopped.", "Snakemake's"]
     assert not list(folder.glob("results/study/work/leases/*"))
 
