@@ -112,6 +112,18 @@ def test_trials_side_by_side_choose_what_one_job_chooses(tmp_path):
     assert found[0] == found[1] and len(found[0][0]) > 1
 
 
+def test_the_costs_give_the_validation_score_of_listed_settings(tmp_path):
+    """`verify` needs that score to tell a near tie from a real change."""
+    study = World(methods=("br",), experiments=(), outside=False).write(tmp_path) / "results/study"
+    run(tmp_path, "--config", "settings={br: {C: [0.01, 1]}}")
+    (cost,) = read_csv(study / "costs.csv")
+    model = tailwise.load_model(study / f"models/a/default/br/{cost['key']}.model")
+    assert [settings for settings, _ in model.trials_] == [{"C": 0.01}, {"C": 1}]
+    best = max(score for _, score in model.trials_)
+    assert float(cost["validation_percent"]) == pytest.approx(100 * best, abs=1e-4)
+    assert 0 < best <= 1
+
+
 PROGRAM = r"""
 import subprocess, sys
 

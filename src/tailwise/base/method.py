@@ -267,10 +267,15 @@ class Method(_Settings):
         return self.columns_.current(self.label_split.tail, unless=self.label_split.head)
 
     @property
+    def trials_(self) -> list[tuple[dict[str, Any], float]]:
+        """Each combination of the listed settings, with its validation score from 0 to 1."""
+        parts = self.parts_.get(CHOICE, ())
+        return [(trial["settings"], trial["score"]) for part in parts for trial in part["trials"]]
+
+    @property
     def chosen_(self) -> dict[str, Any]:
         """The value that validation chose for each listed setting. A tie goes to the first."""
-        trials = [trial for part in self.parts_.get(CHOICE, ()) for trial in part["trials"]]
-        return dict(max(trials, key=lambda trial: trial["score"])["settings"]) if trials else {}
+        return dict(max(self.trials_, key=lambda trial: trial[1], default=({}, 0))[0])
 
     # Settings.
 

@@ -69,6 +69,7 @@ def rank(
         ranked = method.rank_rows(dataset.test, sets, depth, WITH_UNSEEN)
     store_rankings(rankings, ranked, dataset, {"method": method.name})
     usage: Config = total_usage(usages) | {"predict_seconds": cpu_seconds() - start}
+    usage.setdefault("tried", method.trials_)
     chosen = method.chosen_ | usage.get("chosen", {})
     return usage | {"chosen": chosen, "model_mb": Path(model).stat().st_size / 1e6}
 
