@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import re
 import subprocess
 import sys
@@ -28,6 +29,17 @@ def test_links(page):
         target = (ROOT / page).parent / (path or Path(page).name)
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
+
+
+def test_the_names_that_the_manual_and_the_messages_give_exist():
+    sources = ROOT.glob("src/tailwise/**/*.py")
+    texts = (path.read_text() for path in [*PAGES, *sources] if path.name != "CHANGELOG.md")
+    quoted_or_called = r"(?<=`)tailwise(?:\.\w+)+(?=`)|\btailwise(?:\.\w+)+(?=\()"
+    names = {name for text in texts for name in re.findall(quoted_or_called, text)}
+    names = {name for name in names if not name.endswith((".yaml", ".lock"))}
+    assert "tailwise.rank_scores" in names
+    for name in names:
+        pkgutil.resolve_name(name)  # It raises an error that says what is missing.
 
 
 def tables(page):

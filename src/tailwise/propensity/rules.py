@@ -72,7 +72,7 @@ def _require_probabilities(ranking: Ranking) -> None:
     if not isinstance(ranking, Ranking):
         raise TailwiseError(
             "Prediction rules take a Ranking. Make one from a matrix of probabilities with "
-            "tailwise.ranking.rank_scores(matrix, probabilities=True)."
+            "tailwise.rank_scores(matrix, probabilities=True)."
         )
     if not ranking.probabilities:
         raise TailwiseError(

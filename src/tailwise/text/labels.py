@@ -4,7 +4,7 @@ A schema holds a vocabulary in `label_texts`, `label_descriptions`, `label_synon
 `broader_labels`, `deprecated_labels` and `label_language`. Methods and plugins get the synonyms as
 a part of the description. No method uses the broader labels, which did not help Pooled on the one
 small vocabulary where they were tried. A name may be empty or repeated, but names that are all
-numbers are refused. `tailwise.describe_reading(data)` says how the file was read.
+numbers are refused. `tailwise fit` and `tailwise run` print how the file was read.
 
 Formats, each also compressed with gzip, bzip2 or xz:
 
