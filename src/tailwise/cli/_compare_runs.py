@@ -13,7 +13,7 @@ from tailwise.metrics.uncertainty import Difference
 from tailwise.report.comparison.changes import Change, Changes, Outcome, compare_runs
 from tailwise.report.comparison.origins import OriginChange
 from tailwise.report.contest import Comparison
-from tailwise.report.text import as_csv, listed, signed
+from tailwise.report.text import as_csv, counted, listed, signed
 
 #: Without --all, each list is cut after this many lines.
 _MOST = 12
@@ -70,7 +70,7 @@ def _summary(changes: Changes) -> str:
     if not count:
         return "The runs share no result."
     parts = "; ".join(f"{count[outcome]:,} {x}" for outcome, x in words.items() if count[outcome])
-    tests = f"{changes.tests:,} test{'s' * (changes.tests > 1)}"
+    tests = counted(changes.tests, "test")
     level = f"\nThe 95% intervals are corrected for {tests}." if changes.tests else ""
     return f"Of {count.total():,} shared results: {parts}.{level}"
 
@@ -106,8 +106,8 @@ def _labels(line: Change) -> str:
 
 def _why_not_compared(lines: Iterable[Change]) -> Iterator[str]:
     counts = Counter((line.dataset, line.note, bool(line.metric)) for line in lines)
-    for (dataset, reason, counted), count in counts.items():
-        yield f"{dataset}: {reason}" + f" ({count:,} result{'s' * (count > 1)})" * counted
+    for (dataset, reason, of_results), count in counts.items():
+        yield f"{dataset}: {reason}" + f" ({counted(count, 'result')})" * of_results
 
 
 def _only_in_one(lines: Sequence[Change], most: int | None) -> list[str]:

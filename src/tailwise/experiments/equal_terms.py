@@ -13,7 +13,7 @@ from tailwise.experiments.splits import on_each_split, over_splits, splits_table
 from tailwise.report import grid, protocols
 from tailwise.report.chapter import BEST, Chapter
 from tailwise.report.chapters.costs import fits
-from tailwise.report.chapters.metrics import by_frequency
+from tailwise.report.chapters.metrics import recall_by_frequency
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope, is_true
@@ -80,8 +80,7 @@ def _on_all_labels(results: Results) -> Iterator[Table]:
     caption = _caption(contest)
     remark = "PSP@k is normalised. A method that scores tail labels only has blank cells."
     yield grid.contest_table(contest, "On equal terms, for all labels", f"{caption} {remark}")
-    # Labels with no training row always rank last, so their bucket has nothing to compare.
-    if bins := [x for x in by_frequency(results, f"recall@{k}-micro") if not x.endswith(" 0]")]:
+    if bins := recall_by_frequency(results, k):
         caption += (
             " All labels are ranked together. Each column takes the true labels that have that "
             f"many training rows, and gives the share of them that are among their row's first {k} "

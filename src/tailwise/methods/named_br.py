@@ -21,7 +21,7 @@ from tailwise.data.words import words
 from tailwise.errors import TailwiseError
 from tailwise.linear.problem import Problem
 from tailwise.linear.weights import Weights
-from tailwise.text.terms import counted
+from tailwise.text.terms import count_terms
 from tailwise.utils.csr import Csr
 
 
@@ -83,7 +83,7 @@ class NamedBR(LinearEstimator):
                 f"{self.title} needs features that are words, but these have only ids."
             )
         columns = {word: at for at, word in enumerate(schema.feature_names)}
-        X = counted(map(partial(words, rule=schema.word_rule), texts), columns)
+        X = count_terms(map(partial(words, rule=schema.word_rule), texts), columns)
         return self.columns_.for_scoring(Batch(Csr.of(X), texts)).X.to_scipy()
 
     def _check(self, unseen: bool, parts: Sequence[Part]) -> None:

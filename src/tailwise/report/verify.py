@@ -14,6 +14,7 @@ import pandas as pd
 from tailwise.metrics.uncertainty import worth_of_a_hit
 from tailwise.model_selection.search import spelled
 from tailwise.report.provenance import NEUTRAL_SETTINGS, config_for
+from tailwise.report.reference.local_paths import without_folders
 from tailwise.report.results import read_table
 from tailwise.text.label_sets import WITH_UNSEEN
 from tailwise.utils.files import PathLike, read_json
@@ -153,14 +154,7 @@ class _Owed:
 
 def _provenance(folder: Path) -> dict[str, Any]:
     path = folder / "provenance.json"
-    return dict(_without_folders(read_json(path))) if path.exists() else {}
-
-
-def _without_folders(value: Any) -> Any:
-    """Settings as the reference has them, with local paths cut down to their last name."""
-    if isinstance(value, dict):
-        return {key: _without_folders(each) for key, each in value.items()}
-    return Path(value).name if isinstance(value, str) and value.startswith("/") else value
+    return dict(without_folders(read_json(path))) if path.exists() else {}
 
 
 def _other_choices(run: Path, reference: Path) -> dict[Any, _Choice]:

@@ -9,7 +9,14 @@ import numpy as np
 from scipy import sparse
 
 from tailwise.text.lexicon import Lexicon
-from tailwise.text.terms import binarised, counted, folded_words, ngrams, ngrams_of_words, numbered
+from tailwise.text.terms import (
+    binarised,
+    count_terms,
+    folded_words,
+    ngrams,
+    ngrams_of_words,
+    numbered,
+)
 from tailwise.utils.csr import Csr
 from tailwise.utils.products import dense_product
 
@@ -62,10 +69,10 @@ class Documents:
     def queries_of_words(self, lists: Iterable[list[str]]) -> Queries:
         """Make a query of each list of words. A term counts once, however often it occurs."""
         if not self._by_ngrams:
-            found = counted(lists, self._columns)
+            found = count_terms(lists, self._columns)
         else:
             words, distinct = numbered(lists)
-            found = words @ counted(map(ngrams, distinct), self._columns)
+            found = words @ count_terms(map(ngrams, distinct), self._columns)
         by_text = binarised(found).sorted_indices()  # Both products must add in the same order.
         return Queries(by_text, Csr.of(by_text.T.tocsr()))
 

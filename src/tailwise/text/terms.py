@@ -94,7 +94,7 @@ def numbered(lists: Iterable[Iterable[str]]) -> tuple[sparse.csr_array, dict[str
     return _count_matrix(ids, columns), columns
 
 
-def counted(lists: Iterable[Iterable[str]], columns: Mapping[str, int]) -> sparse.csr_array:
+def count_terms(lists: Iterable[Iterable[str]], columns: Mapping[str, int]) -> sparse.csr_array:
     """Count how often each list has each of the terms in `columns`."""
     ids = ([at for at in map(columns.get, terms) if at is not None] for terms in lists)
     return _count_matrix(ids, columns)

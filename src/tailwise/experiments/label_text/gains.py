@@ -9,7 +9,7 @@ from tailwise.report import grid
 from tailwise.report.chapter import Chapter
 from tailwise.report.chapters import headline
 from tailwise.report.chapters.costs import cost
-from tailwise.report.chapters.metrics import BY_FREQUENCY, by_frequency
+from tailwise.report.chapters.metrics import BY_FREQUENCY, recall_by_frequency
 from tailwise.report.contest import Contest
 from tailwise.report.entrants import Entrant, Role
 from tailwise.report.results import Results, Scope
@@ -85,8 +85,7 @@ def _gain(contest: Contest, scope: Scope, entrant: Entrant) -> Cell:
 
 def _by_frequency(contest: Contest) -> Table:
     results, rows, k = contest.results, [], contest.results.ks[-1]
-    # Among all labels, those with no training row are not scored.
-    bins = [x for x in by_frequency(results, f"recall@{k}-micro") if not x.endswith(" 0]")]
+    bins = recall_by_frequency(results, k)
     for tail, entrant, names in _lines(contest):
         values = [results.value(tail._replace(labels="all"), entrant, metric) for metric in bins]
         rows.append([*names, *(grid.summary_cell(x) if x else Cell() for x in values)])

@@ -11,7 +11,7 @@ import numpy as np
 from tailwise.experiments.label_text import NAME, TITLE, WITHOUT
 from tailwise.report import figure, targets
 from tailwise.report.chapter import Chapter
-from tailwise.report.chapters.metrics import by_frequency
+from tailwise.report.chapters.metrics import recall_by_frequency
 from tailwise.report.entrants import Entrant
 from tailwise.report.results import Results, Scope
 from tailwise.report.text import as_plot_text
@@ -40,8 +40,7 @@ def _draw(
     results: Results, datasets: list[str], full: Entrant, without: Entrant, canvas: Canvas
 ) -> None:
     k, title = results.ks[-1], as_plot_text(results.title(full))
-    # Among all labels, those with no training row are not scored.
-    metrics = [x for x in by_frequency(results, f"recall@{k}-micro") if not x.endswith(" 0]")]
+    metrics = recall_by_frequency(results, k)
     buckets = [metric.rpartition(" ")[2].rstrip("]") for metric in metrics]
     panels = figure.panels(canvas, [results.dataset_title(x) for x in datasets], sharey=True)
     for axes, dataset in zip(panels, datasets, strict=True):

@@ -75,6 +75,14 @@ def by_frequency(results: Results, metric: str) -> list[str]:
     return sorted((x for x in measured if x.startswith(f"{metric}[")), key=_bin_start)
 
 
+def recall_by_frequency(results: Results, k: int) -> list[str]:
+    """The names of recall@k in each bin but that of labels without a training row.
+
+    Those labels rank last among all labels, so their bin has nothing to compare.
+    """
+    return [x for x in by_frequency(results, f"recall@{k}-micro") if not x.endswith("[count 0]")]
+
+
 def _bin_start(metric: str) -> int:
     return int(re.findall(r"\[count (\d+)", metric)[0])
 

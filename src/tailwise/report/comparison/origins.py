@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
+from tailwise.report.reference.local_paths import without_folders
 from tailwise.report.results import Results
 
 
@@ -26,7 +26,7 @@ def origin_changes(a: Results, b: Results, datasets: Sequence[str]) -> list[Orig
     published = any("runs" in run.provenance for run in (a, b))
     for dataset in datasets:
         records = [run.provenance_of(dataset) for run in (a, b)]
-        for change in _changes(*(map(_as_published, records) if published else records)):
+        for change in _changes(*(map(without_folders, records) if published else records)):
             found.setdefault(json.dumps(change), OriginChange(*change, [])).datasets.append(dataset)
     kinds = ["config", "data", "code", "package"]
     return sorted(found.values(), key=lambda change: kinds.index(change.kind))
@@ -58,10 +58,3 @@ def _flat(settings: Mapping[str, Any], start: str = "") -> Iterator[tuple[str, A
             yield from _flat(value, f"{start}{key}.")
         else:
             yield f"{start}{key}", value
-
-
-def _as_published(value: Any) -> Any:
-    """Reduce each local path to its last name, as a published reference does."""
-    if isinstance(value, dict):
-        return {_as_published(key): _as_published(each) for key, each in value.items()}
-    return Path(value).name if isinstance(value, str) and value.startswith("/") else value

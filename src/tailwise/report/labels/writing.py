@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from tailwise.metrics.uncertainty import ALPHA
+from tailwise.metrics.uncertainty import ALPHA, wilson
 from tailwise.report.labels.counting import INSTEAD, SAMPLES, WHOSE
 from tailwise.report.text import as_csv, guarded
 from tailwise.utils.files import PathLike, atomic, write_text
@@ -79,9 +79,8 @@ def _by_label(labels: Sequence[int], values: Sequence[object], separator: str) -
 def _share(hits: np.ndarray, trials: np.ndarray) -> np.ndarray:
     """The percentages and the ends of Wilson's intervals; NaN where there is no trial."""
     trials = np.where(trials > 0, trials, np.nan)
-    share, pull = hits / trials, _Z**2 / trials
-    half = np.sqrt(pull * share * (1 - share) + pull**2 / 4)
-    ends = [(share + pull / 2 + side * half) / (1 + pull) for side in (-1, 1)]
+    share = hits / trials
+    ends = [wilson(share, trials, z) for z in (-_Z, _Z)]
     return np.asarray(100 * np.clip([share, *ends], 0, 1))
 
 

@@ -27,6 +27,13 @@ def copy_without_paths(run: Path, files: Iterable[Path], new: Path) -> None:
         target.write_text(text, encoding="utf-8", newline="\n")
 
 
+def without_folders(value: Any) -> Any:
+    """Return settings as a reference has them, so that those of a run can be compared with them."""
+    if isinstance(value, dict):
+        return {without_folders(key): without_folders(each) for key, each in value.items()}
+    return Path(value).name if isinstance(value, str) and value.startswith("/") else value
+
+
 def _local_paths(run: Path) -> list[tuple[str, str]]:
     """The paths that a run's texts mention, longest first, each with its last name alone."""
     texts = [*_strings(read_json(run / "provenance.json"))]
