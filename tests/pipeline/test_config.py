@@ -30,11 +30,18 @@ def no_mirror(monkeypatch):
     monkeypatch.delenv("TAILWISE_DATA", raising=False)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", " \t\n", "\n\n# note\n"])
 def test_a_config_means_the_same_however_it_was_saved(tmp_path, encoding, line_end):
     (tmp_path / "c.yaml").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
     assert DEFAULTS.checked(read_yaml(tmp_path / "c.yaml")) == MEANT
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "iso-8859-2", "mac-roman"])
+def test_the_encoding_of_a_config_is_not_guessed(tmp_path, encoding):
+    (tmp_path / "c.yaml").write_bytes("data:\n  mine:\n    title: Café\n".encode(encoding))
+    with pytest.raises(TailwiseError, match=r"c.yaml, line 3: .*Save the file as UTF-8"):
+        read_yaml(tmp_path / "c.yaml")
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import codecs
+import json
 import re
 import secrets
 from collections.abc import Mapping
@@ -42,16 +42,15 @@ for _tag in ("int", "float", "bool", "timestamp"):
 
 
 def read_yaml(path: PathLike) -> Config:
-    """Read a YAML or JSON file in UTF-8, UTF-16 or Windows-1252. Scalars stay strings."""
+    """Read a YAML or JSON file in UTF-8 or UTF-16. Scalars stay strings."""
     try:
         raw = Path(path).read_bytes()
+        text = raw.decode(json.detect_encoding(raw))
     except OSError as error:
         raise file_error(path, f"cannot be read ({error.strerror}).") from None
-    wide = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = raw.decode("utf-16" if wide else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = raw.decode("cp1252", errors="replace")
+    except UnicodeDecodeError as error:
+        bad_line = error.object.count(b"\n", 0, error.start) + 1
+        raise file_error(path, "the text is not UTF-8. Save the file as UTF-8.", bad_line) from None
     try:
         content = yaml.load(re.sub(r"[ \t]+(?=\r|\n|\Z)", "", text), _Loader)
     except yaml.MarkedYAMLError as error:
