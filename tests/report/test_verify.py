@@ -1,4 +1,5 @@
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -73,6 +74,23 @@ def test_an_unstable_method_may_move_within_a_lopsided_interval(tmp_path, found,
         line = Metric(method="m", metric="coverage@5", percent=percent, low=86.7, high=100)
         MadeUpRun(tmp_path / name).describe("a").measure("a", "methods", [line]).finish()
     assert (verify(tmp_path / "run", tmp_path / "reference", ["m"]).drift == []) == agrees
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        Metric(method="m", metric="short-rankings@5", percent=15.7, low=14.3, high=17.2),
+        Metric(method="m", metric="PSP@1", percent=15.7),
+    ],
+)
+def test_an_unstable_methods_metric_of_unknown_noise_need_only_be_present(tmp_path, line):
+    steady = Metric(method="m", metric="P@1", percent=50, low=48, high=52)
+    moved = replace(line, percent=20.5)
+    for name, lines in {"reference": [line], "moved": [moved], "lost": []}.items():
+        MadeUpRun(tmp_path / name).describe("a").measure("a", "methods", [steady, *lines]).finish()
+    assert verify(tmp_path / "moved", tmp_path / "reference").drift
+    assert not verify(tmp_path / "moved", tmp_path / "reference", ["m"]).drift
+    assert "lacks 1" in verify(tmp_path / "lost", tmp_path / "reference", ["m"]).drift[0]
 
 
 @pytest.mark.parametrize(("hits", "positives"), [(5, 9), (0, 9), (7, 9), (0, 150), (1, 5000)])

@@ -97,7 +97,10 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
         both = theirs[covered].merge(
             ours.rename(columns={layout.value: "found"}), how="left", indicator="presence"
         )
-        both = both[(both["presence"] != "both") | ~both["near_tie"].astype(bool)]
+        skipped = both["near_tie"].astype(bool)
+        if layout is _METRICS:
+            skipped |= both["method"].isin(unstable) & _has_unknown_noise(both)
+        both = both[(both["presence"] != "both") | ~skipped]
         count = int((both["presence"] == "both").sum())
         if (
             layout is _METRICS
@@ -235,6 +238,15 @@ def _tolerances(table: pd.DataFrame, layout: _Layout, unstable: Collection[str])
         tolerance = by_interval.fillna(tolerance).clip(lower=SMALLEST_TOLERANCE)
         tolerance = tolerance.mask(table["method"] == "perfect", EXACT)
     return tolerance, spread
+
+
+def _has_unknown_noise(metrics: pd.DataFrame) -> pd.Series:
+    """Find the metrics for which no interval says how far another fit may move them.
+
+    The share of short rankings has an interval, but it depends far more on the shape of a tree
+    than on the sample of test rows.
+    """
+    return metrics["low"].isna() | metrics["metric"].str.startswith("short-rankings@")
 
 
 def _drift(both: pd.DataFrame, layout: _Layout) -> Iterator[str]:
