@@ -16,6 +16,7 @@ _FILES = {
     "metrics.csv": "Every metric of every fit",
     "propensities.csv": "The propensity models' curves, parameters and errors",
     "costs.csv": "Time, memory and size of every fit",
+    "trials.csv": "Every setting that a search tried, with its validation score",
     "datasets.csv": "The data sets, their credits, and why any was not run",
     "data_statistics.csv": "The data audit",
     "provenance.json": "Each data set's configuration, commit, packages, machine and checksums",
@@ -48,9 +49,7 @@ def readme(folder: Path) -> str:
     for path in sorted((folder / "figures").glob("*.png")):
         lines.append(f"- [{path.stem}](figures/{path.name}) ([PDF](figures/{path.stem}.pdf))")
     lines += ["", "## Files", "", "| File | Holds |", "|---|---|"]
-    others = sorted({path.name for path in folder.glob("*.csv")} - _FILES.keys())
-    for name in filter(lambda name: (folder / name).exists(), [*_FILES, *others]):
-        lines.append(f"| [{name}]({name}) | {_FILES.get(name, 'A further tidy table')} |")
+    lines += [f"| [{x}]({x}) | {holds} |" for x, holds in _FILES.items() if (folder / x).exists()]
     lines += ["", "## Provenance", "", *_provenance(folder)]
     return "\n".join(lines) + "\n"
 
