@@ -14,13 +14,13 @@ from tailwise.base.registry import make_method
 from tailwise.base.stages import Size
 from tailwise.pipeline.resources import holding_data
 
-#: Method, data set, and how many tasks the measured shard of the last stage has.
+#: Method, data set, and the number of shards into which its last stage is cut.
 JOBS = [
-    ("br", "wordnet", 4),
-    ("br", "wiki10-shaped", 1),
-    ("br", "amazon-670k-shaped", 1),
-    ("tail", "wordnet", 2),
-    ("tail", "wiki10-shaped", 1),
+    ("br", "wordnet", 17),
+    ("br", "wiki10-shaped", 121),
+    ("br", "amazon-670k-shaped", 2618),
+    ("tail", "wordnet", 8),
+    ("tail", "wiki10-shaped", 31),
 ]
 
 
@@ -38,7 +38,7 @@ def run() -> Report:
     return Report("Memory of training jobs", method, [Table("", rows)])
 
 
-def _measure(method: str, name: str, tasks: int) -> Iterator[dict[str, Any]]:
+def _measure(method: str, name: str, last_shards: int) -> Iterator[dict[str, Any]]:
     data = dataset(name)
     X, Y = data.train.X, data.train.Y
     size = Size(*X.shape, Y.shape[1], X.nnz, Y.nnz, len(data.test))
@@ -46,7 +46,7 @@ def _measure(method: str, name: str, tasks: int) -> Iterator[dict[str, Any]]:
     with tempfile.TemporaryDirectory() as folder:
         for stage in stages:
             cost, out = stage.cost(size), Path(folder, stage.name)
-            shards = max(1, cost.tasks // tasks) if stage is stages[-1] else 1
+            shards = last_shards if stage is stages[-1] else 1
             used = fit_shard(
                 method, dataset_path(name), stage.name, shards // 2, shards, earlier, out
             )
