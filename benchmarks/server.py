@@ -12,6 +12,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlencode
@@ -94,6 +95,8 @@ class Server(NamedTuple):
 def run() -> Report:
     if not shutil.which("wrk") or len(os.sched_getaffinity(0)) < 2:
         raise Unavailable("It needs the program wrk, and two cores.")
+    if not find_spec("fastapi"):
+        raise Unavailable("It needs the server's packages. Run `./run setup peers serve`.")
     speed, precision, memory = [], [], []
     for name in DATA_SETS:
         data, start = dataset(name), {"Data set": title(name)}
