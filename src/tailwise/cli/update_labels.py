@@ -9,6 +9,7 @@ from tailwise.base.loading import open_model
 from tailwise.cli import _flags, _shared
 from tailwise.data.formats.options import OPTIONS, VOCABULARY_OPTIONS
 from tailwise.data.vocabularies.updates import CHANGES, LabelChange
+from tailwise.report.text import counted
 
 #: The number of changes of each kind that are shown. Labels with more training rows come first.
 _SHOWN = 5
@@ -63,6 +64,6 @@ def _print(changes: dict[str, list[LabelChange]], most: int | None) -> None:
 def _line(change: LabelChange) -> str:
     kind, label, name, rows, detail = change
     line = f"{label} ({name})" if name else label
-    line += f", {rows:,} training row{'s' * (rows > 1)}" if rows else ""
+    line += f", {counted(rows, 'training row')}" if rows else ""
     link = {"renamed": "now ", "merged": "into "}.get(kind, "")
     return f"{line}: {link}{detail}" if detail else line
