@@ -90,6 +90,15 @@ def assert_agrees(X, X_test, settings, plain):
         np.testing.assert_allclose(model.transform(X_test, label), expected, atol=1e-5)
 
 
+@pytest.mark.parametrize("head_sample", [0, 10])
+def test_the_labels_that_it_learned_are_ranked_by_default(head_sample):
+    model = fit(head_sample=head_sample)
+    split = model.label_split
+    learned = split.head_sample(head_sample) if head_sample else split.tail
+    ranking = model.top_k(X_TEST, len(learned))
+    assert all(sorted(row) == list(learned) for row in ranking.labels)
+
+
 def test_transform_takes_texts_and_ids_and_refuses_a_head_label():
     data = named_data()
     model = TAIL(tail_fraction=0.4, head_scale=[0.5]).fit(data)

@@ -59,8 +59,11 @@ def _label_set(method: Method, labels: Labels, with_unseen: bool) -> LabelSet:
 def label_ids(method: Method, labels: Labels) -> np.ndarray:
     """Return the columns that `labels` stands for. Refuse labels that the method cannot rank."""
     columns = method.columns_
+    if labels is None and method.tail_only:
+        scored = method.scorable()
+        return columns.current(scored, unless=np.setdiff1d(columns.seen, scored))
     if labels is None:
-        labels = "tail" if method.tail_only else "all"
+        labels = "all"
     if not isinstance(labels, str):
         ids, last = np.asarray(labels), columns.n_labels - 1
         if ids.ndim == 1 and ids.dtype.kind in "OU" and all(isinstance(x, str) for x in labels):
