@@ -40,10 +40,11 @@ def test_the_time_left_is_the_estimates_scaled_by_what_the_finished_jobs_took():
     assert tell.handler.line() == "2 of 4 jobs done, about 3 min left"
 
 
-def test_one_small_job_is_too_little_to_tell_the_time_left():
+@pytest.mark.parametrize("expected", [{0: 1, 1: 3600}, {}], ids=["one-small-job", "no-estimates"])
+def test_the_time_left_is_not_shown_on_too_little_evidence(expected):
     tell = Teller()
     tell("Job stats", event="run_info", stats={"total": 2})
-    tell("", expected_seconds={0: 1, 1: 3600})
+    tell("", expected_seconds=expected)
     tell("Finished", at=8, event="job_finished", job_id=0)
     tell("1 of 2", at=8, event="progress", done=1, total=2)
     assert tell.handler.line() == "1 of 2 jobs done"

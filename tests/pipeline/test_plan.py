@@ -172,8 +172,8 @@ def test_a_forecast_does_not_guess_the_time_of_a_plugin():
     without, said = (forecast(list(map(x.call, x.planned)), []) for x in (alone, both))
     assert "Plugins add an unknown time, in 1 of the jobs." in said and "Plugins" not in without
     assert said.split(" of CPU time")[0] == without.split(" of CPU time")[0]
-    (plugin,) = (call for call in map(both.call, both.planned) if call.runs_plugin)
-    assert expected_seconds(plugin) < 1 < plugin.needs.seconds
+    ours, with_plugin = (dict(enumerate(map(x.call, x.planned))) for x in (alone, both))
+    assert expected_seconds(ours).keys() == ours.keys() and expected_seconds(with_plugin) == {}
 
 
 @pytest.mark.parametrize(("row_length", "expected"), [(2, 20), (1000, 3000), (10**6, 50_000)])

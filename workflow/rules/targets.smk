@@ -47,7 +47,7 @@ def forecast_of_pending_jobs():
     """The sentences of the forecast, and the expected seconds of each job by Snakemake's id."""
     calls = {job.jobid: job.params.call for job in pending_jobs()}
     text = forecast(list(calls.values()), [name for run in IN_USE for name in run.unsized])
-    return text, {jobid: expected_seconds(call) for jobid, call in calls.items()}
+    return text, expected_seconds(calls)
 
 
 def start():

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from tailwise.pipeline.job import Call, machine_megabytes
 from tailwise.report.text import listed
@@ -42,9 +42,17 @@ def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
     return text
 
 
-def expected_seconds(job: Call) -> float:
-    """The wall-clock time of a job, from its start to its end."""
-    return _cpu_seconds(job) / (job.needs.threads or 1) + _START_SECONDS
+def expected_seconds(jobs: Mapping[int, Call]) -> dict[int, float]:
+    """The wall-clock time of each job, by id, from which the progress line tells the time left.
+
+    It is empty if any job runs a plugin, since that job may take longer than all the others.
+    """
+    if any(job.runs_plugin for job in jobs.values()):
+        return {}
+    return {
+        jobid: _cpu_seconds(job) / (job.needs.threads or 1) + _START_SECONDS
+        for jobid, job in jobs.items()
+    }
 
 
 def _cpu_seconds(job: Call) -> float:
