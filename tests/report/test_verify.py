@@ -77,6 +77,23 @@ def test_an_unstable_method_may_move_within_a_lopsided_interval(tmp_path, found,
 
 
 @pytest.mark.parametrize(
+    ("plugins", "unstable", "found", "agrees"),
+    [
+        ({"m": {"example": "bonsai"}}, ["m"], 82.97, True),
+        ({"m": {"example": "bonsai"}}, ["m"], 82.8, False),
+        ({"m": {"example": "bonsai"}}, [], 82.97, False),
+        ({}, ["m"], 82.97, False),
+    ],
+)
+def test_only_an_unstable_plugin_may_move_twice_as_far(tmp_path, plugins, unstable, found, agrees):
+    for name, percent in {"reference": 84.45, "run": found}.items():
+        line = Metric(method="m", metric="recall@5-micro", percent=percent, low=83.65, high=85.2)
+        run = MadeUpRun(tmp_path / name, plugins=plugins)
+        run.describe("a").measure("a", "methods", [line]).finish()
+    assert (verify(tmp_path / "run", tmp_path / "reference", unstable).drift == []) == agrees
+
+
+@pytest.mark.parametrize(
     "line",
     [
         Metric(method="m", metric="short-rankings@5", percent=15.7, low=14.3, high=17.2),

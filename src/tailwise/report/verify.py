@@ -27,6 +27,9 @@ SHARE_OF_HALF_INTERVAL = 1 / 3
 HITS = 1.25  # One hit, which may weigh a little more than the others.
 SHARE_WITHOUT_INTERVAL = 0.02
 SEED_DEVIATIONS = 2
+#: How many times the reach of its interval an unstable plugin may move. It may take no seed, and
+#: two such fits of Bonsai have differed by 1.85 times that reach.
+PLUGIN_INTERVALS = 2
 #: For numbers that come from the data alone; it covers their rounding in the file.
 EXACT = 2e-4
 #: Two choices of settings nearly tie if their validation scores differ by at most this share.
@@ -79,9 +82,12 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
     The `unstable` methods may move as far as their interval reaches, and so may a fit that chose
     other settings than the reference's. If the two choices nearly tie on the validation rows,
     either is right. The fit's test metrics are then those of another model, and are not compared.
+    An unstable method that is a plugin may move twice as far.
     """
     folders = Path(run), Path(reference)
     owed, choices = _Owed(*folders), _other_choices(*folders)
+    plugins = _provenance(folders[1]).get("config", {}).get("plugins", {})
+    intervals = {name: PLUGIN_INTERVALS if name in plugins else 1 for name in unstable}
     drift, compared = [], 0
     for layout in (_METRICS, _PROPENSITIES, _STATISTICS):
         if layout is not _METRICS and not (folders[1] / layout.file).exists():
@@ -91,7 +97,7 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
             _choice_behind(theirs, choices) if layout is _METRICS else [_Choice()] * len(theirs)
         )
         theirs[["choice", "near_tie"]] = pd.DataFrame(behind, theirs.index, _Choice._fields)
-        theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout, unstable)
+        theirs["tolerance"], theirs["spread"] = _tolerances(theirs, layout, intervals)
         covered = _rows_in(theirs, ours, layout.work) | owed.rows(theirs, layout)
         ours = ours[[*layout.work, *layout.number, "point", layout.value]]
         both = theirs[covered].merge(
@@ -220,8 +226,11 @@ def _rows_in(table: pd.DataFrame, other: pd.DataFrame, keys: list[str]) -> pd.Se
     return pd.Series(found, table.index, bool)
 
 
-def _tolerances(table: pd.DataFrame, layout: _Layout, unstable: Collection[str]) -> tuple[Any, Any]:
-    """Each number's own tolerance, and its standard deviation over the reference's seeds."""
+def _tolerances(table: pd.DataFrame, layout: _Layout, intervals: dict[str, int]) -> tuple[Any, Any]:
+    """Each number's own tolerance, and its standard deviation over the reference's seeds.
+
+    `intervals` gives each unstable method's tolerance, in multiples of an interval's longer side.
+    """
     if layout is _STATISTICS:
         return EXACT, 0.0
     keys = [key for key in [*layout.work, *layout.number, "point"] if key != "seed"]
@@ -233,8 +242,9 @@ def _tolerances(table: pd.DataFrame, layout: _Layout, unstable: Collection[str])
         longer_side = np.maximum(percent - low, high - percent)
         one_swap = np.fmin(HITS * worth_of_a_hit(percent, low, high), longer_side)
         by_interval = np.maximum(SHARE_OF_HALF_INTERVAL * (high - low) / 2, one_swap)
-        loose = table["method"].isin(unstable) | (table["choice"] != "")
-        by_interval = by_interval.mask(loose, longer_side)
+        multiple = table["method"].map(intervals)
+        loose = multiple.notna() | (table["choice"] != "")
+        by_interval = by_interval.mask(loose, multiple.fillna(1) * longer_side)
         tolerance = by_interval.fillna(tolerance).clip(lower=SMALLEST_TOLERANCE)
         tolerance = tolerance.mask(table["method"] == "perfect", EXACT)
     return tolerance, spread
