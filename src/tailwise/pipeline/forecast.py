@@ -20,7 +20,9 @@ def forecast(jobs: Sequence[Call], unsized: Sequence[str]) -> str:
     """
     if not jobs:
         return ""
-    seconds = sum(map(_cpu_seconds, jobs)) + len(jobs) * _START_SECONDS
+    # Plugins are left out, since the time that one asks for is an allowance and no estimate.
+    seconds = sum(job.needs.likely_seconds for job in jobs if not job.runs_plugin)
+    seconds += len(jobs) * _START_SECONDS
     sized = [job for job in jobs if job.needs.estimated]
     largest, there = max(sized or jobs, key=lambda job: job.needs.mem_mb(1)), machine_megabytes()
     too_large = sum(job.needs.mem_mb(1) > there for job in sized)
@@ -50,14 +52,9 @@ def expected_seconds(jobs: Mapping[int, Call]) -> dict[int, float]:
     if any(job.runs_plugin for job in jobs.values()):
         return {}
     return {
-        jobid: _cpu_seconds(job) / (job.needs.threads or 1) + _START_SECONDS
+        jobid: job.needs.likely_seconds / (job.needs.threads or 1) + _START_SECONDS
         for jobid, job in jobs.items()
     }
-
-
-def _cpu_seconds(job: Call) -> float:
-    """A plugin counts as 0, since the time that it asks for is an allowance and no estimate."""
-    return 0 if job.runs_plugin else job.needs.likely_seconds
 
 
 def duration(seconds: float) -> str:

@@ -85,8 +85,9 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
     An unstable method that is a plugin may move twice as far.
     """
     folders = Path(run), Path(reference)
-    owed, choices = _Owed(*folders), _other_choices(*folders)
-    plugins = _provenance(folders[1]).get("config", {}).get("plugins", {})
+    published = _provenance(folders[1])
+    owed, choices = _Owed(folders[0], published), _other_choices(*folders)
+    plugins = published.get("config", {}).get("plugins", {})
     intervals = {name: PLUGIN_INTERVALS if name in plugins else 1 for name in unstable}
     drift, compared = [], 0
     for layout in (_METRICS, _PROPENSITIES, _STATISTICS):
@@ -126,8 +127,8 @@ def verify(run: PathLike, reference: PathLike, unstable: Collection[str] = ()) -
 class _Owed:
     """Which of the reference's numbers the run's configuration asked for."""
 
-    def __init__(self, run: Path, reference: Path) -> None:
-        self._config, self._theirs = _provenance(run).get("config", {}), _provenance(reference)
+    def __init__(self, run: Path, reference_provenance: dict[str, Any]) -> None:
+        self._config, self._theirs = _provenance(run).get("config", {}), reference_provenance
         lines = read_table(run / "datasets.csv")
         # A data set that ran with a reason attached lacks some of its results.
         self._whole = set(lines["dataset"][(lines["status"] == "ok") & (lines["reason"] == "")])
